@@ -1,0 +1,54 @@
+//! The one error type of the library.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation failed. Each message names the file or value at fault, and what to do where that is known.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder could not be read or written, or does not hold what it should.
+    #[error("{}: {reason}", path.display())]
+    #[non_exhaustive]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A setting is unknown, out of range, or at odds with another.
+    #[error("{0}")]
+    Config(String),
+    /// The views, the labels or the question cannot be answered as given.
+    #[error("{0}")]
+    Request(String),
+    /// A backbone or a checkpoint cannot be had, or the two do not belong together.
+    #[error("{0}")]
+    Model(String),
+    /// The data cannot be generated, or lacks something that is needed.
+    #[error("{0}")]
+    Data(String),
+    /// Training cannot start or go on.
+    #[error("{0}")]
+    Training(String),
+}
+
+impl Error {
+    pub(crate) fn file(path: impl AsRef<Path>, reason: impl Display) -> Self {
+        Self::File { path: path.as_ref().to_owned(), reason: reason.to_string() }
+    }
+}
+
+/// Names the file that a foreign error is about.
+pub(crate) trait InFile<T> {
+    fn in_file(self, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Display> InFile<T> for Result<T, E> {
+    fn in_file(self, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|error| Error::file(path, error))
+    }
+}

@@ -1,0 +1,49 @@
+//! Reading, atomic writing and checksums of small files.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::error::{Error, InFile, Result};
+
+/// Writes `path` and the folders above it. After any interruption it holds its old content or all of `bytes`.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).in_file(folder)?;
+    // `File::create` gives the user's usual permissions, where a temporary file's own are private.
+    let mut draft = tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft)).in_file(path)?;
+    draft.write_all(bytes).and_then(|()| draft.as_file().sync_all()).in_file(path)?;
+    draft.persist(path).in_file(path).map(drop)
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_slice(&fs::read(path).in_file(path)?).in_file(path)
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string_pretty(value).in_file(path)?;
+    write_atomically(path, (text + "\n").as_bytes())
+}
+
+/// Reads one of our own JSON formats, whose `version` field must not exceed `newest`.
+pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    let Header { version } = read_json(path)?;
+    if version > newest {
+        let reason = format!("has format version {version}, and this release reads up to {newest}; upgrade worldflow");
+        return Err(Error::file(path, reason));
+    }
+    read_json(path)
+}
+
+/// The SHA-256 of `bytes` in hexadecimal.
+pub(crate) fn checksum(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,36 @@
+//! What long work reports as it goes. The library never prints; a front end draws these events.
+
+/// One step of long work.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// Part of a job is finished.
+    #[non_exhaustive]
+    Advanced {
+        /// What is being done, such as "rendering train scenes".
+        job: String,
+        /// Units finished, those of an earlier attempt included.
+        done: usize,
+        /// Units in the whole job.
+        total: usize,
+    },
+    /// Training goes on from a saved state.
+    #[non_exhaustive]
+    Resumed {
+        /// The stage, from 1 to 3.
+        stage: u8,
+        /// Updates of that stage that were already made.
+        step: usize,
+    },
+    /// Something that the user should know, which does not stop the work.
+    Notice(String),
+}
+
+impl Event {
+    pub(crate) fn advanced(job: &str, done: usize, total: usize) -> Self {
+        Self::Advanced { job: job.to_owned(), done, total }
+    }
+}
+
+/// Receives [`Event`]s, possibly from several threads. Pass `&|_| ()` to ignore them.
+pub type Progress<'a> = &'a (dyn Fn(Event) + Sync);
