@@ -1,0 +1,144 @@
+//! A row of bits, stored as run lengths.
+
+use std::ops::{BitAndAssign, BitOrAssign};
+
+use serde::{Deserialize, Serialize};
+
+const WORD: usize = u64::BITS as usize;
+/// More than the finest grid needs, and little enough that a damaged file cannot exhaust memory.
+const MAX_STORED_BITS: u64 = 1 << 22;
+
+/// A row of bits. In a file it is the lengths of its runs, zeros first: `[2, 1, 3]` is `001000`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Vec<u32>", try_from = "Vec<u32>")]
+pub(crate) struct Bits {
+    len: usize,
+    words: Vec<u64>,
+}
+
+impl Bits {
+    pub(super) fn zeros(len: usize) -> Self {
+        Self { len, words: vec![0; len.div_ceil(WORD)] }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn get(&self, index: usize) -> bool {
+        self.words.get(index / WORD).is_some_and(|word| word >> (index % WORD) & 1 == 1)
+    }
+
+    pub(super) fn set(&mut self, index: usize) {
+        self.words[index / WORD] |= 1 << (index % WORD);
+    }
+
+    /// The indices of the set bits, in order.
+    pub(super) fn ones(&self) -> impl Iterator<Item = usize> {
+        self.words.iter().enumerate().flat_map(|(index, &word)| {
+            let nonzero = |word: u64| (word != 0).then_some(word);
+            std::iter::successors(nonzero(word), move |word| nonzero(word & (word - 1)))
+                .map(move |word| index * WORD + word.trailing_zeros() as usize)
+        })
+    }
+
+    /// The OR of the row's successive stretches of `len` bits.
+    pub(super) fn folded(&self, len: usize) -> Self {
+        let mut folded = Self::zeros(len);
+        self.ones().for_each(|index| folded.set(index % len));
+        folded
+    }
+}
+
+impl BitAndAssign<&Self> for Bits {
+    fn bitand_assign(&mut self, other: &Self) {
+        self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word &= other);
+    }
+}
+
+impl BitOrAssign<&Self> for Bits {
+    fn bitor_assign(&mut self, other: &Self) {
+        self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word |= other);
+    }
+}
+
+impl FromIterator<bool> for Bits {
+    fn from_iter<I: IntoIterator<Item = bool>>(bits: I) -> Self {
+        let mut row = Self::default();
+        for bit in bits {
+            if row.len.is_multiple_of(WORD) {
+                row.words.push(0);
+            }
+            if bit {
+                row.set(row.len);
+            }
+            row.len += 1;
+        }
+        row
+    }
+}
+
+impl From<Bits> for Vec<u32> {
+    fn from(bits: Bits) -> Self {
+        let (mut runs, mut length) = (Vec::new(), 0);
+        for index in 0..bits.len {
+            if bits.get(index) != (runs.len() % 2 == 1) {
+                runs.push(std::mem::take(&mut length));
+            }
+            length += 1;
+        }
+        runs.push(length);
+        runs
+    }
+}
+
+impl TryFrom<Vec<u32>> for Bits {
+    type Error = String;
+
+    fn try_from(runs: Vec<u32>) -> Result<Self, String> {
+        let len: u64 = runs.iter().copied().map(u64::from).sum();
+        if len > MAX_STORED_BITS {
+            return Err(format!("{len} placement bits are more than any grid has"));
+        }
+        let (mut bits, mut start) = (Self::zeros(len as usize), 0);
+        for (run, length) in runs.into_iter().enumerate() {
+            let end = start + length as usize;
+            if run % 2 == 1 {
+                (start..end).for_each(|index| bits.set(index));
+            }
+            start = end;
+        }
+        Ok(bits)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::random::Seed;
+
+    #[test]
+    fn runs_start_with_zeros() {
+        let stored = |bits: &[bool]| Vec::from(bits.iter().copied().collect::<Bits>());
+        assert_eq!(stored(&[false, false, true, false, false, false]), [2, 1, 3]);
+        assert_eq!(stored(&[true, true]), [0, 2]);
+    }
+
+    #[test]
+    fn a_stored_row_comes_back_with_the_same_ones() {
+        let mut rng = Seed::new(1).rng();
+        for len in [0, 1, 63, 64, 65, 500] {
+            let plain: Vec<bool> = (0..len).map(|_| rng.random_bool(0.4)).collect();
+            let bits = Bits::try_from(Vec::from(plain.iter().copied().collect::<Bits>())).unwrap();
+            assert_eq!(bits.len(), len);
+            assert!(bits.ones().eq((0..len).filter(|&index| plain[index])));
+        }
+    }
+
+    #[test]
+    fn an_absurd_length_is_refused() {
+        assert!(Bits::try_from(vec![u32::MAX; 3]).is_err());
+    }
+}

@@ -1,0 +1,97 @@
+//! The measured evidence of a view set (equations 2 and 3), from a scene's record.
+
+use super::bits::Bits;
+use super::record::Scene;
+use crate::evidence::{Category, Region, ViewSet};
+
+/// Cells along each side of the coverage grid.
+const COVERAGE_SIDE: usize = 4;
+const COVERAGE_CELLS: usize = COVERAGE_SIDE * COVERAGE_SIDE;
+
+/// Whether one more object of a category could stand unconfirmed in a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Hiding {
+    /// No: the count is exact.
+    Nowhere,
+    /// Only where a real object does stand unconfirmed, a pose that the grid misses. The count is open, but the
+    /// pixels cannot tell, so no question should turn on it.
+    RealPoseOnly,
+    /// Yes, at a placement of the grid.
+    Placement,
+}
+
+/// What a view set proves about one category in one region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tally {
+    /// Distinct objects that some view confirms: the count's lower bound.
+    pub confirmed: usize,
+    pub hiding: Hiding,
+}
+
+/// How much of the table a view set rules out: the target of equation 6. Cells go row by row from the front left.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Coverage {
+    /// The share of each cell's legal sites at which no category has a hidden placement; 0 in an invalid cell.
+    pub cells: [f32; COVERAGE_CELLS],
+    /// Whether the cell has a legal site.
+    pub valid: [bool; COVERAGE_CELLS],
+    /// Whether every count is exact.
+    pub complete: bool,
+}
+
+impl Scene {
+    /// What `views` prove about a category in each region, in the order of [`Region::ALL`]. With no view, nothing is
+    /// confirmed and every region is open.
+    pub fn tallies(&self, views: ViewSet, category: Category) -> [Tally; 4] {
+        let mut tallies = [Tally { confirmed: 0, hiding: Hiding::Nowhere }; 4];
+        for (index, object) in self.objects.iter().enumerate().filter(|(_, object)| object.category == category) {
+            let tally = &mut tallies[object.region as usize];
+            if self.any_confirms(views, index) {
+                tally.confirmed += 1;
+            } else {
+                tally.hiding = Hiding::RealPoseOnly;
+            }
+        }
+        for site in self.hidden_sites(views, category).ones() {
+            tallies[Region::ALL[self.grid.block(site, 2)] as usize].hiding = Hiding::Placement;
+        }
+        tallies
+    }
+
+    /// The category-neutral share of the table that `views` rule out.
+    pub fn coverage(&self, views: ViewSet) -> Coverage {
+        let categories = self.views.first().map_or(0, |view| view.hidden.len());
+        let mut open = Bits::zeros(self.grid.sites());
+        for category in (0..categories).map(Category) {
+            open |= &self.hidden_sites(views, category);
+        }
+        let (mut legal, mut ruled_out) = ([0_u32; COVERAGE_CELLS], [0_u32; COVERAGE_CELLS]);
+        for site in self.legal_sites.ones() {
+            let cell = self.grid.block(site, COVERAGE_SIDE);
+            legal[cell] += 1;
+            ruled_out[cell] += u32::from(!open.get(site));
+        }
+        Coverage {
+            cells: std::array::from_fn(|cell| ruled_out[cell] as f32 / legal[cell].max(1) as f32),
+            valid: legal.map(|sites| sites > 0),
+            complete: ruled_out == legal && (0..self.objects.len()).all(|object| self.any_confirms(views, object)),
+        }
+    }
+
+    fn any_confirms(&self, views: ViewSet, object: usize) -> bool {
+        views.iter().any(|view| self.confirms(view, object))
+    }
+
+    /// The sites at which a placement of the category, in some orientation, is hidden from all of `views`.
+    ///
+    /// A set confirms an object when any of its views does, and that view's bits already leave out the placements
+    /// that hit the object. So the AND leaves out those that hit any object which the set confirms.
+    fn hidden_sites(&self, views: ViewSet, category: Category) -> Bits {
+        let mut each_view = views.iter().filter_map(|view| self.views.get(view)?.hidden.get(category.0));
+        let Some(mut placements) = each_view.next().cloned() else {
+            return self.legal_sites.clone();
+        };
+        each_view.for_each(|bits| placements &= bits);
+        placements.folded(self.grid.sites())
+    }
+}

@@ -1,0 +1,151 @@
+//! What is stored of a scene. The evidence of any view set follows from this record alone.
+
+use glam::{Affine3A, Quat, Vec2};
+use serde::{Deserialize, Serialize};
+
+use super::bits::Bits;
+use super::camera::Camera;
+use crate::evidence::{Category, Region};
+
+/// A table with things on it, and what each camera proves about them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Scene {
+    /// The name of the room that it stands in.
+    pub structure: String,
+    pub table: Table,
+    /// The things that are counted. Object `i` is `i + 1` in the instance masks.
+    pub objects: Vec<Object>,
+    pub occluders: Vec<Occluder>,
+    pub grid: Grid,
+    /// The sites at which some category's probe is on the table and clear of the occluders.
+    pub legal_sites: Bits,
+    pub views: Vec<View>,
+}
+
+/// The table top: a rectangle about the origin.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Table {
+    /// From left to right.
+    pub width: f32,
+    /// From front to back.
+    pub depth: f32,
+}
+
+/// Where a thing stands on the table.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Pose {
+    /// The middle of its footprint.
+    pub position: Vec2,
+    /// Radians anticlockwise, seen from above.
+    pub yaw: f32,
+}
+
+/// A thing that is counted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Object {
+    pub category: Category,
+    /// Decides its shape, size and colours.
+    pub variant: u32,
+    /// Its extent along its own x, y and z.
+    pub size: [f32; 3],
+    pub pose: Pose,
+    pub region: Region,
+}
+
+/// A large thing that hides part of the table, and is never counted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Occluder {
+    pub kind: String,
+    /// Decides its shape, size and colours.
+    pub variant: u32,
+    /// Its extent along its own x, y and z.
+    pub size: [f32; 3],
+    pub pose: Pose,
+}
+
+/// The sites at which placements are probed: the middles of equal cells, row by row from the table's front left.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Grid {
+    pub columns: usize,
+    pub rows: usize,
+}
+
+/// What one camera proves.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct View {
+    pub camera: Camera,
+    /// One for each object.
+    pub sightings: Vec<Sighting>,
+    /// For each category, bit `orientation * sites + site` is set if its probe would go unconfirmed there, and is on
+    /// the table, clear of the occluders and clear of the objects that this view confirms.
+    pub hidden: Vec<Bits>,
+}
+
+/// How much of one object one view shows.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sighting {
+    /// Its pixels in the instance mask.
+    pub visible: u32,
+    /// The pixels that it would cover with nothing in front of it and no edge to the frame.
+    pub outline: u32,
+    pub confirmed: bool,
+}
+
+impl Scene {
+    /// Whether enough of an object shows in a view to count it. False if there is no such view or object.
+    pub fn confirms(&self, view: usize, object: usize) -> bool {
+        self.views.get(view).and_then(|view| view.sightings.get(object)).is_some_and(|sighting| sighting.confirmed)
+    }
+
+    /// Whether the parts of a record that was read from a file fit one another and a list of this many categories.
+    pub fn is_consistent(&self, categories: usize) -> bool {
+        let sites = self.grid.columns.saturating_mul(self.grid.rows);
+        let view_fits = |view: &View| {
+            view.sightings.len() == self.objects.len()
+                && view.hidden.len() == categories
+                && view.hidden.iter().all(|bits| bits.len().is_multiple_of(sites))
+        };
+        sites > 0
+            && self.legal_sites.len() == sites
+            && (1..=16).contains(&self.views.len())
+            && self.views.iter().all(view_fits)
+            && self.objects.iter().all(|object| object.category.0 < categories)
+    }
+}
+
+impl Table {
+    pub(super) fn half(self) -> Vec2 {
+        Vec2::new(self.width, self.depth) / 2.0
+    }
+}
+
+impl Pose {
+    pub(super) fn transform(self) -> Affine3A {
+        Affine3A::from_rotation_translation(Quat::from_rotation_z(self.yaw), self.position.extend(0.0))
+    }
+
+    pub(super) fn region(self) -> Region {
+        match (self.position.y < 0.0, self.position.x < 0.0) {
+            (true, true) => Region::FrontLeft,
+            (true, false) => Region::FrontRight,
+            (false, true) => Region::BackLeft,
+            (false, false) => Region::BackRight,
+        }
+    }
+}
+
+impl Grid {
+    pub(super) fn sites(self) -> usize {
+        self.columns * self.rows
+    }
+
+    pub(super) fn position(self, site: usize, table: Table) -> Vec2 {
+        let cell = Vec2::new((site % self.columns) as f32, (site / self.columns) as f32);
+        ((cell + 0.5) / Vec2::new(self.columns as f32, self.rows as f32) * 2.0 - 1.0) * table.half()
+    }
+
+    /// The block that holds a site when the table is cut into `side` by `side`, row by row from the front left.
+    pub(super) fn block(self, site: usize, side: usize) -> usize {
+        site / self.columns * side / self.rows * side + site % self.columns * side / self.columns
+    }
+}
