@@ -1,0 +1,99 @@
+//! Propositions about the objects on a table.
+
+use serde::{Deserialize, Serialize};
+
+use super::Quantity;
+
+/// What the evidence makes of a claim (equation 1).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    /// It holds in every world that the evidence allows.
+    True,
+    /// It holds in none of them.
+    False,
+    /// It holds in some and fails in others.
+    Undetermined,
+}
+
+impl Status {
+    /// Every status, each at the index `status as usize`.
+    pub const ALL: [Self; 3] = [Self::True, Self::False, Self::Undetermined];
+
+    pub fn is_decided(self) -> bool {
+        self != Self::Undetermined
+    }
+}
+
+/// How one count stands to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Relation {
+    Fewer,
+    AtMost,
+    Exactly,
+    AtLeast,
+    More,
+}
+
+impl Relation {
+    pub const ALL: [Self; 5] = [Self::Fewer, Self::AtMost, Self::Exactly, Self::AtLeast, Self::More];
+
+    fn holds(self, left: usize, right: usize) -> bool {
+        match self {
+            Self::Fewer => left < right,
+            Self::AtMost => left <= right,
+            Self::Exactly => left == right,
+            Self::AtLeast => left >= right,
+            Self::More => left > right,
+        }
+    }
+}
+
+/// A proposition that is true or false of a complete world.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Claim {
+    /// A count against a number. Existence is "at least 1" and absence is "exactly 0".
+    Count(Quantity, Relation, usize),
+    /// A count against another count.
+    Compare(Quantity, Relation, Quantity),
+    Not(Box<Claim>),
+    And(Vec<Claim>),
+    Or(Vec<Claim>),
+}
+
+impl Claim {
+    /// Whether the claim holds in the world whose counts are given by `count`.
+    pub(super) fn holds(&self, count: &impl Fn(Quantity) -> usize) -> bool {
+        match self {
+            Self::Count(quantity, relation, number) => relation.holds(count(*quantity), *number),
+            Self::Compare(left, relation, right) => relation.holds(count(*left), count(*right)),
+            Self::Not(claim) => !claim.holds(count),
+            Self::And(claims) => claims.iter().all(|claim| claim.holds(count)),
+            Self::Or(claims) => claims.iter().any(|claim| claim.holds(count)),
+        }
+    }
+
+    /// The counts and comparisons that the connectives join.
+    pub(super) fn clauses(&self) -> Vec<&Self> {
+        match self {
+            Self::Count(..) | Self::Compare(..) => vec![self],
+            Self::Not(claim) => claim.clauses(),
+            Self::And(claims) | Self::Or(claims) => claims.iter().flat_map(Self::clauses).collect(),
+        }
+    }
+
+    /// The distinct quantities that the claim mentions, sorted.
+    pub fn quantities(&self) -> Vec<Quantity> {
+        let mut quantities = match self {
+            Self::Count(quantity, ..) => vec![*quantity],
+            Self::Compare(left, _, right) => vec![*left, *right],
+            Self::Not(claim) => claim.quantities(),
+            Self::And(claims) | Self::Or(claims) => claims.iter().flat_map(Self::quantities).collect(),
+        };
+        quantities.sort_unstable();
+        quantities.dedup();
+        quantities
+    }
+}

@@ -1,0 +1,100 @@
+//! Count intervals for each category and region (equations 2 and 3).
+
+use std::iter::Sum;
+
+use serde::{Deserialize, Serialize};
+
+/// A kind of object: an index into the category list of a data set or checkpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Category(pub usize);
+
+/// A quarter of the table, as seen from its front.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Region {
+    FrontLeft,
+    FrontRight,
+    BackLeft,
+    BackRight,
+}
+
+impl Region {
+    /// Every region, each at the index `region as usize`.
+    pub const ALL: [Self; 4] = [Self::FrontLeft, Self::FrontRight, Self::BackLeft, Self::BackRight];
+}
+
+/// The counts that the evidence allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct CountInterval {
+    /// How many distinct objects are confirmed.
+    pub lower: usize,
+    /// The most that there can be, or `None` while another could be hidden.
+    pub upper: Option<usize>,
+}
+
+impl CountInterval {
+    pub const fn exactly(count: usize) -> Self {
+        Self { lower: count, upper: Some(count) }
+    }
+
+    pub const fn at_least(count: usize) -> Self {
+        Self { lower: count, upper: None }
+    }
+
+    /// Equation 3: the count is exact unless a placement for one more object is still hidden.
+    pub const fn new(confirmed: usize, hidden: bool) -> Self {
+        if hidden { Self::at_least(confirmed) } else { Self::exactly(confirmed) }
+    }
+
+    pub fn is_exact(self) -> bool {
+        self.upper == Some(self.lower)
+    }
+}
+
+impl Sum for CountInterval {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::exactly(0), |total, part| Self {
+            lower: total.lower + part.lower,
+            upper: total.upper.zip(part.upper).map(|(total, part)| total + part),
+        })
+    }
+}
+
+/// What is counted: the objects of a category, in one region or on the whole table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Quantity {
+    pub category: Category,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<Region>,
+}
+
+impl Quantity {
+    /// Whether an object of `category` that stands in `region` counts toward this quantity.
+    pub fn covers(self, category: Category, region: Region) -> bool {
+        self.category == category && self.region.is_none_or(|own| own == region)
+    }
+}
+
+impl From<Category> for Quantity {
+    fn from(category: Category) -> Self {
+        Self { category, region: None }
+    }
+}
+
+/// What one set of views establishes: a count interval for each category in each region.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Evidence(Vec<[CountInterval; 4]>);
+
+impl Evidence {
+    pub fn from_fn(categories: usize, mut count: impl FnMut(Category, Region) -> CountInterval) -> Self {
+        Self((0..categories).map(|index| Region::ALL.map(|region| count(Category(index), region))).collect())
+    }
+
+    /// The interval of a [`Quantity`], or of a [`Category`] on the whole table.
+    pub fn count(&self, quantity: impl Into<Quantity>) -> CountInterval {
+        let Quantity { category, region } = quantity.into();
+        // Evidence that does not cover a category neither confirms nor excludes it.
+        let Some(regions) = self.0.get(category.0) else { return CountInterval::at_least(0) };
+        region.map_or_else(|| regions.iter().copied().sum(), |region| regions[region as usize])
+    }
+}

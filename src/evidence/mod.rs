@@ -1,0 +1,18 @@
+//! What a set of views establishes about a table, and the answers that follow from it (sections 3.1 and 3.3).
+//!
+//! Nothing here knows of pixels or tensors, so the same code serves measured evidence and predicted evidence.
+
+mod claim;
+mod count;
+mod lattice;
+mod program;
+#[cfg(test)]
+mod tests;
+mod view_set;
+mod worlds;
+
+pub(crate) use claim::{Claim, Relation, Status};
+pub(crate) use count::{Category, CountInterval, Evidence, Quantity, Region};
+pub(crate) use lattice::Lattice;
+pub(crate) use program::{Answer, Inventory, Program, Query, Task};
+pub(crate) use view_set::ViewSet;

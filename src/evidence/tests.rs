@@ -1,0 +1,163 @@
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use super::Relation::{AtLeast, AtMost, Exactly, Fewer, More};
+use super::*;
+use crate::random::{Rng, Seed};
+
+const APPLES: Quantity = Quantity { category: Category(0), region: None };
+const CANS: Quantity = Quantity { category: Category(1), region: None };
+const NONE: CountInterval = CountInterval::exactly(0);
+
+fn open(lower: usize) -> CountInterval {
+    CountInterval::at_least(lower)
+}
+
+fn closed(count: usize) -> CountInterval {
+    CountInterval::exactly(count)
+}
+
+/// Evidence with these counts in the front-left region, and nothing anywhere else.
+fn front_left(counts: &[CountInterval]) -> Evidence {
+    Evidence::from_fn(counts.len(), |category, region| match region {
+        Region::FrontLeft => counts[category.0],
+        _ => NONE,
+    })
+}
+
+#[test]
+fn worked_examples_have_their_known_status() {
+    let apples = |relation, number| Claim::Count(APPLES, relation, number);
+    let none_front_left = Claim::Count(Quantity { region: Some(Region::FrontLeft), ..APPLES }, Exactly, 0);
+    let examples = [
+        ([open(2), NONE], apples(AtLeast, 2), Status::True),
+        ([open(2), NONE], apples(Exactly, 2), Status::Undetermined),
+        ([open(2), NONE], apples(AtMost, 1), Status::False),
+        ([closed(1), open(2)], Claim::Compare(APPLES, Fewer, CANS), Status::True),
+        ([open(1), open(2)], Claim::Compare(APPLES, Fewer, CANS), Status::Undetermined),
+        ([open(0), closed(5)], Claim::Compare(APPLES, More, CANS), Status::Undetermined),
+        ([open(0), NONE], Claim::Or(vec![apples(AtMost, 1), apples(AtLeast, 2)]), Status::True),
+        ([open(0), NONE], Claim::And(vec![apples(AtLeast, 1), none_front_left]), Status::False),
+    ];
+    for (counts, claim, status) in examples {
+        assert_eq!(claim.status(&front_left(&counts)), status, "{claim:?} on {counts:?}");
+    }
+}
+
+/// The count of each of two categories in each region.
+type World = [[usize; 4]; 2];
+
+/// Truth in one world, written apart from `Claim::holds`.
+fn is_true(claim: &Claim, world: &World) -> bool {
+    let count = |quantity: &Quantity| {
+        let regions = world[quantity.category.0];
+        quantity.region.map_or(regions.iter().sum(), |region| regions[region as usize])
+    };
+    let (order, relation) = match claim {
+        Claim::Count(quantity, relation, number) => (count(quantity).cmp(number), relation),
+        Claim::Compare(left, relation, right) => (count(left).cmp(&count(right)), relation),
+        Claim::Not(claim) => return !is_true(claim, world),
+        Claim::And(claims) => return !claims.iter().any(|claim| !is_true(claim, world)),
+        Claim::Or(claims) => return !claims.iter().all(|claim| !is_true(claim, world)),
+    };
+    match relation {
+        Fewer => order.is_lt(),
+        AtMost => order.is_le(),
+        Exactly => order.is_eq(),
+        AtLeast => order.is_ge(),
+        More => order.is_gt(),
+    }
+}
+
+/// Every world with up to 19 hidden objects in each open region, with no pooling.
+fn every_world(counts: &[[CountInterval; 4]; 2]) -> Vec<World> {
+    let mut worlds = vec![World::default()];
+    for (category, region) in (0..8).map(|cell| (cell / 4, cell % 4)) {
+        let CountInterval { lower, upper } = counts[category][region];
+        let vary = |mut world: World| {
+            (lower..=upper.unwrap_or(lower + 19)).map(move |count| {
+                world[category][region] = count;
+                world
+            })
+        };
+        worlds = worlds.into_iter().flat_map(vary).collect();
+    }
+    worlds
+}
+
+fn random_claim(depth: usize, rng: &mut Rng) -> Claim {
+    let mut quantity = || Quantity {
+        category: Category(rng.random_range(0..2)),
+        region: Region::ALL.get(rng.random_range(0..8)).copied(),
+    };
+    let (left, right) = (quantity(), quantity());
+    let relation = *Relation::ALL.choose(rng).unwrap();
+    match rng.random_range(0..if depth == 0 { 2 } else { 7 }) {
+        0 => Claim::Count(left, relation, rng.random_range(0..4)),
+        1 => Claim::Compare(left, relation, right),
+        2 => Claim::Not(Box::new(random_claim(depth - 1, rng))),
+        3 | 4 => Claim::And(vec![random_claim(depth - 1, rng), random_claim(depth - 1, rng)]),
+        _ => Claim::Or(vec![random_claim(depth - 1, rng), random_claim(depth - 1, rng)]),
+    }
+}
+
+#[test]
+fn status_agrees_with_an_enumeration_of_worlds() {
+    let rng = &mut Seed::new(1).rng();
+    let mut met = [0; 3];
+    for _ in 0..150 {
+        let mut counts = [(); 2].map(|()| [(); 4].map(|()| closed(rng.random_range(0..2))));
+        for _ in 0..rng.random_range(1..=3) {
+            let count = &mut counts[rng.random_range(0..2)][rng.random_range(0..4)];
+            count.upper = rng.random_bool(0.2).then_some(count.lower + 2);
+        }
+        let evidence = Evidence::from_fn(2, |category, region| counts[category.0][region as usize]);
+        let worlds = every_world(&counts);
+        for _ in 0..12 {
+            let claim = random_claim(2, rng);
+            let occurs = |truth| worlds.iter().any(|world| is_true(&claim, world) == truth);
+            let expected = match (occurs(true), occurs(false)) {
+                (true, true) => Status::Undetermined,
+                (true, false) => Status::True,
+                (false, _) => Status::False,
+            };
+            assert_eq!(claim.status(&evidence), expected, "{claim:?} on {counts:?}");
+            met[expected as usize] += 1;
+        }
+    }
+    assert!(met.iter().all(|&cases| cases > 300), "{met:?}");
+}
+
+/// View 0 confirms an apple, view 1 adds nothing, view 2 confirms a second apple and view 3 closes every count.
+fn four_views() -> Lattice<'static> {
+    Lattice::new(4, |views| {
+        let apples = usize::from(views.contains(0)) + usize::from(views.contains(2) || views.contains(3));
+        let hidden = !views.contains(3);
+        front_left(&[CountInterval::new(apples, hidden), CountInterval::new(0, hidden), open(0)])
+    })
+}
+
+#[test]
+fn a_resolving_view_decides_what_the_base_leaves_open() {
+    let resolving = |relation, number| {
+        let claim = Claim::Count(APPLES, relation, number);
+        Program::ResolvingView { claim, base: ViewSet::single(0), candidates: (1..4).collect() }.run(&four_views())
+    };
+    assert_eq!(resolving(AtLeast, 2), Answer::Views(ViewSet::single(2).with(3)));
+    assert_eq!(resolving(Exactly, 2), Answer::Views(ViewSet::single(3)));
+    assert_eq!(resolving(AtLeast, 1), Answer::Views(ViewSet::default()), "the base has decided it already");
+}
+
+#[test]
+fn maximal_answers_use_every_view() {
+    let ask = |query| Program::MaximalAnswer(query).run(&four_views());
+    assert_eq!(ask(Query::Count(APPLES)), Answer::Count(closed(2)));
+    let [confirmed, excluded, possible] = [0, 1, 2].map(|index| [Category(index)].into());
+    let inventory = ask(Query::Inventory((0..3).map(Category).collect()));
+    assert_eq!(inventory, Answer::Inventory(Inventory { confirmed, possible, excluded }));
+}
+
+#[test]
+fn a_category_without_evidence_is_neither_confirmed_nor_excluded() {
+    assert_eq!(front_left(&[closed(1)]).count(CANS), open(0));
+}
