@@ -42,6 +42,13 @@ impl Bits {
         })
     }
 
+    /// The row with only those of its set bits whose index passes a test.
+    pub(super) fn retained(&self, keep: impl Fn(usize) -> bool) -> Self {
+        let mut retained = Self::zeros(self.len);
+        self.ones().filter(|&index| keep(index)).for_each(|index| retained.set(index));
+        retained
+    }
+
     /// The OR of the row's successive stretches of `len` bits.
     pub(super) fn folded(&self, len: usize) -> Self {
         let mut folded = Self::zeros(len);

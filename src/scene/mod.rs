@@ -19,6 +19,7 @@ mod render;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod variety;
 
 pub(crate) use assets::Catalogue;
 pub(crate) use config::SceneConfig;

@@ -1,0 +1,86 @@
+//! A mesh that rays can be cast at.
+
+use std::time::Duration;
+
+use glam::{Vec3, Vec3A};
+use obvhs::BvhBuildParams;
+use obvhs::aabb::Aabb;
+use obvhs::cwbvh::CwBvh;
+use obvhs::cwbvh::builder::build_cwbvh;
+use obvhs::ray::{Ray, RayHit};
+use obvhs::rt_triangle::RtTriangle;
+
+use crate::scene::mesh::{Face, Mesh};
+
+/// A mesh with a bounding volume hierarchy of its own. Adding a body to a world therefore cannot change which of
+/// another body's faces a ray meets, and counterworlds agree exactly wherever they should.
+pub struct Body {
+    /// In the hierarchy's order, as are `triangles`.
+    pub mesh: Mesh,
+    triangles: Vec<RtTriangle>,
+    hierarchy: CwBvh,
+    bounds: Aabb,
+}
+
+/// Where a ray meets a body.
+#[derive(Clone, Copy)]
+pub struct Hit<'a> {
+    /// In lengths of the ray's direction.
+    pub distance: f32,
+    pub face: &'a Face,
+    triangle: &'a RtTriangle,
+}
+
+impl Body {
+    pub fn new(mesh: Mesh) -> Self {
+        let triangle = |face: &Face| {
+            let [a, b, c] = face.corners.map(Vec3A::from);
+            RtTriangle::new(a, b, c)
+        };
+        let boxes: Vec<Aabb> = mesh.faces.iter().map(|face| triangle(face).aabb()).collect();
+        let hierarchy = build_cwbvh(&boxes, BvhBuildParams::very_fast_build(), &mut Duration::default());
+        let faces: Vec<Face> = hierarchy.primitive_indices.iter().map(|&index| mesh.faces[index as usize]).collect();
+        let (low, high) = mesh.bounds();
+        let bounds = Aabb::new(low.into(), high.into());
+        Self { triangles: faces.iter().map(triangle).collect(), mesh: Mesh { faces }, hierarchy, bounds }
+    }
+
+    /// The eight corners of the box around it.
+    pub fn box_corners(&self) -> [Vec3A; 8] {
+        std::array::from_fn(|corner| {
+            let side = |axis: usize| [self.bounds.min, self.bounds.max][corner >> axis & 1][axis];
+            Vec3A::new(side(0), side(1), side(2))
+        })
+    }
+
+    #[inline]
+    pub fn hit(&self, ray: &Ray) -> Option<Hit<'_>> {
+        if self.bounds.intersect_ray(ray) >= ray.tmax {
+            return None;
+        }
+        let mut hit = RayHit::none();
+        self.hierarchy.ray_traverse(*ray, &mut hit, |ray, index| self.triangles[index].intersect(ray)).then(|| {
+            let index = hit.primitive_id as usize;
+            Hit { distance: hit.t, face: &self.mesh.faces[index], triangle: &self.triangles[index] }
+        })
+    }
+
+    #[inline]
+    pub fn blocks(&self, ray: &Ray) -> bool {
+        self.bounds.intersect_ray(ray) < ray.tmax
+            && !self.hierarchy.ray_traverse_miss(*ray, |ray, index| self.triangles[index].intersect(ray))
+    }
+}
+
+impl Hit<'_> {
+    /// The normal on the ray's side of the face, and the colour there.
+    pub fn surface(&self, ray: &Ray) -> (Vec3A, Vec3A) {
+        let weights = self.triangle.compute_barycentric(ray);
+        let blend = |[a, b, c]: [Vec3; 3]| a + (b - a) * weights.x + (c - a) * weights.y;
+        let normal = Vec3A::from(blend(self.face.normals)).normalize_or_zero();
+        // The flat face decides the side: near an outline, a smoothed normal can point away from the ray.
+        let flat = self.triangle.ng;
+        let side = -(flat.dot(ray.direction) * flat.dot(normal)).signum();
+        (normal * side, self.face.material.colour_at(blend(self.face.pattern_points)).into())
+    }
+}

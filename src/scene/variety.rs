@@ -1,0 +1,38 @@
+//! The random choices of a recipe for an asset or a room.
+
+use glam::Vec3;
+use rand::RngExt;
+
+use super::mesh::rgb;
+use crate::random::{Rng, Seed};
+
+/// Draws a recipe's sizes, colours and options.
+pub(super) struct Variety {
+    /// With none, every draw gives its least or first choice.
+    rng: Option<Rng>,
+}
+
+impl Variety {
+    pub fn new(seed: Seed) -> Self {
+        Self { rng: Some(seed.rng()) }
+    }
+
+    /// Makes a recipe build its smallest form.
+    pub fn smallest() -> Self {
+        Self { rng: None }
+    }
+
+    pub fn between(&mut self, least: f32, most: f32) -> f32 {
+        least + (most - least) * self.rng.as_mut().map_or(0.0, RngExt::random::<f32>)
+    }
+
+    pub fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.as_mut().map_or(0, |rng| rng.random_range(0..choices.len()))]
+    }
+
+    /// One of the colours `0xRRGGBB`, slightly tinted.
+    pub fn colour(&mut self, palette: &[u32]) -> Vec3 {
+        let colour = rgb(self.one_of(palette));
+        colour * Vec3::from([(); 3].map(|()| self.between(0.92, 1.04))) * self.between(0.85, 1.0)
+    }
+}
