@@ -86,15 +86,18 @@ impl From<Category> for Quantity {
 pub(crate) struct Evidence(Vec<[CountInterval; 4]>);
 
 impl Evidence {
-    pub fn from_fn(categories: usize, mut count: impl FnMut(Category, Region) -> CountInterval) -> Self {
-        Self((0..categories).map(|index| Region::ALL.map(|region| count(Category(index), region))).collect())
-    }
-
     /// The interval of a [`Quantity`], or of a [`Category`] on the whole table.
     pub fn count(&self, quantity: impl Into<Quantity>) -> CountInterval {
         let Quantity { category, region } = quantity.into();
         // Evidence that does not cover a category neither confirms nor excludes it.
         let Some(regions) = self.0.get(category.0) else { return CountInterval::at_least(0) };
         region.map_or_else(|| regions.iter().copied().sum(), |region| regions[region as usize])
+    }
+}
+
+/// Collects, for each category in turn, its intervals in the order of [`Region::ALL`].
+impl FromIterator<[CountInterval; 4]> for Evidence {
+    fn from_iter<I: IntoIterator<Item = [CountInterval; 4]>>(categories: I) -> Self {
+        Self(categories.into_iter().collect())
     }
 }

@@ -88,6 +88,21 @@ impl Program {
         }
     }
 
+    /// Whether it mentions only the first `categories` categories and the first `views` views.
+    pub fn fits(&self, categories: usize, views: usize) -> bool {
+        let is_known = |category: &Category| category.0 < categories;
+        let is_shown = |set: &ViewSet| set.is_subset_of(ViewSet::all(views));
+        let claim_fits = |claim: &Claim| claim.quantities().iter().all(|quantity| is_known(&quantity.category));
+        match self {
+            Self::ClaimStatus(claim) => claim_fits(claim),
+            Self::ResolvingView { claim, base, candidates } => {
+                claim_fits(claim) && is_shown(base) && is_shown(candidates)
+            }
+            Self::MaximalAnswer(Query::Count(quantity)) => is_known(&quantity.category),
+            Self::MaximalAnswer(Query::Inventory(categories)) => categories.iter().all(is_known),
+        }
+    }
+
     /// The one claim that the question is about, if there is one.
     pub fn claim(&self) -> Option<&Claim> {
         match self {

@@ -19,10 +19,7 @@ fn closed(count: usize) -> CountInterval {
 
 /// Evidence with these counts in the front-left region, and nothing anywhere else.
 fn front_left(counts: &[CountInterval]) -> Evidence {
-    Evidence::from_fn(counts.len(), |category, region| match region {
-        Region::FrontLeft => counts[category.0],
-        _ => NONE,
-    })
+    counts.iter().map(|&count| [count, NONE, NONE, NONE]).collect()
 }
 
 #[test]
@@ -111,7 +108,7 @@ fn status_agrees_with_an_enumeration_of_worlds() {
             let count = &mut counts[rng.random_range(0..2)][rng.random_range(0..4)];
             count.upper = rng.random_bool(0.2).then_some(count.lower + 2);
         }
-        let evidence = Evidence::from_fn(2, |category, region| counts[category.0][region as usize]);
+        let evidence = Evidence::from_iter(counts);
         let worlds = every_world(&counts);
         for _ in 0..12 {
             let claim = random_claim(2, rng);

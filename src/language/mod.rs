@@ -1,0 +1,46 @@
+//! Question programs and their answers, to English and back. The wording itself is data, in `data/wording.toml`.
+
+mod answer;
+mod question;
+mod reply;
+#[cfg(test)]
+mod tests;
+mod wording;
+
+pub(crate) use question::Style;
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::Category;
+
+/// The name of a category.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Noun {
+    pub singular: String,
+    pub plural: String,
+}
+
+/// What the categories and the views are called. It words questions and answers, and reads replies.
+///
+/// A program that it is given must mention only these categories and views.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Names<'a> {
+    /// One for each [`Category`].
+    pub nouns: &'a [Noun],
+    /// One for each view, in the order in which they are shown.
+    pub labels: &'a [String],
+}
+
+impl Names<'_> {
+    fn noun(&self, category: Category) -> &Noun {
+        &self.nouns[category.0]
+    }
+
+    fn label_list(&self, views: impl Iterator<Item = usize>) -> String {
+        views.map(|view| self.labels[view].as_str()).collect::<Vec<_>>().join(", ")
+    }
+
+    fn category_list<'c>(&self, categories: impl Iterator<Item = &'c Category>) -> String {
+        categories.map(|&category| self.noun(category).singular.as_str()).collect::<Vec<_>>().join(", ")
+    }
+}
