@@ -1,0 +1,21 @@
+//! WorldScope on disk: generating its splits as WebDataset shards, and reading them (sections 3.4 to 3.6).
+//!
+//! `docs/data.md` describes the stored format.
+
+mod config;
+mod generate;
+mod manifest;
+mod plan;
+mod reader;
+mod records;
+mod sampling;
+mod shard;
+mod split;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use config::DataConfig;
+pub(crate) use generate::generate;
+pub(crate) use reader::Dataset;
+pub(crate) use records::{CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets};
+pub use split::Split;

@@ -1,0 +1,201 @@
+//! Reading a data set, one sample at a time.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use image::{DynamicImage, GrayImage, ImageFormat, RgbImage};
+use rayon::prelude::*;
+use serde::de::DeserializeOwned;
+
+use super::manifest::{Kind, Manifest};
+use super::sampling::{self, MAX_VIEWS};
+use super::shard::{self, record_file};
+use super::{CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, Split};
+use crate::error::{Error, InFile, Result};
+use crate::evidence::{Task, ViewSet};
+use crate::files::checksum;
+use crate::language::{Names, Noun};
+use crate::random::Rng;
+
+/// A generated folder. Only the names and places of its files are held in memory.
+#[derive(Debug)]
+pub(crate) struct Dataset {
+    folder: PathBuf,
+    categories: Vec<Noun>,
+    digest: String,
+    shards: Vec<PathBuf>,
+    /// For each file, its place in `shards` and its bytes in that shard.
+    files: HashMap<String, (usize, Range<u64>)>,
+    /// The ids of the samples, in order.
+    samples: HashMap<(Split, Kind), Vec<String>>,
+    /// How many questions of each task there are.
+    tasks: BTreeMap<Split, BTreeMap<Task, usize>>,
+}
+
+impl Dataset {
+    /// Checks every shard against the manifest, and indexes it.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        if !Manifest::path(folder).is_file() {
+            return Err(Error::file(folder, "has no manifest.json; make a data set there with `worldflow generate`"));
+        }
+        let manifest = Manifest::read(folder)?;
+        if let Some((split, _)) = manifest.splits.iter().find(|(_, entry)| !entry.complete) {
+            let reason = format!("its {split} split is unfinished; `worldflow generate --splits {split}` carries on");
+            return Err(Error::file(folder, reason));
+        }
+        let entries: Vec<_> = (manifest.splits.iter())
+            .flat_map(|(&split, entry)| entry.shards.iter().map(move |(name, shard)| (split, folder.join(name), shard)))
+            .collect();
+        let indexes: Vec<_> = entries.par_iter().map(|(_, path, entry)| shard::index(path, entry)).collect();
+        let checksums: String = entries.iter().map(|(.., entry)| entry.sha256.as_str()).collect();
+
+        let mut dataset = Self {
+            folder: folder.to_owned(),
+            categories: manifest.categories.clone(),
+            digest: checksum(checksums.as_bytes()),
+            shards: Vec::new(),
+            files: HashMap::new(),
+            samples: HashMap::new(),
+            tasks: BTreeMap::new(),
+        };
+        for ((split, path, entry), index) in entries.into_iter().zip(indexes) {
+            for (name, span) in index? {
+                let id = name.strip_suffix(".json").map(str::to_owned);
+                dataset.samples.entry((split, entry.kind)).or_default().extend(id);
+                dataset.files.insert(name, (dataset.shards.len(), span));
+            }
+            for (&task, questions) in &entry.tasks {
+                *dataset.tasks.entry(split).or_default().entry(task).or_default() += questions;
+            }
+            dataset.shards.push(path);
+        }
+        Ok(dataset)
+    }
+
+    /// The singular name of each category.
+    pub fn category_names(&self) -> Vec<String> {
+        self.categories.iter().map(|noun| noun.singular.clone()).collect()
+    }
+
+    /// Identifies the content of every split that the folder holds.
+    pub fn digest(&self) -> String {
+        self.digest.clone()
+    }
+
+    pub fn scene_count(&self, split: Split) -> usize {
+        self.ids(split, Kind::Scenes).len()
+    }
+
+    pub fn group_count(&self, split: Split) -> usize {
+        self.ids(split, Kind::Questions).len()
+    }
+
+    pub fn counterworld_count(&self, split: Split) -> usize {
+        self.ids(split, Kind::Counterworlds).len()
+    }
+
+    pub fn scene(&self, split: Split, index: usize) -> Result<SceneRecord> {
+        self.scene_named(self.id(split, Kind::Scenes, index)?)
+    }
+
+    /// The scene that `group` asks about.
+    pub fn scene_of(&self, group: &QuestionGroup) -> Result<SceneRecord> {
+        let record = self.scene_named(&group.scene)?;
+        if group.views.iter().any(|&view| view >= record.images.len()) {
+            return Err(Error::file(&self.folder, format!("{} shows a view that {} lacks", group.id, record.id)));
+        }
+        Ok(record)
+    }
+
+    pub fn group(&self, split: Split, index: usize) -> Result<QuestionGroup> {
+        let group = self.record(self.id(split, Kind::Questions, index)?, |group: &QuestionGroup| {
+            let views = group.views.len();
+            (1..=MAX_VIEWS).contains(&views)
+                && [group.labels.len(), group.images.len()] == [views; 2]
+                && group.views.iter().all(|&view| view < ViewSet::CAPACITY)
+                && group.questions.iter().all(|question| question.program.fits(self.categories.len(), views))
+        })?;
+        Ok(self.weighted(group, split))
+    }
+
+    pub fn counterworlds(&self, split: Split, index: usize) -> Result<CounterworldRecord> {
+        self.record(self.id(split, Kind::Counterworlds, index)?, |record: &CounterworldRecord| {
+            record.worlds.iter().all(|world| world.is_consistent(self.categories.len()))
+        })
+    }
+
+    pub fn image(&self, key: &ImageKey) -> Result<RgbImage> {
+        self.png(&key.colour_file()).map(DynamicImage::into_rgb8)
+    }
+
+    /// The instance mask of a view: `i + 1` where object `i` shows, and 0 elsewhere.
+    pub fn mask(&self, key: &ImageKey) -> Result<GrayImage> {
+        self.png(&key.mask_file()).map(DynamicImage::into_luma8)
+    }
+
+    /// Draws fresh views, labels and up to `questions` questions as the stored groups were drawn, or `None` if the
+    /// scene allows no question.
+    pub fn draw_group(&self, record: &SceneRecord, questions: usize, rng: &mut Rng) -> Option<QuestionGroup> {
+        let group = sampling::draw_group(format!("{}-drawn", record.id), record, &self.categories, questions, rng)?;
+        Some(self.weighted(group, record.split))
+    }
+
+    /// Whether `reply` commits to the gold answer, in any wording.
+    pub fn is_correct(&self, group: &QuestionGroup, question: &Question, reply: &str) -> bool {
+        let names = Names { nouns: &self.categories, labels: &group.labels };
+        let parse = |text| names.parse_reply(&question.program, text);
+        parse(reply).is_some_and(|answer| Some(answer) == parse(&question.answer))
+    }
+
+    fn weighted(&self, mut group: QuestionGroup, split: Split) -> QuestionGroup {
+        let weight = |task| {
+            let tasks = self.tasks.get(&split)?;
+            let even_share = tasks.values().sum::<usize>() as f32 / tasks.len() as f32;
+            tasks.get(&task).map(|&questions| even_share / questions.max(1) as f32)
+        };
+        for question in &mut group.questions {
+            question.weight = weight(question.task).unwrap_or(1.0);
+        }
+        group
+    }
+
+    fn ids(&self, split: Split, kind: Kind) -> &[String] {
+        self.samples.get(&(split, kind)).map_or(&[], Vec::as_slice)
+    }
+
+    fn id(&self, split: Split, kind: Kind, index: usize) -> Result<&str> {
+        let ids = self.ids(split, kind);
+        let missing = || format!("its {split} split has {} samples of {kind}, and number {index} is needed", ids.len());
+        ids.get(index).map(String::as_str).ok_or_else(|| Error::file(&self.folder, missing()))
+    }
+
+    fn scene_named(&self, id: &str) -> Result<SceneRecord> {
+        self.record(id, |record: &SceneRecord| {
+            record.scene.is_consistent(self.categories.len()) && record.images.len() == record.scene.views.len()
+        })
+    }
+
+    fn record<T: DeserializeOwned>(&self, id: &str, is_consistent: impl Fn(&T) -> bool) -> Result<T> {
+        let (path, json) = self.file(&record_file(id))?;
+        let record = serde_json::from_slice(&json).in_file(&path)?;
+        if !is_consistent(&record) {
+            return Err(Error::file(path, "does not fit its own views or the manifest's categories"));
+        }
+        Ok(record)
+    }
+
+    fn png(&self, name: &str) -> Result<DynamicImage> {
+        let (path, png) = self.file(name)?;
+        image::load_from_memory_with_format(&png, ImageFormat::Png).in_file(path)
+    }
+
+    /// The content of a file, after the path by which errors name it.
+    fn file(&self, name: &str) -> Result<(PathBuf, Vec<u8>)> {
+        let missing = || Error::file(&self.folder, format!("no shard holds {name}"));
+        let (shard, span) = self.files.get(name).ok_or_else(missing)?;
+        let path = &self.shards[*shard];
+        Ok((path.join(name), shard::read(path, span)?))
+    }
+}

@@ -1,0 +1,159 @@
+//! The samples of a data set, as they are stored and read.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Split;
+use crate::evidence::{Category, CountInterval, Evidence, Program, Status, Task, ViewSet};
+use crate::scene::{Hiding, Scene};
+
+/// Names one view within a data set, such as `train-scene-000012.view3`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct ImageKey(String);
+
+impl ImageKey {
+    pub(super) fn new(sample: &str, view: &str) -> Self {
+        Self(format!("{sample}.{view}"))
+    }
+
+    pub(super) fn colour_file(&self) -> String {
+        format!("{self}.png")
+    }
+
+    pub(super) fn depth_file(&self) -> String {
+        format!("{self}.depth.png")
+    }
+
+    pub(super) fn mask_file(&self) -> String {
+        format!("{self}.mask.png")
+    }
+}
+
+impl fmt::Display for ImageKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// A measured scene.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SceneRecord {
+    pub id: String,
+    pub split: Split,
+    /// Whether it stands in one of the training rooms.
+    pub seen: bool,
+    /// One for each of the scene's views.
+    pub images: Vec<ImageKey>,
+    pub scene: Scene,
+}
+
+/// Questions on the same images, with the same labels, in the same order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct QuestionGroup {
+    pub id: String,
+    /// The id of its scene.
+    pub scene: String,
+    /// Whether the scene stands in one of the training rooms.
+    pub seen: bool,
+    /// One to five of the scene's views, in the order in which they are shown.
+    pub views: Vec<usize>,
+    /// One for each of `views`.
+    pub images: Vec<ImageKey>,
+    /// One for each of `views`.
+    pub labels: Vec<String>,
+    pub questions: Vec<Question>,
+}
+
+/// A question with its gold answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Question {
+    pub id: String,
+    pub task: Task,
+    pub text: String,
+    /// In its canonical form.
+    pub answer: String,
+    #[serde(with = "json_text")]
+    pub program: Program,
+    /// The source weight of section 4.7. It gives every task the same total in its split, and averages 1.
+    #[serde(skip)]
+    pub weight: f32,
+}
+
+/// Three worlds that look the same from a base view, and five more views of each (section 3.5).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CounterworldRecord {
+    pub id: String,
+    /// By world and view. View 0 is the base, and has one key in all the worlds.
+    pub images: [[ImageKey; 6]; 3],
+    /// By observed world, view and hypothesis world: whether the hypothesis would look the same in that view.
+    pub compatible: [[[bool; 3]; 6]; 3],
+    /// What the worlds differ in.
+    pub category: Category,
+    /// The true count of `category` in each world.
+    pub answers: [usize; 3],
+    pub worlds: [Scene; 3],
+}
+
+/// What the auxiliary heads should say of one question on one subset of its views (section 4.5).
+///
+/// A target is also left out where only the pose of a real, unconfirmed object decides it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SubsetTargets {
+    /// Of the one quantity that the question is about, if there is one.
+    pub count: Option<CountInterval>,
+    /// Of its one claim, if it has one.
+    pub status: Option<Status>,
+}
+
+impl SceneRecord {
+    /// The gold evidence of some of the scene's views. The true count lies in each of its intervals.
+    pub fn evidence(&self, views: ViewSet) -> Evidence {
+        self.evidence_where(views, |hiding| hiding != Hiding::Nowhere)
+    }
+
+    /// The evidence without the poses of real, unconfirmed objects, which the pixels cannot tell.
+    pub(super) fn grid_evidence(&self, views: ViewSet) -> Evidence {
+        self.evidence_where(views, |hiding| hiding == Hiding::Placement)
+    }
+
+    /// The targets of `question` on `subset`, which counts views in the order in which `group` shows them.
+    pub fn targets(&self, group: &QuestionGroup, question: &Question, subset: ViewSet) -> SubsetTargets {
+        let views = scene_views(&group.views, subset);
+        let [gold, grid] = [self.evidence(views), self.grid_evidence(views)].map(|evidence| SubsetTargets {
+            count: question.program.quantity().map(|quantity| evidence.count(quantity)),
+            status: question.program.claim().map(|claim| claim.status(&evidence)),
+        });
+        SubsetTargets {
+            count: gold.count.filter(|_| gold.count == grid.count),
+            status: gold.status.filter(|_| gold.status == grid.status),
+        }
+    }
+
+    pub(super) fn categories(&self) -> usize {
+        self.scene.views.first().map_or(0, |view| view.hidden.len())
+    }
+
+    fn evidence_where(&self, views: ViewSet, is_open: impl Fn(Hiding) -> bool) -> Evidence {
+        let tallies = (0..self.categories()).map(|index| self.scene.tallies(views, Category(index)));
+        tallies.map(|regions| regions.map(|tally| CountInterval::new(tally.confirmed, is_open(tally.hiding)))).collect()
+    }
+}
+
+/// The scene's views that stand at the positions `subset` of `shown`.
+pub(super) fn scene_views(shown: &[usize], subset: ViewSet) -> ViewSet {
+    subset.iter().filter_map(|position| shown.get(position).copied()).collect()
+}
+
+/// Stores a value as a string of JSON. Programs differ in shape, and Arrow's readers need one schema for all samples.
+mod json_text {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    pub fn serialize<S: Serializer>(value: &impl Serialize, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&serde_json::to_string(value).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, T: de::DeserializeOwned, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+        serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}

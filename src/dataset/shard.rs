@@ -1,0 +1,92 @@
+//! WebDataset shards: plain tar, in which adjacent files with the same name up to the first dot form a sample.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
+
+use image::{EncodableLayout, ImageBuffer, ImageFormat, PixelWithColorType};
+use serde::Serialize;
+
+use super::ImageKey;
+use super::manifest::{Kind, ShardEntry};
+use crate::error::{Error, InFile, Result};
+use crate::evidence::Task;
+use crate::files::{checksum, write_atomically};
+use crate::scene::Frame;
+
+/// The name and content of each file of one sample.
+pub(super) struct Sample(Vec<(String, Vec<u8>)>);
+
+impl Sample {
+    pub fn new(id: &str, record: &impl Serialize) -> Result<Self> {
+        let name = record_file(id);
+        let json = serde_json::to_vec(record).in_file(&name)?;
+        Ok(Self(vec![(name, json)]))
+    }
+
+    pub fn add_frame(&mut self, key: &ImageKey, frame: &Frame) -> Result<()> {
+        self.add_png(key.colour_file(), &frame.colour)?;
+        self.add_png(key.depth_file(), &frame.depth)?;
+        self.add_png(key.mask_file(), &frame.mask)
+    }
+
+    fn add_png<P: PixelWithColorType>(&mut self, name: String, image: &ImageBuffer<P, Vec<P::Subpixel>>) -> Result<()>
+    where
+        [P::Subpixel]: EncodableLayout,
+    {
+        let mut png = Cursor::new(Vec::new());
+        image.write_to(&mut png, ImageFormat::Png).in_file(&name)?;
+        self.0.push((name, png.into_inner()));
+        Ok(())
+    }
+}
+
+/// The file that holds the record of the sample `id`.
+pub(super) fn record_file(id: &str) -> String {
+    format!("{id}.json")
+}
+
+/// Writes a shard whose bytes depend on `samples` alone.
+pub(super) fn write(path: &Path, kind: Kind, samples: &[Sample], tasks: BTreeMap<Task, usize>) -> Result<ShardEntry> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, content) in samples.iter().flat_map(|sample| &sample.0) {
+        let mut header = tar::Header::new_ustar();
+        header.set_size(content.len() as u64);
+        header.set_mode(0o644);
+        header.set_mtime(0);
+        header.set_uid(0);
+        header.set_gid(0);
+        archive.append_data(&mut header, name, content.as_slice()).in_file(path)?;
+    }
+    let bytes = archive.into_inner().in_file(path)?;
+    write_atomically(path, &bytes)?;
+    Ok(ShardEntry { kind, bytes: bytes.len() as u64, sha256: checksum(&bytes), samples: samples.len(), tasks })
+}
+
+/// Checks a shard against its entry, and lists the name and the bytes of each file in it, in order.
+pub(super) fn index(path: &Path, entry: &ShardEntry) -> Result<Vec<(String, Range<u64>)>> {
+    const REMEDY: &str = "copy it afresh, or run `worldflow generate` again";
+    let bytes = fs::read(path).map_err(|error| Error::file(path, format!("{error}; {REMEDY}")))?;
+    if checksum(&bytes) != entry.sha256 {
+        let reason = format!("is damaged: its checksum is not the manifest's. Delete it, then {REMEDY}");
+        return Err(Error::file(path, reason));
+    }
+    let locate = |file: io::Result<tar::Entry<_>>| {
+        let file = file?;
+        let start = file.raw_file_position();
+        Ok((file.path()?.to_string_lossy().into_owned(), start..start.saturating_add(file.size())))
+    };
+    let mut archive = tar::Archive::new(Cursor::new(bytes));
+    archive.entries_with_seek().and_then(|files| files.map(locate).collect::<io::Result<_>>()).in_file(path)
+}
+
+/// Reads one of the files that [`index`] listed.
+pub(super) fn read(path: &Path, span: &Range<u64>) -> Result<Vec<u8>> {
+    let mut file = File::open(path).in_file(path)?;
+    file.seek(SeekFrom::Start(span.start)).in_file(path)?;
+    let mut content = Vec::new();
+    file.take(span.end - span.start).read_to_end(&mut content).in_file(path)?;
+    Ok(content)
+}

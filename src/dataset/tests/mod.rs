@@ -1,0 +1,79 @@
+mod questions;
+mod storage;
+
+use std::sync::LazyLock;
+
+use super::*;
+use crate::evidence::Lattice;
+use crate::language::{Names, Noun};
+use crate::scene::SceneConfig;
+
+fn small_config() -> DataConfig {
+    DataConfig {
+        train_scenes: 3,
+        dev_seen_scenes: 1,
+        dev_unseen_scenes: 1,
+        test_seen_scenes: 0,
+        test_unseen_scenes: 1,
+        train_counterworlds: 1,
+        dev_counterworlds: 0,
+        train_groups_per_scene: 4,
+        eval_groups_per_scene: 2,
+        shard_size: 2,
+        scene: SceneConfig {
+            width: 64,
+            height: 64,
+            supersampling: 1,
+            sites: [12, 8],
+            orientations: 2,
+            ..SceneConfig::default()
+        },
+        ..DataConfig::default()
+    }
+}
+
+/// The name and content of each file of a folder.
+type Files = std::collections::BTreeMap<String, Vec<u8>>;
+
+fn files_of(folder: &std::path::Path) -> Files {
+    let files = std::fs::read_dir(folder).unwrap().map(Result::unwrap);
+    files.map(|file| (file.file_name().into_string().unwrap(), std::fs::read(file.path()).unwrap())).collect()
+}
+
+/// Every split of [`small_config`] with seed 7, generated once for all the tests.
+static FILES: LazyLock<Files> = LazyLock::new(|| {
+    let folder = tempfile::tempdir().unwrap();
+    generate(&small_config(), 7, folder.path(), &Split::ALL, &|_| ()).unwrap();
+    files_of(folder.path())
+});
+
+/// A folder of [`FILES`] that a test may spoil.
+fn small_data() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in &*FILES {
+        std::fs::write(folder.path().join(name), content).unwrap();
+    }
+    folder
+}
+
+fn groups(dataset: &Dataset, split: Split) -> Vec<QuestionGroup> {
+    (0..dataset.group_count(split)).map(|index| dataset.group(split, index).unwrap()).collect()
+}
+
+fn scenes(dataset: &Dataset, split: Split) -> Vec<SceneRecord> {
+    (0..dataset.scene_count(split)).map(|index| dataset.scene(split, index).unwrap()).collect()
+}
+
+/// Runs each program of `group` again on its stored scene, and checks the stored answer against the result.
+fn assert_gold(dataset: &Dataset, group: &QuestionGroup) {
+    let record = dataset.scene_of(group).unwrap();
+    let nouns: Vec<_> =
+        dataset.category_names().into_iter().map(|name| Noun { singular: name.clone(), plural: name }).collect();
+    let names = Names { nouns: &nouns, labels: &group.labels };
+    let lattice =
+        Lattice::new(group.views.len(), |set| record.evidence(set.iter().map(|at| group.views[at]).collect()));
+    for question in &group.questions {
+        assert_eq!(names.answer(&question.program, &question.program.run(&lattice)), question.answer);
+        assert!(dataset.is_correct(group, question, &question.answer), "{question:?}");
+    }
+}
