@@ -12,7 +12,7 @@ use crate::random::Rng;
 /// Degrees to either side of the front. Within these, the wall shows which side of the table is the back.
 const MAX_AZIMUTH: f32 = 80.0;
 /// Degrees above the table. Low cameras leave much hidden, and it takes high ones to close a count.
-const ELEVATIONS: [f32; 2] = [28.0, 80.0];
+const ELEVATIONS: [f32; 2] = [20.0, 68.0];
 /// Metres from the middle of the table.
 const DISTANCES: [f32; 2] = [1.1, 1.6];
 /// The frame holds the table top and this much above it, so that a small object in a corner is in the picture.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::{Vec2, Vec3};
 use rand::RngExt;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::assets::{Asset, Catalogue, Kind};
 use super::footprint::Footprint;
@@ -20,6 +20,8 @@ const MAX_OCCLUDERS: usize = 3;
 /// The chance that an object repeats the category of an earlier one.
 const REPEAT_CHANCE: f64 = 0.4;
 const MAX_OF_A_CATEGORY: usize = 4;
+/// The chance that an object is put close behind an occluder, so that views often differ in what they confirm.
+const TUCK_CHANCE: f64 = 0.3;
 /// The least room between two things.
 pub(super) const GAP: f32 = 0.012;
 /// No object stands this close to a line between regions, so that its region can be told by eye.
@@ -154,10 +156,22 @@ impl<'a> Layout<'a> {
         for category in categories {
             let (kind, variant) = (&catalogue.categories()[category.0], rng.random());
             let asset = kind.asset(variant);
-            let pose = layout.free_poses(&asset, POSE_TRIES, rng).next()?;
+            let pose = layout.object_pose(&asset, rng)?;
             layout.objects.push((category, Prop::of_asset(kind, variant, asset, pose)));
         }
+        // An object's number should not tell its size.
+        layout.objects.shuffle(rng);
         Some(layout)
+    }
+
+    fn object_pose(&self, asset: &Asset, rng: &mut Rng) -> Option<Pose> {
+        if !rng.random_bool(TUCK_CHANCE) {
+            return self.free_poses(asset, POSE_TRIES, rng).next();
+        }
+        let occluder = self.occluders.choose(rng)?;
+        let behind = occluder.pose.transform().transform_point3(Vec3::Y * occluder.size.y / 2.0).truncate();
+        let distance = |pose: &Pose| pose.position.distance(behind);
+        self.free_poses(asset, POSE_TRIES, rng).min_by(|one, other| distance(one).total_cmp(&distance(other)))
     }
 
     fn has_room(&self, asset: &Asset, pose: Pose) -> bool {

@@ -33,20 +33,13 @@ pub(crate) struct Frame {
 pub(super) fn render(world: &World, camera: &Camera, supersampling: u32) -> Frame {
     let (lens, width, height) = (camera.lens(), camera.width, camera.height);
     let windows: Vec<Window> = world.props.iter().map(|prop| Window::around(prop, &lens)).collect();
-    let props_in_row = |y: u32| -> Vec<usize> {
-        (0..windows.len()).filter(|&prop| windows[prop].rows.contains(&(y as i32))).collect()
-    };
-    let cast = |x: u32, y: u32, within: Vec2, props: &[usize]| {
-        world.sample(ray_through(&lens, Vec2::new(x as f32, y as f32) + within), props)
+    let cast = |x: u32, y: u32, within: Vec2| {
+        let candidates = (0..windows.len()).filter(|&prop| windows[prop].contains(x, y));
+        world.sample(ray_through(&lens, Vec2::new(x as f32, y as f32) + within), candidates)
     };
 
-    let centres: Vec<Vec<Sample>> = (0..height)
-        .into_par_iter()
-        .map(|y| {
-            let props = props_in_row(y);
-            (0..width).map(|x| cast(x, y, Vec2::splat(0.5), &props)).collect()
-        })
-        .collect();
+    let row = |y: u32| (0..width).map(|x| cast(x, y, Vec2::splat(0.5))).collect();
+    let centres: Vec<Vec<Sample>> = (0..height).into_par_iter().map(row).collect();
     let centre = |x: u32, y: u32| centres[y as usize][x as usize];
     let rough = RgbImage::from_fn(width, height, |x, y| encode(centre(x, y).colour));
 
@@ -54,9 +47,9 @@ pub(super) fn render(world: &World, camera: &Camera, supersampling: u32) -> Fram
     if supersampling > 1 {
         let offsets = subpixel_offsets(supersampling);
         colour.par_chunks_mut(3 * width as usize).enumerate().for_each(|(y, row)| {
-            let (y, props) = (y as u32, props_in_row(y as u32));
+            let y = y as u32;
             for (x, pixel) in (0..).zip(row.chunks_mut(3)).filter(|&(x, _)| is_on_edge(&rough, x, y)) {
-                let sum: Vec3A = offsets.iter().map(|&within| cast(x, y, within, &props).colour.min(Vec3A::ONE)).sum();
+                let sum: Vec3A = offsets.iter().map(|&within| cast(x, y, within).colour.min(Vec3A::ONE)).sum();
                 pixel.copy_from_slice(&encode(sum / offsets.len() as f32).0);
             }
         });
@@ -87,6 +80,10 @@ impl Window {
         let low = corners.into_iter().fold(Vec2::MAX, Vec2::min).floor().as_ivec2();
         let high = corners.into_iter().fold(Vec2::MIN, Vec2::max).ceil().as_ivec2();
         Self { columns: low.x..high.x, rows: low.y..high.y }
+    }
+
+    fn contains(&self, x: u32, y: u32) -> bool {
+        self.rows.contains(&(y as i32)) && self.columns.contains(&(x as i32))
     }
 }
 

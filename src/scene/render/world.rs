@@ -42,9 +42,9 @@ pub struct Sample {
 
 impl World<'_> {
     /// What a ray sees of the room and of the props listed in `candidates`, which must hold every prop that it meets.
-    pub fn sample(&self, mut ray: Ray, candidates: &[usize]) -> Sample {
+    pub fn sample(&self, mut ray: Ray, candidates: impl Iterator<Item = usize>) -> Sample {
         let mut nearest = None;
-        for &index in candidates {
+        for index in candidates {
             if let Some(hit) = self.props[index].hit(&ray) {
                 ray.tmax = hit.distance;
                 nearest = Some((hit, if index < self.objects { index as u8 + 1 } else { 0 }));
