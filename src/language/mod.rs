@@ -20,6 +20,13 @@ pub(crate) struct Noun {
     pub plural: String,
 }
 
+impl Noun {
+    /// What follows "a" or "1": the singular, or "pair of scissors" where the plural is "pairs of scissors".
+    fn one(&self) -> String {
+        self.plural.split_once("s of ").map_or_else(|| self.singular.clone(), |(unit, of)| format!("{unit} of {of}"))
+    }
+}
+
 /// What the categories and the views are called. It words questions and answers, and reads replies.
 ///
 /// A program that it is given must mention only these categories and views.

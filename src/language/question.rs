@@ -72,7 +72,7 @@ impl Names<'_> {
             _ => &WORDING.claims.count[&relation],
         };
         let noun = self.noun(quantity.category);
-        let (singular, plural) = (placed(&noun.singular, quantity), placed(&noun.plural, quantity));
+        let (singular, plural) = (placed(&noun.one(), quantity), placed(&noun.plural, quantity));
         let article = if singular.starts_with(['a', 'e', 'i', 'o', 'u']) { "an" } else { "a" };
         let (verb, agreeing) = if number == 1 { ("is", &singular) } else { ("are", &plural) };
         let slots = [

@@ -112,8 +112,10 @@ impl Names<'_> {
     }
 
     fn add_noun(&self, lexicon: &mut Lexicon, category: Category, term: Term) {
-        lexicon.add(&self.noun(category).singular, term);
-        lexicon.add(&self.noun(category).plural, term);
+        let noun = self.noun(category);
+        for phrase in [&noun.singular, &noun.one(), &noun.plural] {
+            lexicon.add(phrase, term);
+        }
     }
 }
 

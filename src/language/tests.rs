@@ -11,7 +11,7 @@ const MUG: Category = Category(1);
 const TIN: Category = Category(2);
 
 fn with_names<T>(act: impl FnOnce(Names) -> T) -> T {
-    let nouns = [("apple", "apples"), ("mug", "mugs"), ("tin can", "tin cans")]
+    let nouns = [("apple", "apples"), ("mug", "mugs"), ("tin can", "tin cans"), ("soap", "bars of soap")]
         .map(|(singular, plural)| Noun { singular: singular.into(), plural: plural.into() });
     act(Names { nouns: &nouns, labels: &["Base", "A", "B", "C"].map(String::from) })
 }
@@ -81,8 +81,9 @@ fn claims_agree_in_number_and_bracket_their_connectives() {
     let no_mugs = Claim::Count(MUG.into(), Relation::Exactly, 0);
     says(Claim::Count(MUG.into(), Relation::Exactly, 1), "there is exactly 1 mug");
     says(Claim::Count(MUG.into(), Relation::Fewer, 3), "there are fewer than 3 mugs");
+    says(Claim::Count(Category(3).into(), Relation::AtLeast, 1), "there is a bar of soap");
     let either = Claim::Or(vec![some_apple, no_mugs]);
-    says(Claim::Not(Box::new(either)), "it is false that (there is an apple or there are no mugs)");
+    says(Claim::Not(Box::new(either)), "it is not the case that (there is an apple or there are no mugs)");
 }
 
 #[test]

@@ -16,7 +16,7 @@ use programs::Sampler;
 /// The most views that a group shows.
 pub(super) const MAX_VIEWS: usize = 5;
 /// The share of groups that show a base and candidates. With [`Protocol::tasks`], it keeps the tasks about level.
-const ACTIVE_SHARE: f64 = 0.45;
+const ACTIVE_SHARE: f64 = 0.4;
 /// The share of training questions that are put plainly, where they can be.
 const PLAIN_SHARE: f64 = 0.4;
 /// Choices of views that are tried before a group is left short.

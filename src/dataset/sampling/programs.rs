@@ -14,7 +14,9 @@ const FORMS: usize = 5;
 /// Casts that are tried in one form.
 const CASTS: usize = 10;
 /// The share of maximal answers that are inventories.
-const INVENTORY_SHARE: f64 = 0.3;
+const INVENTORY_SHARE: f64 = 0.2;
+/// The share of count draws that are kept to confirmed categories. Absent ones abound, and would make 0 a good guess.
+const CONFIRMED_SHARE: f64 = 0.6;
 
 /// Draws programs on the views of one group. In the active protocol, view 0 is the base.
 pub(super) struct Sampler<'a> {
@@ -38,7 +40,8 @@ impl Sampler<'_> {
 
     /// Prefers a form that takes other statuses with other categories, since its words then give nothing away.
     fn claim_status(&self, rng: &mut Rng) -> Option<Program> {
-        let wanted = Status::ALL.choose(rng)?;
+        // Views that close every count allow no undetermined claim, so the other views must give more of them.
+        let wanted = Status::ALL.choose_weighted(rng, |status| if status.is_decided() { 2 } else { 3 }).ok()?;
         let evidence = self.lattice.top();
         let forms = (0..FORMS).map(|_| {
             let form = Form::draw(rng);
@@ -64,10 +67,11 @@ impl Sampler<'_> {
     /// Open and closed counts are drawn equally often, and then each confirmed count that occurs.
     fn count(&self, rng: &mut Rng) -> Option<Program> {
         let exact = rng.random_bool(0.5);
+        let least = usize::from(rng.random_bool(CONFIRMED_SHARE));
         let evidence = self.lattice.top();
         let counts = strata((0..self.categories).map(Category), |&category| {
             let count = evidence.count(category);
-            (count.is_exact() == exact).then_some(count.lower)
+            (count.is_exact() == exact && count.lower >= least).then_some(count.lower)
         });
         let &category = counts.values().choose(rng)?.choose(rng)?;
         Some(Program::MaximalAnswer(Query::Count(category.into())))
