@@ -88,19 +88,21 @@ impl<'a> Search<'a> {
         let base = Viewpoint::new(rng.random_range(-60.0..60.0), rng.random_range(BASE_ELEVATIONS), rng);
         let eye = self.camera(base).position.into();
         let kind = &self.studio.catalogue.categories()[category.0];
-        let mut hide = |among: &Layout| {
+        let side = if rng.random() { 1.0 } else { -1.0 };
+        let mut hide = |among: &Layout, side: f32| {
             let variant = rng.random();
             let asset = kind.asset(variant);
             let points = test_points(&asset);
             let is_concealed = |pose: &Pose| self.conceals(placed(&points, *pose), eye);
             let poses: Vec<Pose> =
                 among.free_poses(&asset, POSE_TRIES, rng).filter(is_concealed).take(ENOUGH_POSES).collect();
-            // The place farthest to one side leaves the most room for a second object.
-            let pose = poses.into_iter().min_by(|one, other| one.position.x.total_cmp(&other.position.x))?;
+            // Opposite ends of the hidden space leave room for both objects, or at least tell their worlds apart.
+            let pose =
+                poses.into_iter().max_by(|one, other| (side * one.position.x).total_cmp(&(side * other.position.x)))?;
             Some(Prop::of_asset(kind, variant, asset, pose))
         };
-        let first = hide(self.layout)?;
-        let second = hide(&self.with(category, &[&first])).or_else(|| hide(self.layout))?;
+        let first = hide(self.layout, side)?;
+        let second = hide(&self.with(category, &[&first]), -side).or_else(|| hide(self.layout, -side))?;
         Some(Proposal { category, base, extras: [first, second] })
     }
 

@@ -58,6 +58,23 @@ fn the_true_count_lies_in_every_interval() {
 }
 
 #[test]
+fn a_real_object_that_the_grid_misses_keeps_its_count_open() {
+    let (coarse, mut missed) = (SceneConfig { sites: [4, 4], ..CONFIG.clone() }, 0);
+    for (index, (structure, _)) in SCENES.iter().enumerate().take(4) {
+        let scene =
+            RenderedScene::generate(Catalogue::builtin(), &coarse, structure, Seed::new(index as u64)).unwrap().scene;
+        for (index, object) in scene.objects.iter().enumerate() {
+            for views in (0..5).filter(|&view| !scene.confirms(view, index)).map(ViewSet::single) {
+                let hiding = scene.tallies(views, object.category)[object.region as usize].hiding;
+                assert!(hiding != Hiding::Nowhere && !scene.coverage(views).complete);
+                missed += usize::from(hiding == Hiding::RealPoseOnly);
+            }
+        }
+    }
+    assert!(missed > 0);
+}
+
+#[test]
 fn another_view_never_weakens_the_evidence() {
     for scene in scenes() {
         for views in ViewSet::lattice(5) {

@@ -53,7 +53,7 @@ fn pen(variety: &mut Variety) -> Mesh {
 fn scissors(variety: &mut Variety) -> Mesh {
     let palette = variety.one_of(&[BRIGHT, BRIGHT, DARK]);
     let (plastic, opening) = (Material::glossy(variety.colour(palette), 0.4), variety.between(5.0, 16.0));
-    let steel = Material::glossy(variety.colour(&[0xA9AEB6, 0x8F949C]), 0.9);
+    let steel = Material::glossy(variety.colour(&[0x8A8F98, 0x767B84]), 0.9);
     let blade = extrude(&[[-2.5, -0.5], [0.0, -0.9], [6.0, -0.8], [10.5, 0.1], [0.0, 0.7], [-2.5, 0.5]], 0.25);
     let ring = tube(&arc(1.7, 0.0, 360.0), 0.55).stretched(1.35, 1.0, 1.0).moved(-6.4, 1.6, 0.2);
     let shank = tube(&[vec3(-1.8, 0.0, 0.2), vec3(-4.4, 0.7, 0.2)], 0.55);

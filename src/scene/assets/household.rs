@@ -28,8 +28,8 @@ fn bowl(variety: &mut Variety) -> Mesh {
     let inside = variety.one_of(&[white, outside]);
     let rim = lathe(&[[8.0, height], [7.75, height + 0.2], [7.5, height]]);
     lathe(&outer).painted(Material::glossy(outside, 0.5))
-        + lathe(&inner).painted(Material::glossy(inside, 0.5))
-        + rim.painted(Material::glossy(variety.one_of(&[outside * 0.6, white]), 0.5))
+        + lathe(&inner).painted(Material::glossy(inside * 0.75, 0.3))
+        + rim.painted(Material::glossy(variety.one_of(&[inside * 0.35, white]), 0.5))
 }
 
 fn can(variety: &mut Variety) -> Mesh {
@@ -53,7 +53,7 @@ fn mug(variety: &mut Variety) -> Mesh {
     let hollow = lathe(&[[3.75, height], [foot - 0.5, 0.8], [0.0, 0.8]]);
     let handle = tube(&arc(2.7, -100.0, 100.0), 0.6).turned(Vec3::X, 90.0).stretched(1.2, 1.2, 1.0);
     wall.painted(outside)
-        + hollow.painted(Material::glossy(variety.one_of(&[white * 0.7, colour * 0.5]), 0.3))
+        + hollow.painted(Material::glossy(variety.one_of(&[white * 0.7, colour * 0.4 + 0.04]), 0.3))
         + handle.moved(4.2, 0.0, height * 0.52).painted(glaze)
 }
 

@@ -21,7 +21,7 @@ use crate::random::Seed;
 /// Colours of paint, plastic and print.
 const BRIGHT: &[u32] = &[0xC8281E, 0x1F55B5, 0x23884A, 0xE8B820, 0xE2701E, 0x6B3A9C, 0x1A9AA6, 0xD8558C];
 const PALE: &[u32] = &[0xF4F1EA, 0xF0DFC0, 0xCFE3F0, 0xF3CDD3, 0xD3E8CD];
-const DARK: &[u32] = &[0x1C1C1F, 0x2E3138, 0x22293A];
+const DARK: &[u32] = &[0x2A2A2E, 0x383C44, 0x2C3448];
 const METAL: &[u32] = &[0xC4C7CC, 0xAEB2B8, 0xD5D5D2];
 
 type Build = fn(&mut Variety) -> Mesh;

@@ -5,8 +5,8 @@ use std::time::Duration;
 use glam::{Vec3, Vec3A};
 use obvhs::BvhBuildParams;
 use obvhs::aabb::Aabb;
-use obvhs::cwbvh::CwBvh;
-use obvhs::cwbvh::builder::build_cwbvh;
+use obvhs::bvh2::Bvh2;
+use obvhs::bvh2::builder::build_bvh2;
 use obvhs::ray::{Ray, RayHit};
 use obvhs::rt_triangle::RtTriangle;
 
@@ -18,7 +18,7 @@ pub struct Body {
     /// In the hierarchy's order, as are `triangles`.
     pub mesh: Mesh,
     triangles: Vec<RtTriangle>,
-    hierarchy: CwBvh,
+    hierarchy: Bvh2,
     bounds: Aabb,
 }
 
@@ -38,7 +38,7 @@ impl Body {
             RtTriangle::new(a, b, c)
         };
         let boxes: Vec<Aabb> = mesh.faces.iter().map(|face| triangle(face).aabb()).collect();
-        let hierarchy = build_cwbvh(&boxes, BvhBuildParams::very_fast_build(), &mut Duration::default());
+        let hierarchy = build_bvh2(&boxes, BvhBuildParams::fast_build(), &mut Duration::default());
         let faces: Vec<Face> = hierarchy.primitive_indices.iter().map(|&index| mesh.faces[index as usize]).collect();
         let (low, high) = mesh.bounds();
         let bounds = Aabb::new(low.into(), high.into());

@@ -4,7 +4,7 @@ mod families;
 
 use glam::{Vec2, Vec3, Vec3A};
 
-use super::mesh::{Material, Mesh, Pattern, block, cylinder, rgb, rounded_box};
+use super::mesh::{Material, Mesh, Pattern, block, cylinder, rgb};
 use super::record::Table;
 use super::render::{Body, Light};
 use super::variety::Variety;
@@ -50,7 +50,7 @@ impl Structure {
 
 fn furniture(table: Table, decor: &Decor, variety: &mut Variety) -> Mesh {
     let thickness = variety.between(0.025, 0.05);
-    let top = rounded_box(table.width + 0.01, table.depth + 0.01, thickness, 0.005).moved(0.0, 0.0, -thickness);
+    let top = block(table.width, table.depth, thickness).moved(0.0, 0.0, -thickness);
     let (height, inset) = (TABLE_HEIGHT - thickness, table.half() - 0.06);
     let at_corners = |leg: Mesh| -> Mesh {
         let corners = [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)];
