@@ -1,1 +1,11 @@
-fn main(){}
+//! The `worldflow` command.
+
+mod cli;
+
+/// Training frees and takes large buffers all the time, and the system's allocator returns each to the kernel.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

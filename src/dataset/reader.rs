@@ -23,7 +23,8 @@ use crate::random::Rng;
 pub(crate) struct Dataset {
     folder: PathBuf,
     categories: Vec<Noun>,
-    digest: String,
+    /// The checksums of each split's shards, joined.
+    checksums: BTreeMap<Split, String>,
     shards: Vec<PathBuf>,
     /// For each file, its place in `shards` and its bytes in that shard.
     files: HashMap<String, (usize, Range<u64>)>,
@@ -49,12 +50,11 @@ impl Dataset {
             .flat_map(|(&split, entry)| entry.shards.iter().map(move |(name, shard)| (split, folder.join(name), shard)))
             .collect();
         let indexes: Vec<_> = entries.par_iter().map(|(_, path, entry)| shard::index(path, entry)).collect();
-        let checksums: String = entries.iter().map(|(.., entry)| entry.sha256.as_str()).collect();
 
         let mut dataset = Self {
             folder: folder.to_owned(),
             categories: manifest.categories.clone(),
-            digest: checksum(checksums.as_bytes()),
+            checksums: BTreeMap::new(),
             shards: Vec::new(),
             files: HashMap::new(),
             samples: HashMap::new(),
@@ -69,6 +69,7 @@ impl Dataset {
             for (&task, questions) in &entry.tasks {
                 *dataset.tasks.entry(split).or_default().entry(task).or_default() += questions;
             }
+            dataset.checksums.entry(split).or_default().push_str(&entry.sha256);
             dataset.shards.push(path);
         }
         Ok(dataset)
@@ -79,9 +80,9 @@ impl Dataset {
         self.categories.iter().map(|noun| noun.singular.clone()).collect()
     }
 
-    /// Identifies the content of every split that the folder holds.
-    pub fn digest(&self) -> String {
-        self.digest.clone()
+    /// Identifies the content of `split`, whatever other splits the folder holds.
+    pub fn digest(&self, split: Split) -> String {
+        checksum(self.checksums.get(&split).map_or(&[], String::as_bytes))
     }
 
     pub fn scene_count(&self, split: Split) -> usize {

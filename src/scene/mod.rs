@@ -24,7 +24,7 @@ mod variety;
 pub(crate) use assets::Catalogue;
 pub(crate) use config::SceneConfig;
 pub(crate) use counterworlds::Counterworlds;
-pub(crate) use hidden::Hiding;
+pub(crate) use hidden::{Coverage, Hiding};
 pub(crate) use record::Scene;
 pub(crate) use render::Frame;
 pub(crate) use structure::{Pool, Structure};

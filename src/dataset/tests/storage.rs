@@ -37,7 +37,10 @@ fn another_seed_gives_other_data() {
     let (ours, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     jobs_of_generating(ours.path(), &[Split::Test]);
     generate(&small_config(), 8, other.path(), &[Split::Test], &|_| ()).unwrap();
-    assert_ne!(Dataset::open(ours.path()).unwrap().digest(), Dataset::open(other.path()).unwrap().digest());
+    assert_ne!(
+        Dataset::open(ours.path()).unwrap().digest(Split::Train),
+        Dataset::open(other.path()).unwrap().digest(Split::Train)
+    );
 }
 
 #[test]

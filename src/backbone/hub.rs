@@ -1,0 +1,125 @@
+//! A model's files: in a folder, or fetched from the Hugging Face hub into the cache that Python also uses.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use burn::tensor::Device;
+use hf_hub::HFClientSync;
+use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, InFile, Result};
+use crate::files::read_json;
+use crate::progress::{Event, Progress};
+use crate::weights::Weights;
+
+const SETTINGS: [&str; 4] = ["config.json", "tokenizer.json", "tokenizer_config.json", "preprocessor_config.json"];
+const WEIGHT_INDEX: &str = "model.safetensors.index.json";
+
+/// A model in the layout that transformers saves.
+pub(super) struct ModelFiles {
+    pub folder: PathBuf,
+    /// The commit on the hub, if the files came from there.
+    pub revision: Option<String>,
+}
+
+impl ModelFiles {
+    /// Finds `name`, a folder or a hub id. A model that is whole in the cache needs no network.
+    pub fn find(name: &str, revision: Option<&str>, progress: Progress) -> Result<Self> {
+        if Path::new(name).is_dir() {
+            return Ok(Self { folder: std::path::absolute(name).in_file(name)?, revision: None });
+        }
+        let is_word = |part: &str| part.starts_with(|first: char| first.is_ascii_alphanumeric()) && !part.contains('/');
+        let Some((owner, model)) = name.split_once('/').filter(|(owner, model)| is_word(owner) && is_word(model))
+        else {
+            return Err(Error::Model(format!(
+                "the backbone {name} is neither a folder nor a hub id such as owner/model"
+            )));
+        };
+        let unavailable =
+            |error| Error::Model(format!("the backbone {name} is no folder, and the hub does not give it: {error}"));
+        let repository = HFClientSync::new().map_err(unavailable)?.model(owner, model);
+        let snapshot = || repository.snapshot_download().maybe_revision(revision.map(str::to_owned));
+        if let Some(cached) = snapshot().local_files_only(true).send().ok().map(Self::snapshot).filter(Self::is_whole) {
+            return Ok(cached);
+        }
+        let patterns = ["*.json", "*.jinja", "*.safetensors"].map(str::to_owned).to_vec();
+        let (sender, events) = mpsc::channel();
+        std::thread::scope(|threads| {
+            threads.spawn(|| report_download(name, events, progress));
+            snapshot()
+                .allow_patterns(patterns)
+                .progress(Forward(sender))
+                .send()
+                .map(Self::snapshot)
+                .map_err(unavailable)
+        })
+    }
+
+    fn snapshot(folder: PathBuf) -> Self {
+        Self { revision: folder.file_name().map(|commit| commit.to_string_lossy().into_owned()), folder }
+    }
+
+    fn is_whole(&self) -> bool {
+        SETTINGS.iter().all(|name| self.has(name))
+            && self.weight_files().is_ok_and(|files| files.iter().all(|name| self.has(name)))
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.path(name).exists()
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        read_json(&self.path(name))
+    }
+
+    pub fn weights(&self, device: &Device) -> Result<Weights> {
+        let shards = self.weight_files()?.into_iter().map(|name| Weights::read(&self.path(&name), device));
+        Ok(shards.collect::<Result<Vec<_>>>()?.into_iter().flat_map(|shard| shard.0).collect())
+    }
+
+    fn weight_files(&self) -> Result<BTreeSet<String>> {
+        #[derive(Deserialize)]
+        struct Index {
+            weight_map: BTreeMap<String, String>,
+        }
+        if self.has(WEIGHT_INDEX) {
+            return Ok(self.json::<Index>(WEIGHT_INDEX)?.weight_map.into_values().collect());
+        }
+        Ok(["model.safetensors".to_owned()].into())
+    }
+}
+
+/// The hub's client wants a handler that borrows nothing, so its events cross a channel.
+struct Forward(mpsc::Sender<DownloadEvent>);
+
+impl ProgressHandler for Forward {
+    fn on_progress(&self, event: &ProgressEvent) {
+        if let ProgressEvent::Download(event) = event {
+            self.0.send(event.clone()).ok();
+        }
+    }
+}
+
+fn report_download(name: &str, events: mpsc::Receiver<DownloadEvent>, progress: Progress) {
+    let job = format!("downloading {name} (MB)");
+    let (mut total, mut by_file, mut in_bulk) = (0, HashMap::new(), 0);
+    for event in events {
+        match event {
+            DownloadEvent::Start { total_bytes, .. } => total = total_bytes,
+            DownloadEvent::Progress { files } => {
+                by_file.extend(files.into_iter().map(|file| (file.filename, file.bytes_completed)))
+            }
+            DownloadEvent::AggregateProgress { bytes_completed, .. } => in_bulk = bytes_completed,
+            DownloadEvent::Complete => in_bulk = total,
+        }
+        let done = by_file.values().sum::<u64>().max(in_bulk).min(total);
+        progress(Event::advanced(&job, (done / 1_000_000) as usize, (total / 1_000_000) as usize));
+    }
+}

@@ -1,0 +1,88 @@
+//! Low-rank adaptation (arXiv 2106.09685) of the language model's projections, with PEFT's tensor names.
+
+use std::collections::HashMap;
+
+use burn::tensor::Tensor;
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::Backbone;
+use super::layers::Linear;
+use crate::kernels::dropout;
+use crate::random::Seed;
+use crate::weights::{Init, Scope};
+
+/// The `[lora]` table of a config.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LoraConfig {
+    /// The rank of each update.
+    pub rank: usize,
+    /// An update is scaled by `alpha / rank`.
+    pub alpha: f64,
+    /// The share of an update's inputs that is dropped in training.
+    pub dropout: f64,
+}
+
+/// A frozen matrix that an [`Adapter`] may add to.
+#[derive(Clone, Debug)]
+pub(crate) struct Projection {
+    /// Its name in the checkpoint, without `.weight`.
+    pub path: String,
+    frozen: Linear,
+}
+
+impl Projection {
+    pub fn new(scope: &Scope, inputs: usize, outputs: usize) -> Self {
+        Self { path: scope.path().to_owned(), frozen: Linear::unbiased(scope, inputs, outputs) }
+    }
+
+    /// `xW + (xA)B`, which never forms the dense update.
+    pub fn forward(&self, x: Tensor<2>, adapter: &Adapter) -> Tensor<2> {
+        let frozen = self.frozen.forward(x.clone());
+        let Some(Update { down, up }) = adapter.updates.get(&self.path) else { return frozen };
+        let x = match adapter.noise {
+            Some(seed) => dropout(x, adapter.dropout, seed.child(&self.path).rng().random()),
+            None => x,
+        };
+        frozen + (down.forward(x) * adapter.scale).matmul(up.clone().transpose())
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Update {
+    down: Linear,
+    /// `[outputs, rank]`.
+    up: Tensor<2>,
+}
+
+/// An update for each projection of a backbone. The default has none, and leaves the backbone as published.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Adapter {
+    updates: HashMap<String, Update>,
+    scale: f32,
+    dropout: f32,
+    noise: Option<Seed>,
+}
+
+impl Adapter {
+    pub fn new(scope: &Scope, config: LoraConfig, backbone: &dyn Backbone) -> Self {
+        let update = |projection: &Projection| {
+            let (scope, [outputs, inputs]) = (scope.at(&projection.path), projection.frozen.shape());
+            let down = Linear::unbiased(&scope.at("lora_A"), inputs, config.rank);
+            let up = scope.at("lora_B").get("weight", [outputs, config.rank], Init::Constant(0.0));
+            (projection.path.clone(), Update { down, up })
+        };
+        Self {
+            updates: backbone.projections().into_iter().map(update).collect(),
+            scale: (config.alpha / config.rank as f64) as f32,
+            dropout: config.dropout as f32,
+            noise: None,
+        }
+    }
+
+    /// Turns dropout on. Each projection's mask is a function of `seed` and its name.
+    pub fn with_dropout(self, seed: Seed) -> Self {
+        Self { noise: (self.dropout > 0.0).then_some(seed), ..self }
+    }
+}

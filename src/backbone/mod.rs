@@ -1,0 +1,158 @@
+//! The frozen vision-language model. A family of models is one folder that implements [`Backbone`]; prompts,
+//! adapters, decoding and the feature cache are shared.
+
+pub(crate) mod attention;
+mod cache;
+mod chat;
+mod decode;
+mod hub;
+pub(crate) mod layers;
+mod load;
+mod lora;
+mod prompt;
+mod smolvlm;
+#[cfg(test)]
+mod tests;
+
+use burn::tensor::{Device, Tensor};
+pub(crate) use cache::{FeatureCache, see_rounded};
+pub(crate) use chat::Chat;
+pub use decode::Generation;
+pub(crate) use decode::Prefilled;
+use image::RgbImage;
+pub(crate) use load::{Identity, Loaded};
+pub(crate) use lora::{Adapter, LoraConfig, Projection};
+pub(crate) use prompt::Prefix;
+
+use crate::tensors::values;
+
+pub(crate) type TokenId = u32;
+
+/// A token's place in time, height and width. The three are equal for text, and for models with plain positions.
+pub(crate) type Position = [usize; 3];
+
+/// The layout of an image's patches or tokens, which are stored row by row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Grid {
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Grid {
+    pub fn cells(self) -> usize {
+        self.rows * self.columns
+    }
+}
+
+/// How the vision tower looks at an image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Optics {
+    /// Shrink a larger image to about this area, keeping its shape. `None` is the published preprocessing.
+    pub pixels: Option<u32>,
+    /// Take the patch features after this many blocks. `None` takes the tower's output.
+    pub layer: Option<usize>,
+}
+
+/// What the vision tower makes of one image.
+#[derive(Clone, Debug)]
+pub(crate) struct ViewFeatures {
+    /// `[rows, columns, patch width]`, for the evidence modules.
+    pub patches: Tensor<3>,
+    /// `[rows, columns, language width]`, for the language model.
+    pub tokens: Tensor<3>,
+}
+
+impl ViewFeatures {
+    pub fn patch_grid(&self) -> Grid {
+        let [rows, columns, _] = self.patches.dims();
+        Grid { rows, columns }
+    }
+
+    pub fn token_grid(&self) -> Grid {
+        let [rows, columns, _] = self.tokens.dims();
+        Grid { rows, columns }
+    }
+}
+
+/// The sizes that other parts must fit.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Dimensions {
+    pub patch_width: usize,
+    pub vision_layers: usize,
+    pub language_width: usize,
+    /// The most tokens that the language model reads.
+    pub context_length: usize,
+}
+
+/// A stretch of the prompt that is laid out in one way.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Span {
+    Text(usize),
+    Image(Grid),
+}
+
+/// The input of the language model: a trunk that continues the [`Past`], then branches that each continue the trunk
+/// and do not see one another. Questions about the same views are branches of one trunk.
+#[derive(Clone, Debug)]
+pub(crate) struct Tokens {
+    /// `[tokens, language width]`: the trunk, then each branch.
+    pub embeddings: Tensor<2>,
+    pub positions: Vec<Position>,
+    /// The length of each branch.
+    pub branches: Vec<usize>,
+}
+
+impl Tokens {
+    pub fn trunk_length(&self) -> usize {
+        self.positions.len() - self.branches.iter().sum::<usize>()
+    }
+}
+
+/// What the language model remembers of earlier tokens. A clone is a snapshot, so a prefix can be continued many times.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Past {
+    pub length: usize,
+    /// Two tensors for each layer, such as keys and values. Empty before the first token.
+    pub layers: Vec<[Tensor<3>; 2]>,
+}
+
+/// A frozen vision-language model.
+pub(crate) trait Backbone: Send + Sync {
+    fn device(&self) -> &Device;
+
+    fn dimensions(&self) -> Dimensions;
+
+    /// The tokenizer and the chat template.
+    fn chat(&self) -> &Chat;
+
+    /// Preprocesses an image and runs the vision tower.
+    fn see(&self, image: &RgbImage, optics: Optics) -> ViewFeatures;
+
+    /// The input embeddings of text, `[ids, language width]`.
+    fn embed(&self, ids: &[TokenId]) -> Tensor<2>;
+
+    /// The position of each token of `spans`, beginning at `start`. What follows starts at the largest plus one.
+    fn positions(&self, start: usize, spans: &[Span]) -> Vec<Position>;
+
+    /// The matrices of the language model that LoRA adapts.
+    fn projections(&self) -> Vec<&Projection>;
+
+    /// Runs the language model. Gives the final hidden state of every token, and the past at the end of the trunk.
+    fn forward(&self, tokens: Tokens, past: &Past, adapter: &Adapter) -> (Tensor<2>, Past);
+
+    /// The output head, `[tokens, language width]` to `[tokens, vocabulary]`.
+    fn logits(&self, hidden: Tensor<2>) -> Tensor<2>;
+}
+
+impl dyn Backbone + '_ {
+    /// The mean input embedding of each text, scaled to a root mean square of one: `[texts, language width]`.
+    pub fn embed_phrases(&self, texts: &[impl AsRef<str>]) -> crate::Result<Tensor<2>> {
+        let pooled = texts.iter().map(|text| Ok(self.embed(&self.chat().encode(text.as_ref())?).mean_dim(0)));
+        Ok(crate::kernels::rms_normalise(Tensor::cat(pooled.collect::<crate::Result<_>>()?, 0), 1e-12))
+    }
+
+    /// The log-probability of each next token, given one hidden state.
+    fn next_token_logprobs(&self, hidden: Tensor<2>) -> Vec<f32> {
+        values(&burn::tensor::activation::log_softmax(self.logits(hidden), 1))
+    }
+}

@@ -1,0 +1,52 @@
+//! Lays out the multimodal sequence of section 4.6: labelled images, subset tokens, then a question.
+
+use burn::tensor::Tensor;
+
+use super::{Backbone, Position, Span, TokenId, Tokens, ViewFeatures};
+use crate::error::Result;
+
+/// All that comes before the question, and so is shared by every question about the same views.
+pub(crate) struct Prefix {
+    embeddings: Tensor<2>,
+    positions: Vec<Position>,
+}
+
+impl Prefix {
+    /// `subset_tokens` is `[tokens, language width]`. It follows the last image, and takes positions as text does.
+    pub fn new(
+        backbone: &dyn Backbone,
+        labels: &[String],
+        views: &[ViewFeatures],
+        subset_tokens: Option<Tensor<2>>,
+    ) -> Result<Self> {
+        let (mut parts, mut spans) = (Vec::new(), Vec::new());
+        for (text, view) in backbone.chat().before_images(labels)?.iter().zip(views) {
+            parts.extend([backbone.embed(text), view.tokens.clone().flatten(0, 1)]);
+            spans.extend([Span::Text(text.len()), Span::Image(view.token_grid())]);
+        }
+        for part in [backbone.embed(&backbone.chat().after_images()?)].into_iter().chain(subset_tokens) {
+            spans.push(Span::Text(part.dims()[0]));
+            parts.push(part);
+        }
+        Ok(Self { embeddings: Tensor::cat(parts, 0), positions: backbone.positions(0, &spans) })
+    }
+
+    pub fn length(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// Where the text after the prefix starts. With image positions in two dimensions, this is below the length.
+    pub fn next_position(&self) -> usize {
+        self.positions.iter().flatten().max().map_or(0, |last| last + 1)
+    }
+
+    /// The prefix as a trunk, with each of `branches` following it independently.
+    pub fn followed_by(&self, backbone: &dyn Backbone, branches: &[Vec<TokenId>]) -> Tokens {
+        let (mut parts, mut positions) = (vec![self.embeddings.clone()], self.positions.clone());
+        for branch in branches {
+            parts.push(backbone.embed(branch));
+            positions.extend(backbone.positions(self.next_position(), &[Span::Text(branch.len())]));
+        }
+        Tokens { embeddings: Tensor::cat(parts, 0), positions, branches: branches.iter().map(Vec::len).collect() }
+    }
+}

@@ -1,0 +1,129 @@
+//! The SigLIP vision tower.
+
+use burn::tensor::Tensor;
+use serde::Deserialize;
+
+use crate::backbone::attention::{Mask, attend, split_heads};
+use crate::backbone::layers::{LayerNorm, Linear, Mlp};
+use crate::tensors::rows;
+use crate::weights::{Init, Scope};
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct VisionConfig {
+    pub hidden_size: usize,
+    pub num_hidden_layers: usize,
+    pub image_size: usize,
+    pub patch_size: usize,
+    intermediate_size: usize,
+    num_attention_heads: usize,
+    layer_norm_eps: f64,
+    hidden_act: String,
+}
+
+impl VisionConfig {
+    /// Refuses what the tensors' shapes would not show to be wrong.
+    pub fn check(&self) -> Result<(), String> {
+        if self.hidden_act != "gelu_pytorch_tanh" {
+            return Err(format!("vision_config.hidden_act {} is not supported", self.hidden_act));
+        }
+        if !self.hidden_size.is_multiple_of(self.num_attention_heads)
+            || !self.image_size.is_multiple_of(self.patch_size)
+        {
+            return Err(
+                "vision_config: the heads must divide hidden_size, and patch_size must divide image_size".into()
+            );
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct VisionModel {
+    /// `[width, 3, patch, patch]`.
+    patch_weight: Tensor<4>,
+    patch_bias: Tensor<1>,
+    /// `[side * side, width]`.
+    position_embedding: Tensor<2>,
+    side: usize,
+    layers: Vec<Block>,
+    post_layernorm: LayerNorm,
+}
+
+impl VisionModel {
+    pub fn new(scope: &Scope, config: &VisionConfig) -> Self {
+        let (width, patch, side) = (config.hidden_size, config.patch_size, config.image_size / config.patch_size);
+        let (embeddings, layers) = (scope.at("embeddings"), scope.at("encoder.layers"));
+        Self {
+            patch_weight: embeddings.get(
+                "patch_embedding.weight",
+                [width, 3, patch, patch],
+                Init::fan_in(3 * patch * patch),
+            ),
+            patch_bias: embeddings.get("patch_embedding.bias", [width], Init::Constant(0.0)),
+            position_embedding: embeddings.get("position_embedding.weight", [side * side, width], Init::Spread(0.1)),
+            side,
+            layers: (0..config.num_hidden_layers).map(|layer| Block::new(&layers.at(layer), config)).collect(),
+            post_layernorm: LayerNorm::new(&scope.at("post_layernorm"), width, config.layer_norm_eps),
+        }
+    }
+
+    /// `[height, width, 3]` to the tower's output and to the features after `layer` blocks, or the output again.
+    /// Both are `[rows, columns, width]`.
+    pub fn forward(&self, pixels: Tensor<3>, layer: Option<usize>) -> (Tensor<3>, Tensor<3>) {
+        let ([height, image_width, _], [width, _, patch, _]) = (pixels.dims(), self.patch_weight.dims());
+        let (down, across) = (height / patch, image_width / patch);
+        let patches = pixels.reshape([down, patch, across, patch, 3]).permute([0, 2, 4, 1, 3]);
+        let patches = patches.reshape([down * across, 3 * patch * patch]);
+        // A smaller image spreads its patches over the whole table of positions. Integers keep the buckets exact.
+        let bucket = |index: usize, count: usize| self.side * index / count;
+        let places =
+            (0..down * across).map(|cell| self.side * bucket(cell / across, down) + bucket(cell % across, across));
+        let mut x = patches.matmul(self.patch_weight.clone().flatten::<2>(1, 3).transpose())
+            + self.patch_bias.clone().unsqueeze()
+            + rows(self.position_embedding.clone(), places);
+
+        let (mask, mut chosen) = (Mask::open(down * across), None);
+        for (index, block) in self.layers.iter().enumerate() {
+            x = block.forward(x, &mask);
+            if layer == Some(index + 1) {
+                chosen = Some(x.clone());
+            }
+        }
+        let output = self.post_layernorm.forward(x);
+        let chosen = chosen.unwrap_or_else(|| output.clone());
+        (output.reshape([down, across, width]), chosen.reshape([down, across, width]))
+    }
+}
+
+struct Block {
+    layer_norm1: LayerNorm,
+    /// Queries, keys and values.
+    qkv: [Linear; 3],
+    out_proj: Linear,
+    heads: usize,
+    layer_norm2: LayerNorm,
+    mlp: Mlp,
+}
+
+impl Block {
+    fn new(scope: &Scope, config: &VisionConfig) -> Self {
+        let width = config.hidden_size;
+        let square = |name| Linear::new(&scope.at("self_attn").at(name), width, width);
+        Self {
+            layer_norm1: LayerNorm::new(&scope.at("layer_norm1"), width, config.layer_norm_eps),
+            qkv: ["q_proj", "k_proj", "v_proj"].map(square),
+            out_proj: square("out_proj"),
+            heads: config.num_attention_heads,
+            layer_norm2: LayerNorm::new(&scope.at("layer_norm2"), width, config.layer_norm_eps),
+            mlp: Mlp::new(&scope.at("mlp"), width, config.intermediate_size, width),
+        }
+    }
+
+    /// `[patches, width]` to the same.
+    fn forward(&self, x: Tensor<2>, mask: &Mask) -> Tensor<2> {
+        let normed = self.layer_norm1.forward(x.clone());
+        let [queries, keys, values] =
+            self.qkv.each_ref().map(|linear| split_heads(linear.forward(normed.clone()), self.heads));
+        let x = x + self.out_proj.forward(attend(queries, keys, values, mask));
+        x.clone() + self.mlp.forward(self.layer_norm2.forward(x))
+    }
+}

@@ -1,0 +1,126 @@
+use image::Rgb;
+
+use super::load::TINY;
+use super::*;
+use crate::random::Seed;
+use crate::tensors::testing::{assert_close, noise};
+use crate::weights::{Weight, Weights};
+
+const LORA: LoraConfig = LoraConfig { rank: 2, alpha: 6.0, dropout: 0.5 };
+
+fn tiny() -> Loaded {
+    Loaded::open(TINY, None, &Device::flex(), &|_| ()).unwrap()
+}
+
+fn picture(seed: u32) -> RgbImage {
+    RgbImage::from_fn(128, 64, |x, y| Rgb([(x * seed) as u8, (y * 3) as u8, (x ^ y) as u8]))
+}
+
+fn prefix(backbone: &dyn Backbone) -> Prefix {
+    let views = [1, 2].map(|seed| backbone.see(&picture(seed), Optics::default()));
+    Prefix::new(backbone, &["Left".into(), "Right".into()], &views, Some(noise(0, [3, 64]))).unwrap()
+}
+
+/// An adapter as after training, with no matrix left at zero.
+fn adapter_weights(backbone: &dyn Backbone) -> Weights {
+    let fresh = Weights::random(Seed::new(0), backbone.device(), |scope| Adapter::new(scope, LORA, backbone));
+    let weights = fresh.0.into_iter().zip(0..);
+    weights
+        .map(|((name, weight), seed)| (name, Weight { values: noise(seed, weight.values.dims()) * 0.2, ..weight }))
+        .collect()
+}
+
+fn adapter(backbone: &dyn Backbone, weights: &Weights) -> Adapter {
+    weights.build(backbone.device(), |scope| Adapter::new(scope, LORA, backbone)).unwrap()
+}
+
+fn hidden(backbone: &dyn Backbone, adapter: &Adapter, branches: &[Vec<TokenId>]) -> Tensor<2> {
+    let prefix = prefix(backbone);
+    let (hidden, _) = backbone.forward(prefix.followed_by(backbone, branches), &Past::default(), adapter);
+    hidden.narrow(0, prefix.length(), branches.concat().len())
+}
+
+#[test]
+fn branches_of_one_trunk_equal_separate_sequences() {
+    let backbone = &*tiny().model;
+    let adapter = adapter(backbone, &adapter_weights(backbone));
+    let branches = [vec![5, 6, 7], vec![8], vec![9, 10]];
+    let apart = branches.iter().flat_map(|branch| values(&hidden(backbone, &adapter, std::slice::from_ref(branch))));
+    assert_close(&values(&hidden(backbone, &adapter, &branches)), &apart.collect::<Vec<_>>(), 1e-4);
+}
+
+#[test]
+fn cached_decoding_equals_reading_the_whole_sequence() {
+    let backbone = &*tiny().model;
+    let adapter = adapter(backbone, &adapter_weights(backbone));
+    let prefilled = Prefilled::new(backbone, &adapter, &prefix(backbone)).unwrap();
+    prefilled.reply(vec![1, 2], 3).unwrap();
+    let reply = prefilled.reply(vec![5, 6, 7], 6).unwrap();
+    let whole = hidden(backbone, &adapter, &[[&[5, 6, 7], &reply.token_ids[..]].concat()]);
+    for (step, (&token, &logprob)) in reply.token_ids.iter().zip(&reply.logprobs).enumerate() {
+        let expected = backbone.next_token_logprobs(whole.clone().narrow(0, 2 + step, 1));
+        assert_eq!(token as usize, crate::tensors::argmax(&expected));
+        assert_close(&[logprob], &[expected[token as usize]], 1e-4);
+    }
+}
+
+#[test]
+fn a_fresh_adapter_changes_nothing_and_dropout_replays() {
+    let backbone = &*tiny().model;
+    let run = |adapter: Adapter| values(&hidden(backbone, &adapter, &[vec![5, 6]]));
+    let fresh = Weights::random(Seed::new(0), backbone.device(), |scope| Adapter::new(scope, LORA, backbone));
+    assert_eq!(run(adapter(backbone, &fresh)), run(Adapter::default()));
+    let noisy = |seed| run(adapter(backbone, &adapter_weights(backbone)).with_dropout(Seed::new(seed)));
+    assert_eq!(noisy(1), noisy(1));
+    assert_ne!(noisy(1), noisy(2));
+}
+
+#[test]
+fn adapter_gradients_match_finite_differences() {
+    let backbone = &*tiny().model;
+    let weights = adapter_weights(backbone);
+    for name in ["layers.0.self_attn.k_proj.lora_A.weight", "layers.0.mlp.gate_proj.lora_B.weight"] {
+        let name = format!("model.text_model.{name}");
+        let loss = |values: Tensor<1>| {
+            let mut weights = weights.clone();
+            weights.0.get_mut(&name).unwrap().values = values;
+            let adapter = adapter(backbone, &weights).with_dropout(Seed::new(1));
+            (hidden(backbone, &adapter, &[vec![5, 6], vec![7]]) * noise(3, [3, 64])).sum()
+        };
+        let start = weights.0[&name].values.clone();
+        let (leaf, step) = (start.clone().autodiff().require_grad(), noise(4, start.dims()) * 3e-3);
+        let gradient = leaf.grad(&loss(leaf.clone()).backward()).unwrap();
+        let predicted = values(&(gradient * step.clone()).sum())[0];
+        let measured = values(&(loss(start.clone() + step.clone()) - loss(start - step)))[0] / 2.0;
+        assert!((predicted / measured - 1.0).abs() < 0.02, "{name}: {predicted} against {measured}");
+    }
+}
+
+#[test]
+fn an_answer_continues_the_inference_prompt_and_ends_in_a_stop_token() {
+    let (backbone, labels) = (tiny().model, ["View 1".to_owned()]);
+    let chat = backbone.chat();
+    assert_eq!(chat.decode(&chat.before_images(&labels).unwrap()[0]).unwrap(), "user:View 1:");
+    assert_eq!(chat.question(&labels, "Mugs?").unwrap(), chat.encode("Mugs?<end>assistant:").unwrap());
+    assert_eq!(chat.answer(&labels, "Mugs?", "exactly 2").unwrap(), chat.encode("exactly 2<end>").unwrap());
+    assert!(
+        chat.question(&labels, "What is <image>?").unwrap_err().to_string().contains("<image>, which the backbone")
+    );
+}
+
+#[test]
+fn the_cache_gives_the_features_of_inference_and_mends_a_damaged_entry() {
+    let (backbone, folder) = (tiny(), tempfile::tempdir().unwrap());
+    let optics = |layer| Optics { pixels: Some(128 * 64), layer: Some(layer) };
+    let cached = |layer, seed| {
+        values(&FeatureCache::new(&backbone, optics(layer), folder.path().into()).get(&picture(seed)).unwrap().patches)
+    };
+    let expected = values(&see_rounded(&*backbone.model, &picture(1), optics(1)).patches);
+    assert_eq!([cached(1, 1), cached(1, 1)], [expected.clone(), expected.clone()]);
+
+    let first = |folder: &std::path::Path| folder.read_dir().unwrap().next().unwrap().unwrap().path();
+    std::fs::write(first(&first(folder.path())), "damaged").unwrap();
+    assert_eq!(cached(1, 1), expected);
+    assert_ne!(cached(2, 1), expected);
+    assert_ne!(cached(1, 2), expected);
+}

@@ -1,0 +1,46 @@
+//! `worldflow export`.
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use worldflow::Progress;
+
+use super::options::{ModelFlags, ViewFlags};
+use super::{Outcome, print_written};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// The evidence modules, the LoRA in PEFT's format and a model card, without the training state
+    Checkpoint {
+        /// A run from `train`
+        #[arg(long, value_name = "RUN")]
+        checkpoint: PathBuf,
+        /// The folder to write
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+    /// The tokens of every subset of some views
+    Tokens {
+        #[command(flatten)]
+        views: ViewFlags,
+        #[command(flatten)]
+        model: ModelFlags,
+        /// The file to write
+        #[arg(long, value_name = "FILE.safetensors")]
+        out: PathBuf,
+    },
+}
+
+pub fn run(command: Command, json: bool, progress: Progress) -> Outcome {
+    match command {
+        Command::Checkpoint { checkpoint, out } => {
+            worldflow::export_checkpoint(checkpoint, &out)?;
+            print_written(&out, json)
+        }
+        Command::Tokens { views, model, out } => {
+            let views = views.open()?;
+            model.load(progress)?.export_tokens(&views, &out)?;
+            print_written(&out, json)
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The command line: a file for each command, and all printing. Results go to standard output, the rest to standard
+//! error.
+
+mod batch;
+mod eval;
+mod export;
+mod generate;
+mod infer;
+mod options;
+mod progress;
+mod train;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use serde::Serialize;
+
+/// Answers questions about a table from a few photos, and says only what the photos prove.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+const EXAMPLES: &str = "Examples:
+  worldflow train --stage all --config quick --out runs/quick
+  worldflow infer --checkpoint runs/quick --view a.jpg --view b.jpg --question 'How many mugs are on the table?'
+  worldflow export checkpoint --checkpoint runs/quick --out my-model";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Render scenes, and write them with their questions as WebDataset shards
+    Generate(generate::Arguments),
+    /// Train one stage or all three; run it again to resume
+    Train(train::Arguments),
+    /// Answer a question about photographs of a table
+    Infer(infer::Arguments),
+    /// Score a model on generated questions
+    Eval(eval::Arguments),
+    /// Write a checkpoint or subset tokens for other programs
+    #[command(subcommand)]
+    Export(export::Command),
+}
+
+/// Why a command failed, which decides its exit status.
+enum Failure {
+    Usage(String),
+    Other(String),
+}
+
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Other(error.to_string())
+    }
+}
+
+type Outcome<T = ()> = Result<T, Failure>;
+
+pub fn main() -> ExitCode {
+    let Cli { command, json } = Cli::parse();
+    let display = progress::Display::default();
+    let progress = &|event| display.show(event);
+    let outcome = match command {
+        Command::Generate(arguments) => generate::run(arguments, json, progress),
+        Command::Train(arguments) => train::run(arguments, json, progress),
+        Command::Infer(arguments) => infer::run(arguments, json, progress),
+        Command::Eval(arguments) => eval::run(arguments, json, progress),
+        Command::Export(command) => export::run(command, json, progress),
+    };
+    drop(display);
+    let (message, status) = match outcome {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Usage(message)) => (message, 2),
+        Err(Failure::Other(message)) => (message, 1),
+    };
+    eprintln!("error: {message}");
+    ExitCode::from(status)
+}
+
+/// Prints a line of results. Unlike `println!`, it does not panic when the reader has gone.
+fn print(line: impl Display) -> Outcome {
+    writeln!(std::io::stdout(), "{line}").map_err(|error| Failure::Other(format!("standard output: {error}")))
+}
+
+fn print_json(value: &impl Serialize) -> Outcome {
+    print(serde_json::to_string(value)?)
+}
+
+/// The result of a command whose work is the file or folder `out`.
+fn print_written(out: &std::path::Path, json: bool) -> Outcome {
+    let out = out.display().to_string();
+    if json { print_json(&serde_json::json!({ "out": out })) } else { print(format_args!("wrote {out}")) }
+}

@@ -1,0 +1,111 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use worldflow::{Config, Error, Model, ModelOptions, Progress, View};
+
+use super::{Failure, Outcome};
+
+#[derive(Args)]
+pub struct ConfigFlags {
+    /// A preset (tiny, quick, paper) or a TOML file
+    #[arg(long, value_name = "C")]
+    config: PathBuf,
+    /// Change one setting, such as train.stage3.steps=200
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Decides every scene, question and initial weight
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+impl ConfigFlags {
+    pub fn load(&self) -> Outcome<Config> {
+        let mut config = Config::load(&self.config)?;
+        for change in self.set.iter().cloned().chain(self.seed.map(|seed| format!("seed={seed}"))) {
+            let malformed = || Failure::Usage(format!("--set {change} is not of the form key=value"));
+            let (key, value) = change.split_once('=').ok_or_else(malformed)?;
+            config = config.set(key.trim(), value.trim()).map_err(|error| Failure::Usage(error.to_string()))?;
+        }
+        Ok(config)
+    }
+}
+
+/// There is one way to compute, so these only refuse the others.
+#[derive(Args)]
+pub struct ComputeFlags {
+    /// Where to compute
+    #[arg(long, value_parser = ["cpu"], default_value = "cpu")]
+    device: String,
+    /// The type of the arithmetic; auto is f32
+    #[arg(long, value_parser = ["auto", "f32"], default_value = "auto")]
+    dtype: String,
+}
+
+#[derive(Args)]
+pub struct ModelFlags {
+    /// A run from `train`, or a folder from `export checkpoint`
+    #[arg(long, value_name = "RUN|DIR")]
+    checkpoint: Option<PathBuf>,
+    /// Run the backbone alone, as it was published
+    #[arg(long, requires = "backbone", conflicts_with_all = ["checkpoint", "answerer"])]
+    native: bool,
+    /// A hub id or a folder; with a checkpoint, where to find the backbone that it was trained on
+    #[arg(long, value_name = "B")]
+    backbone: Option<String>,
+    /// What answers; auto is the generator
+    #[arg(long, value_enum)]
+    answerer: Option<Answerer>,
+    /// The most tokens in an answer [default: 128]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_new_tokens: Option<u32>,
+    #[command(flatten)]
+    compute: ComputeFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Answerer {
+    Auto,
+    Generator,
+}
+
+impl ModelFlags {
+    pub fn load(&self, progress: Progress) -> Outcome<Model> {
+        let mut options = match (&self.checkpoint, &self.backbone) {
+            (Some(folder), None) => ModelOptions::checkpoint(folder),
+            (Some(folder), Some(backbone)) => ModelOptions::checkpoint(folder).backbone(backbone),
+            (None, Some(backbone)) if self.native => ModelOptions::native(backbone),
+            (None, _) => {
+                let advice = "give --checkpoint a run from `worldflow train`, or use --native --backbone B";
+                return Err(Failure::Usage(format!("no checkpoint is built in; {advice}")));
+            }
+        };
+        if let Some(tokens) = self.max_new_tokens {
+            options = options.max_new_tokens(tokens as usize);
+        }
+        Ok(options.load(progress)?)
+    }
+}
+
+#[derive(Args)]
+pub struct ViewFlags {
+    /// A photograph of the table, PNG or JPEG; repeat for each view
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    view: Vec<PathBuf>,
+    /// What the question calls each view [default: "View 1", "View 2", ...]
+    #[arg(long, value_name = "TEXT", num_args = 1..)]
+    label: Vec<String>,
+}
+
+impl ViewFlags {
+    pub fn open(&self) -> Outcome<Vec<View>> {
+        if self.view.is_empty() {
+            return Err(Failure::Usage("give at least one photograph with --view".into()));
+        }
+        View::open_all(&self.view, &self.label).map_err(|error| match error {
+            Error::Request(message) => Failure::Usage(message),
+            other => other.into(),
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! `worldflow train`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use serde_json::json;
+use worldflow::{Measure, Progress, Stage, StageReport, Training};
+
+use super::options::{ComputeFlags, ConfigFlags};
+use super::{Outcome, print, print_json};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Which stage to train
+    #[arg(long, value_enum)]
+    stage: Stages,
+    #[command(flatten)]
+    config: ConfigFlags,
+    /// The run's folder
+    #[arg(long, value_name = "RUN")]
+    out: PathBuf,
+    /// A folder from `generate`; without one, the data is generated under RUN
+    #[arg(long, value_name = "DATA")]
+    data: Option<PathBuf>,
+    /// A hub id or a folder, in place of the config's backbone
+    #[arg(long, value_name = "B")]
+    backbone: Option<String>,
+    /// Shorten each stage to at most N updates
+    #[arg(long, value_name = "N")]
+    max_steps: Option<usize>,
+    #[command(flatten)]
+    compute: ComputeFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Stages {
+    /// Entities, coverage and counts
+    #[value(name = "1")]
+    First,
+    /// Compatibility with counterworlds
+    #[value(name = "2")]
+    Second,
+    /// Answers, with the first two replayed
+    #[value(name = "3")]
+    Third,
+    /// All three in turn
+    All,
+}
+
+pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
+    let mut config = arguments.config.load()?;
+    if let Some(backbone) = arguments.backbone {
+        // Quoted, so that a folder named like a number stays text.
+        config = config.set("backbone", &toml::Value::from(backbone).to_string())?;
+    }
+    let mut training = Training::new(config, &arguments.out).max_steps(arguments.max_steps.unwrap_or(usize::MAX));
+    if let Some(data) = arguments.data {
+        training = training.data(data);
+    }
+    let training = match arguments.stage {
+        Stages::First => training.stage(Stage::Grounding),
+        Stages::Second => training.stage(Stage::Compatibility),
+        Stages::Third => training.stage(Stage::Joint),
+        Stages::All => training,
+    };
+    let reports = training.run(progress)?;
+    if json {
+        return print_json(&json!({"out": arguments.out.display().to_string(), "stages": reports}));
+    }
+    for StageReport { stage, steps, dev, .. } in reports {
+        print(format_args!("stage {stage} finished after {steps} updates"))?;
+        if !dev.is_empty() {
+            print(format_args!("  {:<16} {:>6} {:>9} {:>7}", "on dev", "model", "constant", "cases"))?;
+        }
+        for Measure { name, model, constant, n, .. } in dev {
+            print(format_args!("  {name:<16} {model:>6.3} {constant:>9.3} {n:>7}"))?;
+        }
+    }
+    print(format_args!("the run is in {}", arguments.out.display()))
+}

@@ -1,0 +1,79 @@
+//! The paper's answerer: the language model, with its LoRA and the subset tokens (section 4.6).
+
+use std::path::Path;
+
+use burn::tensor::Tensor;
+
+use super::View;
+use crate::backbone::{Adapter, Backbone, Optics, ViewFeatures};
+use crate::error::{Error, Result};
+use crate::evidence::ViewSet;
+use crate::model::checkpoint::{Checkpoint, Description};
+use crate::model::{Core, MAX_VIEWS, Members};
+use crate::weights::{Weight, Weights};
+
+pub(super) struct Generator {
+    core: Core,
+    pub adapter: Adapter,
+    pub optics: Optics,
+    pub categories: Vec<String>,
+    /// Whether stage 3 has made any update.
+    pub trained: bool,
+}
+
+/// The lattice of some views, one row for each subset.
+pub(super) struct SubsetTokens {
+    tokens: Tensor<3>,
+    pub projected: Tensor<3>,
+    members: Members,
+}
+
+impl Generator {
+    pub fn new(checkpoint: Checkpoint, backbone: &dyn Backbone) -> Result<Self, String> {
+        let Description { origin, updates } = checkpoint.description;
+        let (config, device) = (origin.config, backbone.device());
+        Ok(Self {
+            core: checkpoint.core.build(device, |scope| Core::new(scope, &config.model, backbone.dimensions()))?,
+            adapter: checkpoint.adapter.build(device, |scope| Adapter::new(scope, config.lora, backbone))?,
+            optics: config.model.optics(),
+            categories: origin.categories,
+            trained: updates[2] > 0,
+        })
+    }
+
+    pub fn subset_tokens(
+        &self,
+        backbone: &dyn Backbone,
+        views: &[View],
+        features: &[ViewFeatures],
+    ) -> Result<SubsetTokens> {
+        let evidence = views.iter().zip(features).filter(|(view, _)| view.is_evidence());
+        let (labels, features): (Vec<&str>, Vec<ViewFeatures>) =
+            evidence.map(|(view, features)| (view.label(), features.clone())).unzip();
+        let tokens = self.core.lattice_tokens(&features, backbone.embed_phrases(&labels)?);
+        let members = Members::new(&ViewSet::lattice(labels.len()), labels.len(), backbone.device());
+        Ok(SubsetTokens { projected: self.core.projector.forward(tokens.clone()), tokens, members })
+    }
+}
+
+/// The lattice doubles with each view, and the generator was trained on no more than [`MAX_VIEWS`].
+pub(super) fn check(views: &[View]) -> Result<()> {
+    match views.iter().filter(|view| view.is_evidence()).count() {
+        0 => Err(Error::Request("the Reference picture is no evidence; give at least one other view".into())),
+        1..=MAX_VIEWS => Ok(()),
+        count => Err(Error::Request(format!(
+            "{count} views were given, and the generator takes at most {MAX_VIEWS}; keep the {MAX_VIEWS} that differ most"
+        ))),
+    }
+}
+
+impl SubsetTokens {
+    pub fn write(self, path: &Path) -> Result<()> {
+        let tensors = [
+            ("subset_tokens", Weight::new(self.tokens)),
+            ("projected_tokens", Weight::new(self.projected)),
+            ("members", Weight::new(self.members.0)),
+        ];
+        tensors.into_iter().map(|(name, weight)| (name.to_owned(), weight)).collect::<Weights>().write(path, None)
+    }
+}

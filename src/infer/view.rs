@@ -1,0 +1,81 @@
+//! A labelled photograph.
+
+use std::path::Path;
+
+use image::RgbImage;
+
+use crate::error::{Error, Result};
+use crate::picture;
+
+/// The label of the marked picture of the empty table.
+const REFERENCE: &str = "Reference";
+
+/// A photograph of the table, with the label by which questions name it.
+///
+/// The label `Reference` marks a picture of the empty table that shows its regions. Only the language model sees it,
+/// and it is not counted among the views.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct View {
+    pub(super) image: RgbImage,
+    pub(super) label: String,
+}
+
+impl View {
+    /// Reads a PNG or JPEG file, upright by its EXIF orientation.
+    pub fn open(path: impl AsRef<Path>, label: impl Into<String>) -> Result<Self> {
+        Self::new(picture::open(path.as_ref())?, label.into())
+    }
+
+    /// Takes 8-bit red, green and blue, row by row from the top.
+    pub fn from_rgb(width: u32, height: u32, pixels: Vec<u8>, label: impl Into<String>) -> Result<Self> {
+        let (label, length) = (label.into(), pixels.len());
+        match RgbImage::from_raw(width, height, pixels).filter(|image| image.pixels().len() * 3 == length) {
+            Some(image) => Self::new(image, label),
+            None => Err(Error::Request(format!("{label}: {length} bytes are not {width} by {height} RGB pixels"))),
+        }
+    }
+
+    /// Reads several files, with one distinct label each or with none, which stands for `View 1`, `View 2` and so on.
+    pub fn open_all(paths: &[impl AsRef<Path>], labels: &[String]) -> Result<Vec<Self>> {
+        let numbered: Vec<String> = (1..=paths.len()).map(|number| format!("View {number}")).collect();
+        let labels = if labels.is_empty() { &numbered } else { labels };
+        if labels.len() != paths.len() {
+            let (labels, views) = (labels.len(), paths.len());
+            return Err(Error::Request(format!(
+                "there are {views} views and {labels} labels; label every view or none"
+            )));
+        }
+        let views =
+            paths.iter().zip(labels).map(|(path, label)| Self::open(path, label)).collect::<Result<Vec<_>>>()?;
+        check(&views).map(|()| views)
+    }
+
+    pub(crate) fn new(image: RgbImage, label: String) -> Result<Self> {
+        if label.trim().is_empty() {
+            return Err(Error::Request("a view's label is empty; give it one such as \"View 1\"".into()));
+        }
+        if image.is_empty() {
+            return Err(Error::Request(format!("{label} has no pixels")));
+        }
+        Ok(Self { image, label })
+    }
+
+    /// What questions call this view.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    pub(super) fn is_evidence(&self) -> bool {
+        self.label != REFERENCE
+    }
+}
+
+pub(super) fn check(views: &[View]) -> Result<()> {
+    if views.is_empty() {
+        return Err(Error::Request("there is no view; give at least one".into()));
+    }
+    match views.iter().enumerate().find(|(place, view)| views[..*place].iter().any(|other| other.label == view.label)) {
+        Some((_, view)) => Err(Error::Request(format!("two views are labelled {:?}; labels must differ", view.label))),
+        None => Ok(()),
+    }
+}

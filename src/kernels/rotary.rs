@@ -1,0 +1,74 @@
+//! Rotary position embedding.
+
+use std::sync::Arc;
+
+use burn::tensor::Tensor;
+
+use super::fused::Kernel;
+use crate::tensors::floats;
+
+/// The rotations of a run of tokens. Element `j` of a head is paired with element `j + half`.
+#[derive(Clone, Debug)]
+pub(crate) struct Rotary {
+    half: usize,
+    /// `[tokens, half]` each.
+    cosines: Arc<[f32]>,
+    sines: Arc<[f32]>,
+}
+
+impl Rotary {
+    /// `angles` is `[tokens, head_width / 2]`, in radians.
+    pub fn new(angles: &[f32], head_width: usize) -> Self {
+        Self {
+            half: head_width / 2,
+            cosines: angles.iter().map(|angle| angle.cos()).collect(),
+            sines: angles.iter().map(|angle| angle.sin()).collect(),
+        }
+    }
+
+    /// Rotates `[tokens, heads * head_width]`.
+    pub fn rotate(&self, x: Tensor<2>) -> Tensor<2> {
+        self.clone().apply([x])
+    }
+
+    fn turn(&self, row: usize, direction: f32, input: &[f32], output: &mut [f32]) {
+        let half = self.half;
+        let (cosines, sines) = (&self.cosines[row * half..][..half], &self.sines[row * half..][..half]);
+        for (input, output) in input.chunks_exact(2 * half).zip(output.chunks_exact_mut(2 * half)) {
+            let ((x, y), (new_x, new_y)) = (input.split_at(half), output.split_at_mut(half));
+            for j in 0..half {
+                new_x[j] = x[j] * cosines[j] - y[j] * sines[j] * direction;
+                new_y[j] = y[j] * cosines[j] + x[j] * sines[j] * direction;
+            }
+        }
+    }
+}
+
+impl Kernel<1> for Rotary {
+    fn portable(&self, [input]: [Tensor<2>; 1]) -> Tensor<2> {
+        let ([tokens, width], half) = (input.dims(), self.half);
+        let [cos, sin] =
+            [&self.cosines, &self.sines].map(|table| floats(table.to_vec(), [tokens, 1, half], &input.device()));
+        let heads = input.reshape([tokens, width / (2 * half), 2 * half]);
+        let (x, y) = (heads.clone().narrow(2, 0, half), heads.narrow(2, half, half));
+        let turned = vec![x.clone() * cos.clone() - y.clone() * sin.clone(), y * cos + x * sin];
+        Tensor::cat(turned, 2).reshape([tokens, width])
+    }
+
+    fn forward(&self, row: usize, [input]: [&[f32]; 1], output: &mut [f32]) {
+        self.turn(row, 1.0, input, output);
+    }
+
+    fn backward(&self, _: usize, row: usize, _: [&[f32]; 1], upstream: &[f32], gradient: &mut [f32]) {
+        self.turn(row, -1.0, upstream, gradient);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn rotation_matches_its_twin() {
+        let angles: Vec<f32> = (0..5 * 4).map(|step| step as f32 * 0.7).collect();
+        crate::kernels::fused::assert_matches_twin(super::Rotary::new(&angles, 8), [5, 24]);
+    }
+}

@@ -1,0 +1,57 @@
+//! WorldFlow (arXiv 2609.32456) answers questions about a table from a few photographs, and says only what they
+//! prove: "exactly 2", "at least 2", or "cannot be determined".
+//!
+//! [`generate`] makes data, [`Training`] trains on it, [`export_checkpoint`] packs the result, and a [`Model`] answers.
+//! The whole path, on a toy backbone that needs no download:
+//!
+//! ```
+//! use worldflow::{Config, ModelOptions, Training, View};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let run = folder.path();
+//! Training::new(Config::load("tiny")?, run).max_steps(1).run(&|_| ())?;
+//!
+//! let model = ModelOptions::checkpoint(run).max_new_tokens(8).load(&|_| ())?;
+//! let view = View::from_rgb(64, 64, vec![127; 64 * 64 * 3], "View 1")?;
+//! let answer = model.observe(&[view])?.ask("How many mugs are on the table?")?;
+//! assert_eq!(answer.answerer, worldflow::Answerer::Generator);
+//! # Ok::<(), worldflow::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod backbone;
+mod config;
+mod dataset;
+mod error;
+mod eval;
+mod evidence;
+mod files;
+mod infer;
+mod kernels;
+mod language;
+mod model;
+mod picture;
+mod progress;
+mod random;
+mod scene;
+mod tensors;
+mod train;
+mod weights;
+
+use std::path::Path;
+
+pub use config::Config;
+pub use dataset::Split;
+pub use error::{Error, Result};
+pub use eval::{Scores, evaluate};
+pub use infer::{Answer, Answerer, Generation, Model, ModelOptions, Observation, View, Warning};
+pub use model::export::export_checkpoint;
+pub use progress::{Event, Progress};
+pub use train::{Measure, Stage, StageReport, Training};
+
+/// Writes `splits` of the data that `config` describes to the folder `out`, as WebDataset shards. It carries on where
+/// an earlier call stopped, and one config always gives the same bytes.
+pub fn generate(config: &Config, out: impl AsRef<Path>, splits: &[Split], progress: Progress) -> Result<()> {
+    dataset::generate(&config.data, config.seed, out.as_ref(), splits, progress)
+}

@@ -1,0 +1,45 @@
+//! Multi-head attention from learned queries to evidence.
+
+use burn::tensor::{Tensor, activation};
+
+use super::ModelConfig;
+use crate::backbone::layers::Linear;
+use crate::weights::Scope;
+
+pub(super) struct CrossAttention {
+    query: Linear,
+    key: Linear,
+    value: Linear,
+    pub output: Linear,
+    heads: usize,
+}
+
+impl CrossAttention {
+    pub fn new(scope: &Scope, config: &ModelConfig) -> Self {
+        let [query, key, value, output] =
+            ["query", "key", "value", "output"].map(|name| Linear::new(&scope.at(name), config.width, config.width));
+        Self { query, key, value, output, heads: config.heads }
+    }
+
+    /// `queries` `[batch, queries, width]` attend to `source` `[batch, keys, width]`, with an optional `bias`
+    /// `[batch, keys]` on the scores. Gives `[batch, queries, width]`.
+    pub fn forward(&self, queries: Tensor<3>, source: Tensor<3>, bias: Option<Tensor<2>>) -> Tensor<3> {
+        let (mut scores, values) = self.scores_and_values(queries, source);
+        if let Some(bias) = bias {
+            scores = scores + bias.unsqueeze_dims(&[1, 2]);
+        }
+        self.output.forward(activation::softmax(scores, 3).matmul(values).swap_dims(1, 2).flatten(2, 3))
+    }
+
+    /// Scaled scores `[batch, heads, queries, keys]` and values `[batch, heads, keys, head width]`. A batch of one set
+    /// of queries serves every source.
+    pub fn scores_and_values(&self, queries: Tensor<3>, source: Tensor<3>) -> (Tensor<4>, Tensor<4>) {
+        let head_width = source.dims()[2] / self.heads;
+        let split = |x: Tensor<3>| {
+            let [batch, tokens, _] = x.dims();
+            x.reshape([batch, tokens, self.heads, head_width]).swap_dims(1, 2)
+        };
+        let queries = split(self.query.forward(queries) / (head_width as f32).sqrt());
+        (queries.matmul(split(self.key.forward(source.clone())).transpose()), split(self.value.forward(source)))
+    }
+}

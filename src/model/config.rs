@@ -1,0 +1,34 @@
+//! The sizes of the evidence modules.
+
+use serde::{Deserialize, Serialize};
+
+use crate::backbone::Optics;
+
+/// The `[model]` table of a config.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ModelConfig {
+    /// The width of the evidence space.
+    pub width: usize,
+    /// Attention heads, which must divide `width`.
+    pub heads: usize,
+    /// The tokens that each view is resampled to.
+    pub view_tokens: usize,
+    /// Entity slots in each subset.
+    pub slots: usize,
+    /// The tokens that stand for each subset.
+    pub subset_tokens: usize,
+    /// A larger view is shrunk to about this many pixels. Zero keeps the backbone's published preprocessing.
+    pub view_pixels: u32,
+    /// The vision block, counted from one, whose output the evidence modules read. Zero is the tower's own output.
+    pub feature_layer: usize,
+}
+
+impl ModelConfig {
+    pub fn optics(&self) -> Optics {
+        Optics {
+            pixels: (self.view_pixels > 0).then_some(self.view_pixels),
+            layer: (self.feature_layer > 0).then_some(self.feature_layer),
+        }
+    }
+}

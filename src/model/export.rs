@@ -1,0 +1,54 @@
+//! Writes a checkpoint for others to use: no teacher, compatibility head or optimiser.
+
+use std::path::Path;
+
+use burn::tensor::Device;
+use serde_json::json;
+
+use super::checkpoint::{ADAPTER_FILE, CORE_FILE, Checkpoint, DESCRIPTION_FILE, Description, PEFT_PREFIX, RUN_FILE};
+use crate::error::{Error, Result};
+use crate::files::{write_atomically, write_json};
+use crate::weights::Weights;
+
+/// Writes the latest state of `run` to the folder `out`: the evidence modules, the LoRA in PEFT's format, and a model
+/// card. The same weights give the same bytes.
+pub fn export_checkpoint(run: impl AsRef<Path>, out: impl AsRef<Path>) -> Result<()> {
+    let out = out.as_ref();
+    let Checkpoint { description, core, adapter } = Checkpoint::open(run.as_ref(), &Device::flex())?;
+    if out.join(RUN_FILE).exists() {
+        return Err(Error::file(out, "holds a training run; export to a folder of its own"));
+    }
+    if out.join("README.md").exists() && !out.join(CORE_FILE).exists() {
+        return Err(Error::file(out, "has a README.md that the model card would replace; export to a new folder"));
+    }
+    let (lora, backbone) = (description.origin.config.lora, &description.origin.backbone);
+    // Whole paths, because the vision tower has projections of the same names.
+    let targets: Vec<&str> = adapter.0.keys().filter_map(|name| name.strip_suffix(".lora_A.weight")).collect();
+    let peft = json!({
+        "peft_type": "LORA",
+        "base_model_name_or_path": backbone.name,
+        "revision": backbone.revision,
+        "r": lora.rank,
+        "lora_alpha": lora.alpha,
+        "lora_dropout": lora.dropout,
+        "bias": "none",
+        "inference_mode": true,
+        "target_modules": targets,
+    });
+    core.write(&out.join(CORE_FILE), None)?;
+    write_json(&out.join("adapter_config.json"), &peft)?;
+    Weights::default().with(PEFT_PREFIX, adapter).write(&out.join(ADAPTER_FILE), None)?;
+    write_atomically(&out.join("README.md"), card(&description).as_bytes())?;
+    write_json(&out.join(DESCRIPTION_FILE), &description)
+}
+
+fn card(Description { origin, updates: [first, second, third] }: &Description) -> String {
+    format!(
+        include_str!("../../data/model-card.md"),
+        backbone = origin.backbone.name,
+        revision = origin.backbone.revision.as_deref().unwrap_or("none recorded"),
+        seed = origin.config.seed,
+        updates = format_args!("{first}, {second} and {third}"),
+        categories = origin.categories.join(", "),
+    )
+}

@@ -1,0 +1,43 @@
+//! The view resampler (section 4.2).
+
+use burn::tensor::Tensor;
+
+use super::attention::CrossAttention;
+use super::{ModelConfig, NORM_EPSILON};
+use crate::backbone::layers::{LayerNorm, Linear};
+use crate::backbone::{Dimensions, ViewFeatures};
+use crate::kernels::rms_normalise;
+use crate::weights::{Init, Scope};
+
+pub(super) struct Resampler {
+    patches: Linear,
+    queries: Tensor<3>,
+    attention: CrossAttention,
+    norm: LayerNorm,
+    label: Linear,
+}
+
+impl Resampler {
+    pub fn new(scope: &Scope, config: &ModelConfig, backbone: Dimensions) -> Self {
+        Self {
+            patches: Linear::new(&scope.at("patches"), backbone.patch_width, config.width),
+            queries: scope.get("queries", [1, config.view_tokens, config.width], Init::Spread(0.2)),
+            attention: CrossAttention::new(&scope.at("attention"), config),
+            norm: LayerNorm::new(&scope.at("norm"), config.width, NORM_EPSILON),
+            label: Linear::new(&scope.at("label"), backbone.language_width, config.width),
+        }
+    }
+
+    /// Equation 4, with each view's label `[views, language width]` added: `[views, view tokens, width]`.
+    /// Views go through one by one, so they may differ in size and no patch is padding.
+    pub fn forward(&self, views: &[ViewFeatures], labels: Tensor<2>) -> Tensor<3> {
+        let read = |view| self.attention.forward(self.queries.clone(), self.patches.forward(patches_of(view)), None);
+        let tokens = self.norm.forward(Tensor::cat(views.iter().map(read).collect(), 0) + self.queries.clone());
+        tokens + self.label.forward(labels).unsqueeze_dim(1)
+    }
+}
+
+/// `[1, patches, patch width]`, each patch at unit scale, since the scale of a tower's layers varies widely.
+pub(super) fn patches_of(view: &ViewFeatures) -> Tensor<3> {
+    rms_normalise(view.patches.clone().flatten(0, 1), 1e-12).unsqueeze()
+}

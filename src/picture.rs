@@ -1,0 +1,32 @@
+//! Reading and resizing images.
+
+use std::path::Path;
+
+use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer, images};
+use image::{DynamicImage, ImageDecoder, ImageReader, Rgb, RgbImage};
+
+use crate::error::{InFile, Result};
+
+/// Reads a photograph upright, with anything transparent laid on white.
+pub(crate) fn open(path: &Path) -> Result<RgbImage> {
+    let reader = ImageReader::open(path).and_then(ImageReader::with_guessed_format).in_file(path)?;
+    let mut decoder = reader.into_decoder().in_file(path)?;
+    let orientation = decoder.orientation().in_file(path)?;
+    let mut image = DynamicImage::from_decoder(decoder).in_file(path)?;
+    image.apply_orientation(orientation);
+    let image = image.into_rgba8();
+    Ok(RgbImage::from_fn(image.width(), image.height(), |x, y| {
+        let [red, green, blue, alpha] = image.get_pixel(x, y).0.map(u32::from);
+        Rgb([red, green, blue].map(|colour| ((colour * alpha + 255 * (255 - alpha) + 127) / 255) as u8))
+    }))
+}
+
+/// Resamples a non-empty image with Lanczos-3 on 8-bit pixels, as Pillow does.
+pub(crate) fn resize(image: &RgbImage, width: u32, height: u32) -> RgbImage {
+    let source = images::ImageRef::new(image.width(), image.height(), image, PixelType::U8x3)
+        .expect("an image's buffer matches its size");
+    let mut target = images::Image::new(width, height, PixelType::U8x3);
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Lanczos3));
+    Resizer::new().resize(&source, &mut target, &options).expect("both images have one pixel type");
+    RgbImage::from_raw(width, height, target.into_vec()).expect("the buffer was made for this size")
+}

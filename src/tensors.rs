@@ -1,0 +1,63 @@
+//! Moving numbers into and out of tensors.
+
+use burn::tensor::{Device, Int, Tensor, TensorData};
+
+pub(crate) fn floats<const D: usize>(values: Vec<f32>, shape: [usize; D], device: &Device) -> Tensor<D> {
+    Tensor::from_data(TensorData::new(values, shape), device)
+}
+
+/// A vector of ones and zeros.
+pub(crate) fn flags(values: impl IntoIterator<Item = bool>, device: &Device) -> Tensor<1> {
+    vector(values.into_iter().map(f32::from), device)
+}
+
+pub(crate) fn vector(values: impl IntoIterator<Item = f32>, device: &Device) -> Tensor<1> {
+    let values: Vec<f32> = values.into_iter().collect();
+    let length = values.len();
+    floats(values, [length], device)
+}
+
+pub(crate) fn indices(values: impl IntoIterator<Item = usize>, device: &Device) -> Tensor<1, Int> {
+    let values: Vec<i32> = values.into_iter().map(|index| index as i32).collect();
+    let length = values.len();
+    Tensor::from_data(TensorData::new(values, [length]), device)
+}
+
+/// The given rows of `tensor`, in the given order.
+pub(crate) fn rows<const D: usize>(tensor: Tensor<D>, chosen: impl IntoIterator<Item = usize>) -> Tensor<D> {
+    let chosen = indices(chosen, &tensor.device());
+    tensor.select(0, chosen)
+}
+
+/// The elements in row-major order.
+pub(crate) fn values<const D: usize>(tensor: &Tensor<D>) -> Vec<f32> {
+    tensor.try_to_vec_as().expect("a float tensor reads as f32")
+}
+
+/// The position of the first largest value.
+pub(crate) fn argmax(values: &[f32]) -> usize {
+    (0..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
+}
+
+#[cfg(test)]
+pub(crate) mod testing {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::random::Seed;
+
+    /// Uniform values in -1..1.
+    pub fn noise<const D: usize>(seed: u64, shape: [usize; D]) -> Tensor<D> {
+        let mut rng = Seed::new(seed).rng();
+        let values = (0..shape.iter().product()).map(|_| rng.random_range(-1.0..1.0)).collect();
+        floats(values, shape, &Device::flex())
+    }
+
+    #[track_caller]
+    pub fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
+        assert_eq!(actual.len(), expected.len());
+        for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+            assert!((actual - expected).abs() <= tolerance, "element {index} is {actual}, not {expected}");
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The `[train]` table of a config.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::curriculum::Stage;
+use super::losses::Term;
+use crate::config::require;
+use crate::error::Result;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TrainConfig {
+    /// Evidence grounding.
+    pub stage1: StageConfig,
+    /// World compatibility.
+    pub stage2: StageConfig,
+    /// Joint training with the language model.
+    pub stage3: StageConfig,
+    /// How many updates of each kind stage 3 makes in turn.
+    pub cycle: Cycle,
+    /// Question groups in an answer update. The questions of a group share their images.
+    pub answer_groups: usize,
+    /// The LoRA's peak rate.
+    pub lora_learning_rate: f64,
+    /// Questions drawn for each scene of a scene update.
+    pub scene_questions: usize,
+    /// Subsets that a scene is trained on besides its single views and its full set.
+    pub rotated_subsets: usize,
+    /// The share of a stage over which the rate rises to its peak, before its cosine decay.
+    pub warmup: f64,
+    /// AdamW's decay, on tensors of two or more dimensions.
+    pub weight_decay: f64,
+    /// The largest norm of all of an update's gradients together.
+    pub clip_norm: f64,
+    /// The share of itself that the teacher keeps at each update.
+    pub teacher_momentum: f64,
+    /// The factor on the completeness loss where space is still hidden.
+    pub incomplete_factor: f64,
+    /// The weight of each term. One that is zero is logged and trains nothing.
+    pub loss: BTreeMap<Term, f64>,
+    /// The most question groups, and the most counterworld groups, in the dev measures that end a stage.
+    pub dev_examples: usize,
+    /// Examples worked on at once, which share the cores. Each holds its own activations. The result is the same.
+    pub workers: usize,
+    /// The time between saves.
+    pub save_seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StageConfig {
+    /// Updates. Zero skips the stage.
+    pub steps: usize,
+    /// Scenes, or counterworld groups, whose gradients are accumulated into one update.
+    pub batch: usize,
+    /// The peak rate of the evidence modules.
+    pub learning_rate: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Cycle {
+    pub answers: u16,
+    pub scenes: u16,
+    pub worlds: u16,
+}
+
+impl TrainConfig {
+    pub(super) fn stage(&self, stage: Stage) -> StageConfig {
+        [self.stage1, self.stage2, self.stage3][stage.number() - 1]
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        let count = |key: &str, value: usize| {
+            require(&format!("train.{key}"), (1..=65_536).contains(&value), "from 1 to 65536")
+        };
+        let size =
+            |key: &str, value: f64| require(&format!("train.{key}"), value.is_finite() && value >= 0.0, "0 or more");
+        let share =
+            |key: &str, value: f64| require(&format!("train.{key}"), (0.0..=1.0).contains(&value), "from 0 to 1");
+        for stage in Stage::ALL {
+            count(&format!("stage{stage}.batch"), self.stage(stage).batch)?;
+            size(&format!("stage{stage}.learning_rate"), self.stage(stage).learning_rate)?;
+        }
+        for (term, &weight) in &self.loss {
+            size(&format!("loss.{term}"), weight)?;
+        }
+        let Cycle { answers, scenes, worlds } = self.cycle;
+        require("train.cycle", [answers, scenes, worlds] != [0; 3], "at least one update long")?;
+        require("train.clip_norm", self.clip_norm.is_finite() && self.clip_norm > 0.0, "above 0")?;
+        count("answer_groups", self.answer_groups)?;
+        count("scene_questions", self.scene_questions)?;
+        count("workers", self.workers)?;
+        size("lora_learning_rate", self.lora_learning_rate)?;
+        size("weight_decay", self.weight_decay)?;
+        size("incomplete_factor", self.incomplete_factor)?;
+        size("save_seconds", self.save_seconds)?;
+        share("warmup", self.warmup)?;
+        share("teacher_momentum", self.teacher_momentum)
+    }
+}

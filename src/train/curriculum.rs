@@ -1,0 +1,147 @@
+//! What each update of each stage trains, and on which examples (section 4.7).
+
+use std::f64::consts::PI;
+use std::fmt;
+
+use rand::seq::SliceRandom;
+use serde::Serialize;
+
+use super::config::Cycle;
+use crate::evidence::ViewSet;
+use crate::random::Seed;
+
+/// A stage of training. Each starts from the result of the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Stage 1: the evidence modules learn entities, coverage and counts.
+    Grounding = 1,
+    /// Stage 2: the subset encoder learns which counterworlds a set of views leaves possible.
+    Compatibility = 2,
+    /// Stage 3: the language model learns to answer, with the earlier objectives replayed.
+    Joint = 3,
+}
+
+impl Stage {
+    pub(super) const ALL: [Self; 3] = [Self::Grounding, Self::Compatibility, Self::Joint];
+
+    /// From 1 to 3.
+    pub fn number(self) -> usize {
+        self as usize
+    }
+
+    pub(super) fn previous(self) -> Option<Self> {
+        Self::ALL.into_iter().rfind(|&stage| stage < self)
+    }
+
+    /// The kinds of update that the stage makes in turn.
+    pub(super) fn cycle(self, joint: Cycle) -> Vec<Update> {
+        let runs = match self {
+            Self::Grounding => vec![(Update::Scenes, 1)],
+            Self::Compatibility => vec![(Update::Worlds, 1)],
+            Self::Joint => {
+                vec![(Update::Answers, joint.answers), (Update::Scenes, joint.scenes), (Update::Worlds, joint.worlds)]
+            }
+        };
+        runs.into_iter().flat_map(|(update, count)| std::iter::repeat_n(update, count.into())).collect()
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.number().fmt(formatter)
+    }
+}
+
+/// A kind of update, named for its examples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Update {
+    Scenes,
+    Worlds,
+    Answers,
+}
+
+impl Update {
+    /// Whether this update changes the tensor `name`. All others enter it as constants, which is how the entity,
+    /// coverage and view inputs are detached from the compatibility losses.
+    pub fn trains(self, name: &str) -> bool {
+        let parts: &[&str] = match self {
+            Self::Scenes => &["resampler", "entities", "coverage", "subsets", "entity_heads", "auxiliary"],
+            Self::Worlds => &["subsets", "compatibility"],
+            Self::Answers => &["resampler", "entities", "coverage", "subsets", "auxiliary", "projector", "adapter"],
+        };
+        name.strip_prefix("core.").unwrap_or(name).split('.').next().is_some_and(|part| parts.contains(&part))
+    }
+}
+
+/// The kind of update number `step`, counted from zero, and how many of that kind came before it.
+pub(super) fn update_at(cycle: &[Update], step: usize) -> (Update, usize) {
+    let (turns, place) = (step / cycle.len(), step % cycle.len());
+    let among = |updates: &[Update]| updates.iter().filter(|&&update| update == cycle[place]).count();
+    (cycle[place], turns * among(cycle) + among(&cycle[..place]))
+}
+
+/// Which of `count` examples is draw number `draw`. Each pass over them has an order of its own.
+pub(super) fn example_at(seed: Seed, count: usize, draw: usize) -> usize {
+    let mut order: Vec<usize> = (0..count).collect();
+    order.shuffle(&mut seed.at(draw / count).rng());
+    order[draw % count]
+}
+
+/// The single views and the full set, with `extra` of the subsets in between. These rotate from draw to draw.
+pub(super) fn rotated_subsets(views: usize, extra: usize, draw: usize) -> Vec<ViewSet> {
+    let (mut kept, between): (Vec<_>, Vec<_>) =
+        ViewSet::lattice(views).into_iter().partition(|subset| subset.len() == 1 || subset.len() == views);
+    let extra = extra.min(between.len());
+    kept.extend((0..extra).map(|place| between[(draw * extra + place) % between.len()]));
+    kept
+}
+
+/// The share of the peak rate at update `step` of `steps`, counted from zero: a linear rise, then a cosine decay.
+pub(super) fn rate_factor(step: usize, steps: usize, warmup: f64) -> f64 {
+    let rising = (warmup * steps as f64).ceil() as usize;
+    if step < rising {
+        return (step + 1) as f64 / rising as f64;
+    }
+    0.5 * (1.0 + (PI * (step - rising) as f64 / (steps - rising) as f64).cos())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::Update::{Answers, Scenes, Worlds};
+    use super::*;
+
+    #[test]
+    fn stage_3_makes_six_answer_updates_then_one_of_each_other_kind() {
+        let cycle = Stage::Joint.cycle(Cycle { answers: 6, scenes: 1, worlds: 1 });
+        let updates = [0, 5, 6, 7, 8, 15].map(|step| update_at(&cycle, step));
+        assert_eq!(updates, [(Answers, 0), (Answers, 5), (Scenes, 0), (Worlds, 0), (Answers, 6), (Worlds, 1)]);
+    }
+
+    #[test]
+    fn each_pass_meets_every_example_once_in_a_new_order() {
+        let pass =
+            |pass: usize| (9 * pass..9 * pass + 9).map(|draw| example_at(Seed::new(0), 9, draw)).collect::<Vec<_>>();
+        assert_eq!(BTreeSet::from_iter(pass(1)), (0..9).collect());
+        assert_ne!(pass(0), pass(1));
+    }
+
+    #[test]
+    fn rotation_keeps_the_ends_of_the_lattice_and_reaches_all_of_it() {
+        let draws: Vec<_> = (0..7).map(|draw| BTreeSet::from_iter(rotated_subsets(5, 4, draw))).collect();
+        let ends: BTreeSet<_> = (0..5).map(ViewSet::single).chain([ViewSet::all(5)]).collect();
+        assert!(draws.iter().all(|subsets| subsets.len() == 10 && subsets.is_superset(&ends)));
+        assert_eq!(draws.iter().flatten().collect::<BTreeSet<_>>().len(), 31);
+        assert_eq!(rotated_subsets(1, 4, 3), [ViewSet::single(0)]);
+    }
+
+    #[test]
+    fn the_rate_rises_for_the_warmup_and_then_falls_as_a_cosine() {
+        for (step, expected) in [(0, 0.1), (9, 1.0), (10, 1.0), (40, 0.75), (55, 0.5), (70, 0.25)] {
+            assert!((rate_factor(step, 100, 0.1) - expected).abs() < 1e-9, "step {step}");
+        }
+    }
+}

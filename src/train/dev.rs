@@ -1,0 +1,142 @@
+//! How well the training heads do on the dev split, beside the best constant guess.
+
+use std::collections::BTreeMap;
+
+use burn::tensor::Tensor;
+use serde::Serialize;
+
+use super::curriculum::Stage;
+use super::examples::{SceneExample, WorldsExample};
+use super::networks::Networks;
+use super::trainer::{State, Trainer};
+use crate::dataset::Split;
+use crate::error::Result;
+use crate::evidence::ViewSet;
+use crate::model::EntityLogits;
+use crate::progress::{Event, Progress};
+use crate::tensors::{argmax, values};
+
+/// One figure of a training head on the dev split.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Measure {
+    /// What was measured. `coverage_error` is a mean absolute error, and the others are accuracies from 0 to 1.
+    pub name: &'static str,
+    /// The model's figure.
+    pub model: f64,
+    /// The figure of the one guess that does best on these very cases.
+    pub constant: f64,
+    /// How many cases there were.
+    pub n: usize,
+}
+
+const COVERAGE_ERROR: &str = "coverage_error";
+
+/// Pairs of a prediction and the truth, by measure.
+type Cases = Vec<(&'static str, Vec<(f32, f32)>)>;
+
+/// Measures every subset of evenly spaced dev examples. Data without a dev split gives no measures.
+pub(super) fn measure(trainer: &Trainer, state: &State, progress: Progress) -> Result<Vec<Measure>> {
+    let (corpus, dataset) = (&trainer.corpus, trainer.corpus.dataset);
+    let networks = Networks::build(&state.weights, trainer.config, corpus.backbone)?;
+    let spaced = |count: usize| {
+        let kept = count.min(trainer.config.train.dev_examples);
+        (0..kept).map(move |place| place * count / kept).collect::<Vec<_>>()
+    };
+    let groups = spaced(dataset.group_count(Split::Dev));
+    let worlds = spaced(if state.stage > Stage::Grounding { dataset.counterworld_count(Split::Dev) } else { 0 });
+
+    let (mut all, mut done) = (BTreeMap::<_, Vec<_>>::new(), 0);
+    let mut take = |cases: Cases| {
+        cases.into_iter().for_each(|(name, cases)| all.entry(name).or_default().extend(cases));
+        done += 1;
+        progress(Event::advanced(
+            &format!("measuring stage {} on dev", state.stage),
+            done,
+            groups.len() + worlds.len(),
+        ));
+    };
+    let on_group = |&index: &usize| {
+        let group = dataset.group(Split::Dev, index)?;
+        let example =
+            SceneExample::new(corpus, &dataset.scene_of(&group)?, &group, ViewSet::lattice(group.views.len()))?;
+        Ok(scene_cases(&example, &networks))
+    };
+    let on_worlds = |&index: &usize| {
+        let example = WorldsExample::new(corpus, &dataset.counterworlds(Split::Dev, index)?)?;
+        let truth = example.states.possible.iter().flatten().map(|&possible| Some(possible));
+        Ok(vec![("compatibility", decisions(&example.predict(&networks), truth))])
+    };
+    trainer.workers.run(&groups, on_group, &mut take)?;
+    trainer.workers.run(&worlds, on_worlds, &mut take)?;
+    Ok(all.into_iter().filter(|(_, cases)| !cases.is_empty()).map(|(name, cases)| summarise(name, &cases)).collect())
+}
+
+fn scene_cases(example: &SceneExample, networks: &Networks) -> Cases {
+    let (perception, entities, auxiliary) = example.predict(&networks.core);
+    let SceneExample { classes, coverage, subsets, .. } = example;
+    let true_cells = coverage.iter().flat_map(|target| target.cells.into_iter().zip(target.valid));
+    let cells = values(&perception.coverage.cells()).into_iter().zip(true_cells);
+    let slot_counts = counted_slots(&entities, subsets).into_iter().zip(classes.confirmed.iter().flatten());
+    vec![
+        ("confirmed_count", choices(&auxiliary.confirmed, &classes.confirmed)),
+        ("slot_count", slot_counts.map(|(count, &truth)| (count as f32, truth as f32)).collect()),
+        ("lower_bound", choices(&auxiliary.lower, &classes.lower)),
+        ("finite_upper", decisions(&auxiliary.finite, classes.finite.iter().copied())),
+        ("claim_status", choices(&auxiliary.status, &classes.status)),
+        (COVERAGE_ERROR, cells.filter_map(|(cell, (truth, valid))| valid.then_some((cell, truth))).collect()),
+        ("completeness", decisions(&perception.coverage.complete, coverage.iter().map(|target| Some(target.complete)))),
+    ]
+}
+
+/// For each subset, the slots that are occupied and countable in one of its views.
+fn counted_slots(logits: &EntityLogits, subsets: &[ViewSet]) -> Vec<usize> {
+    let (occupied, countable, [_, slots]) =
+        (values(&logits.occupied), values(&logits.countable), logits.occupied.dims());
+    let counts = |row: usize| {
+        occupied[row] > 0.0 && subsets[row / slots].iter().any(|view| countable[view * occupied.len() + row] > 0.0)
+    };
+    (0..subsets.len()).map(|subset| (subset * slots..(subset + 1) * slots).filter(|&row| counts(row)).count()).collect()
+}
+
+fn choices(logits: &Tensor<2>, truth: &[Option<usize>]) -> Vec<(f32, f32)> {
+    let case = |(logits, truth): (&[f32], &Option<usize>)| Some((argmax(logits) as f32, (*truth)? as f32));
+    values(logits).chunks(logits.dims()[1]).zip(truth).filter_map(case).collect()
+}
+
+fn decisions<const D: usize>(logits: &Tensor<D>, truth: impl Iterator<Item = Option<bool>>) -> Vec<(f32, f32)> {
+    values(logits)
+        .into_iter()
+        .zip(truth)
+        .filter_map(|(logit, truth)| Some((f32::from(logit > 0.0), f32::from(truth?))))
+        .collect()
+}
+
+fn summarise(name: &'static str, cases: &[(f32, f32)]) -> Measure {
+    let mean = |score: &dyn Fn(f32, f32) -> f32| {
+        cases.iter().map(|&(predicted, truth)| f64::from(score(predicted, truth))).sum::<f64>() / cases.len() as f64
+    };
+    let mut truths: Vec<f32> = cases.iter().map(|case| case.1).collect();
+    truths.sort_by(f32::total_cmp);
+    let (model, constant) = if name == COVERAGE_ERROR {
+        let median = truths[truths.len() / 2];
+        (mean(&|predicted, truth| (predicted - truth).abs()), mean(&|_, truth| (median - truth).abs()))
+    } else {
+        let commonest = truths.chunk_by(|left, right| left == right).map(<[f32]>::len).max().unwrap_or(0);
+        (mean(&|predicted, truth| f32::from(predicted == truth)), commonest as f64 / cases.len() as f64)
+    };
+    Measure { name, model, constant, n: cases.len() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_constant_guess_is_the_commonest_class_or_the_median() {
+        let cases = [(1.0, 1.0), (0.0, 0.0), (0.5, 1.0), (0.5, 0.5)];
+        let figures = |name| (summarise(name, &cases).model, summarise(name, &cases).constant);
+        assert_eq!(figures("claim_status"), (0.75, 0.5));
+        assert_eq!(figures(COVERAGE_ERROR), (0.125, 0.375));
+    }
+}

@@ -1,0 +1,48 @@
+//! A group of questions on the same views: the example of answer learning.
+
+use burn::tensor::Tensor;
+
+use super::{Corpus, question_texts, subset_targets};
+use crate::backbone::{Adapter, Past, Prefix};
+use crate::dataset::QuestionGroup;
+use crate::error::Result;
+use crate::evidence::ViewSet;
+use crate::model::{Core, pool};
+use crate::tensors::{rows, vector};
+use crate::train::losses::basic::{cross_entropy, mean_cross_entropy};
+use crate::train::losses::evidence::status_classes;
+use crate::train::losses::{Losses, Term};
+
+/// The language loss, and the claim-status loss on the whole lattice.
+pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, core: &Core, adapter: &Adapter) -> Result<Losses> {
+    let (backbone, views) = (corpus.backbone, corpus.features(&group.images)?);
+    let subset_tokens = core.lattice_tokens(&views, backbone.embed_phrases(&group.labels)?);
+    let projected = core.projector.forward(subset_tokens.clone()).flatten(0, 1);
+    let answer =
+        language_loss(corpus, group, &Prefix::new(backbone, &group.labels, &views, Some(projected))?, adapter)?;
+
+    let status = core.auxiliary.forward(pool(subset_tokens), backbone.embed_phrases(&question_texts(group))?).status;
+    let targets = subset_targets(&corpus.dataset.scene_of(group)?, group, &ViewSet::lattice(views.len()));
+    Ok(vec![(Term::Answer, answer), (Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets)))])
+}
+
+/// The mean over questions of each one's source weight times the mean cross-entropy of its answer's tokens. All the
+/// questions follow one prefix in one pass, and the output head runs at answer positions only.
+fn language_loss(corpus: &Corpus, group: &QuestionGroup, prefix: &Prefix, adapter: &Adapter) -> Result<Tensor<1>> {
+    let (backbone, chat) = (corpus.backbone, corpus.backbone.chat());
+    let (mut branches, mut predicting, mut targets, mut weights) = (vec![], vec![], vec![], vec![]);
+    let mut end = prefix.length();
+    for question in &group.questions {
+        let answer = chat.answer(&group.labels, &question.text, &question.answer)?;
+        // The stop token is predicted and never read.
+        let branch = [&chat.question(&group.labels, &question.text)?, &answer[..answer.len() - 1]].concat();
+        end += branch.len();
+        predicting.extend(end - answer.len()..end);
+        targets.extend(answer.iter().map(|&token| token as usize));
+        weights.extend(vec![question.weight / (answer.len() * group.questions.len()) as f32; answer.len()]);
+        branches.push(branch);
+    }
+    let (hidden, _) = backbone.forward(prefix.followed_by(backbone, &branches), &Past::default(), adapter);
+    let losses = cross_entropy(backbone.logits(rows(hidden, predicting)), targets);
+    Ok((losses * vector(weights, backbone.device())).sum())
+}

@@ -1,0 +1,124 @@
+//! The three-stage curriculum (sections 4.7 and 5.1).
+
+mod config;
+mod curriculum;
+mod dev;
+mod examples;
+mod losses;
+mod matching;
+mod networks;
+mod optimiser;
+mod run;
+mod stages;
+#[cfg(test)]
+mod tests;
+mod trainer;
+mod workers;
+
+use std::path::PathBuf;
+
+use burn::tensor::Device;
+pub(crate) use config::TrainConfig;
+pub use curriculum::Stage;
+pub use dev::Measure;
+use examples::Corpus;
+use run::{Record, Run};
+pub use stages::StageReport;
+use trainer::Trainer;
+use workers::Workers;
+
+use crate::backbone::{FeatureCache, Loaded};
+use crate::config::{Config, require};
+use crate::dataset::{self, Dataset, Split};
+use crate::error::{Error, InFile, Result};
+use crate::model::checkpoint::{Origin, VERSION};
+use crate::progress::Progress;
+
+/// A training run. It saves as it goes, and carries on from its last save when it is run again.
+///
+/// ```no_run
+/// use worldflow::{Config, Training};
+///
+/// let reports = Training::new(Config::load("quick")?, "runs/quick").run(&|event| eprintln!("{event:?}"))?;
+/// # Ok::<(), worldflow::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Training {
+    config: Config,
+    out: PathBuf,
+    only: Option<Stage>,
+    data: Option<PathBuf>,
+    max_steps: usize,
+}
+
+impl Training {
+    /// Trains all stages in the folder `out`, on data that is first generated there.
+    pub fn new(config: Config, out: impl Into<PathBuf>) -> Self {
+        Self { config, out: out.into(), only: None, data: None, max_steps: usize::MAX }
+    }
+
+    /// Trains one stage. The stage before it must have finished in the same folder.
+    pub fn stage(self, stage: Stage) -> Self {
+        Self { only: Some(stage), ..self }
+    }
+
+    /// Trains on the output of [`generate`](crate::generate).
+    pub fn data(self, folder: impl Into<PathBuf>) -> Self {
+        Self { data: Some(folder.into()), ..self }
+    }
+
+    /// Shortens each stage, and its schedule, to at most `steps` updates.
+    pub fn max_steps(self, steps: usize) -> Self {
+        Self { max_steps: steps, ..self }
+    }
+
+    /// Trains, and reports on each stage that it ends.
+    pub fn run(&self, progress: Progress) -> Result<Vec<StageReport>> {
+        let (config, device) = (&self.config, Device::flex());
+        let run = Run::open(&self.out)?;
+        run.check_config(config)?;
+        let plan = stages::plan(&run, self.only, |stage| config.train.stage(stage).steps.min(self.max_steps))?;
+
+        let backbone = match &run.record {
+            Some(record) => {
+                let elsewhere = Some(config.backbone.as_str()).filter(|name| *name != record.origin.config.backbone);
+                Loaded::reopen(&record.origin.backbone, elsewhere, &device, progress)?
+            }
+            None => Loaded::open(&config.backbone, None, &device, progress)?,
+        };
+        let layers = backbone.model.dimensions().vision_layers;
+        require(
+            "model.feature_layer",
+            config.model.feature_layer <= layers,
+            &format!("at most this backbone's {layers}"),
+        )?;
+
+        let given = self.data.as_ref().map(|folder| std::path::absolute(folder).in_file(folder)).transpose()?;
+        let data = given.or_else(|| run.record.as_ref()?.data.clone());
+        let dataset = self.dataset(data.clone(), progress)?;
+        let data_digest = dataset.digest(Split::Train);
+        if run.record.as_ref().is_some_and(|record| record.data_digest != data_digest) {
+            return Err(Error::file(
+                &self.out,
+                "was started on other training data; give that --data, or another --out",
+            ));
+        }
+        let (categories, identity) = (dataset.category_names(), backbone.identity.clone());
+        let origin = Origin { version: VERSION, config: config.clone(), categories, backbone: identity };
+        run.write_record(&Record { origin, data, data_digest })?;
+
+        let cache = FeatureCache::new(&backbone, config.model.optics(), self.out.join("features"));
+        let corpus = Corpus::new(&dataset, &*backbone.model, cache)?;
+        stages::train(&Trainer { config, corpus, workers: Workers::new(config.train.workers)? }, &run, &plan, progress)
+    }
+
+    fn dataset(&self, given: Option<PathBuf>, progress: Progress) -> Result<Dataset> {
+        if let Some(folder) = given {
+            return Dataset::open(folder);
+        }
+        let folder = self.out.join("data");
+        dataset::generate(&self.config.data, self.config.seed, &folder, &[Split::Train, Split::Dev], progress)?;
+        Dataset::open(folder)
+    }
+}

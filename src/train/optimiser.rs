@@ -1,0 +1,104 @@
+//! AdamW with clipping by global norm, on named tensors.
+
+use std::collections::BTreeMap;
+
+use burn::tensor::Tensor;
+
+use crate::tensors::values;
+use crate::weights::{Weight, Weights};
+
+/// PyTorch's defaults.
+const BETAS: [f64; 2] = [0.9, 0.999];
+const EPSILON: f64 = 1e-8;
+
+/// The gradient of each tensor that a loss reached, flattened.
+#[derive(Debug, Default)]
+pub(super) struct Gradients(pub BTreeMap<String, Tensor<1>>);
+
+impl Gradients {
+    pub fn add(&mut self, other: Self) {
+        for (name, gradient) in other.0 {
+            let sum = match self.0.remove(&name) {
+                Some(earlier) => earlier + gradient,
+                None => gradient,
+            };
+            self.0.insert(name, sum);
+        }
+    }
+
+    /// Scales all gradients together down to a norm of `limit`, and gives the norm that they had.
+    pub fn clip(&mut self, limit: f64) -> f64 {
+        let square = |gradient: &Tensor<1>| f64::from(values(&gradient.clone().square().sum())[0]);
+        let norm = self.0.values().map(square).sum::<f64>().sqrt();
+        if norm > limit {
+            self.0.values_mut().for_each(|gradient| gradient.inplace(|gradient| gradient * (limit / norm)));
+        }
+        norm
+    }
+}
+
+/// Its state is keyed by name, so it is saved with the weights and resumes exactly.
+#[derive(Debug, Default)]
+pub(super) struct AdamW {
+    /// Running means of each gradient, and of its square.
+    pub moments: [Weights; 2],
+    /// How many updates have reached each tensor.
+    pub touched: BTreeMap<String, u32>,
+}
+
+impl AdamW {
+    /// Updates the tensors that have a gradient. The others stay as they are, and do not decay.
+    pub fn step(&mut self, weights: &mut Weights, gradients: Gradients, decay: f64, rate: impl Fn(&str) -> f64) {
+        for (name, gradient) in gradients.0 {
+            let weight = weights.0.get_mut(&name).expect("a gradient belongs to a weight");
+            let updates = *self.touched.entry(name.clone()).and_modify(|updates| *updates += 1).or_insert(1);
+            let mut average = |order: usize, sample: Tensor<1>| {
+                let beta = BETAS[order];
+                let fresh = || Weight { shape: weight.shape.clone(), values: sample.zeros_like() };
+                let moment = &mut self.moments[order].0.entry(name.clone()).or_insert_with(fresh).values;
+                moment.inplace(|moment| moment * beta + sample * (1.0 - beta));
+                moment.clone() / (1.0 - beta.powf(updates.into()))
+            };
+            let direction = average(0, gradient.clone()) / (average(1, gradient.square()).sqrt() + EPSILON);
+            let (rate, decay) = (rate(&name), if weight.shape.len() > 1 { decay } else { 0.0 });
+            weight.values.inplace(|values| values * (1.0 - rate * decay) - direction * rate);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use burn::tensor::Device;
+
+    use super::*;
+    use crate::tensors::testing::assert_close;
+    use crate::tensors::{floats, vector};
+
+    fn gradients(entries: &[(&str, &[f32])]) -> Gradients {
+        Gradients(
+            entries.iter().map(|(name, values)| (name.to_string(), vector(values.to_vec(), &Device::flex()))).collect(),
+        )
+    }
+
+    #[test]
+    fn clipping_takes_one_norm_over_all_tensors() {
+        let mut sum = gradients(&[("a", &[1.0, 0.0]), ("b", &[4.0])]);
+        sum.add(gradients(&[("a", &[2.0, 0.0])]));
+        assert_eq!(sum.clip(1.0), 5.0);
+        assert_close(&[values(&sum.0["a"]), values(&sum.0["b"])].concat(), &[0.6, 0.0, 0.8], 1e-6);
+    }
+
+    /// The expected values are those of `torch.optim.AdamW(lr=0.1, weight_decay=0.1)`.
+    #[test]
+    fn three_steps_match_pytorch_and_leave_other_tensors_alone() {
+        let matrix = Weight::new(floats(vec![1.0, -2.0], [1, 2], &Device::flex()));
+        let mut weights: Weights =
+            [("used".to_owned(), matrix.clone()), ("idle".to_owned(), matrix)].into_iter().collect();
+        let mut optimiser = AdamW::default();
+        for gradient in [[0.5, -1.0], [0.25, 3.0], [-2.0, 0.001]] {
+            optimiser.step(&mut weights, gradients(&[("used", &gradient)]), 0.1, |_| 0.1);
+        }
+        assert_close(&values(&weights.0["used"].values), &[ADAM], 1e-6);
+        assert_eq!(values(&weights.0["idle"].values), [1.0, -2.0]);
+    }
+}

@@ -1,0 +1,132 @@
+//! A run's folder: its record, its saved stages and its log.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use burn::tensor::Device;
+use serde::{Deserialize, Serialize};
+
+use super::curriculum::Stage;
+use super::optimiser::AdamW;
+use super::trainer::{Metrics, State};
+use crate::config::Config;
+use crate::error::{Error, InFile, Result};
+use crate::files::{read_versioned, write_atomically, write_json};
+use crate::model::checkpoint::{Origin, RUN_FILE, StageNote, VERSION, stage_file};
+use crate::weights::Weights;
+
+const LOG_FILE: &str = "metrics.jsonl";
+
+/// The prefixes of Adam's two moments in a stage's file.
+const MOMENTS: [&str; 2] = ["adam_mean", "adam_square"];
+
+/// `run.json`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Record {
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// Where the data was, unless the run generated its own.
+    pub data: Option<PathBuf>,
+    /// Identifies the content of the training split.
+    pub data_digest: String,
+}
+
+/// A folder that no other process is training in.
+pub(super) struct Run {
+    pub folder: PathBuf,
+    /// What the saved stages were trained with, if any has been saved.
+    pub record: Option<Record>,
+    /// The stage that was saved last, and how far it had come.
+    pub latest: Option<(Stage, StageNote)>,
+    _lock: File,
+}
+
+impl Run {
+    pub fn open(folder: &Path) -> Result<Self> {
+        fs::create_dir_all(folder).in_file(folder)?;
+        let lock = File::create(folder.join(".lock")).in_file(folder)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => {
+                Error::file(folder, "another process is training this run; wait for it or stop it")
+            }
+            TryLockError::Error(error) => Error::file(folder, error),
+        })?;
+        let mut latest = None;
+        for stage in Stage::ALL {
+            latest = StageNote::read(folder, stage.number())?.map(|note| (stage, note)).or(latest);
+        }
+        let record = latest.is_some().then(|| read_versioned(&folder.join(RUN_FILE), VERSION)).transpose()?;
+        Ok(Self { folder: folder.to_owned(), record, latest, _lock: lock })
+    }
+
+    /// Refuses a `config` that would have trained the saved stages differently. The backbone and the data are
+    /// compared by their content, once they are loaded.
+    pub fn check_config(&self, config: &Config) -> Result<()> {
+        let (Some(record), Some((latest, _))) = (&self.record, &self.latest) else { return Ok(()) };
+        let mut free =
+            ["backbone", "train.workers", "train.save_seconds", "train.dev_examples"].map(String::from).to_vec();
+        free.extend(Stage::ALL.iter().filter(|stage| *stage > latest).map(|stage| format!("train.stage{stage}")));
+        if *latest < Stage::Joint {
+            free.extend(["train.cycle", "train.answer_groups", "train.lora_learning_rate"].map(String::from));
+        }
+        let mut changed = record.origin.config.differences(config);
+        changed.retain(|key| !free.iter().any(|free| key.starts_with(free)));
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let advice = "use the settings in its run.json, or another --out";
+        Err(Error::file(&self.folder, format!("was started with another {}; {advice}", changed.join(", "))))
+    }
+
+    pub fn write_record(&self, record: &Record) -> Result<()> {
+        write_json(&self.folder.join(RUN_FILE), record)
+    }
+
+    /// The state that was saved last.
+    pub fn load(&self, device: &Device) -> Result<Option<State>> {
+        let Some((stage, StageNote { step, steps, touched })) = self.latest.clone() else { return Ok(None) };
+        let mut weights = Weights::read(&stage_file(&self.folder, stage.number()), device)?;
+        let moments = MOMENTS.map(|prefix| weights.under(prefix));
+        weights.0.retain(|name, _| !MOMENTS.iter().any(|prefix| name.starts_with(prefix)));
+        Ok(Some(State { stage, step, steps, weights, optimiser: AdamW { moments, touched } }))
+    }
+
+    /// Replaces the stage's file in one step, after the log's rows up to this state are on disk.
+    pub fn save(&self, state: &State, log: &Log) -> Result<()> {
+        log.file.sync_all().in_file(&log.path)?;
+        let path = stage_file(&self.folder, state.stage.number());
+        let note = StageNote { step: state.step, steps: state.steps, touched: state.optimiser.touched.clone() };
+        let [mean, square] = state.optimiser.moments.clone();
+        let all = state.weights.clone().with(MOMENTS[0], mean).with(MOMENTS[1], square);
+        all.write(&path, Some(&serde_json::to_string(&note).in_file(&path)?))
+    }
+
+    /// Opens the log, less the rows of updates that were made after the last save and so will be made again.
+    pub fn log(&self) -> Result<Log> {
+        #[derive(Deserialize)]
+        struct Row {
+            stage: usize,
+            step: usize,
+        }
+        let path = self.folder.join(LOG_FILE);
+        let saved = self.latest.as_ref().map(|(stage, note)| (stage.number(), note.step));
+        let is_saved =
+            |line: &&str| serde_json::from_str(line).is_ok_and(|row: Row| Some((row.stage, row.step)) <= saved);
+        let text = if path.exists() { fs::read_to_string(&path).in_file(&path)? } else { String::new() };
+        write_atomically(&path, text.split_inclusive('\n').filter(is_saved).collect::<String>().as_bytes())?;
+        Ok(Log { file: File::options().append(true).open(&path).in_file(&path)?, path })
+    }
+}
+
+pub(super) struct Log {
+    file: File,
+    path: PathBuf,
+}
+
+impl Log {
+    pub fn append(&mut self, metrics: &Metrics) -> Result<()> {
+        let row = serde_json::to_string(metrics).in_file(&self.path)? + "\n";
+        self.file.write_all(row.as_bytes()).in_file(&self.path)
+    }
+}
