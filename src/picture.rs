@@ -21,8 +21,13 @@ pub(crate) fn open(path: &Path) -> Result<RgbImage> {
     }))
 }
 
-/// Resamples a non-empty image with Lanczos-3 on 8-bit pixels, as Pillow does.
+/// Resamples a non-empty image with Lanczos-3 on 8-bit pixels. It goes across and then down, as Pillow and PyTorch do:
+/// the pixels are rounded in between, and the other order moves a model's log-probabilities by several hundredths.
 pub(crate) fn resize(image: &RgbImage, width: u32, height: u32) -> RgbImage {
+    resample(&resample(image, width, image.height()), width, height)
+}
+
+fn resample(image: &RgbImage, width: u32, height: u32) -> RgbImage {
     let source = images::ImageRef::new(image.width(), image.height(), image, PixelType::U8x3)
         .expect("an image's buffer matches its size");
     let mut target = images::Image::new(width, height, PixelType::U8x3);
