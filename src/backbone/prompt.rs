@@ -7,6 +7,7 @@ use crate::error::Result;
 
 /// All that comes before the question, and so is shared by every question about the same views.
 pub(crate) struct Prefix {
+    pub labels: Vec<String>,
     embeddings: Tensor<2>,
     positions: Vec<Position>,
 }
@@ -28,7 +29,11 @@ impl Prefix {
             spans.push(Span::Text(part.dims()[0]));
             parts.push(part);
         }
-        Ok(Self { embeddings: Tensor::cat(parts, 0), positions: backbone.positions(0, &spans) })
+        Ok(Self {
+            labels: labels.to_vec(),
+            embeddings: Tensor::cat(parts, 0),
+            positions: backbone.positions(0, &spans),
+        })
     }
 
     pub fn length(&self) -> usize {

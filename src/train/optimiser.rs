@@ -98,7 +98,7 @@ mod tests {
         for gradient in [[0.5, -1.0], [0.25, 3.0], [-2.0, 0.001]] {
             optimiser.step(&mut weights, gradients(&[("used", &gradient)]), 0.1, |_| 0.1);
         }
-        assert_close(&values(&weights.0["used"].values), &[ADAM], 1e-6);
+        assert_close(&values(&weights.0["used"].values), &[0.822_149_5, -1.929_734], 1e-6);
         assert_eq!(values(&weights.0["idle"].values), [1.0, -2.0]);
     }
 }

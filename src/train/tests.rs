@@ -1,1 +1,165 @@
+use std::collections::{BTreeMap, BTreeSet};
 
+use tempfile::TempDir;
+
+use super::examples::answer_losses;
+use super::losses::Term;
+use super::networks::Networks;
+use super::optimiser::AdamW;
+use super::trainer::{Metrics, State};
+use super::*;
+use crate::backbone::Prefilled;
+use crate::dataset::{Question, QuestionGroup};
+use crate::tensors::testing::assert_close;
+use crate::tensors::values;
+use crate::weights::Weights;
+
+/// The `tiny` preset on a handful of examples.
+pub(super) struct Fixture {
+    config: Config,
+    folder: TempDir,
+    dataset: Dataset,
+    backbone: Loaded,
+}
+
+impl Fixture {
+    pub fn new(changes: &[(&str, &str)]) -> Self {
+        let handful =
+            [("data.train_scenes", "2"), ("data.train_counterworlds", "2"), ("data.train_groups_per_scene", "1")];
+        let config = Config::load("tiny").unwrap();
+        let config = handful.iter().chain(changes).fold(config, |config, (key, value)| config.set(key, value).unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let dataset = Training::new(config.clone(), folder.path()).dataset(None, &|_| ()).unwrap();
+        let backbone = Loaded::open("tiny", None, &Device::flex(), &|_| ()).unwrap();
+        Self { config, folder, dataset, backbone }
+    }
+
+    pub fn networks(&self) -> Networks {
+        Networks::build(&self.initial_weights(), &self.config, &*self.backbone.model).unwrap()
+    }
+
+    fn initial_weights(&self) -> Weights {
+        Networks::initial_weights(&self.config, &*self.backbone.model)
+    }
+
+    fn trainer(&self) -> Trainer<'_> {
+        let cache = FeatureCache::new(&self.backbone, self.config.model.optics(), self.folder.path().join("features"));
+        let corpus = Corpus::new(&self.dataset, &*self.backbone.model, cache).unwrap();
+        Trainer { config: &self.config, corpus, workers: Workers::new(self.config.train.workers).unwrap() }
+    }
+
+    fn train(&self, stage: Stage, steps: usize) -> (Weights, Vec<Metrics>) {
+        let trainer = self.trainer();
+        let mut state = State { stage, step: 0, steps, weights: self.initial_weights(), optimiser: AdamW::default() };
+        let log = (0..steps).map(|_| trainer.update(&mut state).unwrap()).collect();
+        (state.weights, log)
+    }
+
+    /// The parts of the student, such as `core.coverage` or `adapter`, in which any number has moved.
+    fn changed_parts(&self, trained: &Weights) -> Vec<String> {
+        let initial = self.initial_weights();
+        let changed =
+            trained.0.iter().filter(|(name, weight)| values(&weight.values) != values(&initial.0[*name].values));
+        let part = |name: &str| {
+            name.split('.').take(if name.starts_with("core.") { 2 } else { 1 }).collect::<Vec<_>>().join(".")
+        };
+        changed.map(|(name, _)| part(name)).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// For each term, its mean over the last tenth of its updates as a share of its mean over the first tenth.
+fn remaining(log: &[Metrics]) -> BTreeMap<Term, f64> {
+    let mut curves: BTreeMap<Term, Vec<f64>> = BTreeMap::new();
+    log.iter().flat_map(|row| &row.terms).for_each(|(term, value)| curves.entry(*term).or_default().push(*value));
+    let share = |curve: &[f64]| {
+        let tenth = curve.len().div_ceil(10);
+        curve[curve.len() - tenth..].iter().sum::<f64>() / curve[..tenth].iter().sum::<f64>()
+    };
+    curves.into_iter().map(|(term, curve)| (term, share(&curve))).collect()
+}
+
+#[test]
+fn stage_1_fits_two_scenes_in_all_thirteen_terms_and_trains_only_the_evidence_modules() {
+    let fixture = Fixture::new(&[("train.stage1.learning_rate", "5e-3")]);
+    let (weights, log) = fixture.train(Stage::Grounding, 400);
+    let remaining = remaining(&log);
+    assert_eq!(remaining.len(), 13);
+    assert!(remaining.values().all(|&share| share < 0.85), "{remaining:?}");
+    let trained = ["auxiliary", "coverage", "entities", "entity_heads", "resampler", "subsets"];
+    assert_eq!(fixture.changed_parts(&weights), trained.map(|part| format!("core.{part}")));
+}
+
+#[test]
+fn stage_2_fits_two_groups_and_leaves_perception_as_it_was() {
+    let fixture = Fixture::new(&[("train.stage2.learning_rate", "5e-3")]);
+    let (weights, log) = fixture.train(Stage::Compatibility, 300);
+    let remaining = remaining(&log);
+    let fallen = [Term::Compatibility, Term::Ranking, Term::Transition].map(|term| remaining[&term] < 0.8);
+    assert_eq!(fallen, [true; 3], "{remaining:?}");
+    assert_eq!(fixture.changed_parts(&weights), ["compatibility", "core.subsets", "teacher"]);
+}
+
+/// An untrained head gives all states much the same score, so beside the other terms this one starts at its lowest.
+#[test]
+fn the_preservation_term_falls_under_its_own_gradient() {
+    let others = ["train.loss.compatibility", "train.loss.ranking", "train.loss.transition"].map(|key| (key, "0"));
+    let (_, log) = Fixture::new(&others).train(Stage::Compatibility, 30);
+    assert!(remaining(&log)[&Term::Preservation] < 0.2);
+}
+
+#[test]
+fn stage_3_learns_to_give_the_answers_of_two_groups() {
+    let changes =
+        [("train.lora_learning_rate", "1e-2"), ("lora.rank", "16"), ("lora.alpha", "32"), ("lora.dropout", "0")];
+    let fixture = Fixture::new(&changes);
+    let (weights, log) = fixture.train(Stage::Joint, 240);
+    let remaining = remaining(&log);
+    assert!(remaining[&Term::Answer] < 0.5 && remaining[&Term::AnswerStatus] < 0.9, "{remaining:?}");
+    assert_eq!(fixture.changed_parts(&weights).len(), 10, "every part trains: {:?}", fixture.changed_parts(&weights));
+
+    // Decoding, which shares no indexing with the loss, gives back what was taught.
+    let (backbone, corpus) = (&*fixture.backbone.model, fixture.trainer().corpus);
+    let Networks { core, adapter, .. } = Networks::build(&weights, &fixture.config, backbone).unwrap();
+    let group = fixture.dataset.group(Split::Train, 0).unwrap();
+    let (prefix, _) = super::examples::answers::prefix(&corpus, &group, &core).unwrap();
+    let prefilled = Prefilled::new(backbone, &adapter, &prefix).unwrap();
+    let is_learned = |question: &&Question| {
+        let reply = prefilled.reply(backbone.chat().question(&prefix.labels, &question.text).unwrap(), 80).unwrap();
+        backbone.chat().decode(&reply.token_ids).unwrap() == question.answer
+    };
+    assert!(2 * group.questions.iter().filter(is_learned).count() >= group.questions.len());
+}
+
+#[test]
+fn the_answer_loss_of_a_group_is_the_source_weighted_mean_of_its_questions_alone() {
+    let fixture = Fixture::new(&[]);
+    let (corpus, Networks { core, adapter, .. }) = (fixture.trainer().corpus, fixture.networks());
+    let mut group = fixture.dataset.group(Split::Train, 0).unwrap();
+    group.questions.iter_mut().zip(1_u8..).for_each(|(question, weight)| question.weight = weight.into());
+    let loss = |group: &QuestionGroup| values(&answer_losses(&corpus, group, &core, &adapter).unwrap()[0].1)[0];
+    let alone = |question: &Question| {
+        question.weight
+            * loss(&QuestionGroup { questions: vec![Question { weight: 1.0, ..question.clone() }], ..group.clone() })
+    };
+    let mean = group.questions.iter().map(alone).sum::<f32>() / group.questions.len() as f32;
+    assert_close(&[loss(&group)], &[mean], 1e-3);
+}
+
+#[test]
+fn the_teacher_moves_a_two_hundredth_of_the_way_to_the_student() {
+    let fixture = Fixture::new(&[("train.stage2.learning_rate", "0.5")]);
+    let (before, (after, _)) = (fixture.initial_weights(), fixture.train(Stage::Compatibility, 1));
+    let queries = |weights: &Weights, part: &str| weights.0[&format!("{part}.subsets.queries")].values.clone();
+    let expected = queries(&before, "teacher") * 0.995 + queries(&after, "core") * 0.005;
+    assert_close(&values(&queries(&after, "teacher")), &values(&expected), 1e-6);
+}
+
+#[test]
+fn the_number_of_workers_changes_no_weight() {
+    let trained = |workers| {
+        let (weights, _) =
+            Fixture::new(&[("train.workers", workers), ("train.stage3.batch", "3")]).train(Stage::Joint, 8);
+        weights.0.values().flat_map(|weight| values(&weight.values)).collect::<Vec<_>>()
+    };
+    assert!(trained("1") == trained("2"));
+}

@@ -15,15 +15,22 @@ use crate::train::losses::{Losses, Term};
 
 /// The language loss, and the claim-status loss on the whole lattice.
 pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, core: &Core, adapter: &Adapter) -> Result<Losses> {
+    let (prefix, subset_tokens) = prefix(corpus, group, core)?;
+    let status =
+        core.auxiliary.forward(pool(subset_tokens), corpus.backbone.embed_phrases(&question_texts(group))?).status;
+    let targets = subset_targets(&corpus.dataset.scene_of(group)?, group, &ViewSet::lattice(group.views.len()));
+    Ok(vec![
+        (Term::Answer, language_loss(corpus, group, &prefix, adapter)?),
+        (Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets))),
+    ])
+}
+
+/// What the language model reads before each question of `group`, and the subset tokens that are projected into it.
+pub fn prefix(corpus: &Corpus, group: &QuestionGroup, core: &Core) -> Result<(Prefix, Tensor<3>)> {
     let (backbone, views) = (corpus.backbone, corpus.features(&group.images)?);
     let subset_tokens = core.lattice_tokens(&views, backbone.embed_phrases(&group.labels)?);
     let projected = core.projector.forward(subset_tokens.clone()).flatten(0, 1);
-    let answer =
-        language_loss(corpus, group, &Prefix::new(backbone, &group.labels, &views, Some(projected))?, adapter)?;
-
-    let status = core.auxiliary.forward(pool(subset_tokens), backbone.embed_phrases(&question_texts(group))?).status;
-    let targets = subset_targets(&corpus.dataset.scene_of(group)?, group, &ViewSet::lattice(views.len()));
-    Ok(vec![(Term::Answer, answer), (Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets)))])
+    Ok((Prefix::new(backbone, &group.labels, &views, Some(projected))?, subset_tokens))
 }
 
 /// The mean over questions of each one's source weight times the mean cross-entropy of its answer's tokens. All the
@@ -33,9 +40,9 @@ fn language_loss(corpus: &Corpus, group: &QuestionGroup, prefix: &Prefix, adapte
     let (mut branches, mut predicting, mut targets, mut weights) = (vec![], vec![], vec![], vec![]);
     let mut end = prefix.length();
     for question in &group.questions {
-        let answer = chat.answer(&group.labels, &question.text, &question.answer)?;
+        let answer = chat.answer(&prefix.labels, &question.text, &question.answer)?;
         // The stop token is predicted and never read.
-        let branch = [&chat.question(&group.labels, &question.text)?, &answer[..answer.len() - 1]].concat();
+        let branch = [&chat.question(&prefix.labels, &question.text)?, &answer[..answer.len() - 1]].concat();
         end += branch.len();
         predicting.extend(end - answer.len()..end);
         targets.extend(answer.iter().map(|&token| token as usize));

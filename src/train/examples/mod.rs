@@ -1,6 +1,6 @@
 //! The three kinds of example, each from its records to its losses.
 
-mod answers;
+pub(super) mod answers;
 mod entity;
 mod scenes;
 mod worlds;

@@ -1,0 +1,43 @@
+//! What earlier releases stored must open for ever. The samples are never made again; a new version adds its own.
+
+use serde_json::Value;
+
+use crate::{Desk, assert_same_generation, json_lines, kept};
+
+fn copy_sample(desk: &Desk, name: &str) {
+    std::fs::create_dir(desk.path(name)).unwrap();
+    for entry in kept("samples").join(name).read_dir().unwrap().map(Result::unwrap) {
+        std::fs::copy(entry.path(), desk.path(name).join(entry.file_name())).unwrap();
+    }
+}
+
+#[test]
+fn a_run_and_an_export_of_version_1_answer_as_they_did() {
+    let desk = Desk::new();
+    let expected: Value = serde_json::from_slice(&std::fs::read(kept("samples/answer-v1.json")).unwrap()).unwrap();
+    for sample in ["run-v1", "export-v1"] {
+        copy_sample(&desk, sample);
+        let ask =
+            format!("infer --checkpoint {sample} --view 1.png 2.png --question 'How many mugs?' --max-new-tokens 6");
+        assert_same_generation(&desk.json(&ask), &expected, 1e-2);
+    }
+}
+
+#[test]
+fn a_run_of_version_1_resumes_with_its_config_and_its_data() {
+    let desk = Desk::new();
+    copy_sample(&desk, "run-v1");
+    let [config, data] = ["samples/config-v1.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
+    let finished = desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run-v1"));
+    assert!(finished.stderr.contains("resumed at stage 3 step 2"));
+    assert_eq!(json_lines(&desk.read("run-v1/metrics.jsonl")).last().unwrap()["step"], 8);
+}
+
+#[test]
+fn a_later_version_is_refused() {
+    let desk = Desk::new();
+    copy_sample(&desk, "export-v1");
+    let description = String::from_utf8(desk.read("export-v1/worldflow.json")).unwrap();
+    desk.write("export-v1/worldflow.json", description.replacen("\"version\": 1", "\"version\": 99", 1));
+    desk.fail("infer --checkpoint export-v1 --view 1.png", 1, "has format version 99");
+}

@@ -1,0 +1,91 @@
+//! `infer` and `export`.
+
+use safetensors::SafeTensors;
+use serde_json::json;
+
+use crate::{Desk, json_lines};
+
+const ASK: &str = "--view 1.png --view 2.png --question 'How many mugs?' --max-new-tokens 6";
+
+#[test]
+fn a_run_and_its_export_give_the_same_tokens_and_log_probabilities() {
+    let desk = Desk::with_run();
+    desk.succeed("export checkpoint --checkpoint run --out export");
+    let answer = desk.json(&format!("infer --checkpoint run {ASK}"));
+    assert_eq!(answer["token_ids"].as_array().unwrap().len(), answer["logprobs"].as_array().unwrap().len());
+    std::fs::remove_dir_all(desk.path("run")).unwrap();
+    assert_eq!(desk.json(&format!("infer --checkpoint export {ASK}")), answer);
+
+    let core = desk.read("export/worldflow.safetensors");
+    let core = SafeTensors::deserialize(&core).unwrap();
+    assert!(
+        core.names().iter().all(|name| !["teacher", "compatibility", "adam"].iter().any(|part| name.contains(part)))
+    );
+    let adapter = desk.read("export/adapter_model.safetensors");
+    let key = "base_model.model.model.text_model.layers.1.mlp.down_proj.lora_A.weight";
+    assert_eq!(SafeTensors::deserialize(&adapter).unwrap().tensor(key).unwrap().shape(), [4, 128]);
+
+    desk.write("export/adapter_model.safetensors", &adapter[..adapter.len() / 2]);
+    desk.fail(&format!("infer --checkpoint export {ASK}"), 1, "adapter_model.safetensors: is cut short");
+}
+
+#[test]
+fn exported_tokens_cover_the_lattice_and_leave_the_reference_out() {
+    let desk = Desk::with_run();
+    desk.succeed("export tokens --checkpoint run --view 1.png 2.png --label A B --out two.safetensors");
+    desk.succeed(
+        "export tokens --checkpoint run --view 3.png 1.png 2.png --label Reference A B --out marked.safetensors",
+    );
+    let bytes = desk.read("two.safetensors");
+    assert!(bytes == desk.read("marked.safetensors"));
+    let tensors = SafeTensors::deserialize(&bytes).unwrap();
+    assert_eq!(tensors.tensor("subset_tokens").unwrap().shape(), [3, 4, 32]);
+    assert_eq!(tensors.tensor("projected_tokens").unwrap().shape(), [3, 4, 64]);
+    assert_eq!(tensors.tensor("members").unwrap().data(), [1_f32, 0., 0., 1., 1., 1.].map(f32::to_le_bytes).concat());
+}
+
+#[test]
+fn a_batch_answers_as_single_questions_do_and_goes_on_past_a_bad_row() {
+    let desk = Desk::with_run();
+    let row = |id, image| json!({"id": id, "images": ["../1.png", image], "question": "How many mugs?"});
+    std::fs::create_dir(desk.path("rows")).unwrap();
+    desk.write(
+        "rows/q.jsonl",
+        format!("{}\n{}\nnonsense\n\n{}", row(1, "../2.png"), row(2, "gone.png"), row(3, "../2.png")),
+    );
+    let finished = desk.run("infer --checkpoint run --max-new-tokens 6 --batch rows/q.jsonl");
+    let rows = json_lines(finished.stdout.as_bytes());
+    assert_eq!((finished.status, rows.len()), (Some(1), 4));
+    assert!(rows[1]["error"].as_str().unwrap().contains("gone.png") && rows[1]["id"] == 2);
+    assert!(rows[2]["error"].as_str().unwrap().starts_with("line 3"));
+    let mut single = desk.json(&format!("infer --checkpoint run {ASK}"));
+    for (id, row) in [(1, &rows[0]), (3, &rows[3])] {
+        single["id"] = id.into();
+        assert_eq!(*row, single);
+    }
+}
+
+#[test]
+fn bad_requests_name_their_cause() {
+    let desk = Desk::with_run();
+    desk.write("text.png", "no picture");
+    let infer = |rest| format!("infer --checkpoint run --question Mugs? {rest}");
+    desk.fail(
+        &infer("--view 1.png 2.png 3.png 1.png 2.png 3.png"),
+        1,
+        "6 views were given, and the generator takes at most 5",
+    );
+    desk.fail(&infer("--view 1.png --label Reference"), 1, "at least one other view");
+    desk.fail(&infer("--view 1.png 2.png --label A"), 2, "2 views and 1 labels");
+    desk.fail(&infer("--view 1.png 2.png --label A A"), 2, "labels must differ");
+    desk.fail(&infer("--view gone.png"), 1, "gone.png");
+    desk.fail(&infer("--view text.png"), 1, "text.png");
+    desk.fail(&infer(""), 2, "--view");
+    desk.fail("infer --view 1.png --checkpoint run --question ' '", 1, "the question is empty");
+    desk.fail("infer --view 1.png --checkpoint run/data", 1, "has no run.json or worldflow.json");
+    desk.fail("infer --view 1.png --native", 2, "--backbone");
+    desk.fail("export checkpoint --checkpoint run --out run", 1, "holds a training run");
+
+    desk.write("config.json", r#"{"model_type": "gpt2"}"#);
+    desk.fail("infer --view 1.png --native --backbone .", 1, "model_type gpt2 is not supported");
+}

@@ -1,0 +1,108 @@
+//! The `worldflow` command, as its users run it.
+
+mod formats;
+mod inference;
+mod parity;
+mod training;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// A temporary working folder that holds the pictures `1.png` to `3.png`.
+struct Desk(TempDir);
+
+struct Finished {
+    status: Option<i32>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        for number in 1..=3 {
+            std::fs::copy(kept(&format!("reference/shapes-{number}.png")), desk.path(&format!("{number}.png")))
+                .unwrap();
+        }
+        desk
+    }
+
+    /// A desk with a short run of the `tiny` preset in `run`.
+    fn with_run() -> Self {
+        let desk = Self::new();
+        desk.succeed("train --stage all --config tiny --out run --max-steps 2");
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Arguments are separated by spaces, except within single quotes.
+    fn command(&self, line: &str) -> Command {
+        let pieces = line.split('\'').enumerate();
+        let arguments = pieces
+            .flat_map(|(place, piece)| if place % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
+        let mut command = Command::new(env!("CARGO_BIN_EXE_worldflow"));
+        command.args(arguments).current_dir(&self.0);
+        command
+    }
+
+    fn run(&self, line: &str) -> Finished {
+        let output = self.command(line).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Finished { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    fn succeed(&self, line: &str) -> Finished {
+        let finished = self.run(line);
+        assert_eq!(finished.status, Some(0), "{line}: {}", finished.stderr);
+        finished
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.succeed(&format!("{line} --json")).stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn fail(&self, line: &str, status: i32, message: &str) {
+        let finished = self.run(line);
+        assert!(finished.stderr.contains(message), "{line}: {}", finished.stderr);
+        assert_eq!((finished.status, finished.stdout.as_str()), (Some(status), ""), "{line}");
+    }
+}
+
+/// A file that is kept under `tests/`.
+fn kept(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
+}
+
+fn json_lines(bytes: &[u8]) -> Vec<Value> {
+    serde_json::Deserializer::from_slice(bytes).into_iter().map(Result::unwrap).collect()
+}
+
+/// The same prompt length and tokens, and log-probabilities within `tolerance`.
+#[track_caller]
+fn assert_same_generation(actual: &Value, expected: &Value, tolerance: f64) {
+    for key in ["prompt_tokens", "token_ids", "answer"] {
+        assert_eq!(actual[key], expected[key], "{key}");
+    }
+    let logprobs = |answer: &Value| serde_json::from_value::<Vec<f64>>(answer["logprobs"].clone()).unwrap();
+    assert_eq!(logprobs(actual).len(), logprobs(expected).len());
+    for (actual, expected) in logprobs(actual).into_iter().zip(logprobs(expected)) {
+        assert!((actual - expected).abs() <= tolerance, "a log-probability is {actual}, not {expected}");
+    }
+}

@@ -1,0 +1,84 @@
+//! `train`: its stages, its log, resuming, and what it refuses.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use crate::{Desk, json_lines};
+
+const TRAIN: &str = "train --config tiny";
+
+fn assert_same_run(desk: &Desk, [left, right]: [&str; 2]) {
+    for run in [left, right] {
+        desk.succeed(&format!("export checkpoint --checkpoint {run} --out {run}/export"));
+    }
+    for file in ["export/worldflow.safetensors", "export/adapter_model.safetensors", "metrics.jsonl"] {
+        assert!(desk.read(&format!("{left}/{file}")) == desk.read(&format!("{right}/{file}")), "{file} differs");
+    }
+}
+
+#[test]
+fn stages_one_at_a_time_on_generated_data_equal_all_at_once() {
+    let desk = Desk::new();
+    let report = desk.json(&format!("{TRAIN} --stage all --out whole"));
+    assert_eq!(report["stages"].as_array().unwrap().len(), 3);
+    desk.succeed("generate --config tiny --out data");
+    for stage in 1..=3 {
+        desk.succeed(&format!("{TRAIN} --stage {stage} --out parts --data data"));
+    }
+    assert_same_run(&desk, ["whole", "parts"]);
+
+    let log = json_lines(&desk.read("whole/metrics.jsonl"));
+    let steps: Vec<_> = log.iter().map(|row| (row["stage"].as_u64().unwrap(), row["step"].as_u64().unwrap())).collect();
+    let expected =
+        [(1, 16), (2, 8), (3, 16)].into_iter().flat_map(|(stage, steps)| (1..=steps).map(move |step| (stage, step)));
+    assert_eq!(steps, expected.collect::<Vec<_>>());
+    let first_answers = |key: &str| log[24][key].as_f64().unwrap();
+    assert!((first_answers("loss") - first_answers("answer") - 0.5 * first_answers("answer_status")).abs() < 1e-9);
+}
+
+#[test]
+fn a_run_that_is_killed_in_each_stage_resumes_to_the_same_bytes() {
+    let desk = Desk::new();
+    let train = |out| format!("{TRAIN} --stage all --set train.save_seconds=0 --out {out}");
+    desk.succeed(&train("unbroken"));
+    for stage in 1..=3 {
+        let mut child = desk.command(&train("broken")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        while !desk.path(&format!("broken/stage-{stage}.safetensors")).exists() && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    assert!(desk.succeed(&train("broken")).stderr.contains("resumed at stage 3 step "));
+    assert_same_run(&desk, ["unbroken", "broken"]);
+}
+
+#[test]
+fn stages_out_of_order_and_changed_settings_are_refused_with_advice() {
+    let desk = Desk::new();
+    let train = |rest| format!("{TRAIN} --out run --max-steps 1 {rest}");
+    desk.fail(&train("--stage 2"), 1, "run --stage 1 first");
+    desk.succeed(&train("--stage 1"));
+    desk.fail(&train("--stage 3"), 1, "run --stage 2 first");
+    desk.fail(&train("--stage 2 --set model.slots=9 --seed 5"), 1, "another model.slots, seed");
+    desk.succeed("generate --config tiny --seed 5 --splits train --out other");
+    desk.fail(&train("--stage 2 --data other"), 1, "other training data");
+    desk.succeed(&train("--stage 2 --set train.stage2.batch=1"));
+    desk.fail(&train("--stage 1 --set train.stage2.batch=1"), 1, "has gone on to stage 2");
+
+    let answer = desk.json("infer --checkpoint run --view 1.png --question Mugs? --max-new-tokens 1");
+    assert_eq!(answer["warnings"][0]["code"], "untrained_generator");
+}
+
+#[test]
+fn bad_settings_are_named() {
+    let desk = Desk::new();
+    let train = |rest| format!("train --stage all --out run {rest}");
+    desk.fail(&train("--config tinny"), 1, "tinny: is neither a file nor a preset (tiny, quick");
+    desk.fail(&train("--config tiny --set model.slotz=3"), 2, "slotz");
+    desk.fail(&train("--config tiny --set model.slots"), 2, "key=value");
+    desk.fail(&train("--config tiny --set model.feature_layer=3"), 1, "model.feature_layer");
+    desk.fail(&train("--config tiny --backbone ./nowhere"), 1, "./nowhere is neither a folder nor a hub id");
+    desk.fail(&train("--config tiny --data nowhere"), 1, "nowhere: has no manifest.json");
+    desk.fail(&train("--config tiny --set train.stage1.learning_rate=1e30"), 1, "not finite at stage 1");
+}
