@@ -36,6 +36,8 @@ pub(crate) struct TrainConfig {
     pub clip_norm: f64,
     /// The share of itself that the teacher keeps at each update.
     pub teacher_momentum: f64,
+    /// Describe each counterworld by how it differs from the others of its group. The paper does not.
+    pub contrast_worlds: bool,
     /// The factor on the completeness loss where space is still hidden.
     pub incomplete_factor: f64,
     /// The weight of each term. One that is zero is logged and trains nothing.

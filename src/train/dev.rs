@@ -65,7 +65,7 @@ pub(super) fn measure(trainer: &Trainer, state: &State, progress: Progress) -> R
     let on_worlds = |&index: &usize| {
         let example = WorldsExample::new(corpus, &dataset.counterworlds(Split::Dev, index)?)?;
         let truth = example.states.possible.iter().flatten().map(|&possible| Some(possible));
-        Ok(vec![("compatibility", decisions(&example.predict(&networks), truth))])
+        Ok(vec![("compatibility", decisions(&example.predict(&networks, &trainer.config.train), truth))])
     };
     trainer.workers.run(&groups, on_group, &mut take)?;
     trainer.workers.run(&worlds, on_worlds, &mut take)?;

@@ -161,7 +161,7 @@ impl Trainer<'_> {
             }
             Update::Worlds => {
                 let example = WorldsExample::new(corpus, &dataset.counterworlds(Split::Train, draw.index)?)?;
-                Ok(compatibility(example.predict(&networks), &example.states))
+                Ok(compatibility(example.predict(&networks, train), &example.states))
             }
             Update::Answers => {
                 let group = dataset.group(Split::Train, draw.index)?;

@@ -7,7 +7,10 @@ use crate::backbone::ViewFeatures;
 use crate::dataset::CounterworldRecord;
 use crate::error::Result;
 use crate::evidence::ViewSet;
+use crate::kernels::rms_normalise;
 use crate::model::{Core, MAX_VIEWS, pool};
+use crate::tensors::vector;
+use crate::train::TrainConfig;
 use crate::train::losses::compatibility::States;
 use crate::train::networks::Networks;
 
@@ -32,10 +35,12 @@ impl WorldsExample {
     }
 
     /// `[states, worlds]`: the student's state as each world is observed in turn, against the teacher's whole worlds.
-    pub fn predict(&self, networks: &Networks) -> Tensor<2> {
+    pub fn predict(&self, networks: &Networks, config: &TrainConfig) -> Tensor<2> {
         let states = self.worlds.iter().map(|views| self.encode(&networks.core, views, &observed_subsets()));
         let worlds = self.worlds.iter().map(|views| self.whole_world(&networks.teacher, views));
-        networks.compatibility.forward(Tensor::cat(states.collect(), 0), Tensor::cat(worlds.collect(), 0))
+        let worlds = Tensor::cat(worlds.collect(), 0);
+        let worlds = if config.contrast_worlds { contrast(worlds) } else { worlds };
+        networks.compatibility.forward(Tensor::cat(states.collect(), 0), worlds)
     }
 
     /// `[1, width]`. A subset holds at most five views, so a world is encoded in chunks, weighted by their sizes.
@@ -44,12 +49,18 @@ impl WorldsExample {
         let chunks: Vec<ViewSet> = order.chunks(MAX_VIEWS).map(|chunk| chunk.iter().copied().collect()).collect();
         let states = self.encode(teacher, views, &chunks);
         let shares = chunks.iter().map(|chunk| chunk.len() as f32 / views.len() as f32);
-        crate::tensors::vector(shares, &states.device()).unsqueeze().matmul(states)
+        vector(shares, &states.device()).unsqueeze().matmul(states)
     }
 
     fn encode(&self, core: &Core, views: &[ViewFeatures], subsets: &[ViewSet]) -> Tensor<2> {
         pool(core.subset_tokens(&core.perceive(views, self.labels.clone(), subsets)))
     }
+}
+
+/// The worlds of a group differ in a few patches, so their embeddings all but coincide, and the ranking loss sits on a
+/// plateau with almost no gradient. Less their mean and at unit scale, only what tells them apart is left.
+fn contrast(worlds: Tensor<2>) -> Tensor<2> {
+    rms_normalise(worlds.clone() - worlds.mean_dim(0), 1e-12)
 }
 
 /// The base view with up to four reveals.
