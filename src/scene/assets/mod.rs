@@ -1,12 +1,6 @@
 //! The catalogue of things that stand on tables.
-//!
-//! A recipe builds one thing in centimetres, with its front towards -y. It is then scaled to a size in the catalogue's
-//! range. A recipe varies only the shorter extents, so that its least choices give the smallest asset.
 
-mod desk;
-mod food;
-mod household;
-mod occluders;
+mod recipes;
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -18,22 +12,13 @@ use super::probe::Probe;
 use super::variety::Variety;
 use crate::random::Seed;
 
-/// Colours of paint, plastic and print.
-const BRIGHT: &[u32] = &[0xC8281E, 0x1F55B5, 0x23884A, 0xE8B820, 0xE2701E, 0x6B3A9C, 0x1A9AA6, 0xD8558C];
-const PALE: &[u32] = &[0xF4F1EA, 0xF0DFC0, 0xCFE3F0, 0xF3CDD3, 0xD3E8CD];
-const DARK: &[u32] = &[0x2A2A2E, 0x383C44, 0x2C3448];
-const METAL: &[u32] = &[0xC4C7CC, 0xAEB2B8, 0xD5D5D2];
-
-type Build = fn(&mut Variety) -> Mesh;
-
-const RECIPES: &[&[(&str, Build)]] = &[desk::RECIPES, food::RECIPES, household::RECIPES, occluders::RECIPES];
-
 /// The categories that are counted, and the occluders that are not.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Catalogue {
     categories: Vec<Kind>,
     occluders: Vec<Kind>,
+    distractors: Vec<Kind>,
 }
 
 /// A category or a kind of occluder.
@@ -82,6 +67,11 @@ impl Catalogue {
     pub(super) fn occluders(&self) -> &[Kind] {
         &self.occluders
     }
+
+    /// Small things of no known category.
+    pub(super) fn distractors(&self) -> &[Kind] {
+        &self.distractors
+    }
 }
 
 impl Kind {
@@ -95,8 +85,7 @@ impl Kind {
     }
 
     fn build(&self, mut variety: Variety) -> Asset {
-        let recipe = RECIPES.iter().copied().flatten().find(|(name, _)| *name == self.name);
-        let (_, build) = recipe.expect("every built-in kind has a recipe");
+        let build = recipes::named(&self.name).expect("every built-in kind has a recipe");
         let mesh = build(&mut variety);
         let (low, high) = mesh.bounds();
         let middle = low.midpoint(high);
@@ -116,7 +105,7 @@ mod tests {
     #[test]
     fn every_asset_rests_on_the_table_at_a_listed_size() {
         let catalogue = Catalogue::builtin();
-        for kind in catalogue.categories().iter().chain(catalogue.occluders()) {
+        for kind in catalogue.categories().iter().chain(catalogue.occluders()).chain(catalogue.distractors()) {
             for variant in 0..4 {
                 let asset = kind.asset(variant);
                 let (low, high) = asset.mesh.bounds();

@@ -27,8 +27,18 @@ pub(crate) struct Structure {
     /// Its family and number, such as `kitchen-0`.
     pub name: String,
     pub(super) table: Table,
+    pub(super) side_table: SideTable,
     pub(super) room: Body,
     pub(super) light: Light,
+}
+
+/// A place where things stand plainly off the table: beside it, across a gap, and lower. It is part of the room, and
+/// can never hide what stands on the table.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SideTable {
+    /// The middle of its top, whose edges run along x and y.
+    pub middle: Vec3,
+    pub top: Table,
 }
 
 impl Structure {
@@ -43,8 +53,11 @@ impl Structure {
         let variety = &mut Variety::new(seed.child(&name));
         let decor = decorate(variety);
         let table = Table { width: variety.between(0.86, 1.0), depth: variety.between(0.56, 0.64) };
-        let room = Body::new(furniture(table, &decor, variety) + shell(table, &decor, variety));
-        Self { name, table, room, light: light(&decor, variety) }
+        let top = Table { width: 0.4, depth: 0.4 };
+        let middle = Vec3::new(variety.one_of(&[-1.0, 1.0]) * (table.half().x + 0.32), 0.08, -0.18);
+        let stand = block(top.width, top.depth, TABLE_HEIGHT + middle.z).moved(middle.x, middle.y, -TABLE_HEIGHT);
+        let room = furniture(table, &decor, variety) + shell(table, &decor, variety) + stand.painted(decor.frame);
+        Self { name, table, side_table: SideTable { middle, top }, room: Body::new(room), light: light(&decor, variety) }
     }
 }
 
