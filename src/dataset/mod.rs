@@ -17,5 +17,5 @@ mod tests;
 pub(crate) use config::DataConfig;
 pub(crate) use generate::generate;
 pub(crate) use reader::Dataset;
-pub(crate) use records::{CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets};
+pub(crate) use records::{AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets};
 pub use split::Split;

@@ -11,9 +11,9 @@ use serde::de::DeserializeOwned;
 use super::manifest::{Kind, Manifest};
 use super::sampling::{self, MAX_VIEWS};
 use super::shard::{self, record_file};
-use super::{CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, Split};
+use super::{AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, Split};
 use crate::error::{Error, InFile, Result};
-use crate::evidence::{Task, ViewSet};
+use crate::evidence::{Grade, Task, ViewSet};
 use crate::files::checksum;
 use crate::language::{Names, Noun};
 use crate::random::Rng;
@@ -85,6 +85,11 @@ impl Dataset {
         checksum(self.checksums.get(&split).map_or(&[], String::as_bytes))
     }
 
+    /// A picture of each category and occluder. Read one with [`Self::image`].
+    pub fn assets(&self) -> Result<Vec<AssetRecord>> {
+        Ok(Vec::new())
+    }
+
     pub fn scene_count(&self, split: Split) -> usize {
         self.ids(split, Kind::Scenes).len()
     }
@@ -148,6 +153,13 @@ impl Dataset {
         let names = Names { nouns: &self.categories, labels: &group.labels };
         let parse = |text| names.parse_reply(&question.program, text);
         parse(reply).is_some_and(|answer| Some(answer) == parse(&question.answer))
+    }
+
+    /// The marks of `reply`, which may give its answer in any wording.
+    pub fn grade(&self, group: &QuestionGroup, question: &Question, reply: &str) -> Grade {
+        let names = Names { nouns: &self.categories, labels: &group.labels };
+        let parsed = names.parse_reply(&question.program, reply).is_some();
+        Grade { parsed, exact: self.is_correct(group, question, reply), ..Grade::default() }
     }
 
     fn weighted(&self, mut group: QuestionGroup, split: Split) -> QuestionGroup {

@@ -5,8 +5,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Split;
-use crate::evidence::{Category, CountInterval, Evidence, Program, Status, Task, ViewSet};
+use crate::evidence::{Category, CountInterval, Evidence, Family, Program, Status, Task, ViewSet};
 use crate::scene::{Hiding, Scene};
+
+/// The label of the marked picture of the empty table.
+const REFERENCE_LABEL: &str = "Reference";
 
 /// Names one view within a data set, such as `train-scene-000012.view3`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,6 +39,18 @@ impl fmt::Display for ImageKey {
     }
 }
 
+/// A category or an occluder, pictured at its size beside a scale.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct AssetRecord {
+    pub id: String,
+    pub name: String,
+    /// True of a category, and false of an occluder.
+    pub counted: bool,
+    /// The range of its longest extent, in metres.
+    pub size: [f32; 2],
+    pub image: ImageKey,
+}
+
 /// A measured scene.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SceneRecord {
@@ -54,6 +69,8 @@ pub(crate) struct QuestionGroup {
     pub id: String,
     /// The id of its scene.
     pub scene: String,
+    /// The name of the scene's room.
+    pub structure: String,
     /// Whether the scene stands in one of the training rooms.
     pub seen: bool,
     /// One to five of the scene's views, in the order in which they are shown.
@@ -62,7 +79,17 @@ pub(crate) struct QuestionGroup {
     pub images: Vec<ImageKey>,
     /// One for each of `views`.
     pub labels: Vec<String>,
+    /// The marked picture of the empty table, if a question is about regions. It is no evidence.
+    pub reference: Option<ImageKey>,
     pub questions: Vec<Question>,
+}
+
+impl QuestionGroup {
+    /// The label and image of everything that the language model sees, in order: the views, then the reference.
+    pub fn shown(&self) -> Vec<(&str, &ImageKey)> {
+        let views = self.labels.iter().map(String::as_str).zip(&self.images);
+        views.chain(self.reference.iter().map(|key| (REFERENCE_LABEL, key))).collect()
+    }
 }
 
 /// A question with its gold answer.
@@ -70,6 +97,7 @@ pub(crate) struct QuestionGroup {
 pub(crate) struct Question {
     pub id: String,
     pub task: Task,
+    pub family: Family,
     pub text: String,
     /// In its canonical form.
     pub answer: String,

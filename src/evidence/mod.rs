@@ -4,8 +4,10 @@
 
 mod claim;
 mod count;
+mod grade;
 mod lattice;
 mod program;
+mod task;
 #[cfg(test)]
 mod tests;
 mod view_set;
@@ -13,6 +15,8 @@ mod worlds;
 
 pub(crate) use claim::{Claim, Relation, Status};
 pub(crate) use count::{Category, CountInterval, Evidence, Quantity, Region};
+pub(crate) use grade::{Component, Grade};
 pub(crate) use lattice::Lattice;
-pub(crate) use program::{Answer, Inventory, Program, Query, Task};
+pub(crate) use program::{Answer, Inventory, Program, Query};
+pub(crate) use task::{Family, Task};
 pub(crate) use view_set::ViewSet;

@@ -1,26 +1,10 @@
 //! Questions as programs, and the executor that answers them on a lattice.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Category, Claim, CountInterval, Evidence, Lattice, Quantity, Status, ViewSet};
-
-/// How a question uses the evidence (Table 2).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Task {
-    ClaimStatus,
-    ResolvingView,
-    MaximalAnswer,
-}
-
-impl fmt::Display for Task {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
+use super::{Category, Claim, CountInterval, Evidence, Lattice, Quantity, Status, Task, ViewSet};
 
 /// A question before it is put into words. Its views are numbered in the order in which they are shown.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -94,6 +94,7 @@ pub(super) fn draw_group(
         Question {
             id: format!("{id}-q{number}"),
             task: program.task(),
+            family: crate::evidence::Family::Bounds,
             text: names.question(&program, if is_plain { Style::Plain } else { Style::Explicit }, rng),
             answer: names.answer(&program, &answer),
             program,
@@ -102,7 +103,7 @@ pub(super) fn draw_group(
     };
     let questions: Vec<_> = programs.into_iter().enumerate().map(word).collect();
     let images = views.iter().map(|&view| record.images[view].clone()).collect();
-    let group = QuestionGroup { id, scene: record.id.clone(), seen: record.seen, views, images, labels, questions };
+    let group = QuestionGroup { id, scene: record.id.clone(), structure: record.scene.structure.clone(), reference: None, seen: record.seen, views, images, labels, questions };
     (!group.questions.is_empty()).then_some(group)
 }
 

@@ -35,6 +35,7 @@ impl Sampler<'_> {
             Task::ResolvingView => self.resolving_view(rng),
             Task::MaximalAnswer if rng.random_bool(INVENTORY_SHARE) => self.inventory(rng),
             Task::MaximalAnswer => self.count(rng),
+            _ => None,
         }
     }
 
