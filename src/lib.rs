@@ -43,8 +43,9 @@ use std::path::Path;
 
 pub use config::Config;
 pub use dataset::Split;
+pub use dataset::export::export_questions;
 pub use error::{Error, Result};
-pub use eval::{Scores, evaluate};
+pub use eval::{Accuracies, Evaluation, Interval, Intervals, Provenance, Scores};
 pub use infer::{Answer, Answerer, Generation, Model, ModelOptions, Observation, View, Warning};
 pub use model::export::export_checkpoint;
 pub use progress::{Event, Progress};

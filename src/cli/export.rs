@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use worldflow::Progress;
+use worldflow::{Progress, Split};
 
 use super::options::{ModelFlags, ViewFlags};
 use super::{Outcome, print_written};
@@ -29,6 +29,18 @@ pub enum Command {
         #[arg(long, value_name = "FILE.safetensors")]
         out: PathBuf,
     },
+    /// The images, questions and gold lattices of a split, as PNG and JSONL
+    Questions {
+        /// A folder from `generate`
+        #[arg(long, value_name = "DATA")]
+        data: PathBuf,
+        /// train, dev or test
+        #[arg(long)]
+        split: Split,
+        /// The folder to write
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
 }
 
 pub fn run(command: Command, json: bool, progress: Progress) -> Outcome {
@@ -40,6 +52,10 @@ pub fn run(command: Command, json: bool, progress: Progress) -> Outcome {
         Command::Tokens { views, model, out } => {
             let views = views.open()?;
             model.load(progress)?.export_tokens(&views, &out)?;
+            print_written(&out, json)
+        }
+        Command::Questions { data, split, out } => {
+            worldflow::export_questions(data, split, &out, progress)?;
             print_written(&out, json)
         }
     }

@@ -41,9 +41,9 @@ enum Command {
     Train(train::Arguments),
     /// Answer a question about photographs of a table
     Infer(infer::Arguments),
-    /// Score a model on generated questions
+    /// Score a model, or a file of any model's answers, on generated questions
     Eval(eval::Arguments),
-    /// Write a checkpoint or subset tokens for other programs
+    /// Write a checkpoint, subset tokens or questions for other programs
     #[command(subcommand)]
     Export(export::Command),
 }

@@ -3,6 +3,7 @@
 //! `docs/data.md` describes the stored format.
 
 mod config;
+pub(crate) mod export;
 mod generate;
 mod manifest;
 mod plan;
@@ -12,7 +13,7 @@ mod sampling;
 mod shard;
 mod split;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 pub(crate) use config::DataConfig;
 pub(crate) use generate::generate;

@@ -205,7 +205,7 @@ impl Dataset {
     }
 
     /// The content of a file, after the path by which errors name it.
-    fn file(&self, name: &str) -> Result<(PathBuf, Vec<u8>)> {
+    pub(super) fn file(&self, name: &str) -> Result<(PathBuf, Vec<u8>)> {
         let missing = || Error::file(&self.folder, format!("no shard holds {name}"));
         let (shard, span) = self.files.get(name).ok_or_else(missing)?;
         let path = &self.shards[*shard];

@@ -14,10 +14,10 @@ use generator::Generator;
 use image::RgbImage;
 pub use view::View;
 
-use crate::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures, see_rounded};
+use crate::backbone::{Adapter, Identity, Loaded, Optics, Prefilled, Prefix, ViewFeatures, see_rounded};
 use crate::error::{Error, Result};
 use crate::files::checksum;
-use crate::model::checkpoint::Checkpoint;
+use crate::model::checkpoint::{Checkpoint, Description};
 use crate::progress::Progress;
 
 /// How many images keep their features in memory, for questions that show them again.
@@ -66,18 +66,21 @@ impl ModelOptions {
     /// Loads the model, and downloads its backbone if that is not in the cache.
     pub fn load(&self, progress: Progress) -> Result<Model> {
         let (device, elsewhere) = (Device::flex(), self.backbone.as_deref());
+        let mut stored = None;
         let (backbone, generator) = match &self.source {
             Source::Native(name) => (Loaded::open(elsewhere.unwrap_or(name), None, &device, progress)?, None),
             Source::Checkpoint(folder) => {
                 let checkpoint = Checkpoint::open(folder, &device)?;
                 let backbone = Loaded::reopen(&checkpoint.description.origin.backbone, elsewhere, &device, progress)?;
+                stored = Some((folder.clone(), checkpoint.description.clone()));
                 let generator =
                     Generator::new(checkpoint, &*backbone.model).map_err(|fault| Error::file(folder, fault))?;
                 (backbone, Some(generator))
             }
         };
         let max_new_tokens = self.max_new_tokens;
-        Ok(Model { backbone, generator, no_adapter: Adapter::default(), max_new_tokens, remembered: Mutex::default() })
+        let (no_adapter, remembered) = (Adapter::default(), Mutex::default());
+        Ok(Model { backbone, generator, stored, no_adapter, max_new_tokens, remembered })
     }
 }
 
@@ -96,6 +99,8 @@ pub struct Model {
     backbone: Loaded,
     /// `None` for a backbone alone.
     generator: Option<Generator>,
+    /// The checkpoint's folder, and what it says of itself.
+    stored: Option<(PathBuf, Description)>,
     no_adapter: Adapter,
     max_new_tokens: usize,
     remembered: Mutex<VecDeque<(String, ViewFeatures)>>,
@@ -124,6 +129,11 @@ impl Model {
             return Err(Error::Request("a backbone alone has no subset tokens; load a checkpoint".into()));
         };
         generator.subset_tokens(&*self.backbone.model, views, &self.features(views)?)?.write(out.as_ref())
+    }
+
+    /// What decides its answers: the backbone, the checkpoint, and the most tokens in an answer.
+    pub(crate) fn origin(&self) -> (&Identity, Option<&(PathBuf, Description)>, usize) {
+        (&self.backbone.identity, self.stored.as_ref(), self.max_new_tokens)
     }
 
     /// Checks the views before any is encoded.

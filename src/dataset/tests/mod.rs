@@ -48,7 +48,7 @@ static FILES: LazyLock<Files> = LazyLock::new(|| {
 });
 
 /// A folder of [`FILES`] that a test may spoil.
-fn small_data() -> tempfile::TempDir {
+pub(crate) fn small_data() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (name, content) in &*FILES {
         std::fs::write(folder.path().join(name), content).unwrap();

@@ -1,0 +1,37 @@
+//! Replies that were given earlier, by any model.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::rows::{self, Reply, Syllabus};
+use super::{Replies, Respondent};
+use crate::dataset::{Question, QuestionGroup};
+use crate::error::{InFile, Result};
+use crate::files::checksum;
+
+pub(super) struct Predictions {
+    description: Value,
+    replies: HashMap<String, Reply>,
+}
+
+impl Predictions {
+    pub fn read(file: &Path, syllabus: &Syllabus) -> Result<Self> {
+        let content = fs::read(file).in_file(file)?;
+        let replies = rows::parse(file, &content, syllabus)?.into_iter().map(|row| (row.id, row.reply)).collect();
+        let description = json!({"predictions": file.display().to_string(), "predictions_hash": checksum(&content)});
+        Ok(Self { description, replies })
+    }
+}
+
+impl Respondent for Predictions {
+    fn describe(&self) -> Result<Value> {
+        Ok(self.description.clone())
+    }
+
+    fn replies<'a>(&'a self, _: &QuestionGroup, questions: &'a [&'a Question]) -> Result<Replies<'a>> {
+        Ok(Box::new(questions.iter().map(|question| self.replies.get(&question.id).cloned())))
+    }
+}
