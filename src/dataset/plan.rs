@@ -6,7 +6,7 @@ use super::{CounterworldRecord, DataConfig, ImageKey, QuestionGroup, SceneRecord
 use crate::error::{Error, Result};
 use crate::language::Noun;
 use crate::random::Seed;
-use crate::scene::{Catalogue, Counterworlds, Pool, RenderedScene, SceneConfig, Structure};
+use crate::scene::{Brief, Catalogue, Counterworlds, Density, Pool, RenderedScene, Structure, Style};
 
 /// Layouts that are searched for one counterworld group before the settings are blamed.
 const COUNTERWORLD_ATTEMPTS: usize = 40;
@@ -31,8 +31,9 @@ impl Plan<'_> {
         let unseen_before = |index: usize| index * size.unseen_scenes / size.scenes;
         let seen = unseen_before(index + 1) == unseen_before(index);
         let structure = self.structure(seen, if seen { index - unseen_before(index) } else { unseen_before(index) });
+        let brief = Brief { style: Style::Benchmark, density: Density::ALL[index % 3] };
         let RenderedScene { scene, frames } =
-            RenderedScene::generate(self.catalogue, &self.config.scene, &structure, seed.child("scene"))?;
+            RenderedScene::generate(self.catalogue, &self.config.scene, &structure, brief, seed.child("scene"))?;
 
         let images = (0..frames.len()).map(|view| ImageKey::new(&id, &format!("view{view}"))).collect();
         let record = SceneRecord { id, split: self.split, seen, images, scene };
@@ -71,12 +72,9 @@ impl Plan<'_> {
 
     fn search(&self, index: usize, seed: Seed) -> Result<Counterworlds> {
         let structure = self.structure(self.split == Split::Train, index);
-        // Only the layout is used, since a group places cameras of its own.
-        let cheapest = SceneConfig { views: 1, width: 32, height: 32, supersampling: 1, ..self.config.scene.clone() };
+        let density = Density::ALL[index % 3];
         for seed in (0..COUNTERWORLD_ATTEMPTS).map(|attempt| seed.at(attempt)) {
-            let layout = RenderedScene::generate(self.catalogue, &cheapest, &structure, seed.child("scene"))?.scene;
-            let seed = seed.child("worlds");
-            if let Some(found) = Counterworlds::generate(self.catalogue, &self.config.scene, &structure, &layout, seed)
+            if let Some(found) = Counterworlds::generate(self.catalogue, &self.config.scene, &structure, density, seed)
             {
                 return Ok(found);
             }

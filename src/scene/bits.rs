@@ -42,6 +42,15 @@ impl Bits {
         })
     }
 
+    pub(super) fn count_ones(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// Whether any of the `len` bits from `start` is set.
+    pub(super) fn any(&self, start: usize, len: usize) -> bool {
+        (0..len).step_by(WORD).any(|done| self.word_from(start + done, len - done) != 0)
+    }
+
     /// The row with only those of its set bits whose index passes a test.
     pub(super) fn retained(&self, keep: impl Fn(usize) -> bool) -> Self {
         let mut retained = Self::zeros(self.len);
@@ -52,8 +61,19 @@ impl Bits {
     /// The OR of the row's successive stretches of `len` bits.
     pub(super) fn folded(&self, len: usize) -> Self {
         let mut folded = Self::zeros(len);
-        self.ones().for_each(|index| folded.set(index % len));
+        for start in (0..self.len).step_by(len) {
+            for (word, done) in folded.words.iter_mut().zip((0..).step_by(WORD)) {
+                *word |= self.word_from(start + done, len - done);
+            }
+        }
         folded
+    }
+
+    /// The bits from `start` on, as many as a word holds but no more than `most`, which is not 0.
+    fn word_from(&self, start: usize, most: usize) -> u64 {
+        let word = |index: usize| u128::from(self.words.get(index).copied().unwrap_or(0));
+        let pair = word(start / WORD) | word(start / WORD + 1) << WORD;
+        (pair >> (start % WORD)) as u64 & u64::MAX >> WORD.saturating_sub(most)
     }
 }
 
@@ -141,6 +161,19 @@ mod tests {
             let bits = Bits::try_from(Vec::from(plain.iter().copied().collect::<Bits>())).unwrap();
             assert_eq!(bits.len(), len);
             assert!(bits.ones().eq((0..len).filter(|&index| plain[index])));
+        }
+    }
+
+    #[test]
+    fn folding_and_searching_by_words_agree_with_single_bits() {
+        let mut rng = Seed::new(2).rng();
+        for len in [1, 20, 64, 100, 200] {
+            let bits: Bits = (0..3 * len).map(|_| rng.random_bool(0.02)).collect();
+            let folded: Bits = (0..len).map(|index| (0..3).any(|part| bits.get(part * len + index))).collect();
+            assert_eq!(bits.folded(len), folded);
+            assert!(
+                (0..2 * len).all(|start| bits.any(start, len) == (start..start + len).any(|index| bits.get(index)))
+            );
         }
     }
 

@@ -16,6 +16,9 @@ pub(crate) struct SceneConfig {
     pub supersampling: u32,
     /// Cameras to a scene.
     pub views: usize,
+    /// The share of wild scenes that are rendered at twice the width and height, as sharp as a photograph is at a
+    /// detector's size.
+    pub large_share: f64,
     /// The share of the image that an object must fill to be confirmed. The default is 33 pixels of 320 by 256.
     pub min_image_share: f32,
     /// The share of an object's whole outline that must show for it to be confirmed.
@@ -32,7 +35,8 @@ impl Default for SceneConfig {
             width: 320,
             height: 256,
             supersampling: 2,
-            views: 5,
+            views: 9,
+            large_share: 0.0,
             min_image_share: 0.0004,
             min_outline_share: 0.3,
             sites: [48, 32],
@@ -50,6 +54,7 @@ impl SceneConfig {
             ("height", (32..=4096).contains(&self.height), "from 32 to 4096"),
             ("supersampling", (1..=4).contains(&self.supersampling), "from 1 to 4"),
             ("views", (1..=16).contains(&self.views), "from 1 to 16"),
+            ("large_share", (0.0..=1.0).contains(&self.large_share), "from 0 to 1"),
             ("min_image_share", (0.0..=0.01).contains(&self.min_image_share), "from 0 to 0.01"),
             ("min_outline_share", (0.05..=0.95).contains(&self.min_outline_share), "from 0.05 to 0.95"),
             ("sites", sites_fit, "two multiples of 4, from 4 to 256"),
@@ -59,6 +64,12 @@ impl SceneConfig {
             Some((key, _, range)) => Err(Error::Config(format!("the scene setting `{key}` must be {range}"))),
             None => Ok(()),
         }
+    }
+
+    /// The settings for twice the width and height, in which a pixel takes the place of four rays.
+    pub(super) fn enlarged(&self) -> Self {
+        let supersampling = self.supersampling.div_ceil(2);
+        Self { width: 2 * self.width, height: 2 * self.height, supersampling, ..self.clone() }
     }
 
     /// The visible pixels that confirm an object whose whole outline covers `outline` pixels.

@@ -9,12 +9,15 @@ use rayon::prelude::*;
 
 use super::RenderedScene;
 use super::assets::{Asset, Catalogue};
-use super::camera::{Camera, Viewpoint, rig};
+use super::brief::{Brief, Density, Style};
+use super::camera::Camera;
 use super::config::SceneConfig;
 use super::layout::{GAP, Layout, Prop};
 use super::measure::Studio;
-use super::record::{Pose, Scene};
+use super::record::Pose;
 use super::render::{Frame, World};
+use super::rig::{Viewpoint, frontal};
+use super::stage::Stage;
 use super::structure::Structure;
 use crate::evidence::{Category, ViewSet};
 use crate::random::{Rng, Seed};
@@ -63,16 +66,19 @@ struct Search<'a> {
 }
 
 impl Counterworlds {
-    /// Hides more objects in a scene that was generated in `structure`, from cameras of the group's own. Gives nothing
-    /// if no hiding place is found. The result depends on the arguments alone.
+    /// Draws a benchmark layout in `structure` and hides more objects in it. Gives nothing if that layout has no hiding
+    /// place, and another seed should then be tried. The result depends on the arguments alone.
     pub fn generate(
         catalogue: &Catalogue,
         config: &SceneConfig,
         structure: &Structure,
-        scene: &Scene,
+        density: Density,
         seed: Seed,
     ) -> Option<Self> {
-        let (studio, layout) = (Studio { catalogue, config, structure }, Layout::of_scene(catalogue, scene)?);
+        let brief = Brief { style: Style::Benchmark, density };
+        let layout = Layout::draw(catalogue, structure, brief, seed.child("layout")).ok()?;
+        let stage = Stage::draw(structure, brief.style, seed.child("stage"));
+        let studio = Studio { catalogue, config, stage: &stage };
         let search = Search { studio, layout: &layout, world: studio.world(&layout) };
         let rng = &mut seed.rng();
         let mut categories: Vec<Category> = (0..catalogue.categories().len()).map(Category).collect();
@@ -99,7 +105,7 @@ impl<'a> Search<'a> {
             // Opposite ends of the hidden space leave room for both objects, or at least tell their worlds apart.
             let pose =
                 poses.into_iter().max_by(|one, other| (side * one.position.x).total_cmp(&(side * other.position.x)))?;
-            Some(Prop::of_asset(kind, variant, asset, pose))
+            Some(Prop::new(kind, variant, &asset, pose))
         };
         let first = hide(self.layout, side)?;
         let second = hide(&self.with(category, &[&first]), -side).or_else(|| hide(self.layout, -side))?;
@@ -158,8 +164,8 @@ impl<'a> Search<'a> {
             self.camera(Viewpoint::new(azimuth + aside, elevation + upward, rng))
         });
         let mut cameras: Vec<Camera> = near_base.filter(is_clear_cut).take(idle).collect();
-        let anywhere = rig(self.studio.config, self.layout.table, 4 * REVEALS, rng);
-        cameras.extend(anywhere.into_iter().filter(is_clear_cut).take(REVEALS - cameras.len()));
+        let anywhere = frontal(4 * REVEALS, rng).into_iter().map(|viewpoint| self.camera(viewpoint));
+        cameras.extend(anywhere.filter(is_clear_cut).take(REVEALS - cameras.len()));
         cameras.shuffle(rng);
         (cameras.len() == REVEALS).then_some(cameras)
     }

@@ -1,7 +1,7 @@
 //! The measured evidence of a view set (equations 2 and 3), from a scene's record.
 
 use super::bits::Bits;
-use super::record::Scene;
+use super::record::{Grid, Scene};
 use crate::evidence::{Category, Region, ViewSet};
 
 /// Cells along each side of the coverage grid.
@@ -28,6 +28,19 @@ pub(crate) struct Tally {
     pub hiding: Hiding,
 }
 
+/// What a view set tells about one site, for one category.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SiteState {
+    /// Nothing can stand there: an occluder does, or the table's edge is too close.
+    Blocked,
+    /// No further object of the category can stand there unconfirmed.
+    RuledOut,
+    /// One could, though some view has the site in its frame.
+    Occluded,
+    /// One could, and no view has the site in its frame.
+    OutOfFrame,
+}
+
 /// How much of the table a view set rules out: the target of equation 6. Cells go row by row from the front left.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Coverage {
@@ -52,10 +65,36 @@ impl Scene {
                 tally.hiding = Hiding::RealPoseOnly;
             }
         }
-        for site in self.hidden_sites(views, category).ones() {
-            tallies[Region::ALL[self.grid.block(site, 2)] as usize].hiding = Hiding::Placement;
+        let (hidden, Grid { columns, rows }) = (self.hidden_sites(views, category), self.grid);
+        for (block, region) in Region::ALL.into_iter().enumerate() {
+            let corner = block / 2 * (rows / 2) * columns + block % 2 * (columns / 2);
+            if (0..rows / 2).any(|row| hidden.any(corner + row * columns, columns / 2)) {
+                tallies[region as usize].hiding = Hiding::Placement;
+            }
         }
         tallies
+    }
+
+    /// The hidden space of `views` for a category, as a map: one state for each site of the scene's `grid`, row by row
+    /// from the table's front left.
+    pub fn hidden_map(&self, views: ViewSet, category: Category) -> Vec<SiteState> {
+        let (hidden, framed) = (self.hidden_sites(views, category), self.framed_sites(views));
+        let state = |site: usize| match (hidden.get(site), framed.get(site)) {
+            (true, true) => SiteState::Occluded,
+            (true, false) => SiteState::OutOfFrame,
+            (false, _) if self.legal_sites.get(site) => SiteState::RuledOut,
+            (false, _) => SiteState::Blocked,
+        };
+        (0..self.grid.sites()).map(state).collect()
+    }
+
+    /// The share of a category's hidden sites that no view has in its frame. It is 1 if the count is open only because
+    /// the table runs out of the pictures, and 0 if no site is hidden.
+    pub fn out_of_frame_share(&self, views: ViewSet, category: Category) -> f32 {
+        let mut sites = self.hidden_sites(views, category);
+        let hidden = sites.count_ones();
+        sites &= &self.framed_sites(views);
+        (hidden - sites.count_ones()) as f32 / hidden.max(1) as f32
     }
 
     /// The category-neutral share of the table that `views` rule out.
@@ -76,6 +115,12 @@ impl Scene {
             valid: legal.map(|sites| sites > 0),
             complete: ruled_out == legal && (0..self.objects.len()).all(|object| self.any_confirms(views, object)),
         }
+    }
+
+    fn framed_sites(&self, views: ViewSet) -> Bits {
+        let mut framed = Bits::zeros(self.grid.sites());
+        views.iter().filter_map(|view| self.views.get(view)).for_each(|view| framed |= &view.framed);
+        framed
     }
 
     fn any_confirms(&self, views: ViewSet, object: usize) -> bool {

@@ -3,20 +3,23 @@
 use std::f32::consts::{PI, TAU};
 use std::sync::Arc;
 
-use glam::{Vec2, Vec3};
+use glam::{Affine3A, Vec2, Vec3};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::assets::{Asset, Catalogue, Kind};
+use super::brief::{Brief, Style};
 use super::footprint::Footprint;
-use super::record::{Object, Occluder, Pose, Scene, Table};
+use super::record::{Object, Pose, Table, Thing};
 use super::render::Body;
+use super::structure::{SideTable, Structure};
 use crate::error::{Error, Result};
 use crate::evidence::Category;
 use crate::random::{Rng, Seed};
 
-const OBJECT_COUNTS: [usize; 3] = [3, 6, 9];
 const MAX_OCCLUDERS: usize = 3;
+const MAX_DISTRACTORS: usize = 3;
+const MAX_BYSTANDERS: usize = 3;
 /// The chance that an object repeats the category of an earlier one.
 const REPEAT_CHANCE: f64 = 0.4;
 const MAX_OF_A_CATEGORY: usize = 4;
@@ -29,79 +32,74 @@ const REGION_MARGIN: f32 = 0.03;
 const POSE_TRIES: usize = 200;
 const LAYOUT_TRIES: usize = 200;
 
-/// An asset in its place on the table.
+/// An asset in its place.
 #[derive(Clone)]
 pub(super) struct Prop<'a> {
     kind: &'a Kind,
     variant: u32,
     size: Vec3,
     pose: Pose,
+    level: f32,
     pub footprint: Footprint,
     pub body: Arc<Body>,
 }
 
-/// Everything that stands on one table.
+/// Everything that stands on one table, and beside it.
 #[derive(Clone)]
 pub(super) struct Layout<'a> {
     pub table: Table,
     pub objects: Vec<(Category, Prop<'a>)>,
     pub occluders: Vec<Prop<'a>>,
+    pub distractors: Vec<Prop<'a>>,
+    pub bystanders: Vec<Prop<'a>>,
 }
 
 impl<'a> Prop<'a> {
-    pub fn new(kind: &'a Kind, variant: u32, pose: Pose) -> Self {
-        Self::of_asset(kind, variant, kind.asset(variant), pose)
+    /// On the table.
+    pub fn new(kind: &'a Kind, variant: u32, asset: &Asset, pose: Pose) -> Self {
+        Self::at_level(kind, variant, asset, pose, 0.0)
     }
 
-    pub fn of_asset(kind: &'a Kind, variant: u32, asset: Asset, pose: Pose) -> Self {
-        let (size, footprint) = (asset.size, Footprint::new(&asset, pose));
-        Self {
-            kind,
-            variant,
-            size,
-            pose,
-            footprint,
-            body: Arc::new(Body::new(asset.mesh.transformed(pose.transform()))),
-        }
+    fn at_level(kind: &'a Kind, variant: u32, asset: &Asset, pose: Pose, level: f32) -> Self {
+        let body = Arc::new(asset.body(Affine3A::from_translation(Vec3::Z * level) * pose.transform()));
+        Self { kind, variant, size: asset.size, pose, level, footprint: Footprint::new(asset, pose), body }
+    }
+
+    pub fn record(&self) -> Thing {
+        let Self { kind, variant, size, pose, level, .. } = *self;
+        Thing { kind: kind.name.clone(), variant, size: size.into(), pose, level }
     }
 }
 
 impl<'a> Layout<'a> {
-    pub fn draw(catalogue: &'a Catalogue, table: Table, seed: Seed) -> Result<Self> {
-        // The numbers are drawn once, or retries would favour sparse tables.
-        let mut rng = seed.rng();
-        let objects = OBJECT_COUNTS[rng.random_range(0..OBJECT_COUNTS.len())];
+    pub fn draw(catalogue: &'a Catalogue, structure: &Structure, brief: Brief, seed: Seed) -> Result<Self> {
+        let (table, objects, rng) = (structure.table, brief.density.objects(), &mut seed.rng());
+        // The number is drawn once, or retries would favour few occluders. It falls only if there is no room.
         let occluders = rng.random_range(1..=MAX_OCCLUDERS);
-        (0..LAYOUT_TRIES).find_map(|_| Self::try_draw(catalogue, table, objects, occluders, &mut rng)).ok_or_else(|| {
+        let mut tries = (1..=occluders).rev().flat_map(|occluders| std::iter::repeat_n(occluders, LAYOUT_TRIES));
+        let drawn = tries.find_map(|occluders| Self::try_draw(catalogue, table, objects, occluders, rng));
+        let mut layout = drawn.ok_or_else(|| {
             let Table { width, depth } = table;
             Error::Data(format!(
-                "{objects} objects and {occluders} occluders do not fit on a table of {width:.2} by {depth:.2} m; try another seed"
+                "{objects} objects and an occluder do not fit on a table of {width:.2} by {depth:.2} m; \
+                 give your own assets smaller sizes"
             ))
-        })
+        })?;
+        if brief.style == Style::Wild {
+            layout.add_distractors(catalogue, rng);
+            layout.add_bystanders(catalogue, structure.side_table, rng);
+        }
+        Ok(layout)
     }
 
-    /// The layout that a record describes, if the catalogue has everything in it.
-    pub fn of_scene(catalogue: &'a Catalogue, scene: &Scene) -> Option<Self> {
-        let object = |object: &Object| {
-            Some((
-                object.category,
-                Prop::new(catalogue.categories().get(object.category.0)?, object.variant, object.pose),
-            ))
-        };
-        let occluder = |occluder: &Occluder| {
-            let kind = catalogue.occluders().iter().find(|kind| kind.name == occluder.kind)?;
-            Some(Prop::new(kind, occluder.variant, occluder.pose))
-        };
-        Some(Self {
-            table: scene.table,
-            objects: scene.objects.iter().map(object).collect::<Option<_>>()?,
-            occluders: scene.occluders.iter().map(occluder).collect::<Option<_>>()?,
-        })
-    }
-
-    /// The objects in their order, then the occluders.
+    /// What stands on the table, starting with the objects in their order.
     pub fn props(&self) -> impl Iterator<Item = &Prop<'a>> {
-        self.objects.iter().map(|(_, prop)| prop).chain(&self.occluders)
+        self.objects.iter().map(|(_, prop)| prop).chain(&self.occluders).chain(&self.distractors)
+    }
+
+    /// What stands on the table, and then what stands beside it.
+    pub fn everything(&self) -> impl Iterator<Item = &Prop<'a>> {
+        self.props().chain(&self.bystanders)
     }
 
     /// Those of `tries` random poses at which an object would be on the table, clear of everything, and plainly in
@@ -123,14 +121,8 @@ impl<'a> Layout<'a> {
         self.objects.iter().map(record).collect()
     }
 
-    pub fn occluder_records(&self) -> Vec<Occluder> {
-        let record = |&Prop { kind, variant, size, pose, .. }: &Prop| Occluder {
-            kind: kind.name.clone(),
-            variant,
-            size: size.into(),
-            pose,
-        };
-        self.occluders.iter().map(record).collect()
+    fn empty(table: Table) -> Self {
+        Self { table, objects: Vec::new(), occluders: Vec::new(), distractors: Vec::new(), bystanders: Vec::new() }
     }
 
     fn try_draw(
@@ -140,13 +132,13 @@ impl<'a> Layout<'a> {
         occluders: usize,
         rng: &mut Rng,
     ) -> Option<Self> {
-        let mut layout = Self { table, objects: Vec::new(), occluders: Vec::new() };
+        let mut layout = Self::empty(table);
         for kind in catalogue.occluders().sample(rng, occluders) {
             let variant = rng.random();
             let asset = kind.asset(variant);
             let pose =
                 (0..POSE_TRIES).map(|_| occluder_pose(table, rng)).find(|&pose| layout.has_room(&asset, pose))?;
-            layout.occluders.push(Prop::of_asset(kind, variant, asset, pose));
+            layout.occluders.push(Prop::new(kind, variant, &asset, pose));
         }
         let mut categories = draw_categories(catalogue, objects, rng);
         // Large things go first, while there is still room for them.
@@ -157,11 +149,44 @@ impl<'a> Layout<'a> {
             let (kind, variant) = (&catalogue.categories()[category.0], rng.random());
             let asset = kind.asset(variant);
             let pose = layout.object_pose(&asset, rng)?;
-            layout.objects.push((category, Prop::of_asset(kind, variant, asset, pose)));
+            layout.objects.push((category, Prop::new(kind, variant, &asset, pose)));
         }
         // An object's number should not tell its size.
         layout.objects.shuffle(rng);
         Some(layout)
+    }
+
+    /// Adds as many as there is room for.
+    fn add_distractors(&mut self, catalogue: &'a Catalogue, rng: &mut Rng) {
+        let count = rng.random_range(1..=MAX_DISTRACTORS);
+        for kind in catalogue.distractors().sample(rng, count) {
+            let variant = rng.random();
+            let asset = kind.asset(variant);
+            let pose = self.free_poses(&asset, POSE_TRIES, rng).next();
+            self.distractors.extend(pose.map(|pose| Prop::new(kind, variant, &asset, pose)));
+        }
+    }
+
+    /// Adds as many as there is room for. Half are of a category that is also on the table, where they could mislead.
+    fn add_bystanders(&mut self, catalogue: &'a Catalogue, side_table: SideTable, rng: &mut Rng) {
+        let (middle, level) = (side_table.middle.truncate(), side_table.middle.z);
+        for _ in 0..rng.random_range(1..=MAX_BYSTANDERS) {
+            let kind = match self.objects.choose(rng) {
+                Some((_, counted)) if rng.random() => counted.kind,
+                _ => &catalogue.categories()[rng.random_range(0..catalogue.categories().len())],
+            };
+            let variant = rng.random();
+            let asset = kind.asset(variant);
+            let fits = |pose: &Pose| {
+                let footprint = Footprint::new(&asset, *pose);
+                footprint.at(pose.position - middle).is_on(side_table.top)
+                    && self.bystanders.iter().all(|other| !footprint.touches(&other.footprint, GAP))
+            };
+            let draw =
+                |_| Pose { position: middle + spot(side_table.top.half(), rng), yaw: rng.random_range(0.0..TAU) };
+            let pose = (0..POSE_TRIES).map(draw).find(fits);
+            self.bystanders.extend(pose.map(|pose| Prop::at_level(kind, variant, &asset, pose, level)));
+        }
     }
 
     fn object_pose(&self, asset: &Asset, rng: &mut Rng) -> Option<Pose> {

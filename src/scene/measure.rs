@@ -13,14 +13,19 @@ use super::layout::{Layout, Prop};
 use super::probe::{Probe, Sightlines};
 use super::record::{Grid, Pose, Scene, Sighting, View};
 use super::render::{Frame, World, outline_pixels, render};
-use super::structure::Structure;
+use super::stage::Stage;
 
-/// A structure, with the settings under which layouts in it are rendered and measured.
+/// A site is in the frame if it is, and so is the point this far above it.
+const SITE_HEADROOM: f32 = 0.04;
+/// The share of the sites that must be in the frame for a picture to show where the regions are.
+const FRAMED_FOR_REGIONS: f32 = 0.85;
+
+/// A stage, with the settings under which layouts in it are rendered and measured.
 #[derive(Clone, Copy)]
 pub(super) struct Studio<'a> {
     pub catalogue: &'a Catalogue,
     pub config: &'a SceneConfig,
-    pub structure: &'a Structure,
+    pub stage: &'a Stage<'a>,
 }
 
 /// One category's placements on one table.
@@ -35,8 +40,8 @@ struct Placements<'a> {
 
 impl<'a> Studio<'a> {
     pub fn world(self, layout: &'a Layout) -> World<'a> {
-        let props = layout.props().map(|prop| prop.body.as_ref()).collect();
-        World { room: &self.structure.room, props, objects: layout.objects.len(), light: self.structure.light }
+        let props = layout.everything().map(|prop| prop.body.as_ref()).collect();
+        World { room: self.stage.room(), props, objects: layout.objects.len(), light: self.stage.light }
     }
 
     pub fn frame(self, layout: &Layout, camera: &Camera) -> Frame {
@@ -58,17 +63,29 @@ impl<'a> Studio<'a> {
 
         let view = |(&camera, frame): (&Camera, &Frame)| {
             let sightings = self.sightings(layout, &camera, frame);
-            let objects = layout.objects.iter().zip(&sightings);
-            let confirmed: Vec<&Prop> = objects.filter(|(_, seen)| seen.confirmed).map(|((_, prop), _)| prop).collect();
+            let objects = layout.objects.iter().zip(&sightings).filter(|(_, seen)| seen.confirmed);
+            // A distractor that is out of sight rules out no placement, since no picture could tell that it does.
+            let distractors = layout.distractors.iter().filter(|prop| {
+                let (outline, visible) = outline_pixels(&prop.body, &camera.lens(), frame);
+                self.sighting(visible, outline).confirmed
+            });
+            let confirmed: Vec<&Prop> = objects.map(|((_, prop), _)| prop).chain(distractors).collect();
             let sightlines = Sightlines::new(self.config, &camera, frame, &sites);
             let hidden = categories.iter().map(|placements| placements.hidden(&sightlines, &confirmed)).collect();
-            View { camera, sightings, hidden }
+            let framed: Bits = sites.iter().map(|&site| is_framed(&camera, site)).collect();
+            View { camera, shows_front: self.shows_front(&camera, &framed), framed, sightings, hidden }
         };
+        let records = |props: &[Prop]| props.iter().map(Prop::record).collect();
         let scene = Scene {
-            structure: self.structure.name.clone(),
+            structure: self.stage.structure.name.clone(),
+            style: self.stage.style,
             table: layout.table,
+            freestanding: self.stage.is_freestanding(),
+            light: self.stage.light,
             objects: layout.object_records(),
-            occluders: layout.occluder_records(),
+            occluders: records(&layout.occluders),
+            distractors: records(&layout.distractors),
+            bystanders: records(&layout.bystanders),
             grid,
             legal_sites,
             views: cameras.par_iter().zip(&frames).map(view).collect(),
@@ -80,10 +97,21 @@ impl<'a> Studio<'a> {
         let lens = camera.lens();
         let sighting = |(instance, (_, prop)): (u8, &(_, Prop))| {
             let visible = frame.mask.iter().filter(|&&pixel| pixel == instance).count() as u32;
-            let outline = outline_pixels(&prop.body, &lens);
-            Sighting { visible, outline, confirmed: visible as f32 >= self.config.pixels_to_confirm(outline as f32) }
+            let (outline, _) = outline_pixels(&prop.body, &lens, frame);
+            self.sighting(visible, outline.max(visible))
         };
         (1..).zip(&layout.objects).map(sighting).collect()
+    }
+
+    fn sighting(self, visible: u32, outline: u32) -> Sighting {
+        Sighting { visible, outline, confirmed: visible as f32 >= self.config.pixels_to_confirm(outline as f32) }
+    }
+
+    /// Whether the wall shows behind the table, and so does nearly all of the table.
+    fn shows_front(self, camera: &Camera, framed: &Bits) -> bool {
+        !self.stage.is_freestanding()
+            && is_framed(camera, Vec2::Y * self.stage.structure.table.half().y)
+            && framed.count_ones() as f32 >= FRAMED_FOR_REGIONS * framed.len() as f32
     }
 }
 
@@ -105,6 +133,11 @@ impl<'a> Placements<'a> {
             is_clear(self.footprints[orientation].at(self.sites[site]), confirmed.iter().copied())
         })
     }
+}
+
+fn is_framed(camera: &Camera, site: Vec2) -> bool {
+    let lens = camera.lens();
+    [0.0, SITE_HEADROOM].into_iter().all(|height| lens.framed(lens.local(site.extend(height).into())).is_some())
 }
 
 fn is_clear<'a>(footprint: Footprint, props: impl IntoIterator<Item = &'a Prop<'a>>) -> bool {

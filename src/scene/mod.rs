@@ -5,34 +5,45 @@
 
 mod assets;
 mod bits;
+mod brief;
 mod camera;
 mod config;
 mod counterworlds;
 mod footprint;
 mod hidden;
 mod layout;
+mod lettering;
 mod measure;
 mod mesh;
+mod portrait;
 mod probe;
 mod record;
+mod reference;
 mod render;
+mod rig;
+mod stage;
 mod structure;
 #[cfg(test)]
 mod tests;
 mod variety;
 
 pub(crate) use assets::Catalogue;
+pub(crate) use brief::{Brief, Density, Style};
 pub(crate) use config::SceneConfig;
 pub(crate) use counterworlds::Counterworlds;
-pub(crate) use hidden::{Coverage, Hiding};
+pub(crate) use hidden::{Coverage, Hiding, SiteState};
+pub(crate) use portrait::Portrait;
 pub(crate) use record::Scene;
 pub(crate) use render::Frame;
 pub(crate) use structure::{Pool, Structure};
+
+use rand::RngExt;
 
 use crate::error::Result;
 use crate::random::Seed;
 use layout::Layout;
 use measure::Studio;
+use stage::Stage;
 
 /// A scene's record with its pictures.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,10 +56,23 @@ pub(crate) struct RenderedScene {
 impl RenderedScene {
     /// Lays objects out in `structure`, then renders and measures every view. The result depends on the arguments
     /// alone, whatever the number of threads.
-    pub fn generate(catalogue: &Catalogue, config: &SceneConfig, structure: &Structure, seed: Seed) -> Result<Self> {
+    pub fn generate(
+        catalogue: &Catalogue,
+        config: &SceneConfig,
+        structure: &Structure,
+        brief: Brief,
+        seed: Seed,
+    ) -> Result<Self> {
         config.validate()?;
-        let layout = Layout::draw(catalogue, structure.table, seed.child("layout"))?;
-        let cameras = camera::rig(config, structure.table, config.views, &mut seed.child("cameras").rng());
-        Ok(Studio { catalogue, config, structure }.shoot(&layout, &cameras))
+        let layout = Layout::draw(catalogue, structure, brief, seed.child("layout"))?;
+        let stage = Stage::draw(structure, brief.style, seed.child("stage"));
+        let rng = &mut seed.child("cameras").rng();
+        let is_large = brief.style == Style::Wild && rng.random_bool(config.large_share);
+        let config = &if is_large { config.enlarged() } else { config.clone() };
+        let cameras = match brief.style {
+            Style::Benchmark => rig::benchmark(config, structure.table, rng),
+            Style::Wild => rig::wild(config, &layout, stage.is_freestanding(), rng),
+        };
+        Ok(Studio { catalogue, config, stage: &stage }.shoot(&layout, &cameras))
     }
 }

@@ -11,7 +11,7 @@ use obvhs::ray::Ray;
 
 use super::assets::{Asset, Symmetry};
 use super::bits::Bits;
-use super::camera::{Camera, Lens};
+use super::camera::{Camera, Lens, NEAREST};
 use super::config::SceneConfig;
 use super::render::{Body, Frame};
 
@@ -42,7 +42,7 @@ struct Outline {
 pub(super) struct Sightlines<'a> {
     config: &'a SceneConfig,
     lens: Lens,
-    frame_size: Vec2,
+    width: u32,
     /// For each pixel, the depth of what it shows above the table top; infinite where it shows nothing there.
     obstacles: Vec<f32>,
     sites: Vec<Site>,
@@ -96,7 +96,7 @@ impl Probe {
         let (mut points, mut rays) = (Vec::new(), 0);
         while points.len() < OUTLINE_POINTS && rays < OUTLINE_RAYS {
             let spot = low + extent * (STEP * rays as f32 + 0.5).fract();
-            let ray = Ray::new_inf(across * spot.x + up * spot.y + towards, -towards);
+            let ray = Ray::new_inf(across * spot.x + up * spot.y + towards * self.asset.size.length(), -towards);
             points.extend(self.body.hit(&ray).map(|hit| ray.origin + ray.direction * hit.distance));
             rays += 1;
         }
@@ -119,12 +119,12 @@ impl<'a> Sightlines<'a> {
                 local,
                 azimuth: to_camera.truncate().to_angle(),
                 elevation: to_camera.z.atan2(to_camera.truncate().length()),
-                pixels_per_square_metre: lens.focal_length.powi(2) * local.length() / local.z.powi(3),
+                pixels_per_square_metre: lens.focal_length.powi(2) * local.length() / local.z.max(NEAREST).powi(3),
             }
         };
         let obstacles = frame.depth.enumerate_pixels().map(obstacle).collect();
         let sites = sites.iter().map(site).collect();
-        Self { config, frame_size: Vec2::new(camera.width as f32, camera.height as f32), obstacles, sites, lens }
+        Self { config, width: camera.width, obstacles, sites, lens }
     }
 
     /// Those of the `candidates` placements at which the probe would go unconfirmed.
@@ -143,8 +143,7 @@ impl<'a> Sightlines<'a> {
 
     #[inline]
     fn shows(&self, local: Vec3A) -> bool {
-        let pixel = self.lens.pixel(local);
-        let in_frame = pixel.cmpge(Vec2::ZERO).all() && pixel.cmplt(self.frame_size).all();
-        in_frame && local.z < self.obstacles[(pixel.y as u32 * self.frame_size.x as u32 + pixel.x as u32) as usize]
+        let obstacle = |pixel: Vec2| self.obstacles[(pixel.y as u32 * self.width + pixel.x as u32) as usize];
+        self.lens.framed(local).is_some_and(|pixel| local.z < obstacle(pixel))
     }
 }

@@ -4,7 +4,9 @@ use glam::{Affine3A, Quat, Vec2};
 use serde::{Deserialize, Serialize};
 
 use super::bits::Bits;
+use super::brief::{Density, Style};
 use super::camera::Camera;
+use super::render::Light;
 use crate::evidence::{Category, Region};
 
 /// A table with things on it, and what each camera proves about them.
@@ -12,10 +14,18 @@ use crate::evidence::{Category, Region};
 pub(crate) struct Scene {
     /// The name of the room that it stands in.
     pub structure: String,
+    pub style: Style,
     pub table: Table,
+    /// Whether the table stands away from the wall, so that it has no front that a picture could show.
+    pub freestanding: bool,
+    pub light: Light,
     /// The things that are counted. Object `i` is `i + 1` in the instance masks.
     pub objects: Vec<Object>,
-    pub occluders: Vec<Occluder>,
+    pub occluders: Vec<Thing>,
+    /// Things of no known category on the table.
+    pub distractors: Vec<Thing>,
+    /// Objects of known categories that stand off the table, and so do not count.
+    pub bystanders: Vec<Thing>,
     pub grid: Grid,
     /// The sites at which some category's probe is on the table and clear of the occluders.
     pub legal_sites: Bits,
@@ -52,15 +62,17 @@ pub(crate) struct Object {
     pub region: Region,
 }
 
-/// A large thing that hides part of the table, and is never counted.
+/// A thing that is never counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Occluder {
+pub(crate) struct Thing {
     pub kind: String,
     /// Decides its shape, size and colours.
     pub variant: u32,
     /// Its extent along its own x, y and z.
     pub size: [f32; 3],
     pub pose: Pose,
+    /// The height of what it stands on: 0 on the table.
+    pub level: f32,
 }
 
 /// The sites at which placements are probed: the middles of equal cells, row by row from the table's front left.
@@ -74,10 +86,15 @@ pub(crate) struct Grid {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct View {
     pub camera: Camera,
+    /// Whether the picture tells the table's front from its back and shows its four regions. A regional question
+    /// needs that of every view.
+    pub shows_front: bool,
+    /// The sites that are in the picture, with room above them for a small object.
+    pub framed: Bits,
     /// One for each object.
     pub sightings: Vec<Sighting>,
     /// For each category, bit `orientation * sites + site` is set if its probe would go unconfirmed there, and is on
-    /// the table, clear of the occluders and clear of the objects that this view confirms.
+    /// the table, clear of the occluders and clear of the objects and distractors that this view confirms.
     pub hidden: Vec<Bits>,
 }
 
@@ -92,6 +109,11 @@ pub(crate) struct Sighting {
 }
 
 impl Scene {
+    /// A counterworld, which has up to two more objects, keeps the density of its layout.
+    pub fn density(&self) -> Density {
+        Density::ALL.into_iter().rfind(|density| density.objects() <= self.objects.len()).unwrap_or(Density::Sparse)
+    }
+
     /// Whether enough of an object shows in a view to count it. False if there is no such view or object.
     pub fn confirms(&self, view: usize, object: usize) -> bool {
         self.views.get(view).and_then(|view| view.sightings.get(object)).is_some_and(|sighting| sighting.confirmed)
@@ -102,6 +124,7 @@ impl Scene {
         let sites = self.grid.columns.saturating_mul(self.grid.rows);
         let view_fits = |view: &View| {
             view.sightings.len() == self.objects.len()
+                && view.framed.len() == sites
                 && view.hidden.len() == categories
                 && view.hidden.iter().all(|bits| bits.len().is_multiple_of(sites))
         };
@@ -116,6 +139,10 @@ impl Scene {
 impl Table {
     pub(super) fn half(self) -> Vec2 {
         Vec2::new(self.width, self.depth) / 2.0
+    }
+
+    pub(super) fn corners(self) -> [Vec2; 4] {
+        [(-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0), (1.0, 1.0)].map(|signs| Vec2::from(signs) * self.half())
     }
 }
 

@@ -1,15 +1,19 @@
 //! The catalogue of things that stand on tables.
 
+mod import;
 mod recipes;
 
+use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 
-use glam::Vec3;
+use glam::{Affine3A, Vec3, Vec3Swizzles};
 use serde::Deserialize;
 
 use super::mesh::Mesh;
 use super::probe::Probe;
+use super::render::{Body, Textures};
 use super::variety::Variety;
+use crate::error::Result;
 use crate::random::Seed;
 
 /// The categories that are counted, and the occluders that are not.
@@ -19,6 +23,8 @@ pub(crate) struct Catalogue {
     categories: Vec<Kind>,
     occluders: Vec<Kind>,
     distractors: Vec<Kind>,
+    #[serde(skip)]
+    assets_digest: Option<String>,
 }
 
 /// A category or a kind of occluder.
@@ -27,11 +33,20 @@ pub(crate) struct Catalogue {
 pub(crate) struct Kind {
     pub name: String,
     pub plural: String,
-    /// The range of its longest extent.
-    size: [f32; 2],
-    pub(super) symmetry: Symmetry,
+    /// The range of the longest extent of what its recipe builds, if it has one.
+    size: Option<[f32; 2]>,
+    symmetry: Symmetry,
+    #[serde(skip)]
+    imported: Vec<Imported>,
     #[serde(skip)]
     probe: OnceLock<Probe>,
+}
+
+/// One of the user's meshes.
+pub(super) struct Imported {
+    /// As their list names it.
+    pub file: String,
+    pub asset: Asset,
 }
 
 /// Which turns about the upright axis leave a thing looking the same.
@@ -47,16 +62,28 @@ pub(super) enum Symmetry {
 #[derive(Clone)]
 pub(super) struct Asset {
     pub mesh: Mesh,
+    textures: Textures,
     pub size: Vec3,
     pub symmetry: Symmetry,
 }
 
 impl Catalogue {
     pub fn builtin() -> &'static Self {
-        static BUILTIN: LazyLock<Catalogue> = LazyLock::new(|| {
-            toml::from_str(include_str!("../../../data/categories.toml")).expect("the built-in catalogue is valid")
-        });
+        static BUILTIN: LazyLock<Catalogue> = LazyLock::new(Catalogue::of_recipes);
         &BUILTIN
+    }
+
+    /// The built-in catalogue with the meshes that `assets.toml` in a folder lists. New categories follow the built-in
+    /// ones, which keep their numbers.
+    pub fn with_assets(folder: &Path) -> Result<Self> {
+        let mut catalogue = Self::of_recipes();
+        catalogue.assets_digest = Some(import::add_listed(&mut catalogue, folder)?);
+        Ok(catalogue)
+    }
+
+    /// The SHA-256 of the user's list and of every file that it led to, if there is a list.
+    pub fn assets_digest(&self) -> Option<&str> {
+        self.assets_digest.as_deref()
     }
 
     /// The list that a `Category` indexes.
@@ -72,29 +99,58 @@ impl Catalogue {
     pub(super) fn distractors(&self) -> &[Kind] {
         &self.distractors
     }
+
+    fn of_recipes() -> Self {
+        toml::from_str(include_str!("../../../data/categories.toml")).expect("the built-in catalogue is valid")
+    }
 }
 
 impl Kind {
+    /// Half the variants of a kind that has both a recipe and meshes of the user's are those meshes.
     pub(super) fn asset(&self, variant: u32) -> Asset {
+        let built = if self.imported.is_empty() || variant.is_multiple_of(2) { self.built(variant) } else { None };
+        built.unwrap_or_else(|| self.imported[variant as usize / 2 % self.imported.len()].asset.clone())
+    }
+
+    /// What its recipe builds, if it has one.
+    pub(super) fn built(&self, variant: u32) -> Option<Asset> {
         self.build(Variety::new(Seed::new(variant.into()).child(&self.name)))
     }
 
-    /// The smallest asset, made ready for testing placements.
-    pub(super) fn probe(&self) -> &Probe {
-        self.probe.get_or_init(|| Probe::new(self.build(Variety::smallest())))
+    pub(super) fn imported(&self) -> &[Imported] {
+        &self.imported
     }
 
-    fn build(&self, mut variety: Variety) -> Asset {
-        let build = recipes::named(&self.name).expect("every built-in kind has a recipe");
-        let mesh = build(&mut variety);
+    /// The smallest asset, by the surface of the box around it, made ready for testing placements.
+    pub(super) fn probe(&self) -> &Probe {
+        self.probe.get_or_init(|| {
+            let built = self.build(Variety::smallest());
+            let surface = |asset: &Asset| asset.size.dot(asset.size.yzx());
+            let assets = built.iter().chain(self.imported.iter().map(|imported| &imported.asset));
+            let smallest = assets.min_by(|one, other| surface(one).total_cmp(&surface(other)));
+            Probe::new(smallest.expect("a kind has a recipe or a mesh").clone())
+        })
+    }
+
+    fn build(&self, mut variety: Variety) -> Option<Asset> {
+        let [least, most] = self.size?;
+        let mesh = recipes::named(&self.name).expect("every built-in kind has a recipe")(&mut variety);
+        Some(Asset::new(mesh, Textures::default(), variety.between(least, most), self.symmetry))
+    }
+}
+
+impl Asset {
+    /// Stands a mesh at the origin, scaled so that its longest extent is `longest`.
+    fn new(mesh: Mesh, textures: Textures, longest: f32, symmetry: Symmetry) -> Self {
         let (low, high) = mesh.bounds();
-        let middle = low.midpoint(high);
-        let scale = variety.between(self.size[0], self.size[1]) / (high - low).max_element();
-        Asset {
-            mesh: mesh.moved(-middle.x, -middle.y, -low.z).stretched(scale, scale, scale),
-            size: (high - low) * scale,
-            symmetry: self.symmetry,
-        }
+        let (middle, scale) = (low.midpoint(high), longest / (high - low).max_element());
+        let mesh = mesh.moved(-middle.x, -middle.y, -low.z).stretched(scale, scale, scale);
+        Self { mesh, textures, size: (high - low) * scale, symmetry }
+    }
+
+    /// The asset in a place, ready for rays.
+    pub fn body(&self, transform: Affine3A) -> Body {
+        Body::textured(self.mesh.clone().transformed(transform), self.textures.clone())
     }
 }
 
@@ -111,7 +167,8 @@ mod tests {
                 let (low, high) = asset.mesh.bounds();
                 let longest = (high - low).max_element();
                 assert!(low.z.abs() < 1e-5 && (low + high).truncate().length() < 1e-5, "{}", kind.name);
-                assert!(kind.size[0] - 1e-5 <= longest && longest <= kind.size[1] + 1e-5, "{}", kind.name);
+                let [least, most] = kind.size.unwrap();
+                assert!(least - 1e-5 <= longest && longest <= most + 1e-5, "{}", kind.name);
                 assert!(
                     asset.mesh.faces.iter().flat_map(|face| face.normals).all(Vec3::is_normalized),
                     "{}",

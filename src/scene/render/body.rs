@@ -10,6 +10,7 @@ use obvhs::bvh2::builder::build_bvh2;
 use obvhs::ray::{Ray, RayHit};
 use obvhs::rt_triangle::RtTriangle;
 
+use super::Textures;
 use crate::scene::mesh::{Face, Mesh};
 
 /// A mesh with a bounding volume hierarchy of its own. Adding a body to a world therefore cannot change which of
@@ -17,6 +18,7 @@ use crate::scene::mesh::{Face, Mesh};
 pub struct Body {
     /// In the hierarchy's order, as are `triangles`.
     pub mesh: Mesh,
+    textures: Textures,
     triangles: Vec<RtTriangle>,
     hierarchy: Bvh2,
     bounds: Aabb,
@@ -29,10 +31,15 @@ pub struct Hit<'a> {
     pub distance: f32,
     pub face: &'a Face,
     triangle: &'a RtTriangle,
+    textures: &'a Textures,
 }
 
 impl Body {
     pub fn new(mesh: Mesh) -> Self {
+        Self::textured(mesh, Textures::default())
+    }
+
+    pub fn textured(mesh: Mesh, textures: Textures) -> Self {
         let triangle = |face: &Face| {
             let [a, b, c] = face.corners.map(Vec3A::from);
             RtTriangle::new(a, b, c)
@@ -42,7 +49,17 @@ impl Body {
         let faces: Vec<Face> = hierarchy.primitive_indices.iter().map(|&index| mesh.faces[index as usize]).collect();
         let (low, high) = mesh.bounds();
         let bounds = Aabb::new(low.into(), high.into());
-        Self { triangles: faces.iter().map(triangle).collect(), mesh: Mesh { faces }, hierarchy, bounds }
+        Self { triangles: faces.iter().map(triangle).collect(), mesh: Mesh { faces }, textures, hierarchy, bounds }
+    }
+
+    /// The middle of the box around it.
+    pub fn middle(&self) -> Vec3 {
+        self.bounds.center().into()
+    }
+
+    /// How far a point is from the box around it.
+    pub fn distance_to(&self, point: Vec3) -> f32 {
+        point.distance(point.clamp(self.bounds.min.into(), self.bounds.max.into()))
     }
 
     /// The eight corners of the box around it.
@@ -61,7 +78,12 @@ impl Body {
         let mut hit = RayHit::none();
         self.hierarchy.ray_traverse(*ray, &mut hit, |ray, index| self.triangles[index].intersect(ray)).then(|| {
             let index = hit.primitive_id as usize;
-            Hit { distance: hit.t, face: &self.mesh.faces[index], triangle: &self.triangles[index] }
+            Hit {
+                distance: hit.t,
+                face: &self.mesh.faces[index],
+                triangle: &self.triangles[index],
+                textures: &self.textures,
+            }
         })
     }
 
@@ -81,6 +103,7 @@ impl Hit<'_> {
         // The flat face decides the side: near an outline, a smoothed normal can point away from the ray.
         let flat = self.triangle.ng;
         let side = -(flat.dot(ray.direction) * flat.dot(normal)).signum();
-        (normal * side, self.face.material.colour_at(blend(self.face.pattern_points)).into())
+        let point = blend(self.face.pattern_points);
+        (normal * side, Vec3A::from(self.face.material.colour_at(point)) * self.textures.colour_at(point))
     }
 }

@@ -1,23 +1,30 @@
 //! Ray casting into colour, depth and instance ids. A pixel depends on no random draw and no order of work.
 
 mod body;
+mod develop;
+mod textures;
 mod world;
 
 use std::ops::Range;
 
 use glam::{Vec2, Vec3A};
-use image::{GrayImage, ImageBuffer, Luma, Rgb, RgbImage};
+use image::{GrayImage, ImageBuffer, Luma, RgbImage};
 use obvhs::ray::Ray;
 use rayon::prelude::*;
 
-use super::camera::{Camera, Lens};
-use super::mesh::GAMMA;
+use super::camera::{Camera, Lens, NEAREST};
 pub(super) use body::Body;
+use develop::{develop, encode};
+pub(super) use textures::Textures;
 use world::Sample;
 pub(super) use world::{Light, World};
 
 /// A pixel is on an edge if a channel differs from a neighbour's by more than this many levels of 255.
 const EDGE_CONTRAST: u8 = 14;
+/// An outline is counted pixel by pixel up to about this many along a side, and at wider steps beyond.
+const OUTLINE_SIDE: usize = 96;
+/// Pixels beyond which an outline is not followed. So far out, nearly none of it can be in the frame.
+const FARTHEST: f32 = 32768.0;
 
 /// The pictures of one view. Depth and mask hold what the ray through the middle of each pixel meets.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,32 +50,39 @@ pub(super) fn render(world: &World, camera: &Camera, supersampling: u32) -> Fram
     let centre = |x: u32, y: u32| centres[y as usize][x as usize];
     let rough = RgbImage::from_fn(width, height, |x, y| encode(centre(x, y).colour));
 
-    let mut colour = rough.clone();
-    if supersampling > 1 {
-        let offsets = subpixel_offsets(supersampling);
-        colour.par_chunks_mut(3 * width as usize).enumerate().for_each(|(y, row)| {
-            let y = y as u32;
-            for (x, pixel) in (0..).zip(row.chunks_mut(3)).filter(|&(x, _)| is_on_edge(&rough, x, y)) {
-                let sum: Vec3A = offsets.iter().map(|&within| cast(x, y, within).colour.min(Vec3A::ONE)).sum();
-                pixel.copy_from_slice(&encode(sum / offsets.len() as f32).0);
-            }
-        });
-    }
+    let offsets = subpixel_offsets(supersampling);
+    let smoothed = |x: u32, y: u32| {
+        if supersampling == 1 || !is_on_edge(&rough, x, y) {
+            return centre(x, y).colour;
+        }
+        offsets.iter().map(|&within| cast(x, y, within).colour.min(Vec3A::ONE)).sum::<Vec3A>() / offsets.len() as f32
+    };
+    let rows: Vec<Vec<Vec3A>> =
+        (0..height).into_par_iter().map(|y| (0..width).map(|x| smoothed(x, y)).collect()).collect();
     Frame {
-        colour,
-        depth: ImageBuffer::from_fn(width, height, |x, y| Luma([(centre(x, y).distance * 1000.0).round() as u16])),
+        colour: develop(rows.concat(), camera),
+        depth: ImageBuffer::from_fn(width, height, |x, y| millimetres(centre(x, y).distance)),
         mask: GrayImage::from_fn(width, height, |x, y| Luma([centre(x, y).instance])),
     }
 }
 
-/// The pixels that a body would cover if it stood alone and the frame had no edge.
-pub(super) fn outline_pixels(body: &Body, lens: &Lens) -> u32 {
+/// The pixels that a body would cover if it stood alone and the frame had no edge, and how many of them a frame shows.
+/// For a large outline both are estimates.
+pub(super) fn outline_pixels(body: &Body, lens: &Lens, frame: &Frame) -> (u32, u32) {
     let Window { columns, rows } = Window::around(body, lens);
-    let pixels = rows.flat_map(|y| columns.clone().map(move |x| Vec2::new(x as f32, y as f32) + 0.5));
-    pixels.filter(|&pixel| body.blocks(&ray_through(lens, pixel))).count() as u32
+    let [across, down] = [&columns, &rows].map(|side| side.len().div_ceil(OUTLINE_SIDE).max(1));
+    let (mut outline, mut shown) = (0_u32, 0_u32);
+    for (x, y) in rows.step_by(down).flat_map(|y| columns.clone().step_by(across).map(move |x| (x, y))) {
+        if let Some(hit) = body.hit(&ray_through(lens, Vec2::new(x as f32, y as f32) + 0.5)) {
+            outline += 1;
+            shown += u32::from(frame.depth.get_pixel_checked(x as u32, y as u32) == Some(&millimetres(hit.distance)));
+        }
+    }
+    let pixels = |rays: u32| rays.saturating_mul((across * down) as u32);
+    (pixels(outline), pixels(shown))
 }
 
-/// The pixels, in the frame or not, outside which a body in front of the camera cannot show.
+/// The pixels, in the frame or not, outside which a body cannot show.
 struct Window {
     columns: Range<i32>,
     rows: Range<i32>,
@@ -76,9 +90,15 @@ struct Window {
 
 impl Window {
     fn around(body: &Body, lens: &Lens) -> Self {
-        let corners = body.box_corners().map(|corner| lens.pixel(lens.local(corner)));
-        let low = corners.into_iter().fold(Vec2::MAX, Vec2::min).floor().as_ivec2();
-        let high = corners.into_iter().fold(Vec2::MIN, Vec2::max).ceil().as_ivec2();
+        let corners = body.box_corners().map(|corner| lens.local(corner));
+        // What lies beside or behind the camera has no place in the image, so the box's edges are cut short of it.
+        let edges = (0..8).flat_map(|corner| [1, 2, 4].map(|axis| (corners[corner], corners[corner ^ axis])));
+        let ends = edges.filter(|(from, _)| from.z > NEAREST).flat_map(|(from, to)| {
+            [from, if to.z > NEAREST { to } else { from.lerp(to, (from.z - NEAREST) / (from.z - to.z)) }]
+        });
+        let (far, pixels) = (Vec2::splat(FARTHEST), ends.map(|end| lens.pixel(end)));
+        let (low, high) = pixels.fold((far, -far), |(low, high), pixel| (low.min(pixel), high.max(pixel)));
+        let (low, high) = (low.max(-far).floor().as_ivec2(), high.min(far).ceil().as_ivec2());
         Self { columns: low.x..high.x, rows: low.y..high.y }
     }
 
@@ -105,6 +125,6 @@ fn is_on_edge(image: &RgbImage, x: u32, y: u32) -> bool {
         .any(|beside| (0..3).any(|channel| here[channel].abs_diff(beside[channel]) > EDGE_CONTRAST))
 }
 
-fn encode(linear: Vec3A) -> Rgb<u8> {
-    Rgb(linear.to_array().map(|channel| (channel.powf(GAMMA.recip()) * 255.0 + 0.5) as u8))
+fn millimetres(depth: f32) -> Luma<u16> {
+    Luma([(depth * 1000.0 + 0.5) as u16])
 }

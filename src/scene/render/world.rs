@@ -2,6 +2,7 @@
 
 use glam::Vec3A;
 use obvhs::ray::Ray;
+use serde::{Deserialize, Serialize};
 
 use super::body::Body;
 
@@ -11,7 +12,7 @@ const SHADOW_OFFSET: f32 = 6e-4;
 const SHININESS: i32 = 48;
 
 /// The light of a room, in linear colours.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Light {
     /// The unit direction towards the lamp, which is far away.
     pub towards: Vec3A,
@@ -23,7 +24,7 @@ pub struct Light {
 pub struct World<'a> {
     /// The table, floor and walls. It casts no shadow on anything that stands on the table.
     pub room: &'a Body,
-    /// What stands on the table: first the objects in their order, then the occluders.
+    /// What stands on the table or beside it, starting with the objects in their order.
     pub props: Vec<&'a Body>,
     pub objects: usize,
     pub light: Light,
@@ -50,8 +51,7 @@ impl World<'_> {
                 nearest = Some((hit, if index < self.objects { index as u8 + 1 } else { 0 }));
             }
         }
-        // Nothing of the room comes between a camera and a prop.
-        let Some((hit, instance)) = nearest.or_else(|| Some((self.room.hit(&ray)?, 0))) else {
+        let Some((hit, instance)) = self.room.hit(&ray).map(|hit| (hit, 0)).or(nearest) else {
             return Sample { colour: self.light.ambient, ..Sample::default() };
         };
         let (normal, colour) = hit.surface(&ray);
@@ -70,7 +70,7 @@ impl World<'_> {
 
     pub fn is_shadowed(&self, point: Vec3A) -> bool {
         let ray = Ray::new_inf(point, self.light.towards);
-        if point.z < 0.0 { self.room.blocks(&ray) } else { self.props.iter().any(|prop| prop.blocks(&ray)) }
+        (point.z < 0.0 && self.room.blocks(&ray)) || self.props.iter().any(|prop| prop.blocks(&ray))
     }
 
     /// Whether a prop stands between two points.
