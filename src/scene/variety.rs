@@ -3,7 +3,7 @@
 use glam::Vec3;
 use rand::RngExt;
 
-use super::mesh::rgb;
+use super::mesh::{Material, rgb};
 use crate::random::{Rng, Seed};
 
 /// Draws a recipe's sizes, colours and options.
@@ -30,9 +30,32 @@ impl Variety {
         choices[self.rng.as_mut().map_or(0, |rng| rng.random_range(0..choices.len()))]
     }
 
+    /// Whether to add an optional part.
+    pub fn chance(&mut self, probability: f32) -> bool {
+        self.between(0.0, 1.0) > 1.0 - probability
+    }
+
     /// One of the colours `0xRRGGBB`, slightly tinted.
     pub fn colour(&mut self, palette: &[u32]) -> Vec3 {
         let colour = rgb(self.one_of(palette));
         colour * Vec3::from([(); 3].map(|()| self.between(0.92, 1.04))) * self.between(0.85, 1.0)
+    }
+
+    /// A colour from one of several palettes.
+    pub fn colour_among(&mut self, palettes: &[&[u32]]) -> Vec3 {
+        let palette = self.one_of(palettes);
+        self.colour(palette)
+    }
+
+    pub fn matte(&mut self, palette: &[u32]) -> Material {
+        Material::matte(self.colour(palette))
+    }
+
+    pub fn glossy(&mut self, palette: &[u32]) -> Material {
+        self.glossy_among(&[palette])
+    }
+
+    pub fn glossy_among(&mut self, palettes: &[&[u32]]) -> Material {
+        Material::glossy(self.colour_among(palettes), self.between(0.2, 0.7))
     }
 }

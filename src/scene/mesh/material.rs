@@ -18,12 +18,22 @@ pub enum Pattern {
     Plain,
     /// Soft blotches. Long cells make wood grain.
     Mottle,
+    /// Blotches with hard edges, as on a map.
+    Patches,
     /// Alternate cells. Cells that are endless along two axes make stripes.
     Checks,
     /// Thin lines between cells, as on tiles or a keyboard.
     Seams,
     /// Short marks in alternate rows of cells, which pass for print.
     Print,
+    /// Seams, with every other row shifted by half a cell along x, and each cell in a shade of its own.
+    Bricks,
+    /// Stripes along x and along y, darkest where they cross.
+    Gingham,
+    /// A spot in about half of the cells.
+    Specks,
+    /// Thin wandering lines, as in marble.
+    Veins,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,9 +69,23 @@ impl Material {
         let share = match self.pattern {
             Pattern::Plain => return self.colour,
             Pattern::Mottle => (noise(point) * 1.1 + noise(point * 2.7) * 0.5 - 0.35).clamp(0.0, 1.0),
+            Pattern::Patches => f32::from(noise(point) + noise(point * 2.7) * 0.4 > 0.76),
             Pattern::Checks => f32::from(cell().element_sum() % 2 != 0),
             Pattern::Seams => f32::from(point.fract_gl().min_element() < 0.12),
             Pattern::Print => f32::from(cell().z % 2 == 0 && hash(cell()) < 0.7),
+            Pattern::Bricks => {
+                let shifted = point + Vec3::X * 0.5 * (cell().y + cell().z) as f32;
+                // Joints are as wide across the rows as along them.
+                let (within, aspect) = (shifted.fract_gl(), self.frequency.x / self.frequency.max_element());
+                if within.x < 0.1 * aspect || within.y.min(within.z) < 0.1 {
+                    1.0
+                } else {
+                    0.3 * hash(shifted.floor().as_ivec3())
+                }
+            }
+            Pattern::Gingham => ((cell().x & 1) + (cell().y & 1)) as f32 / 2.0,
+            Pattern::Specks => f32::from(hash(cell()) < 0.55 && (point.fract_gl() - 0.5).length_squared() < 0.17),
+            Pattern::Veins => (1.0 - 14.0 * (noise(point) * 0.75 + noise(point * 3.1) * 0.25 - 0.5).abs()).max(0.0),
         };
         self.colour.lerp(self.accent, share)
     }

@@ -1,6 +1,7 @@
 //! Triangle meshes, and the few operations from which every asset and room is built.
 
 mod material;
+mod paths;
 mod shapes;
 
 use std::iter::Sum;
@@ -9,10 +10,13 @@ use std::ops::Add;
 use glam::{Affine3A, Mat3, Vec3};
 
 pub(super) use material::{GAMMA, Material, Pattern, rgb};
-pub(super) use shapes::{arc, block, curve, cylinder, extrude, lathe, rounded_box, sphere, sweep, tube};
+pub(super) use paths::{arc, curve, spline};
+pub(super) use shapes::{
+    ball, block, cylinder, disc, extrude, lathe, loft, polygon, rod, rounded_box, sheet, sphere, sweep, tube,
+};
 
-/// Faces that meet at a sharper angle than this, about 42 degrees, keep a hard edge.
-const CREASE_COSINE: f32 = 0.74;
+/// Faces that meet at a sharper angle than this, about 47 degrees, keep a hard edge.
+const CREASE_COSINE: f32 = 0.68;
 
 /// One triangle, with all that is needed to shade it.
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +88,35 @@ impl Mesh {
 
     pub fn turned(self, axis: Vec3, degrees: f32) -> Self {
         self.transformed(Affine3A::from_axis_angle(axis, degrees.to_radians()))
+    }
+
+    /// Turns what faced up to face the front.
+    pub fn stood_up(self) -> Self {
+        self.turned(Vec3::X, 90.0)
+    }
+
+    /// Turns what pointed up to point along x.
+    pub fn laid_down(self) -> Self {
+        self.turned(Vec3::Y, 90.0)
+    }
+
+    /// Itself and its mirror image along one of the three axes.
+    pub fn mirrored(self, axis: Vec3) -> Self {
+        self.clone() + self.transformed(Affine3A::from_scale(1.0 - 2.0 * axis))
+    }
+
+    /// Copies spread evenly around the z axis.
+    pub fn around(self, copies: usize) -> Self {
+        (0..copies).map(|copy| self.clone().turned(Vec3::Z, 360.0 * copy as f32 / copies as f32)).sum()
+    }
+
+    /// Copies in columns along x and rows along y, centred where it lies.
+    pub fn tiled(self, [columns, rows]: [usize; 2], [across, along]: [f32; 2]) -> Self {
+        let offset = |index: usize, count: usize| index as f32 - (count - 1) as f32 / 2.0;
+        let copy = |index: usize| {
+            self.clone().moved(offset(index % columns, columns) * across, offset(index / columns, rows) * along, 0.0)
+        };
+        (0..columns * rows).map(copy).sum()
     }
 
     /// Every corner of every face, repeats included.

@@ -1,18 +1,19 @@
-//! The basic shapes. Each stands on z = 0 around the z axis, unless it follows a path.
+//! The basic shapes. Each stands on z = 0 around the z axis, unless it says otherwise or follows a path.
 
 use std::f32::consts::TAU;
 
-use glam::{Quat, Vec2, Vec3};
+use glam::{Quat, Vec2, Vec3, vec2};
 
-use super::Mesh;
+use super::{Mesh, arc};
 
 const LATHE_SIDES: usize = 20;
+/// For parts that cover few pixels.
+const COARSE_SIDES: usize = 12;
 const SWEEP_SIDES: usize = 8;
 
 /// Spins a profile of `[radius, height]` points about the z axis.
 pub fn lathe(profile: &[[f32; 2]]) -> Mesh {
-    let ring = |&[radius, z]: &[f32; 2]| circle(LATHE_SIDES).map(|point| (point * radius).extend(z)).collect();
-    Mesh::skin(&profile.iter().map(ring).collect::<Vec<_>>())
+    spun(profile, LATHE_SIDES)
 }
 
 pub fn cylinder(radius: f32, height: f32) -> Mesh {
@@ -24,6 +25,29 @@ pub fn sphere(radius: f32) -> Mesh {
     lathe(&meridian.collect::<Vec<_>>())
 }
 
+/// A coarse ellipsoid with these radii, whose middle is the origin.
+pub fn ball(x: f32, y: f32, z: f32) -> Mesh {
+    let parallel = |step: u8| Vec2::from_angle((f32::from(step) - 3.0) * TAU / 12.0).max(vec2(0.0, -1.0)).to_array();
+    spun(&(0..=6).map(parallel).collect::<Vec<_>>(), COARSE_SIDES).stretched(x, y, z)
+}
+
+/// A flat convex outline of `[x, y]` points, for what is printed on a surface or set into it.
+pub fn polygon(outline: &[[f32; 2]]) -> Mesh {
+    let ring: Vec<Vec3> = outline.iter().map(|&[x, y]| Vec3::new(x, y, 0.0)).collect();
+    let first = vec![ring[0]; ring.len()];
+    Mesh::skin(&[ring, first])
+}
+
+/// A flat oblong.
+pub fn sheet(width: f32, depth: f32) -> Mesh {
+    polygon(&oblong(width, depth))
+}
+
+/// A flat circle.
+pub fn disc(radius: f32) -> Mesh {
+    polygon(&circle(LATHE_SIDES).map(|point| (point * radius).to_array()).collect::<Vec<_>>())
+}
+
 /// Raises a convex outline of `[x, y]` points to a height.
 pub fn extrude(outline: &[[f32; 2]], height: f32) -> Mesh {
     let ring = |z: f32| outline.iter().map(|&[x, y]| Vec3::new(x, y, z)).collect();
@@ -32,8 +56,7 @@ pub fn extrude(outline: &[[f32; 2]], height: f32) -> Mesh {
 
 /// A box with sharp edges.
 pub fn block(width: f32, depth: f32, height: f32) -> Mesh {
-    let (x, y) = (width / 2.0, depth / 2.0);
-    extrude(&[[-x, -y], [x, -y], [x, y], [-x, y]], height)
+    extrude(&oblong(width, depth), height)
 }
 
 /// A box whose upright edges are rounded by `radius`, and its others by as much of that as its height allows.
@@ -72,22 +95,27 @@ pub fn tube(path: &[Vec3], radius: f32) -> Mesh {
     sweep(path, |_| radius)
 }
 
-/// A path around the origin in the plane z = 0, between two angles in degrees.
-pub fn arc(radius: f32, from: f32, to: f32) -> Vec<Vec3> {
-    const STEPS: usize = 14;
-    let angle = |step: usize| (from + (to - from) * step as f32 / STEPS as f32).to_radians();
-    (0..=STEPS).map(|step| (Vec2::from_angle(angle(step)) * radius).extend(0.0)).collect()
+/// A straight tube between two points.
+pub fn rod(from: [f32; 3], to: [f32; 3], radius: f32) -> Mesh {
+    tube(&[from.into(), to.into()], radius)
 }
 
-/// Rounds a profile by cutting its corners twice, and keeps its ends.
-pub fn curve(profile: &[[f32; 2]]) -> Vec<[f32; 2]> {
-    let cut = |points: Vec<[f32; 2]>| {
-        let inner = points
-            .windows(2)
-            .flat_map(|pair| [0.25, 0.75].map(|share| Vec2::from(pair[0]).lerp(Vec2::from(pair[1]), share).to_array()));
-        points.first().copied().into_iter().chain(inner).chain(points.last().copied()).collect()
+/// Joins ellipses that stand across the x axis, each given as `[x, z, half its width, half its height]`.
+pub fn loft(sections: &[[f32; 4]]) -> Mesh {
+    let ring = |&[x, z, wide, high]: &[f32; 4]| {
+        circle(SWEEP_SIDES).map(|point| Vec3::new(x, point.x * wide, z + point.y * high)).collect()
     };
-    cut(cut(profile.to_vec()))
+    capped(sections.iter().map(ring).collect())
+}
+
+fn spun(profile: &[[f32; 2]], sides: usize) -> Mesh {
+    let ring = |&[radius, z]: &[f32; 2]| circle(sides).map(|point| (point * radius).extend(z)).collect();
+    Mesh::skin(&profile.iter().map(ring).collect::<Vec<_>>())
+}
+
+fn oblong(width: f32, depth: f32) -> [[f32; 2]; 4] {
+    let (x, y) = (width / 2.0, depth / 2.0);
+    [[-x, -y], [x, -y], [x, y], [-x, y]]
 }
 
 fn circle(sides: usize) -> impl Iterator<Item = Vec2> {
@@ -120,6 +148,9 @@ mod tests {
             (sphere(2.0), 16.0 * PI),
             (cylinder(1.0, 3.0), 8.0 * PI),
             (rounded_box(4.0, 4.0, 4.0, 1.0), 24.0 + 12.0 * PI + 4.0 * PI),
+            (sheet(2.0, 3.0).tiled([3, 2], [4.0, 4.0]), 36.0),
+            (disc(2.0), 4.0 * PI),
+            (loft(&[[0.0, 0.0, 1.0, 1.0], [50.0, 0.0, 1.0, 1.0]]), 102.0 * PI),
             (tube(&arc(10.0, 0.0, 180.0), 0.5), 10.0 * PI * PI + PI / 2.0),
         ];
         for (mesh, exact) in cases {

@@ -1,19 +1,18 @@
 //! Structures: the room, table and light that a scene stands in. The splits are made by structure.
 
 mod families;
+mod furniture;
+mod lighting;
+mod walls;
 
-use glam::{Vec2, Vec3, Vec3A};
+use glam::Vec3;
 
-use super::mesh::{Material, Mesh, Pattern, block, cylinder, rgb};
 use super::record::Table;
 use super::render::{Body, Light};
 use super::variety::Variety;
 use crate::random::Seed;
-use families::{Decor, Legs};
 
 const TABLE_HEIGHT: f32 = 0.74;
-/// Half the room's width, and its depth in front of the table: more than any camera's distance.
-const ROOM_REACH: f32 = 2.6;
 
 /// The families that a structure may be of. No family is in both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,56 +51,63 @@ impl Structure {
         let name = format!("{family}-{}", index / families.len());
         let variety = &mut Variety::new(seed.child(&name));
         let decor = decorate(variety);
-        let table = Table { width: variety.between(0.86, 1.0), depth: variety.between(0.56, 0.64) };
-        let top = Table { width: 0.4, depth: 0.4 };
-        let middle = Vec3::new(variety.one_of(&[-1.0, 1.0]) * (table.half().x + 0.32), 0.08, -0.18);
-        let stand = block(top.width, top.depth, TABLE_HEIGHT + middle.z).moved(middle.x, middle.y, -TABLE_HEIGHT);
-        let room = furniture(table, &decor, variety) + shell(table, &decor, variety) + stand.painted(decor.frame);
-        Self { name, table, side_table: SideTable { middle, top }, room: Body::new(room), light: light(&decor, variety) }
+        let [width, depth] = decor.size.map(|side| side * variety.between(0.95, 1.04));
+        let table = Table { width, depth };
+        let side_table = SideTable::beside(table, variety);
+        let room = furniture::table(table, &decor, variety)
+            + furniture::side_table(side_table, &decor)
+            + walls::room(table, &decor, variety);
+        Self { name, table, side_table, room: Body::new(room), light: decor.lighting.light(variety) }
     }
 }
 
-fn furniture(table: Table, decor: &Decor, variety: &mut Variety) -> Mesh {
-    let thickness = variety.between(0.025, 0.05);
-    let top = block(table.width, table.depth, thickness).moved(0.0, 0.0, -thickness);
-    let (height, inset) = (TABLE_HEIGHT - thickness, table.half() - 0.06);
-    let at_corners = |leg: Mesh| -> Mesh {
-        let corners = [(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)];
-        corners.into_iter().map(|(x, y)| leg.clone().moved(x * inset.x, y * inset.y, 0.0)).sum()
-    };
-    let legs = match decor.legs {
-        Legs::Round => at_corners(cylinder(0.02, height)),
-        Legs::Square => at_corners(block(0.06, 0.06, height)),
-        Legs::Cabinet => block(table.width - 0.05, table.depth - 0.05, height),
-    };
-    top.painted(decor.top) + legs.moved(0.0, 0.0, -TABLE_HEIGHT).painted(decor.frame)
+impl SideTable {
+    fn beside(table: Table, variety: &mut Variety) -> Self {
+        let top = Table { width: variety.between(0.36, 0.44), depth: variety.between(0.36, 0.42) };
+        let across = table.half().x + variety.between(0.1, 0.16) + top.half().x;
+        let along = table.half().y - top.half().y - variety.between(0.02, 0.15);
+        Self { middle: Vec3::new(variety.one_of(&[-across, across]), along, -variety.between(0.15, 0.24)), top }
+    }
 }
 
-/// The floor, the wall behind with a skirting board and a picture, and the side walls.
-fn shell(table: Table, decor: &Decor, variety: &mut Variety) -> Mesh {
-    let (back, span) = (table.depth / 2.0 + variety.between(0.02, 0.07), 2.0 * ROOM_REACH);
-    let floor = block(span, span, 0.1).painted(decor.floor).moved(0.0, 0.0, -0.1);
-    let wall = block(span, 0.1, 2.6).painted(decor.wall) + block(span, 0.13, 0.1).painted(decor.frame);
-    let side = |degrees: f32| wall.clone().moved(0.0, ROOM_REACH, 0.0).turned(Vec3::Z, degrees);
+#[cfg(test)]
+mod tests {
+    use glam::{Vec2, Vec3A};
+    use obvhs::ray::Ray;
 
-    let (width, height) = (variety.between(0.3, 0.6), variety.between(0.25, 0.4));
-    let paint = Material::matte(variety.colour(&[0x5C86A8, 0x7C9A62, 0xB9805A]));
-    let paint = paint.with(Pattern::Mottle, rgb(0xE9E2CF), [0.15, 0.0, 0.08]);
-    let picture = block(width, 0.02, height).painted(decor.frame)
-        + block(width - 0.04, 0.024, height - 0.04).moved(0.0, 0.0, 0.02).painted(paint);
-    let picture = picture.moved(variety.between(-0.7, 0.7), back, TABLE_HEIGHT + variety.between(0.2, 0.45));
-    let sides = side(90.0) + side(-90.0);
-    (floor + wall.moved(0.0, back + 0.05, 0.0) + sides + picture).moved(0.0, 0.0, -TABLE_HEIGHT)
-}
+    use super::*;
 
-/// A high lamp somewhere in front, so that shadows are short and fall towards the wall.
-fn light(decor: &Decor, variety: &mut Variety) -> Light {
-    let around = Vec2::from_angle(variety.between(-55.0, 55.0).to_radians());
-    let up = Vec2::from_angle(variety.between(52.0, 72.0).to_radians());
-    let tint = Vec3A::from(decor.lamp);
-    Light {
-        towards: Vec3A::new(around.y * up.x, -around.x * up.x, up.y),
-        lamp: tint * variety.between(0.5, 0.7),
-        ambient: tint.lerp(Vec3A::ONE, 0.6) * variety.between(0.5, 0.62),
+    fn structures() -> impl Iterator<Item = Structure> {
+        [Pool::Training, Pool::HeldOut]
+            .into_iter()
+            .flat_map(|pool| (0..30).map(move |index| Structure::new(pool, index, Seed::new(1))))
+    }
+
+    /// The height of the first thing that a drop from the ceiling meets.
+    fn height_at(structure: &Structure, spot: Vec2) -> f32 {
+        3.0 - structure.room.hit(&Ray::new_inf(spot.extend(3.0).into(), Vec3A::NEG_Z)).unwrap().distance
+    }
+
+    #[test]
+    fn both_tops_are_level_and_open_from_above_with_floor_between_them() {
+        for structure in structures() {
+            let SideTable { middle, top } = structure.side_table;
+            for step in 0..121 {
+                let share = (Vec2::new((step % 11) as f32, (step / 11) as f32) - 5.0) / 5.01;
+                assert!(height_at(&structure, share * structure.table.half()).abs() < 1e-4, "{}", structure.name);
+                let beside = height_at(&structure, middle.truncate() + share * top.half());
+                assert!((beside - middle.z).abs() < 1e-4 && beside < -0.1, "{}", structure.name);
+            }
+            let gap = Vec2::new((structure.table.half().x + 0.05).copysign(middle.x), middle.y);
+            assert!(height_at(&structure, gap) < -0.7, "{}", structure.name);
+        }
+    }
+
+    #[test]
+    fn ten_families_are_trained_on_and_five_others_held_out() {
+        let family = |structure: Structure| structure.name.rsplit_once('-').unwrap().0.to_owned();
+        let names: Vec<String> = structures().map(family).collect();
+        let distinct = |names: &[String]| names.iter().collect::<std::collections::BTreeSet<_>>().len();
+        assert_eq!([distinct(&names[..30]), distinct(&names[30..]), distinct(&names)], [10, 5, 15]);
     }
 }

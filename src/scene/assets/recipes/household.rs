@@ -1,60 +1,78 @@
-//! Things from the kitchen and the bathroom.
+//! Things from around the house, and toys.
 
 use glam::Vec3;
 
-use super::{BRIGHT, Build, DARK, METAL, PALE};
-use crate::scene::mesh::{Material, Mesh, Pattern, arc, curve, cylinder, lathe, rgb, rounded_box, tube};
+use super::Build;
+use super::parts::{BLACK, BRIGHT, DARK, WHITE, ink};
+use crate::scene::mesh::{
+    Material, Mesh, Pattern, arc, ball, block, curve, cylinder, disc, extrude, lathe, polygon, rgb, rod, rounded_box,
+    sheet, spline, sweep, tube,
+};
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] = &[("bottle", bottle), ("bowl", bowl), ("can", can), ("mug", mug), ("soap", soap)];
+pub const RECIPES: &[(&str, Build)] = &[
+    ("alarm clock", alarm_clock),
+    ("candle", candle),
+    ("rubber duck", rubber_duck),
+    ("soap", soap),
+    ("sunglasses", sunglasses),
+    ("teddy bear", teddy_bear),
+    ("toy car", toy_car),
+];
 
-fn bottle(variety: &mut Variety) -> Mesh {
-    let (radius, shoulder) = (variety.between(3.3, 4.0), variety.between(12.5, 16.5));
-    let neck = (shoulder + variety.between(3.5, 6.0)).min(21.0);
-    let glass = Material::glossy(variety.colour(&[0x1E5A2C, 0x5A2E10, 0x8EC4E4, 0x2A62B0, 0xDDE8EA]), 0.9);
-    let top = curve(&[[radius, shoulder - 2.0], [radius, shoulder + 1.0], [1.35, neck], [1.3, 22.5]]);
-    let body = lathe(&[&[[0.0, 0.0], [radius - 0.5, 0.0], [radius, 0.6]], top.as_slice()].concat());
-    let cap = cylinder(1.55, 1.8).moved(0.0, 0.0, 22.2).painted(Material::glossy(variety.colour(BRIGHT), 0.3));
-    let (paper, ink) = (variety.colour(PALE), variety.colour(BRIGHT));
-    body.painted(glass) + cap + label(radius, 3.5, shoulder - 2.5, paper, ink)
+fn alarm_clock(variety: &mut Variety) -> Mesh {
+    let (paint, depth) = (variety.glossy_among(&[BRIGHT, BRIGHT, DARK]), variety.between(4.4, 5.4));
+    let hand =
+        |length: f32, degrees: f32| sheet(0.45, length).moved(0.0, length / 2.0 - 0.3, 0.0).turned(Vec3::Z, degrees);
+    let marks = sheet(0.3, 0.7).moved(0.0, 3.5, 0.0).around(12)
+        + hand(3.3, variety.between(0.0, 360.0))
+        + hand(2.3, variety.between(0.0, 360.0));
+    let dial = disc(4.2).painted(variety.matte(&[WHITE, 0xF4E8C8])) + marks.painted(ink(BLACK)).moved(0.0, 0.0, 0.03);
+    let winders = rod([1.5, 0.0, -0.6], [1.5, 0.0, 0.0], 0.6).mirrored(Vec3::X).painted(ink(0xA0A4AA));
+    let drum = (cylinder(4.8, depth).painted(paint) + dial.moved(0.0, 0.0, depth + 0.03) + winders).stood_up().moved(
+        0.0,
+        depth / 2.0,
+        0.0,
+    );
+    let metal = variety.glossy(&[0xC4C7CC, 0xCCA848]);
+    let bell = lathe(&[[2.2, 5.2], [2.0, 6.1], [1.2, 6.8], [0.0, 7.0]]).painted(variety.one_of(&[paint, metal]));
+    let leg = rod([2.4, 0.0, -3.8], [3.7, 0.0, -5.8], 0.4).painted(metal);
+    let handle = tube(&arc(3.6, 20.0, 160.0), 0.25).stood_up().moved(0.0, 0.0, 4.4).painted(metal);
+    drum + (bell.turned(Vec3::Y, 32.0) + leg).mirrored(Vec3::X) + handle
 }
 
-fn bowl(variety: &mut Variety) -> Mesh {
-    let (height, belly) = (variety.between(6.0, 8.0), variety.between(6.0, 7.6));
-    let outer = curve(&[[3.4, 0.0], [3.4, 0.5], [belly, height * 0.35], [8.0, height]]);
-    let inner = curve(&[[7.5, height], [belly - 0.6, height * 0.4], [3.0, 0.9], [0.0, 0.8]]);
-    let palette = variety.one_of(&[BRIGHT, PALE]);
-    let (outside, white) = (variety.colour(palette), variety.colour(PALE));
-    let inside = variety.one_of(&[white, outside]);
-    let rim = lathe(&[[8.0, height], [7.75, height + 0.2], [7.5, height]]);
-    lathe(&outer).painted(Material::glossy(outside, 0.5))
-        + lathe(&inner).painted(Material::glossy(inside * 0.75, 0.3))
-        + rim.painted(Material::glossy(variety.one_of(&[inside * 0.35, white]), 0.5))
+fn candle(variety: &mut Variety) -> Mesh {
+    let (radius, dish) = (variety.one_of(&[1.2, 2.0, 2.7]), variety.between(4.0, 4.6));
+    let holder = variety.glossy(&[0xB8923C, 0x33343A, 0x9CA0A8]);
+    let saucer = lathe(&[
+        [dish - 1.0, 0.0],
+        [dish, 1.0],
+        [dish - 1.0, 0.5],
+        [radius + 0.3, 0.5],
+        [radius + 0.4, 5.0 - 1.5 * radius],
+        [0.0, 5.0 - 1.5 * radius],
+    ]);
+    let wax = lathe(&[[radius, 0.5], [radius, 11.0], [radius * 0.75, 11.0], [0.0, 10.6]]);
+    let flame =
+        |size: f32| lathe(&curve(&[[0.0, 0.0], [1.4 * size, 0.9 * size], [0.6 * size, 2.4 * size], [0.0, 3.6 * size]]));
+    // Colours brighter than white pass for a glow, even in shadow.
+    let fire = flame(1.0).painted(Material::matte(rgb(0xFFC030) * 2.2))
+        + ball(0.7, 0.7, 0.6).moved(0.0, 0.0, 0.4).painted(Material::matte(rgb(0xFF7010) * 1.8));
+    saucer.painted(holder)
+        + wax.painted(variety.matte(&[0xF8F0DC, 0xF8F0DC, 0xB82028, 0xE8C070, 0x9C80C8]))
+        + rod([0.0, 0.0, 10.6], [0.0, 0.0, 11.6], 0.15).painted(ink(BLACK))
+        + fire.moved(0.0, 0.0, 11.5)
 }
 
-fn can(variety: &mut Variety) -> Mesh {
-    let (radius, paint) = (variety.between(3.1, 3.7), variety.colour(BRIGHT));
-    let (lid, metal) = (radius - variety.between(0.1, 0.6), Material::glossy(variety.colour(METAL), 0.9));
-    let foot = lathe(&[[0.0, 0.0], [lid, 0.0], [radius, 0.6]]);
-    let top = lathe(&[[radius, 11.0], [lid, 11.7], [lid, 12.0], [lid - 0.25, 12.0], [lid - 0.35, 11.6], [0.0, 11.6]]);
-    let tab = rounded_box(1.3, 2.2, 0.15, 0.5).moved(0.0, 0.8, 11.6).painted(Material::matte(rgb(0x505358)));
-    let side = lathe(&[[radius, 0.6], [radius, 11.0]]).painted(Material::glossy(paint, 0.7));
-    let band = label(radius, variety.between(3.0, 5.0), variety.between(7.0, 9.0), variety.colour(PALE), paint);
-    (foot + top).painted(metal) + tab + side + band
-}
-
-fn mug(variety: &mut Variety) -> Mesh {
-    let (height, foot) = (variety.between(8.6, 10.4), variety.between(3.3, 4.2));
-    let palette = variety.one_of(&[BRIGHT, BRIGHT, PALE, DARK]);
-    let (colour, white) = (variety.colour(palette), variety.colour(PALE));
-    let glaze = Material::glossy(colour, 0.6);
-    let outside = variety.one_of(&[glaze, glaze, glaze.with(Pattern::Checks, white, [0.0, 0.0, 1.8])]);
-    let wall = lathe(&[[0.0, 0.0], [foot - 0.3, 0.0], [foot, 0.5], [4.2, height], [3.75, height]]);
-    let hollow = lathe(&[[3.75, height], [foot - 0.5, 0.8], [0.0, 0.8]]);
-    let handle = tube(&arc(2.7, -100.0, 100.0), 0.6).turned(Vec3::X, 90.0).stretched(1.2, 1.2, 1.0);
-    wall.painted(outside)
-        + hollow.painted(Material::glossy(variety.one_of(&[white * 0.7, colour * 0.4 + 0.04]), 0.3))
-        + handle.moved(4.2, 0.0, height * 0.52).painted(glaze)
+fn rubber_duck(variety: &mut Variety) -> Mesh {
+    let (girth, head) = (variety.between(3.4, 3.8), variety.between(2.4, 2.7));
+    let tail = sweep(&spline(&[[-1.5, 0.0, 2.9], [-4.2, 0.0, 3.2], [-5.2, 0.0, 5.6]]), |along| 2.3 - 2.0 * along);
+    let wings = ball(2.4, 0.8, 1.4).moved(-0.5, girth - 0.5, 3.0).mirrored(Vec3::Y);
+    let body = ball(4.4, girth, 2.7).moved(0.0, 0.0, 2.7) + tail + wings;
+    let yellow = variety.glossy(&[0xFAD416, 0xFCDC30, 0xF8C810]);
+    let eyes = ball(0.42, 0.42, 0.5).moved(head * 0.66, head * 0.58, head * 0.3).mirrored(Vec3::Y).painted(ink(BLACK));
+    let bill = ball(1.5, 1.35, 0.55).moved(2.4, 0.0, -0.4).painted(variety.glossy(&[0xF0600E, 0xE03C14]));
+    body.painted(yellow) + (ball(head, head, head).painted(yellow) + eyes + bill).moved(1.7, 0.0, 6.7)
 }
 
 fn soap(variety: &mut Variety) -> Mesh {
@@ -65,9 +83,52 @@ fn soap(variety: &mut Variety) -> Mesh {
     bar.painted(Material::glossy(colour, 0.3)) + stamp.painted(Material::matte(colour * 0.7))
 }
 
-/// A printed band around a body of this radius, between two heights.
-fn label(radius: f32, from: f32, to: f32, paper: Vec3, ink: Vec3) -> Mesh {
-    let band = |radius: f32, margin: f32| lathe(&[[radius, from + margin], [radius, to - margin]]);
-    let print = Material::matte(paper).with(Pattern::Print, ink, [0.9, 0.9, 1.1]);
-    band(radius + 0.03, 0.0).painted(Material::matte(paper)) + band(radius + 0.06, (to - from) * 0.2).painted(print)
+fn sunglasses(variety: &mut Variety) -> Mesh {
+    let frame = variety.glossy_among(&[&[BLACK], &[BLACK, 0x6A3C1C, 0xC8A850], BRIGHT]);
+    let (tall, splay) = (variety.between(0.78, 0.95), variety.between(5.0, 6.6));
+    let lens = disc(2.9).painted(Material::glossy(variety.colour(&[0x16181C, 0x2C1C12, 0x142A48]), 0.9));
+    let eye = (lens + tube(&arc(2.9, 0.0, 360.0), 0.35).painted(frame)).stretched(1.0, tall, 1.0).moved(
+        3.8,
+        -2.4 * tall,
+        0.0,
+    );
+    let arm = tube(&spline(&[[6.7, 0.0, -0.7], [6.9, 5.0, -0.7], [splay, 8.6, -0.9], [splay - 0.3, 10.0, -3.4]]), 0.36);
+    let bridge = rod([-1.4, 0.3, -0.7], [1.4, 0.3, -0.7], 0.35);
+    (eye.turned(Vec3::X, 55.0) + arm.painted(frame)).mirrored(Vec3::X) + bridge.painted(frame)
+}
+
+fn teddy_bear(variety: &mut Variety) -> Mesh {
+    let (colour, belly) =
+        (variety.colour(&[0x9A6232, 0xC8944E, 0x6A4226, 0xE4D2B4, 0xA89C94]), variety.between(4.2, 4.8));
+    let fur = Material::matte(colour).with(Pattern::Mottle, colour * 0.65, [0.5; 3]);
+    let light = Material::matte(colour.lerp(rgb(0xF4E4C8), 0.65));
+    let leg = ball(1.9, 3.8, 1.9).painted(fur) + ball(1.4, 0.5, 1.5).moved(0.0, -3.4, 0.2).painted(light);
+    let arm =
+        ball(1.5, 1.5, 3.5).turned(Vec3::Y, -variety.between(40.0, 65.0)).turned(Vec3::Z, -25.0).moved(4.9, -1.2, 7.6);
+    let ear = ball(1.7, 0.9, 1.7).painted(fur) + disc(0.9).stood_up().moved(0.0, -0.9, 0.1).painted(light);
+    let side = leg.turned(Vec3::Z, variety.between(26.0, 32.0)).moved(3.8, -3.8, 1.9)
+        + arm.painted(fur)
+        + ear.moved(3.2, 0.0, 16.6)
+        + ball(0.5, 0.4, 0.5).moved(1.55, -3.3, 14.5).painted(ink(BLACK));
+    let bow = polygon(&[[0.0, 0.0], [2.2, -1.0], [2.2, 1.0]]).mirrored(Vec3::X).stood_up().moved(0.0, -3.3, 9.4);
+    (ball(belly, 3.9, 5.4).moved(0.0, 0.0, 5.4) + ball(4.2, 3.8, 3.8).moved(0.0, 0.0, 13.4)).painted(fur)
+        + (ball(1.9, 1.6, 1.5).moved(0.0, -3.2, 12.6) + ball(2.6, 1.2, 3.0).moved(0.0, -3.0, 5.0)).painted(light)
+        + ball(0.75, 0.5, 0.55).moved(0.0, -4.6, 13.1).painted(ink(BLACK))
+        + side.mirrored(Vec3::X)
+        + bow.painted(variety.matte(BRIGHT))
+}
+
+fn toy_car(variety: &mut Variety) -> Mesh {
+    let (paint, roof, rear) = (variety.glossy(BRIGHT), variety.between(5.6, 6.4), variety.one_of(&[-3.2, -5.4]));
+    let cabin =
+        extrude(&[[rear - 1.3, 3.6], [3.4, 3.6], [1.5, roof], [rear, roof]], 5.0).stood_up().moved(0.0, 2.5, 0.0);
+    let top = block(1.8 - rear, 5.2, 0.3).moved((1.5 + rear) / 2.0, 0.0, roof)
+        + block(0.6, 5.1, roof - 3.6).moved(-1.0, 0.0, 3.6);
+    let tyre = rod([0.0, -0.6, 0.0], [0.0, 0.6, 0.0], 1.6).painted(ink(BLACK));
+    let wheel = tyre + disc(0.8).stood_up().moved(0.0, 0.63, 0.0).painted(ink(0xD0D2D6));
+    let lamp = |x: f32, colour: u32| ball(0.35, 0.65, 0.45).moved(x, 1.8, 2.6).painted(ink(colour));
+    let side = wheel.moved(4.2, 2.9, 1.6).mirrored(Vec3::X) + lamp(6.85, 0xFFF6C8) + lamp(-6.85, 0xD01810);
+    (rounded_box(14.0, 6.0, 2.8, 1.0).moved(0.0, 0.0, 1.0) + top).painted(paint)
+        + cabin.painted(variety.glossy(&[0x9CC8E4, 0x28384A]))
+        + side.mirrored(Vec3::Y)
 }

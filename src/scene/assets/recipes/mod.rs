@@ -3,26 +3,75 @@
 //! A recipe builds one thing in centimetres, with its front towards -y. It is then scaled to a size in the catalogue's
 //! range. A recipe varies only the shorter extents, so that its least choices give the smallest asset.
 
-mod desk;
+mod appliances;
+mod containers;
 mod distractors;
 mod food;
+mod furnishings;
+mod gadgets;
 mod household;
-mod occluders;
+mod parts;
+mod tableware;
+mod tools;
 
 use crate::scene::mesh::Mesh;
 use crate::scene::variety::Variety;
 
-/// Colours of paint, plastic and print.
-const BRIGHT: &[u32] = &[0xC8281E, 0x1F55B5, 0x23884A, 0xE8B820, 0xE2701E, 0x6B3A9C, 0x1A9AA6, 0xD8558C];
-const PALE: &[u32] = &[0xF4F1EA, 0xF0DFC0, 0xCFE3F0, 0xF3CDD3, 0xD3E8CD];
-const DARK: &[u32] = &[0x2A2A2E, 0x383C44, 0x2C3448];
-const METAL: &[u32] = &[0xC4C7CC, 0xAEB2B8, 0xD5D5D2];
-
 pub type Build = fn(&mut Variety) -> Mesh;
 
-const RECIPES: &[&[(&str, Build)]] =
-    &[desk::RECIPES, distractors::RECIPES, food::RECIPES, household::RECIPES, occluders::RECIPES];
+const RECIPES: &[&[(&str, Build)]] = &[
+    appliances::RECIPES,
+    containers::RECIPES,
+    distractors::RECIPES,
+    food::RECIPES,
+    furnishings::RECIPES,
+    gadgets::RECIPES,
+    household::RECIPES,
+    tableware::RECIPES,
+    tools::RECIPES,
+];
 
 pub fn named(name: &str) -> Option<Build> {
     RECIPES.iter().copied().flatten().find(|(listed, _)| *listed == name).map(|&(_, build)| build)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scene::assets::{Catalogue, Kind, Symmetry};
+
+    fn kinds() -> impl Iterator<Item = &'static Kind> {
+        let catalogue = Catalogue::builtin();
+        catalogue.categories().iter().chain(catalogue.occluders()).chain(catalogue.distractors())
+    }
+
+    #[test]
+    fn the_catalogue_lists_every_recipe_once() {
+        let mut listed: Vec<&str> = kinds().map(|kind| kind.name.as_str()).collect();
+        let mut written: Vec<&str> = RECIPES.concat().into_iter().map(|(name, _)| name).collect();
+        listed.sort_unstable();
+        written.sort_unstable();
+        assert_eq!(listed, written);
+        assert_eq!([Catalogue::builtin().categories().len(), Catalogue::builtin().occluders().len()], [38, 18]);
+    }
+
+    #[test]
+    fn no_name_is_part_of_another() {
+        for kind in kinds() {
+            let holds_it =
+                |other: &&Kind| format!(" {} {} ", other.name, other.plural).contains(&format!(" {} ", kind.name));
+            assert_eq!(kinds().filter(holds_it).count(), 1, "{}", kind.name);
+        }
+    }
+
+    #[test]
+    fn a_round_thing_stays_within_the_disc_that_it_is_given() {
+        for kind in kinds().filter(|kind| kind.symmetry == Symmetry::Round) {
+            for asset in (0..20).map(|variant| kind.asset(variant)) {
+                let reach = asset.mesh.corners().map(|corner| corner.truncate().length()).fold(0.0, f32::max);
+                let excess = reach - asset.size.truncate().max_element() / 2.0;
+                assert!(excess < 0.005, "{} by {excess} m", kind.name);
+            }
+        }
+    }
 }

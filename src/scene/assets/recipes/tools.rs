@@ -1,40 +1,46 @@
-//! Things from a desk.
+//! Things to read, write and work with.
 
 use glam::{Vec3, vec3};
 
-use super::{BRIGHT, Build, DARK, METAL, PALE};
-use crate::scene::mesh::{Material, Mesh, Pattern, arc, block, cylinder, extrude, lathe, rgb, rounded_box, tube};
+use super::Build;
+use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, ink, steel, timber, writing};
+use crate::scene::mesh::{
+    Material, Mesh, Pattern, arc, block, cylinder, extrude, lathe, loft, rgb, rod, spline, sweep, tube,
+};
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] = &[("book", book), ("laptop", laptop), ("pen", pen), ("scissors", scissors)];
+pub const RECIPES: &[(&str, Build)] =
+    &[("book", book), ("hammer", hammer), ("pen", pen), ("scissors", scissors), ("screwdriver", screwdriver)];
 
 fn book(variety: &mut Variety) -> Mesh {
     let (width, thickness) = (variety.between(13.0, 15.5), variety.between(2.2, 4.2));
-    let (colour, pale) = (variety.colour(BRIGHT) * variety.between(0.4, 1.0), variety.colour(PALE));
+    let (colour, pale) =
+        (variety.colour_among(&[BRIGHT, BRIGHT, DARK]) * variety.between(0.4, 1.0), variety.colour(PALE));
     let board = block(width, 20.0, 0.25);
     let spine = block(0.3, 20.0, thickness).moved(-width / 2.0, 0.0, 0.0);
     let cover = board.clone() + board.moved(0.0, 0.0, thickness - 0.25) + spine;
     let paper = Material::matte(rgb(0xF5F0E0)).with(Pattern::Checks, rgb(0xDDD5C0), [0.0, 0.0, 0.3]);
     let pages = block(width - 0.5, 19.4, thickness - 0.5).moved(-0.1, 0.0, 0.25).painted(paper);
-    let print = Material::matte(colour).with(Pattern::Print, pale, [0.9, 0.0, 1.2]);
-    let title = block(width * 0.7, 0.04, 4.2).painted(print).turned(Vec3::X, -90.0).moved(0.0, 3.5, thickness);
+    let title = writing(width * 0.7, 4.2, variety.between(0.9, 1.4), colour, pale).moved(0.0, 5.6, thickness + 0.04);
     let plate = variety.one_of(&[block, |width, _, height| cylinder(width * 0.4, height)])(width * 0.6, 7.0, 0.03);
     let picture = Material::matte(variety.colour(BRIGHT)).with(Pattern::Mottle, pale, [3.0; 3]);
     cover.painted(Material::glossy(colour, 0.1)) + pages + title + plate.moved(0.0, -3.5, thickness).painted(picture)
 }
 
-fn laptop(variety: &mut Variety) -> Mesh {
-    let palette = variety.one_of(&[METAL, METAL, DARK]);
-    let (colour, depth) = (variety.colour(palette), variety.between(19.0, 20.5));
-    let shell = Material::glossy(colour, 0.3);
-    let keys = Material::matte(rgb(0x18181B)).with(Pattern::Seams, rgb(0x9A9CA0), [2.2, 2.2, 0.0]);
-    let base = rounded_box(30.0, depth, 1.3, 1.0).painted(shell)
-        + block(26.0, 9.0, 0.1).painted(keys).moved(0.0, 3.0, 1.3)
-        + block(9.0, 5.0, 0.05).painted(Material::matte(colour * 0.6 + 0.02)).moved(0.0, -5.5, 1.3);
-    let lid =
-        rounded_box(30.0, depth, 0.6, 1.0).painted(shell) + screen(variety, 28.5, depth - 1.5).moved(0.0, 0.0, 0.6);
-    let lid = lid.moved(0.0, depth / 2.0, 0.0).turned(Vec3::X, 90.0 - variety.between(8.0, 18.0));
-    base + lid.moved(0.0, depth / 2.0, 1.0)
+fn hammer(variety: &mut Variety) -> Mesh {
+    let (wood, paint) = (timber(variety), variety.glossy(BRIGHT));
+    let shaft = loft(&[[0.0, 1.4, 1.4, 1.1], [10.0, 1.4, 1.3, 1.0], [17.0, 1.4, 0.9, 0.8], [25.0, 1.4, 1.0, 0.8]]);
+    let grip = loft(&[[-0.1, 1.4, 1.7, 1.3], [5.0, 1.4, 1.55, 1.3], [variety.between(9.0, 12.0), 1.4, 1.6, 1.25]]);
+    let face = variety.between(1.45, 1.7);
+    let poll = loft(&[[-5.4, 1.4, face, face], [-3.6, 1.4, face, face], [-3.0, 1.4, 1.0, 1.0], [-1.5, 1.4, 1.2, 1.2]]);
+    let claw = sweep(&spline(&[[24.6, 1.0, 1.4], [24.6, 4.6, 1.4], [22.0, 6.8, 1.4]]), |along| 1.3 - along);
+    let head = poll.turned(Vec3::Z, 90.0).moved(24.4, 0.0, 0.0) + block(3.0, 3.6, 2.6).moved(24.5, 0.0, 0.1) + claw;
+    let head = head.painted(variety.glossy(&[0x5A5F68, 0x33363C, 0x8E949E]));
+    if variety.chance(0.55) {
+        head + shaft.painted(paint) + grip.painted(ink(BLACK))
+    } else {
+        head + shaft.painted(wood)
+    }
 }
 
 fn pen(variety: &mut Variety) -> Mesh {
@@ -47,7 +53,7 @@ fn pen(variety: &mut Variety) -> Mesh {
     let upright = barrel.painted(Material::glossy(variety.one_of(&[ink, ink, rgb(0xEDEDE8)]), 0.5))
         + cap.painted(Material::glossy(ink, 0.5))
         + (tip + clip).painted(Material::glossy(metal, 0.9));
-    upright.turned(Vec3::Y, 90.0)
+    upright.laid_down()
 }
 
 fn scissors(variety: &mut Variety) -> Mesh {
@@ -62,11 +68,21 @@ fn scissors(variety: &mut Variety) -> Mesh {
     half.clone() + half.stretched(1.0, -1.0, 1.0).moved(0.0, 0.0, 0.25) + pivot
 }
 
-/// A display in a black border, lying face up. It may be switched off.
-pub fn screen(variety: &mut Variety, width: f32, height: f32) -> Mesh {
-    let black = Material::glossy(rgb(0x111216), 0.6);
-    let lit = Material::glossy(variety.colour(&[0x2C6FD0, 0x23409A, 0x1C8A9C]), 0.4);
-    let lit = lit.with(Pattern::Mottle, variety.colour(&[0x9CCBF2, 0x8A5AC8]), [18.0, 9.0, 0.0]);
-    block(width, height, 0.05).painted(black)
-        + block(width - 1.6, height - 1.6, 0.1).painted(variety.one_of(&[lit, lit, black]))
+fn screwdriver(variety: &mut Variety) -> Mesh {
+    let (girth, length) = (variety.between(1.5, 1.8), variety.between(8.5, 10.0));
+    let profile = [
+        [0.0, 0.0],
+        [girth * 0.7, 0.2],
+        [girth, 1.2],
+        [girth, length - 3.0],
+        [girth * 0.62, length - 1.6],
+        [girth * 0.9, length - 0.5],
+        [0.4, length],
+    ];
+    let ribs = rod([girth - 0.22, 0.0, 1.4], [girth - 0.22, 0.0, length - 3.2], 0.35).around(4);
+    let handle = lathe(&profile).painted(variety.glossy(&[0xD02418, 0xF0BC14, 0xE8701A, 0x1F55B5, 0x23884A]))
+        + ribs.painted(ink(BLACK));
+    let shaft =
+        loft(&[[length, 0.0, 0.38, 0.38], [18.0, 0.0, 0.38, 0.38], [18.8, 0.0, 0.58, 0.25], [20.0, 0.0, 0.42, 0.06]]);
+    handle.laid_down() + shaft.painted(steel(variety))
 }
