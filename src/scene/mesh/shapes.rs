@@ -2,9 +2,9 @@
 
 use std::f32::consts::TAU;
 
-use glam::{Quat, Vec2, Vec3, vec2};
+use glam::{Quat, Vec2, Vec3};
 
-use super::{Mesh, arc};
+use super::Mesh;
 
 const LATHE_SIDES: usize = 20;
 /// For parts that cover few pixels.
@@ -21,14 +21,12 @@ pub fn cylinder(radius: f32, height: f32) -> Mesh {
 }
 
 pub fn sphere(radius: f32) -> Mesh {
-    let meridian = arc(radius, -90.0, 90.0).into_iter().map(|point| [point.x.max(0.0), point.y + radius]);
-    lathe(&meridian.collect::<Vec<_>>())
+    lathe(&meridian(14)).moved(0.0, 0.0, 1.0).stretched(radius, radius, radius)
 }
 
 /// A coarse ellipsoid with these radii, whose middle is the origin.
 pub fn ball(x: f32, y: f32, z: f32) -> Mesh {
-    let parallel = |step: u8| Vec2::from_angle((f32::from(step) - 3.0) * TAU / 12.0).max(vec2(0.0, -1.0)).to_array();
-    spun(&(0..=6).map(parallel).collect::<Vec<_>>(), COARSE_SIDES).stretched(x, y, z)
+    spun(&meridian(6), COARSE_SIDES).stretched(x, y, z)
 }
 
 /// A flat convex outline of `[x, y]` points, for what is printed on a surface or set into it.
@@ -113,6 +111,12 @@ fn spun(profile: &[[f32; 2]], sides: usize) -> Mesh {
     Mesh::skin(&profile.iter().map(ring).collect::<Vec<_>>())
 }
 
+/// The profile of a unit sphere, from pole to pole.
+fn meridian(steps: u8) -> Vec<[f32; 2]> {
+    let point = |step: u8| Vec2::from_angle((f32::from(step) / f32::from(steps) - 0.5) * TAU / 2.0);
+    (0..=steps).map(point).map(|point| [point.x.max(0.0), point.y]).collect()
+}
+
 fn oblong(width: f32, depth: f32) -> [[f32; 2]; 4] {
     let (x, y) = (width / 2.0, depth / 2.0);
     [[-x, -y], [x, -y], [x, y], [-x, y]]
@@ -136,6 +140,7 @@ mod tests {
     use std::f32::consts::PI;
 
     use super::*;
+    use crate::scene::mesh::arc;
 
     fn area(mesh: &Mesh) -> f32 {
         mesh.faces.iter().map(|face| face.corners).map(|[a, b, c]| (b - a).cross(c - a).length() / 2.0).sum()

@@ -72,6 +72,8 @@ impl SideTable {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use glam::{Vec2, Vec3A};
     use obvhs::ray::Ray;
 
@@ -93,7 +95,8 @@ mod tests {
         for structure in structures() {
             let SideTable { middle, top } = structure.side_table;
             for step in 0..121 {
-                let share = (Vec2::new((step % 11) as f32, (step / 11) as f32) - 5.0) / 5.01;
+                // Off centre, since a ray exactly along the edge between two faces may meet neither.
+                let share = (Vec2::new((step % 11) as f32, (step / 11) as f32) - Vec2::new(4.99, 5.02)) / 5.03;
                 assert!(height_at(&structure, share * structure.table.half()).abs() < 1e-4, "{}", structure.name);
                 let beside = height_at(&structure, middle.truncate() + share * top.half());
                 assert!((beside - middle.z).abs() < 1e-4 && beside < -0.1, "{}", structure.name);
@@ -107,7 +110,7 @@ mod tests {
     fn ten_families_are_trained_on_and_five_others_held_out() {
         let family = |structure: Structure| structure.name.rsplit_once('-').unwrap().0.to_owned();
         let names: Vec<String> = structures().map(family).collect();
-        let distinct = |names: &[String]| names.iter().collect::<std::collections::BTreeSet<_>>().len();
+        let distinct = |names: &[String]| names.iter().collect::<BTreeSet<_>>().len();
         assert_eq!([distinct(&names[..30]), distinct(&names[30..]), distinct(&names)], [10, 5, 15]);
     }
 }

@@ -98,7 +98,8 @@ fn laptop(variety: &mut Variety) -> Mesh {
         + sheet(9.0, 5.0).painted(Material::matte(colour * 0.6 + 0.02)).moved(0.0, -5.5, 1.35);
     let lid =
         rounded_box(30.0, depth, 0.6, 1.0).painted(shell) + screen(variety, 28.5, depth - 1.5).moved(0.0, 0.0, 0.6);
-    let lid = lid.moved(0.0, depth / 2.0, 0.0).turned(Vec3::X, 90.0 - variety.between(8.0, 18.0));
+    let badge = disc(1.6).moved(0.0, 0.0, -0.03).painted(Material::matte(colour * 0.3 + 0.15));
+    let lid = (lid + badge).moved(0.0, depth / 2.0, 0.0).turned(Vec3::X, 90.0 - variety.between(8.0, 18.0));
     base + lid.moved(0.0, depth / 2.0, 1.0)
 }
 

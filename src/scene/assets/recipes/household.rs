@@ -28,8 +28,9 @@ fn alarm_clock(variety: &mut Variety) -> Mesh {
         + hand(3.3, variety.between(0.0, 360.0))
         + hand(2.3, variety.between(0.0, 360.0));
     let dial = disc(4.2).painted(variety.matte(&[WHITE, 0xF4E8C8])) + marks.painted(ink(BLACK)).moved(0.0, 0.0, 0.03);
-    let winders = rod([1.5, 0.0, -0.6], [1.5, 0.0, 0.0], 0.6).mirrored(Vec3::X).painted(ink(0xA0A4AA));
-    let drum = (cylinder(4.8, depth).painted(paint) + dial.moved(0.0, 0.0, depth + 0.03) + winders).stood_up().moved(
+    let winders = rod([1.5, 0.0, -0.6], [1.5, 0.0, 0.0], 0.6).mirrored(Vec3::X).painted(ink(0x44464C));
+    let back = disc(3.6).moved(0.0, 0.0, -0.03).painted(ink(0xC8CACE)) + winders;
+    let drum = (cylinder(4.8, depth).painted(paint) + dial.moved(0.0, 0.0, depth + 0.03) + back).stood_up().moved(
         0.0,
         depth / 2.0,
         0.0,

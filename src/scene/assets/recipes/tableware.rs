@@ -29,10 +29,13 @@ fn bottle(variety: &mut Variety) -> Mesh {
     let glass =
         Material::glossy(variety.colour(&[0x1E5A2C, 0x5A2E10, 0x8EC4E4, 0x2A62B0, 0xDDE8EA, 0xD8781C, 0x24141A]), 0.9);
     let top = curve(&[[radius, shoulder - 2.0], [radius, shoulder + 1.0], [1.35, neck], [1.3, 22.5]]);
-    let body = lathe(&[&[[0.0, 0.0], [radius - 0.5, 0.0], [radius, 0.6]], top.as_slice()].concat());
+    let waist = radius - variety.one_of(&[0.0, 0.0, 0.6]);
+    let foot = [[0.0, 0.0], [radius - 0.5, 0.0], [radius, 0.6], [radius, 2.0], [waist, 3.5], [waist, shoulder - 3.0]];
+    let body = lathe(&[foot.as_slice(), &top].concat());
     let cap = cylinder(1.55, 1.8).moved(0.0, 0.0, 22.2).painted(Material::glossy(variety.colour(BRIGHT), 0.3));
-    let (paper, ink) = (variety.colour(PALE), variety.colour(BRIGHT));
-    body.painted(glass) + cap + label(radius, 3.5, shoulder - 2.5, paper, ink)
+    let (pale, bright) = (variety.colour(PALE), variety.colour(BRIGHT));
+    let (paper, letters) = variety.one_of(&[(pale, bright), (bright, pale)]);
+    body.painted(glass) + cap + label(waist, variety.between(3.5, 6.0), shoulder - 3.0, paper, letters)
 }
 
 fn bowl(variety: &mut Variety) -> Mesh {
@@ -58,7 +61,9 @@ fn can(variety: &mut Variety) -> Mesh {
     let foot = lathe(&[[0.0, 0.0], [lid, 0.0], [radius, 0.6]]);
     let top = lathe(&[[radius, 11.0], [lid, 11.7], [lid, 12.0], [lid - 0.25, 12.0], [lid - 0.35, 11.6], [0.0, 11.6]]);
     let tab = rounded_box(1.3, 2.2, 0.15, 0.5).moved(0.0, 0.8, 11.6).painted(Material::matte(rgb(0x505358)));
-    let side = lathe(&[[radius, 0.6], [radius, 11.0]]).painted(Material::glossy(paint, 0.7));
+    let plain = Material::glossy(paint, 0.7);
+    let swirled = plain.with(Pattern::Patches, variety.colour_among(&[BRIGHT, METAL]), [5.0, 5.0, 3.0]);
+    let side = lathe(&[[radius, 0.6], [radius, 11.0]]).painted(variety.one_of(&[plain, plain, swirled]));
     let band = label(radius, variety.between(3.0, 5.0), variety.between(7.0, 9.0), variety.colour(PALE), paint);
     (foot + top).painted(metal) + tab + side + band
 }
@@ -91,8 +96,11 @@ fn mug(variety: &mut Variety) -> Mesh {
     let palette = variety.one_of(&[BRIGHT, BRIGHT, PALE, DARK]);
     let (colour, white) = (variety.colour(palette), variety.colour(PALE));
     let glaze = Material::glossy(colour, 0.6);
-    let outside = variety.one_of(&[glaze, glaze, glaze.with(Pattern::Checks, white, [0.0, 0.0, 1.8])]);
-    let wall = lathe(&[[0.0, 0.0], [foot - 0.3, 0.0], [foot, 0.5], [4.2, height], [3.75, height]]);
+    let (striped, spotted) =
+        (glaze.with(Pattern::Checks, white, [0.0, 0.0, 1.8]), glaze.with(Pattern::Specks, white, [1.5; 3]));
+    let outside = variety.one_of(&[glaze, glaze, glaze, striped, spotted]);
+    let belly = [variety.between(foot.midpoint(4.2), 4.5), height * 0.35];
+    let wall = lathe(&[[0.0, 0.0], [foot - 0.3, 0.0], [foot, 0.5], belly, [4.2, height], [3.75, height]]);
     let hollow = lathe(&[[3.75, height], [foot - 0.5, 0.8], [0.0, 0.8]]);
     let handle = tube(&arc(2.7, -100.0, 100.0), 0.6).turned(Vec3::X, 90.0).stretched(1.2, 1.2, 1.0);
     wall.painted(outside)
