@@ -34,6 +34,7 @@ mod model;
 mod picture;
 mod progress;
 mod random;
+mod report;
 mod scene;
 mod tensors;
 mod train;
@@ -49,6 +50,7 @@ pub use eval::{Accuracies, Evaluation, Interval, Intervals, Provenance, Scores};
 pub use infer::{Answer, Answerer, Generation, Model, ModelOptions, Observation, View, Warning};
 pub use model::export::export_checkpoint;
 pub use progress::{Event, Progress};
+pub use report::inspect;
 pub use train::{Measure, Stage, StageReport, Training};
 
 /// Writes `splits` of the data that `config` describes to the folder `out`, as WebDataset shards. It carries on where

@@ -6,6 +6,7 @@ mod eval;
 mod export;
 mod generate;
 mod infer;
+mod inspect;
 mod options;
 mod progress;
 mod train;
@@ -46,6 +47,8 @@ enum Command {
     /// Write a checkpoint, subset tokens or questions for other programs
     #[command(subcommand)]
     Export(export::Command),
+    /// Write a page of HTML that shows what a data set holds
+    Inspect(inspect::Arguments),
 }
 
 /// Why a command failed, which decides its exit status.
@@ -72,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Infer(arguments) => infer::run(arguments, json, progress),
         Command::Eval(arguments) => eval::run(arguments, json, progress),
         Command::Export(command) => export::run(command, json, progress),
+        Command::Inspect(arguments) => inspect::run(arguments, json, progress),
     };
     drop(display);
     let (message, status) = match outcome {

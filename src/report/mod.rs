@@ -1,0 +1,77 @@
+//! Pages of HTML that need nothing but themselves: no script, font or picture comes from elsewhere.
+
+mod cards;
+mod gallery;
+mod plan;
+mod sample;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use cards::Cards;
+use minijinja::Environment;
+use minijinja::value::Serde;
+use serde_json::{Value, json};
+
+use crate::dataset::{Dataset, Split};
+use crate::error::{Error, InFile, Result};
+use crate::files::write_atomically;
+use crate::progress::{Event, Progress};
+
+const MAX_ASSETS: usize = 200;
+
+/// Writes one page about the data set `data`: its assets, a scene of each family with masks, hidden space and
+/// lattice, some counterworlds, and questions of each task. The page is no larger for a larger data set.
+pub fn inspect(data: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress) -> Result<()> {
+    let (data, out) = (data.as_ref(), out.as_ref());
+    let dataset = Dataset::open(data)?;
+    let folder = data.canonicalize().in_file(data)?;
+    let page = describe(&dataset, &folder.file_name().unwrap_or_default().to_string_lossy(), progress)?;
+    write_atomically(out, render(&page)?.as_bytes())
+}
+
+/// All that the template shows.
+fn describe(dataset: &Dataset, name: &str, progress: Progress) -> Result<Value> {
+    let split = |split| {
+        json!({
+            "name": split,
+            "scenes": dataset.scene_count(split),
+            "groups": dataset.group_count(split),
+            "counterworlds": dataset.counterworld_count(split),
+            "hash": dataset.digest(split).get(..16),
+        })
+    };
+    let splits: Vec<Value> =
+        Split::ALL.into_iter().filter(|&split| dataset.scene_count(split) > 0).map(split).collect();
+    let (assets, scenes) = (dataset.assets()?, sample::scenes(dataset)?);
+    let mut cards = Cards::new(dataset);
+    let scene_cards = scenes.iter().zip(1..).map(|(record, done)| {
+        cards.scene(record).inspect(|_| progress(Event::advanced("drawing scenes", done, scenes.len())))
+    });
+    let scene_cards = all(scene_cards)?;
+    Ok(json!({
+        "name": name,
+        "version": env!("CARGO_PKG_VERSION"),
+        "splits": splits,
+        "scenes": scene_cards,
+        "assets": all(assets.iter().take(MAX_ASSETS).map(|asset| cards.asset(asset)))?,
+        "assets_left_out": assets.len().saturating_sub(MAX_ASSETS),
+        "counterworlds": all(sample::counterworlds(dataset)?.iter().map(|record| cards.counterworlds(record)))?,
+        "groups": all(sample::groups(dataset)?.iter().map(|group| cards.questions(group)))?,
+        "pictures": cards.into_pictures(),
+    }))
+}
+
+fn all(cards: impl Iterator<Item = Result<Value>>) -> Result<Vec<Value>> {
+    cards.collect()
+}
+
+/// A template whose name ends in `.html` escapes every value that it prints.
+fn render(page: &Value) -> Result<String> {
+    let mut templates = Environment::new();
+    templates
+        .add_template("page.css", include_str!("page.css"))
+        .and_then(|()| templates.render_named_str("data.html", include_str!("data.html"), Serde(page)))
+        .map_err(|error| Error::Data(format!("the page cannot be drawn: {error}")))
+}
