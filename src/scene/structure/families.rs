@@ -45,7 +45,7 @@ pub struct Decor {
 fn kitchen(variety: &mut Variety) -> Decor {
     Decor {
         size: [0.96, 0.6],
-        top: stone(variety.colour(&[0xCFCBC2, 0x8A8C90, 0xBFAF98]), 0.03),
+        top: stone(variety.colour(&[0xDCD8D0, 0xC8A488, 0xCCBC9C]), 0.03),
         legs: Legs::Cabinet,
         frame: variety.matte(&[0xE9E6DE, 0x4F6B78, 0x8A9A7B]),
         stand: Stand::Cupboard,
@@ -188,7 +188,7 @@ fn study(variety: &mut Variety) -> Decor {
     let timber = variety.colour(&[0x7C5030, 0x704C38]);
     Decor {
         size: [0.98, 0.62],
-        top: stone(variety.colour(&[0x78A084, 0xA8987C, 0x8898A8]), 0.2),
+        top: stone(variety.colour(&[0x78A084, 0xB8A078, 0x88A8CC]), 0.2),
         legs: Legs::Drawers,
         frame: wood(timber, 0.6),
         stand: Stand::Trolley,
@@ -218,7 +218,7 @@ fn cafe(variety: &mut Variety) -> Decor {
 fn laboratory(variety: &mut Variety) -> Decor {
     Decor {
         size: [1.0, 0.6],
-        top: Material::glossy(variety.colour(&[0x8C98A0, 0xC4CACC]), 0.15),
+        top: Material::glossy(variety.colour(&[0x98C4CC, 0xD8DCDC]), 0.15),
         legs: Legs::Cabinet,
         frame: variety.matte(&[0xE4E8EA, 0x5F86A8]),
         stand: Stand::Trolley,
@@ -263,7 +263,7 @@ fn nursery(variety: &mut Variety) -> Decor {
 }
 
 fn cabin(variety: &mut Variety) -> Decor {
-    let pine = variety.colour(&[0xD0B088, 0xB4A89A]);
+    let pine = variety.colour(&[0xD0B088, 0xC4A890]);
     let logs = variety.colour(&[0xA87444, 0x8C6440]);
     Decor {
         size: [0.94, 0.62],

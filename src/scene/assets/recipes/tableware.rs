@@ -44,7 +44,7 @@ fn bowl(variety: &mut Variety) -> Mesh {
     let inner = curve(&[[7.5, height], [belly - 0.6, height * 0.4], [2.8, 0.9]]);
     let palette = variety.one_of(&[BRIGHT, PALE]);
     let (outside, white) = (variety.colour(palette), variety.colour(PALE));
-    let inside = variety.one_of(&[white, outside]);
+    let inside = variety.one_of(&[white, outside.lerp(white, 0.45)]);
     let rim = lathe(&[[8.0, height], [7.75, height + 0.2], [7.5, height]]);
     let glaze = Material::glossy(outside, 0.5);
     let banded = glaze.with(Pattern::Checks, variety.colour(BRIGHT), [0.0, 0.0, 1.6]);
@@ -76,7 +76,7 @@ fn fork(variety: &mut Variety) -> Mesh {
     let grip = loft(&[[0.0, 0.3, 0.5, 0.2], [1.0, 0.35, variety.between(0.9, 1.15), 0.35], [10.0, 0.95, 0.5, 0.3]]);
     let plastic = variety.glossy_among(&[BRIGHT, DARK]);
     (neck + tine.tiled([1, tines], [0.0, (2.0 * half - 0.5) / (tines - 1) as f32])).painted(metal)
-        + grip.painted(variety.one_of(&[metal, metal, plastic]))
+        + grip.painted(variety.one_of(&[metal, plastic]))
 }
 
 fn knife(variety: &mut Variety) -> Mesh {
@@ -104,7 +104,7 @@ fn mug(variety: &mut Variety) -> Mesh {
     let hollow = lathe(&[[3.75, height], [foot - 0.5, 0.8], [0.0, 0.8]]);
     let handle = tube(&arc(2.7, -100.0, 100.0), 0.6).turned(Vec3::X, 90.0).stretched(1.2, 1.2, 1.0);
     wall.painted(outside)
-        + hollow.painted(Material::glossy(variety.one_of(&[white * 0.7, colour * 0.4 + 0.04]), 0.3))
+        + hollow.painted(Material::glossy(variety.one_of(&[white * 0.7, colour * 0.4 + 0.16]), 0.3))
         + handle.moved(4.2, 0.0, height * 0.52).painted(glaze)
 }
 
@@ -133,7 +133,7 @@ fn spoon(variety: &mut Variety) -> Mesh {
         [10.0, 1.3, 0.4, 0.3],
         [12.1, 1.1, 0.5, 0.15],
     ]);
-    hollow.painted(metal) + grip.painted(variety.one_of(&[metal, metal, plastic]))
+    hollow.painted(metal) + grip.painted(variety.one_of(&[metal, plastic]))
 }
 
 fn teapot(variety: &mut Variety) -> Mesh {

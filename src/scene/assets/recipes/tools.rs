@@ -3,7 +3,7 @@
 use glam::{Vec3, vec3};
 
 use super::Build;
-use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, ink, steel, timber, writing};
+use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, ink, steel, writing};
 use crate::scene::mesh::{
     Material, Mesh, Pattern, arc, block, cylinder, extrude, lathe, loft, rgb, rod, spline, sweep, tube,
 };
@@ -28,7 +28,7 @@ fn book(variety: &mut Variety) -> Mesh {
 }
 
 fn hammer(variety: &mut Variety) -> Mesh {
-    let (wood, paint) = (timber(variety), variety.glossy(BRIGHT));
+    let (wood, paint) = (variety.glossy(&[0xF0D8A0, 0xE8B860]), variety.glossy(BRIGHT));
     let shaft = loft(&[[0.0, 1.4, 1.4, 1.1], [10.0, 1.4, 1.3, 1.0], [17.0, 1.4, 0.9, 0.8], [25.0, 1.4, 1.0, 0.8]]);
     let grip = loft(&[[-0.1, 1.4, 1.7, 1.3], [5.0, 1.4, 1.55, 1.3], [variety.between(9.0, 12.0), 1.4, 1.6, 1.25]]);
     let face = variety.between(1.45, 1.7);
