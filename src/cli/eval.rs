@@ -65,7 +65,12 @@ fn table(scores: &Scores) -> String {
         lines.push(row(task, columns.map(|column| column.get(task).copied()), interval));
     }
     let totals = [Some(exact.overall), exact.seen, exact.unseen, None, Some(commonest.overall)];
-    lines.extend([row("overall", totals, intervals.overall), String::new()]);
+    lines.extend([
+        row("overall", totals, intervals.overall),
+        row("  seen", [exact.seen, None, None, None, commonest.seen], intervals.seen),
+        row("  unseen", [exact.unseen, None, None, None, commonest.unseen], intervals.unseen),
+        String::new(),
+    ]);
     lines.extend(list("parts of maximal answers", &scores.components));
     let [overclaim, unparsed] = [scores.overclaim, scores.unparsed].map(Some).map(percent);
     lines.push(format!("overclaimed {overclaim}%, unparsed {unparsed}%, missing {missing}, failed {failed}"));
