@@ -16,9 +16,10 @@ const VERSION: i64 = 1;
 /// The preset that sets every key, and on which a file builds unless it names another `base`.
 const ROOT: &str = "paper";
 
-const PRESETS: [(&str, &str); 3] = [
+const PRESETS: [(&str, &str); 4] = [
     ("tiny", include_str!("../configs/tiny.toml")),
     ("quick", include_str!("../configs/quick.toml")),
+    ("cpu", include_str!("../configs/cpu.toml")),
     (ROOT, include_str!("../configs/paper.toml")),
 ];
 

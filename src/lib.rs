@@ -1,8 +1,8 @@
 //! WorldFlow (arXiv 2609.32456) answers questions about a table from a few photographs, and says only what they
 //! prove: "exactly 2", "at least 2", or "cannot be determined".
 //!
-//! [`generate`] makes data, [`Training`] trains on it, [`export_checkpoint`] packs the result, and a [`Model`] answers.
-//! The whole path, on a toy backbone that needs no download:
+//! [`Generating`] makes data, [`Training`] trains on it, [`export_checkpoint`] packs the result, and a [`Model`]
+//! answers. The whole path, on a toy backbone that needs no download:
 //!
 //! ```
 //! use worldflow::{Config, ModelOptions, Training, View};
@@ -40,11 +40,9 @@ mod tensors;
 mod train;
 mod weights;
 
-use std::path::Path;
-
 pub use config::Config;
-pub use dataset::Split;
 pub use dataset::export::export_questions;
+pub use dataset::{Generating, Split};
 pub use error::{Error, Result};
 pub use eval::{Accuracies, Evaluation, Interval, Intervals, Provenance, Scores};
 pub use infer::{Answer, Answerer, Generation, Model, ModelOptions, Observation, View, Warning};
@@ -52,9 +50,3 @@ pub use model::export::export_checkpoint;
 pub use progress::{Event, Progress};
 pub use report::inspect;
 pub use train::{Measure, Stage, StageReport, Training};
-
-/// Writes `splits` of the data that `config` describes to the folder `out`, as WebDataset shards. It carries on where
-/// an earlier call stopped, and one config always gives the same bytes.
-pub fn generate(config: &Config, out: impl AsRef<Path>, splits: &[Split], progress: Progress) -> Result<()> {
-    dataset::generate(&config.data, config.seed, out.as_ref(), splits, progress)
-}

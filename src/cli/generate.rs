@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use worldflow::{Progress, Split};
+use worldflow::{Generating, Progress, Split};
 
 use super::options::ConfigFlags;
 use super::{Outcome, print_written};
@@ -18,9 +18,25 @@ pub struct Arguments {
     /// Which splits to make
     #[arg(long, value_delimiter = ',', default_value = "train,dev,test")]
     splits: Vec<Split>,
+    /// A folder of glTF, GLB and OBJ meshes to add, listed in its assets.toml
+    #[arg(long, value_name = "DIR")]
+    assets: Option<PathBuf>,
+    /// Make only part I of N, counted from 0; the parts' folders can be copied together
+    #[arg(long, value_name = "I/N", default_value = "0/1", value_parser = part)]
+    shard: (usize, usize),
 }
 
 pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
-    worldflow::generate(&arguments.config.load()?, &arguments.out, &arguments.splits, progress)?;
-    print_written(&arguments.out, json)
+    let Arguments { config, out, splits, assets, shard: (index, parts) } = arguments;
+    let mut generating = Generating::new(config.load()?, &out).splits(splits).shard(index, parts);
+    if let Some(folder) = assets {
+        generating = generating.assets(folder);
+    }
+    generating.run(progress)?;
+    print_written(&out, json)
+}
+
+fn part(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, parts)| index.parse().ok().zip(parts.parse().ok()));
+    numbers.filter(|(index, parts)| index < parts).ok_or("give I/N with I from 0 to below N, such as 0/4")
 }

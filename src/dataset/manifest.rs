@@ -1,4 +1,7 @@
-//! `manifest.json`: what a data set was made from, and the checksum of each shard.
+//! `manifest.json`: what a data set is made from, and the shards that it has when it is whole.
+//!
+//! It follows from the settings alone, and each shard's checksum lies beside that shard. So every machine writes the
+//! same manifest, and their folders can be copied together with no step to merge them.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,12 +12,15 @@ use serde_json::Value;
 
 use super::{DataConfig, Split};
 use crate::error::{Error, InFile, Result};
-use crate::evidence::Task;
 use crate::files::{read_versioned, write_json};
 use crate::language::Noun;
+use crate::scene::Catalogue;
 
 /// The version of the stored format that this release writes. It reads every earlier one.
 const FORMAT_VERSION: u32 = 1;
+
+/// The shard of asset pictures, which belongs to no split.
+pub(super) const ASSETS_SHARD: &str = "assets-000000.tar";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Manifest {
@@ -22,36 +28,27 @@ pub(super) struct Manifest {
     pub seed: u64,
     /// Left untyped, so that a data set still opens after the settings have changed.
     pub config: Value,
+    /// The digest of the user's meshes, if there are any.
+    pub assets: Option<String>,
     pub categories: Vec<Noun>,
-    pub splits: BTreeMap<Split, SplitEntry>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct SplitEntry {
-    /// False until the split's last shard is written.
-    pub complete: bool,
-    /// By file name, which sorts each kind into the order of its samples.
-    pub shards: BTreeMap<String, ShardEntry>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct ShardEntry {
-    pub kind: Kind,
-    pub bytes: u64,
-    pub sha256: String,
-    pub samples: usize,
-    /// How many questions of each task it holds.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub tasks: BTreeMap<Task, usize>,
+    /// The file names of each kind's shards, in the order of their samples.
+    pub splits: BTreeMap<Split, BTreeMap<Kind, Vec<String>>>,
 }
 
 /// What the samples of a shard are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Kind {
     Scenes,
+    References,
     Questions,
     Counterworlds,
+}
+
+impl Kind {
+    pub fn file_name(self, split: Split, number: usize) -> String {
+        format!("{split}-{self}-{number:06}.tar")
+    }
 }
 
 impl fmt::Display for Kind {
@@ -61,6 +58,27 @@ impl fmt::Display for Kind {
 }
 
 impl Manifest {
+    pub fn new(config: &DataConfig, seed: u64, catalogue: &Catalogue) -> Result<Self> {
+        let shards = |split| {
+            let size = config.size(split);
+            let kinds = [Kind::Scenes, Kind::References, Kind::Questions].map(|kind| (kind, size.scenes()));
+            let names = |(kind, samples): (Kind, usize)| {
+                (kind, (0..samples.div_ceil(config.shard_size)).map(|number| kind.file_name(split, number)).collect())
+            };
+            (split, kinds.into_iter().chain([(Kind::Counterworlds, size.counterworlds)]).map(names).collect())
+        };
+        let kinds = catalogue.categories().iter();
+        Ok(Self {
+            version: FORMAT_VERSION,
+            seed,
+            // By way of text, so that an `f32` keeps its short decimal form.
+            config: serde_json::to_string(config).and_then(|text| serde_json::from_str(&text)).in_file("config")?,
+            assets: catalogue.assets_digest().map(str::to_owned),
+            categories: kinds.map(|kind| Noun { singular: kind.name.clone(), plural: kind.plural.clone() }).collect(),
+            splits: Split::ALL.map(shards).into(),
+        })
+    }
+
     pub fn path(folder: &Path) -> PathBuf {
         folder.join("manifest.json")
     }
@@ -69,32 +87,19 @@ impl Manifest {
         read_versioned(&Self::path(folder), FORMAT_VERSION)
     }
 
-    pub fn write(&self, folder: &Path) -> Result<()> {
-        write_json(&Self::path(folder), self)
-    }
-
-    /// The manifest of `folder` if it was begun with the same settings, or an empty one if the folder has none.
-    pub fn resume(folder: &Path, config: &DataConfig, seed: u64, categories: Vec<Noun>) -> Result<Self> {
-        // By way of text, so that an `f32` keeps its short decimal form.
-        let config = serde_json::to_string(config).and_then(|text| serde_json::from_str(&text)).in_file(folder)?;
-        let fresh = Self { version: FORMAT_VERSION, seed, config, categories, splits: BTreeMap::new() };
+    /// Writes the manifest to a new folder, and refuses one that was begun with another.
+    pub fn claim(&self, folder: &Path) -> Result<()> {
         if !Self::path(folder).exists() {
-            return Ok(fresh);
+            return write_json(&Self::path(folder), self);
         }
         let stored = Self::read(folder)?;
-        let conflict = if stored.version != fresh.version || stored.categories != fresh.categories {
-            Some("another release of worldflow".to_owned())
-        } else {
-            difference("seed", &stored.seed.into(), &seed.into())
-                .or_else(|| difference("data", &stored.config, &fresh.config))
-        };
-        match conflict {
-            Some(conflict) => Err(Error::file(
-                folder,
-                format!("holds data made with {conflict}; choose another folder, or delete it"),
-            )),
-            None => Ok(stored),
-        }
+        let conflict = difference("seed", &stored.seed.into(), &self.seed.into())
+            .or_else(|| difference("data", &stored.config, &self.config))
+            .or_else(|| (stored.assets != self.assets).then(|| "other --assets".to_owned()))
+            .or_else(|| (stored != *self).then(|| "another release of worldflow".to_owned()));
+        conflict.map_or(Ok(()), |conflict| {
+            Err(Error::file(folder, format!("holds data made with {conflict}; choose another folder, or delete it")))
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! `docs/data.md` describes the stored format.
 
+mod builder;
 mod config;
 pub(crate) mod export;
 mod generate;
@@ -15,8 +16,11 @@ mod split;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub use builder::Generating;
 pub(crate) use config::DataConfig;
 pub(crate) use generate::generate;
 pub(crate) use reader::Dataset;
-pub(crate) use records::{AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets};
+pub(crate) use records::{
+    AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets,
+};
 pub use split::Split;

@@ -8,18 +8,18 @@ use image::{DynamicImage, GrayImage, ImageFormat, RgbImage};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
-use super::manifest::{Kind, Manifest};
+use super::manifest::{ASSETS_SHARD, Kind, Manifest};
 use super::sampling::{self, MAX_VIEWS};
 use super::shard::{self, record_file};
 use super::{AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, Split};
 use crate::error::{Error, InFile, Result};
-use crate::evidence::{Grade, Task, ViewSet};
+use crate::evidence::{Grade, ViewSet};
 use crate::files::checksum;
 use crate::language::{Names, Noun};
 use crate::random::Rng;
 
 /// A generated folder. Only the names and places of its files are held in memory.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Dataset {
     folder: PathBuf,
     categories: Vec<Noun>,
@@ -30,46 +30,48 @@ pub(crate) struct Dataset {
     files: HashMap<String, (usize, Range<u64>)>,
     /// The ids of the samples, in order.
     samples: HashMap<(Split, Kind), Vec<String>>,
-    /// How many questions of each task there are.
-    tasks: BTreeMap<Split, BTreeMap<Task, usize>>,
+    /// The ids of the asset pictures.
+    assets: Vec<String>,
 }
 
 impl Dataset {
-    /// Checks every shard against the manifest, and indexes it.
+    /// Checks and indexes every shard of each split that the folder has.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         if !Manifest::path(folder).is_file() {
             return Err(Error::file(folder, "has no manifest.json; make a data set there with `worldflow generate`"));
         }
         let manifest = Manifest::read(folder)?;
-        if let Some((split, _)) = manifest.splits.iter().find(|(_, entry)| !entry.complete) {
-            let reason = format!("its {split} split is unfinished; `worldflow generate --splits {split}` carries on");
-            return Err(Error::file(folder, reason));
+        let mut shards = Vec::new();
+        for (&split, kinds) in &manifest.splits {
+            let names = kinds.iter().flat_map(|(&kind, names)| names.iter().map(move |name| (kind, name)));
+            let own: Vec<_> = names.map(|(kind, name)| (Some((split, kind)), folder.join(name))).collect();
+            match own.iter().find(|(_, path)| !is_begun(path)) {
+                None => shards.extend(own),
+                Some((_, lacking)) if own.iter().any(|(_, path)| is_begun(path)) => {
+                    let reason = format!(
+                        "is missing, so the {split} split is unfinished; `worldflow generate --splits {split}` carries \
+                         on, or copy in the other --shard parts"
+                    );
+                    return Err(Error::file(lacking, reason));
+                }
+                Some(_) => {}
+            }
         }
-        let entries: Vec<_> = (manifest.splits.iter())
-            .flat_map(|(&split, entry)| entry.shards.iter().map(move |(name, shard)| (split, folder.join(name), shard)))
-            .collect();
-        let indexes: Vec<_> = entries.par_iter().map(|(_, path, entry)| shard::index(path, entry)).collect();
+        shards.extend(Some((None, folder.join(ASSETS_SHARD))).filter(|(_, path)| is_begun(path)));
+        let indexes: Vec<_> = shards.par_iter().map(|(_, path)| shard::index(path)).collect();
 
-        let mut dataset = Self {
-            folder: folder.to_owned(),
-            categories: manifest.categories.clone(),
-            checksums: BTreeMap::new(),
-            shards: Vec::new(),
-            files: HashMap::new(),
-            samples: HashMap::new(),
-            tasks: BTreeMap::new(),
-        };
-        for ((split, path, entry), index) in entries.into_iter().zip(indexes) {
-            for (name, span) in index? {
-                let id = name.strip_suffix(".json").map(str::to_owned);
-                dataset.samples.entry((split, entry.kind)).or_default().extend(id);
-                dataset.files.insert(name, (dataset.shards.len(), span));
+        let mut dataset = Self { folder: folder.to_owned(), categories: manifest.categories, ..Self::default() };
+        for ((place, path), index) in shards.into_iter().zip(indexes) {
+            let shard::Index { sha256, files } = index?;
+            let ids = files.iter().filter_map(|(name, _)| name.strip_suffix(".json").map(str::to_owned));
+            if let Some((split, kind)) = place {
+                dataset.samples.entry((split, kind)).or_default().extend(ids);
+                dataset.checksums.entry(split).or_default().push_str(&sha256);
+            } else {
+                dataset.assets.extend(ids);
             }
-            for (&task, questions) in &entry.tasks {
-                *dataset.tasks.entry(split).or_default().entry(task).or_default() += questions;
-            }
-            dataset.checksums.entry(split).or_default().push_str(&entry.sha256);
+            dataset.files.extend(files.into_iter().map(|(name, span)| (name, (dataset.shards.len(), span))));
             dataset.shards.push(path);
         }
         Ok(dataset)
@@ -87,7 +89,7 @@ impl Dataset {
 
     /// A picture of each category and occluder. Read one with [`Self::image`].
     pub fn assets(&self) -> Result<Vec<AssetRecord>> {
-        Ok(Vec::new())
+        self.assets.iter().map(|id| self.record(id, |_| true)).collect()
     }
 
     pub fn scene_count(&self, split: Split) -> usize {
@@ -116,14 +118,13 @@ impl Dataset {
     }
 
     pub fn group(&self, split: Split, index: usize) -> Result<QuestionGroup> {
-        let group = self.record(self.id(split, Kind::Questions, index)?, |group: &QuestionGroup| {
+        self.record(self.id(split, Kind::Questions, index)?, |group: &QuestionGroup| {
             let views = group.views.len();
             (1..=MAX_VIEWS).contains(&views)
                 && [group.labels.len(), group.images.len()] == [views; 2]
                 && group.views.iter().all(|&view| view < ViewSet::CAPACITY)
                 && group.questions.iter().all(|question| question.program.fits(self.categories.len(), views))
-        })?;
-        Ok(self.weighted(group, split))
+        })
     }
 
     pub fn counterworlds(&self, split: Split, index: usize) -> Result<CounterworldRecord> {
@@ -144,34 +145,14 @@ impl Dataset {
     /// Draws fresh views, labels and up to `questions` questions as the stored groups were drawn, or `None` if the
     /// scene allows no question.
     pub fn draw_group(&self, record: &SceneRecord, questions: usize, rng: &mut Rng) -> Option<QuestionGroup> {
-        let group = sampling::draw_group(format!("{}-drawn", record.id), record, &self.categories, questions, rng)?;
-        Some(self.weighted(group, record.split))
-    }
-
-    /// Whether `reply` commits to the gold answer, in any wording.
-    pub fn is_correct(&self, group: &QuestionGroup, question: &Question, reply: &str) -> bool {
-        let names = Names { nouns: &self.categories, labels: &group.labels };
-        let parse = |text| names.parse_reply(&question.program, text);
-        parse(reply).is_some_and(|answer| Some(answer) == parse(&question.answer))
+        sampling::draw_group(&format!("{}-drawn", record.id), record, &self.categories, questions, rng)
     }
 
     /// The marks of `reply`, which may give its answer in any wording.
     pub fn grade(&self, group: &QuestionGroup, question: &Question, reply: &str) -> Grade {
+        let Question { program, text, gold, .. } = question;
         let names = Names { nouns: &self.categories, labels: &group.labels };
-        let parsed = names.parse_reply(&question.program, reply).is_some();
-        Grade { parsed, exact: self.is_correct(group, question, reply), ..Grade::default() }
-    }
-
-    fn weighted(&self, mut group: QuestionGroup, split: Split) -> QuestionGroup {
-        let weight = |task| {
-            let tasks = self.tasks.get(&split)?;
-            let even_share = tasks.values().sum::<usize>() as f32 / tasks.len() as f32;
-            tasks.get(&task).map(|&questions| even_share / questions.max(1) as f32)
-        };
-        for question in &mut group.questions {
-            question.weight = weight(question.task).unwrap_or(1.0);
-        }
-        group
+        program.grade(gold, names.parse_reply(program, text, reply).as_ref())
     }
 
     fn ids(&self, split: Split, kind: Kind) -> &[String] {
@@ -211,4 +192,9 @@ impl Dataset {
         let path = &self.shards[*shard];
         Ok((path.join(name), shard::read(path, span)?))
     }
+}
+
+/// Whether there is any trace of a shard. A split with no trace of any was not asked for.
+fn is_begun(shard: &Path) -> bool {
+    shard.exists() || shard::checksum_file(shard).exists()
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Split;
-use crate::evidence::{Category, CountInterval, Evidence, Family, Program, Status, Task, ViewSet};
+use crate::evidence::{Answer, Category, CountInterval, Evidence, Family, Lattice, Program, Status, Task, ViewSet};
 use crate::scene::{Hiding, Scene};
 
 /// The label of the marked picture of the empty table.
@@ -46,8 +46,20 @@ pub(crate) struct AssetRecord {
     pub name: String,
     /// True of a category, and false of an occluder.
     pub counted: bool,
-    /// The range of its longest extent, in metres.
-    pub size: [f32; 2],
+    /// The user's mesh, if it is one.
+    pub file: Option<String>,
+    /// The extent of the first asset shown along its own x, y and z, in metres.
+    pub size: [f32; 3],
+    pub image: ImageKey,
+}
+
+/// The marked picture of a scene's empty table.
+#[derive(Serialize)]
+pub(super) struct ReferenceRecord {
+    pub id: String,
+    pub scene: String,
+    /// The scene's view whose camera took it.
+    pub view: usize,
     pub image: ImageKey,
 }
 
@@ -60,6 +72,8 @@ pub(crate) struct SceneRecord {
     pub seen: bool,
     /// One for each of the scene's views.
     pub images: Vec<ImageKey>,
+    /// The marked picture of its empty table, if some view shows the table's front.
+    pub reference: Option<ImageKey>,
     pub scene: Scene,
 }
 
@@ -103,8 +117,10 @@ pub(crate) struct Question {
     pub answer: String,
     #[serde(with = "json_text")]
     pub program: Program,
-    /// The source weight of section 4.7. It gives every task the same total in its split, and averages 1.
-    #[serde(skip)]
+    /// The program's result, with every tie.
+    #[serde(with = "json_text")]
+    pub gold: Answer,
+    /// The source weight of section 4.7. Every task has the same quota, so a generated question has 1.
     pub weight: f32,
 }
 
@@ -137,20 +153,18 @@ pub(crate) struct SubsetTargets {
 impl SceneRecord {
     /// The gold evidence of some of the scene's views. The true count lies in each of its intervals.
     pub fn evidence(&self, views: ViewSet) -> Evidence {
-        self.evidence_where(views, |hiding| hiding != Hiding::Nowhere)
-    }
-
-    /// The evidence without the poses of real, unconfirmed objects, which the pixels cannot tell.
-    pub(super) fn grid_evidence(&self, views: ViewSet) -> Evidence {
-        self.evidence_where(views, |hiding| hiding == Hiding::Placement)
+        (0..self.categories()).map(|index| self.counts(views, Category(index), Hiding::RealPoseOnly)).collect()
     }
 
     /// The targets of `question` on `subset`, which counts views in the order in which `group` shows them.
     pub fn targets(&self, group: &QuestionGroup, question: &Question, subset: ViewSet) -> SubsetTargets {
-        let views = scene_views(&group.views, subset);
-        let [gold, grid] = [self.evidence(views), self.grid_evidence(views)].map(|evidence| SubsetTargets {
-            count: question.program.quantity().map(|quantity| evidence.count(quantity)),
-            status: question.program.claim().map(|claim| claim.status(&evidence)),
+        let [gold, grid] = [Hiding::RealPoseOnly, Hiding::Placement].map(|least| {
+            let counts = |subset, category| self.counts(scene_views(&group.views, subset), category, least);
+            let lattice = Lattice::new(group.views.len(), counts);
+            SubsetTargets {
+                count: question.program.quantity().map(|quantity| lattice.count(subset, quantity)),
+                status: question.program.claim().map(|claim| lattice.status(subset, claim)),
+            }
         });
         SubsetTargets {
             count: gold.count.filter(|_| gold.count == grid.count),
@@ -162,9 +176,9 @@ impl SceneRecord {
         self.scene.views.first().map_or(0, |view| view.hidden.len())
     }
 
-    fn evidence_where(&self, views: ViewSet, is_open: impl Fn(Hiding) -> bool) -> Evidence {
-        let tallies = (0..self.categories()).map(|index| self.scene.tallies(views, Category(index)));
-        tallies.map(|regions| regions.map(|tally| CountInterval::new(tally.confirmed, is_open(tally.hiding)))).collect()
+    /// A count is open from `least` hiding upward.
+    fn counts(&self, views: ViewSet, category: Category, least: Hiding) -> [CountInterval; 4] {
+        self.scene.tallies(views, category).map(|tally| CountInterval::new(tally.confirmed, tally.hiding >= least))
     }
 }
 

@@ -1,18 +1,15 @@
 //! WebDataset shards: plain tar, in which adjacent files with the same name up to the first dot form a sample.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use image::{EncodableLayout, ImageBuffer, ImageFormat, PixelWithColorType};
+use image::{EncodableLayout, ImageBuffer, ImageFormat, PixelWithColorType, RgbImage};
 use serde::Serialize;
 
 use super::ImageKey;
-use super::manifest::{Kind, ShardEntry};
 use crate::error::{Error, InFile, Result};
-use crate::evidence::Task;
 use crate::files::{checksum, write_atomically};
 use crate::scene::Frame;
 
@@ -24,6 +21,10 @@ impl Sample {
         let name = record_file(id);
         let json = serde_json::to_vec(record).in_file(&name)?;
         Ok(Self(vec![(name, json)]))
+    }
+
+    pub fn with_picture(mut self, key: &ImageKey, picture: &RgbImage) -> Result<Self> {
+        self.add_png(key.colour_file(), picture).map(|()| self)
     }
 
     pub fn add_frame(&mut self, key: &ImageKey, frame: &Frame) -> Result<()> {
@@ -48,8 +49,13 @@ pub(super) fn record_file(id: &str) -> String {
     format!("{id}.json")
 }
 
-/// Writes a shard whose bytes depend on `samples` alone.
-pub(super) fn write(path: &Path, kind: Kind, samples: &[Sample], tasks: BTreeMap<Task, usize>) -> Result<ShardEntry> {
+/// The file beside a shard that holds its checksum, as `sha256sum` writes it.
+pub(super) fn checksum_file(shard: &Path) -> PathBuf {
+    shard.with_added_extension("sha256")
+}
+
+/// Writes a shard whose bytes depend on `samples` alone, and then its checksum, which marks it as finished.
+pub(super) fn write(path: &Path, samples: &[Sample]) -> Result<()> {
     let mut archive = tar::Builder::new(Vec::new());
     for (name, content) in samples.iter().flat_map(|sample| &sample.0) {
         let mut header = tar::Header::new_ustar();
@@ -62,24 +68,44 @@ pub(super) fn write(path: &Path, kind: Kind, samples: &[Sample], tasks: BTreeMap
     }
     let bytes = archive.into_inner().in_file(path)?;
     write_atomically(path, &bytes)?;
-    Ok(ShardEntry { kind, bytes: bytes.len() as u64, sha256: checksum(&bytes), samples: samples.len(), tasks })
+    let name = path.file_name().unwrap_or_default().display();
+    write_atomically(&checksum_file(path), format!("{}  {name}\n", checksum(&bytes)).as_bytes())
 }
 
-/// Checks a shard against its entry, and lists the name and the bytes of each file in it, in order.
-pub(super) fn index(path: &Path, entry: &ShardEntry) -> Result<Vec<(String, Range<u64>)>> {
+pub(super) fn is_sound(path: &Path) -> bool {
+    verified(path).is_ok()
+}
+
+/// The bytes of a shard and their checksum, if that is the stored one.
+fn verified(path: &Path) -> Result<(Vec<u8>, String)> {
     const REMEDY: &str = "copy it afresh, or run `worldflow generate` again";
-    let bytes = fs::read(path).map_err(|error| Error::file(path, format!("{error}; {REMEDY}")))?;
-    if checksum(&bytes) != entry.sha256 {
-        let reason = format!("is damaged: its checksum is not the manifest's. Delete it, then {REMEDY}");
-        return Err(Error::file(path, reason));
+    let read = |path: &Path| fs::read(path).map_err(|error| Error::file(path, format!("{error}; {REMEDY}")));
+    let (bytes, stored) = (read(path)?, read(&checksum_file(path))?);
+    let sha256 = checksum(&bytes);
+    if !stored.starts_with(sha256.as_bytes()) {
+        return Err(Error::file(path, format!("is damaged: its checksum is not the stored one; {REMEDY}")));
     }
+    Ok((bytes, sha256))
+}
+
+/// What a sound shard holds.
+pub(super) struct Index {
+    pub sha256: String,
+    /// The name and the bytes of each file, in order.
+    pub files: Vec<(String, Range<u64>)>,
+}
+
+/// Checks a shard, and lists its files.
+pub(super) fn index(path: &Path) -> Result<Index> {
+    let (bytes, sha256) = verified(path)?;
     let locate = |file: io::Result<tar::Entry<_>>| {
         let file = file?;
         let start = file.raw_file_position();
         Ok((file.path()?.to_string_lossy().into_owned(), start..start.saturating_add(file.size())))
     };
     let mut archive = tar::Archive::new(Cursor::new(bytes));
-    archive.entries_with_seek().and_then(|files| files.map(locate).collect::<io::Result<_>>()).in_file(path)
+    let files = archive.entries_with_seek().and_then(|files| files.map(locate).collect()).in_file(path)?;
+    Ok(Index { sha256, files })
 }
 
 /// Reads one of the files that [`index`] listed.

@@ -23,6 +23,15 @@ impl Status {
     pub fn is_decided(self) -> bool {
         self != Self::Undetermined
     }
+
+    /// The status of the opposite claim.
+    pub(super) fn negated(self) -> Self {
+        match self {
+            Self::True => Self::False,
+            Self::False => Self::True,
+            Self::Undetermined => Self::Undetermined,
+        }
+    }
 }
 
 /// How one count stands to another.
@@ -39,7 +48,7 @@ pub(crate) enum Relation {
 impl Relation {
     pub const ALL: [Self; 5] = [Self::Fewer, Self::AtMost, Self::Exactly, Self::AtLeast, Self::More];
 
-    fn holds(self, left: usize, right: usize) -> bool {
+    pub(super) fn holds(self, left: usize, right: usize) -> bool {
         match self {
             Self::Fewer => left < right,
             Self::AtMost => left <= right,
@@ -72,6 +81,16 @@ impl Claim {
             Self::Not(claim) => !claim.holds(count),
             Self::And(claims) => claims.iter().all(|claim| claim.holds(count)),
             Self::Or(claims) => claims.iter().any(|claim| claim.holds(count)),
+        }
+    }
+
+    /// Whether any of its quantities passes `test`.
+    pub(super) fn mentions(&self, test: &dyn Fn(Quantity) -> bool) -> bool {
+        match self {
+            Self::Count(quantity, ..) => test(*quantity),
+            Self::Compare(left, _, right) => test(*left) || test(*right),
+            Self::Not(claim) => claim.mentions(test),
+            Self::And(claims) | Self::Or(claims) => claims.iter().any(|claim| claim.mentions(test)),
         }
     }
 

@@ -8,6 +8,17 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Category(pub usize);
 
+impl Category {
+    /// Its objects in one region.
+    pub fn at(self, region: Region) -> Quantity {
+        Quantity { category: self, region: Some(region) }
+    }
+
+    pub fn by_region(self) -> [Quantity; 4] {
+        Region::ALL.map(|region| self.at(region))
+    }
+}
+
 /// A quarter of the table, as seen from its front.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -69,6 +80,16 @@ pub(crate) struct Quantity {
 }
 
 impl Quantity {
+    /// Whether some object could count toward both.
+    pub(super) fn overlaps(self, other: Self) -> bool {
+        self.category == other.category && self.region.zip(other.region).is_none_or(|(own, theirs)| own == theirs)
+    }
+
+    /// Its interval, given those of its category in each region.
+    pub(super) fn among(self, regions: &[CountInterval; 4]) -> CountInterval {
+        self.region.map_or_else(|| regions.iter().copied().sum(), |region| regions[region as usize])
+    }
+
     /// Whether an object of `category` that stands in `region` counts toward this quantity.
     pub fn covers(self, category: Category, region: Region) -> bool {
         self.category == category && self.region.is_none_or(|own| own == region)
@@ -88,10 +109,9 @@ pub(crate) struct Evidence(Vec<[CountInterval; 4]>);
 impl Evidence {
     /// The interval of a [`Quantity`], or of a [`Category`] on the whole table.
     pub fn count(&self, quantity: impl Into<Quantity>) -> CountInterval {
-        let Quantity { category, region } = quantity.into();
+        let quantity = quantity.into();
         // Evidence that does not cover a category neither confirms nor excludes it.
-        let Some(regions) = self.0.get(category.0) else { return CountInterval::at_least(0) };
-        region.map_or_else(|| regions.iter().copied().sum(), |region| regions[region as usize])
+        self.0.get(quantity.category.0).map_or(CountInterval::at_least(0), |regions| quantity.among(regions))
     }
 }
 

@@ -1,32 +1,31 @@
 //! The evidence of every subset of some views.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::rc::Rc;
+use super::{Category, Claim, CountInterval, Quantity, Status, ViewSet};
 
-use super::{Evidence, ViewSet};
-
-/// The evidence lattice over some views. A node is worked out when it is first needed, and only once.
+/// The evidence lattice over some views. It asks its source only for the subsets and categories that are needed.
 pub(crate) struct Lattice<'a> {
     views: ViewSet,
-    source: Box<dyn Fn(ViewSet) -> Evidence + 'a>,
-    nodes: RefCell<HashMap<ViewSet, Rc<Evidence>>>,
+    source: Box<dyn Fn(ViewSet, Category) -> [CountInterval; 4] + 'a>,
 }
 
 impl<'a> Lattice<'a> {
-    /// `source` gives the evidence of any subset of the views `0..views`.
-    pub fn new(views: usize, source: impl Fn(ViewSet) -> Evidence + 'a) -> Self {
-        Self { views: ViewSet::all(views), source: Box::new(source), nodes: RefCell::default() }
+    /// `source` gives what any subset of the views `0..views` proves about a category, region by region.
+    pub fn new(views: usize, source: impl Fn(ViewSet, Category) -> [CountInterval; 4] + 'a) -> Self {
+        Self { views: ViewSet::all(views), source: Box::new(source) }
     }
 
-    /// The evidence of `subset`. A view that the lattice lacks shows nothing.
-    pub fn at(&self, subset: ViewSet) -> Rc<Evidence> {
-        let subset = subset.iter().filter(|&view| self.views.contains(view)).collect();
-        Rc::clone(self.nodes.borrow_mut().entry(subset).or_insert_with(|| Rc::new((self.source)(subset))))
+    /// All its views.
+    pub fn top(&self) -> ViewSet {
+        self.views
     }
 
-    /// The evidence of all the views together.
-    pub fn top(&self) -> Rc<Evidence> {
-        self.at(self.views)
+    /// What `subset` proves about a quantity. A view that the lattice lacks shows nothing.
+    pub fn count(&self, subset: ViewSet, quantity: impl Into<Quantity>) -> CountInterval {
+        let quantity = quantity.into();
+        quantity.among(&(self.source)(subset.intersection(self.views), quantity.category))
+    }
+
+    pub fn status(&self, subset: ViewSet, claim: &Claim) -> Status {
+        claim.status_given(&|quantity| self.count(subset, quantity))
     }
 }

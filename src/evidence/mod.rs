@@ -2,8 +2,10 @@
 //!
 //! Nothing here knows of pixels or tensors, so the same code serves measured evidence and predicted evidence.
 
+mod answer;
 mod claim;
 mod count;
+mod executor;
 mod grade;
 mod lattice;
 mod program;
@@ -13,10 +15,11 @@ mod tests;
 mod view_set;
 mod worlds;
 
+pub(crate) use answer::{Answer, Options, Presence};
 pub(crate) use claim::{Claim, Relation, Status};
 pub(crate) use count::{Category, CountInterval, Evidence, Quantity, Region};
-pub(crate) use grade::{Component, Grade};
+pub(crate) use grade::Grade;
 pub(crate) use lattice::Lattice;
-pub(crate) use program::{Answer, Inventory, Program, Query};
+pub(crate) use program::{Program, Query};
 pub(crate) use task::{Family, Task};
 pub(crate) use view_set::ViewSet;

@@ -1,19 +1,35 @@
-//! Questions as programs, and the executor that answers them on a lattice.
+//! Questions as programs.
 
-use std::collections::BTreeSet;
+use std::slice;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Category, Claim, CountInterval, Evidence, Lattice, Quantity, Status, Task, ViewSet};
+use super::{Category, Claim, Quantity, Status, Task, ViewSet};
 
 /// A question before it is put into words. Its views are numbered in the order in which they are shown.
+///
+/// `base` belongs to every set of views that a task compares, and may be empty.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Program {
     /// What do all the views make of the claim?
     ClaimStatus(Claim),
+    /// To which of the claims do all the views give this status?
+    ClaimSelection { claims: Vec<Claim>, status: Status },
+    /// Which of the claims is supported, and implies the others that are?
+    StrongestClaim(Vec<Claim>),
     /// Which candidates, each taken with the base, decide a claim that the base leaves open?
     ResolvingView { claim: Claim, base: ViewSet, candidates: ViewSet },
+    /// Without which candidates is the judgment of them all lost?
+    Necessity { claim: Claim, base: ViewSet, candidates: ViewSet },
+    /// Which order of adding views to the base decides the claim soonest?
+    ShortestSequence { claim: Claim, base: ViewSet, orders: Vec<Vec<usize>> },
+    /// Which sets, taken with the base, decide the claim while no part of them does?
+    MinimalSet { claim: Claim, base: ViewSet, sets: Vec<ViewSet> },
+    /// Which candidate, taken with the base, confirms the most?
+    BestCountView { quantity: Quantity, base: ViewSet, candidates: ViewSet },
+    /// Which view first raises the confirmed count, as they are added to the base in order?
+    FirstGainView { quantity: Quantity, base: ViewSet, order: Vec<usize> },
     /// What is the most that all the views establish?
     MaximalAnswer(Query),
 }
@@ -25,96 +41,96 @@ pub(crate) enum Query {
     Count(Quantity),
     /// Which of these categories are on the table.
     Inventory(Vec<Category>),
-}
-
-/// The result of a [`Program`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Answer {
-    Status(Status),
-    /// Some of the offered views, or none of them.
-    Views(ViewSet),
-    Count(CountInterval),
-    Inventory(Inventory),
-}
-
-/// Categories, sorted by what is known of their presence.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Inventory {
-    /// At least one is confirmed.
-    pub confirmed: BTreeSet<Category>,
-    /// None is confirmed, but one could be hidden.
-    pub possible: BTreeSet<Category>,
-    /// None is confirmed, and none could be hidden.
-    pub excluded: BTreeSet<Category>,
+    /// Which regions have an object of this category.
+    Regions(Category),
 }
 
 impl Program {
-    pub fn run(&self, lattice: &Lattice) -> Answer {
-        match self {
-            Self::ClaimStatus(claim) => Answer::Status(claim.status(&lattice.top())),
-            Self::ResolvingView { claim, base, candidates } => {
-                let decides = |views| claim.status(&lattice.at(views)).is_decided();
-                let open = !decides(*base);
-                Answer::Views(candidates.iter().filter(|&view| open && decides(base.with(view))).collect())
-            }
-            Self::MaximalAnswer(Query::Count(quantity)) => Answer::Count(lattice.top().count(*quantity)),
-            Self::MaximalAnswer(Query::Inventory(categories)) => {
-                Answer::Inventory(Inventory::take(categories, &lattice.top()))
-            }
-        }
-    }
-
     pub fn task(&self) -> Task {
         match self {
             Self::ClaimStatus(_) => Task::ClaimStatus,
+            Self::ClaimSelection { .. } => Task::ClaimSelection,
+            Self::StrongestClaim(_) => Task::StrongestClaim,
             Self::ResolvingView { .. } => Task::ResolvingView,
+            Self::Necessity { .. } => Task::Necessity,
+            Self::ShortestSequence { .. } => Task::ShortestSequence,
+            Self::MinimalSet { .. } => Task::MinimalSet,
+            Self::BestCountView { .. } => Task::BestCountView,
+            Self::FirstGainView { .. } => Task::FirstGainView,
             Self::MaximalAnswer(_) => Task::MaximalAnswer,
+        }
+    }
+
+    /// The claim that it is about, or the claims that it offers.
+    pub fn claims(&self) -> &[Claim] {
+        match self {
+            Self::ClaimSelection { claims, .. } | Self::StrongestClaim(claims) => claims,
+            Self::ClaimStatus(claim)
+            | Self::ResolvingView { claim, .. }
+            | Self::Necessity { claim, .. }
+            | Self::ShortestSequence { claim, .. }
+            | Self::MinimalSet { claim, .. } => slice::from_ref(claim),
+            Self::BestCountView { .. } | Self::FirstGainView { .. } | Self::MaximalAnswer(_) => &[],
+        }
+    }
+
+    /// The distinct quantities that it mentions, sorted.
+    pub fn quantities(&self) -> Vec<Quantity> {
+        let mut quantities = match self {
+            Self::BestCountView { quantity, .. }
+            | Self::FirstGainView { quantity, .. }
+            | Self::MaximalAnswer(Query::Count(quantity)) => vec![*quantity],
+            Self::MaximalAnswer(Query::Inventory(categories)) => categories.iter().map(|&one| one.into()).collect(),
+            Self::MaximalAnswer(Query::Regions(category)) => category.by_region().into(),
+            _ => self.claims().iter().flat_map(Claim::quantities).collect(),
+        };
+        quantities.sort_unstable();
+        quantities.dedup();
+        quantities
+    }
+
+    /// The one claim that the question is about, if there is one.
+    pub fn claim(&self) -> Option<&Claim> {
+        if let [claim] = self.claims() { Some(claim) } else { None }
+    }
+
+    /// The one quantity that the question is about, if there is one.
+    pub fn quantity(&self) -> Option<Quantity> {
+        <[_; 1]>::try_from(self.quantities()).ok().map(|[quantity]| quantity)
+    }
+
+    /// Whether it mentions a region of the table.
+    pub fn is_regional(&self) -> bool {
+        self.quantities().iter().any(|quantity| quantity.region.is_some())
+    }
+
+    /// How many claims, orders or sets it offers.
+    pub fn options(&self) -> usize {
+        match self {
+            Self::ClaimSelection { claims, .. } | Self::StrongestClaim(claims) => claims.len(),
+            Self::ShortestSequence { orders, .. } => orders.len(),
+            Self::MinimalSet { sets, .. } => sets.len(),
+            _ => 0,
+        }
+    }
+
+    /// Its base, and the other views that it names.
+    pub fn views(&self) -> (ViewSet, Vec<usize>) {
+        match self {
+            Self::ResolvingView { base, candidates, .. }
+            | Self::Necessity { base, candidates, .. }
+            | Self::BestCountView { base, candidates, .. } => (*base, (*candidates).into()),
+            Self::ShortestSequence { base, orders, .. } => (*base, orders.concat()),
+            Self::MinimalSet { base, sets, .. } => (*base, sets.iter().flat_map(|set| set.iter()).collect()),
+            Self::FirstGainView { base, order, .. } => (*base, order.clone()),
+            _ => Default::default(),
         }
     }
 
     /// Whether it mentions only the first `categories` categories and the first `views` views.
     pub fn fits(&self, categories: usize, views: usize) -> bool {
-        let is_known = |category: &Category| category.0 < categories;
-        let is_shown = |set: &ViewSet| set.is_subset_of(ViewSet::all(views));
-        let claim_fits = |claim: &Claim| claim.quantities().iter().all(|quantity| is_known(&quantity.category));
-        match self {
-            Self::ClaimStatus(claim) => claim_fits(claim),
-            Self::ResolvingView { claim, base, candidates } => {
-                claim_fits(claim) && is_shown(base) && is_shown(candidates)
-            }
-            Self::MaximalAnswer(Query::Count(quantity)) => is_known(&quantity.category),
-            Self::MaximalAnswer(Query::Inventory(categories)) => categories.iter().all(is_known),
-        }
-    }
-
-    /// The one claim that the question is about, if there is one.
-    pub fn claim(&self) -> Option<&Claim> {
-        match self {
-            Self::ClaimStatus(claim) | Self::ResolvingView { claim, .. } => Some(claim),
-            Self::MaximalAnswer(_) => None,
-        }
-    }
-
-    /// The one quantity that the question is about, if there is one.
-    pub fn quantity(&self) -> Option<Quantity> {
-        match self {
-            Self::MaximalAnswer(Query::Count(quantity)) => Some(*quantity),
-            _ => <[_; 1]>::try_from(self.claim()?.quantities()).ok().map(|[quantity]| quantity),
-        }
-    }
-}
-
-impl Inventory {
-    fn take(categories: &[Category], evidence: &Evidence) -> Self {
-        let mut inventory = Self::default();
-        for &category in categories {
-            let part = match evidence.count(category) {
-                CountInterval { lower: 1.., .. } => &mut inventory.confirmed,
-                CountInterval { upper: Some(0), .. } => &mut inventory.excluded,
-                _ => &mut inventory.possible,
-            };
-            part.insert(category);
-        }
-        inventory
+        let (base, others) = self.views();
+        base.iter().chain(others).all(|view| view < views)
+            && self.quantities().iter().all(|quantity| quantity.category.0 < categories)
     }
 }

@@ -1,6 +1,6 @@
 //! Sets of views.
 
-use std::fmt;
+use std::{fmt, iter};
 
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,31 @@ impl ViewSet {
         Self(self.0 | 1 << view)
     }
 
+    #[must_use]
+    pub fn without(self, view: usize) -> Self {
+        Self(self.0 & !Self::single(view).0)
+    }
+
+    #[must_use]
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[must_use]
+    pub fn intersection(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    /// Every smaller part of the set, the empty one included.
+    pub fn proper_subsets(self) -> impl Iterator<Item = Self> {
+        iter::successors(Some(self), move |part| Some(Self(part.0.checked_sub(1)? & self.0))).skip(1)
+    }
+
+    /// A number below `2^views` that no other set of the views `0..views` has.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
     pub fn contains(self, view: usize) -> bool {
         view < Self::CAPACITY && self.0 >> view & 1 == 1
     }
@@ -53,7 +78,7 @@ impl ViewSet {
 
     /// The members, in rising order.
     pub fn iter(self) -> impl Iterator<Item = usize> + Clone {
-        (0..Self::CAPACITY).filter(move |&view| self.contains(view))
+        (0..Self::CAPACITY - self.0.leading_zeros() as usize).filter(move |&view| self.contains(view))
     }
 }
 

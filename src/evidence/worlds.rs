@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Claim, CountInterval, Evidence, Quantity, Region, Status};
+use super::{Claim, CountInterval, Quantity, Region, Relation, Status};
 
 /// The regions that count toward the same quantities of a claim. The claim can only depend on their sum.
 struct Pool {
@@ -14,9 +14,37 @@ struct Pool {
 }
 
 impl Claim {
-    pub fn status(&self, evidence: &Evidence) -> Status {
+    /// Whether `other` holds in every world in which this claim does, whatever the evidence.
+    pub fn implies(&self, other: &Self) -> bool {
+        let counterexample = Self::And(vec![self.clone(), Self::Not(Box::new(other.clone()))]);
+        counterexample.status_given(&|_| CountInterval::at_least(0)) == Status::False
+    }
+
+    /// Parts that count no object in common vary freely of one another, so only the rest needs its worlds listed.
+    pub(super) fn status_given(&self, count: &dyn Fn(Quantity) -> CountInterval) -> Status {
+        match self {
+            Self::Count(quantity, relation, number) => {
+                compare(count(*quantity), *relation, CountInterval::exactly(*number))
+            }
+            Self::Compare(left, relation, right) if !left.overlaps(*right) => {
+                compare(count(*left), *relation, count(*right))
+            }
+            Self::Not(claim) => claim.status_given(count).negated(),
+            Self::And(parts) if are_independent(parts) => all(parts.iter().map(|part| part.status_given(count))),
+            Self::Or(parts) if are_independent(parts) => {
+                all(parts.iter().map(|part| part.status_given(count).negated())).negated()
+            }
+            _ => self.status_over_worlds(count),
+        }
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        self.mentions(&|own| other.mentions(&|theirs| own.overlaps(theirs)))
+    }
+
+    fn status_over_worlds(&self, count: &dyn Fn(Quantity) -> CountInterval) -> Status {
         let quantities = self.quantities();
-        let pools = pools(&quantities, evidence);
+        let pools = pools(&quantities, count);
         let reach = self.reach(&pools);
         let holds = |world: &[usize]| {
             self.holds(&|quantity| {
@@ -46,7 +74,36 @@ impl Claim {
     }
 }
 
-fn pools(quantities: &[Quantity], evidence: &Evidence) -> Vec<Pool> {
+fn are_independent(parts: &[Claim]) -> bool {
+    (0..parts.len()).all(|index| !parts[..index].iter().any(|earlier| earlier.overlaps(&parts[index])))
+}
+
+/// The status of the conjunction of independent claims.
+fn all(statuses: impl Iterator<Item = Status>) -> Status {
+    statuses.fold(Status::True, |so_far, status| match (so_far, status) {
+        (Status::False, _) | (_, Status::True) => so_far,
+        _ => status,
+    })
+}
+
+/// The status of a relation between two counts that vary freely of one another.
+fn compare(left: CountInterval, relation: Relation, right: CountInterval) -> Status {
+    let can_exceed = |one: CountInterval, other: CountInterval| one.upper.is_none_or(|upper| upper > other.lower);
+    let can_reach = |one: CountInterval, other: CountInterval| one.upper.is_none_or(|upper| upper >= other.lower);
+    // A relation depends only on the order of its two counts, so one pair of numbers stands for each order.
+    let orders = [
+        (can_exceed(right, left), relation.holds(0, 1)),
+        (can_reach(left, right) && can_reach(right, left), relation.holds(0, 0)),
+        (can_exceed(left, right), relation.holds(1, 0)),
+    ];
+    match (orders.contains(&(true, true)), orders.contains(&(true, false))) {
+        (true, true) => Status::Undetermined,
+        (true, false) => Status::True,
+        (false, _) => Status::False,
+    }
+}
+
+fn pools(quantities: &[Quantity], count: &dyn Fn(Quantity) -> CountInterval) -> Vec<Pool> {
     let mut categories: Vec<_> = quantities.iter().map(|quantity| quantity.category).collect();
     categories.dedup();
     let mut parts = BTreeMap::<Vec<bool>, Vec<CountInterval>>::new();
@@ -54,7 +111,7 @@ fn pools(quantities: &[Quantity], evidence: &Evidence) -> Vec<Pool> {
         for region in Region::ALL {
             let covered: Vec<_> = quantities.iter().map(|quantity| quantity.covers(category, region)).collect();
             if covered.contains(&true) {
-                parts.entry(covered).or_default().push(evidence.count(Quantity { category, region: Some(region) }));
+                parts.entry(covered).or_default().push(count(category.at(region)));
             }
         }
     }

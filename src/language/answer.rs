@@ -1,40 +1,45 @@
 //! From an answer to its one canonical text.
 
-use std::collections::BTreeSet;
-
 use super::Names;
 use super::wording::{Phrases, WORDING};
-use crate::evidence::{Answer, Category, CountInterval, Inventory, Program, Query, Relation, Status};
+use crate::evidence::{Answer, CountInterval, Presence, Program, Query, Region, Relation, Status};
 
 impl Names<'_> {
-    /// The canonical text of an `answer` to `program`.
+    /// The canonical text of an `answer` to `program`. Of a tie it names the first.
     pub fn answer(&self, program: &Program, answer: &Answer) -> String {
+        let replies = &WORDING.replies;
+        let numbers = |options: &mut dyn Iterator<Item = &usize>| list(options.map(|option| (option + 1).to_string()));
         match answer {
             Answer::Status(status) => status_text(*status),
-            Answer::Views(views) => or_none(self.label_list(views.iter())),
+            Answer::Options(options) => numbers(&mut options.iter()),
+            Answer::OneOption(options) => numbers(&mut options.iter().take(1)),
+            Answer::Views(views) => list(self.sorted_labels(*views)),
+            Answer::OneView(views) => list(self.sorted_labels(*views).into_iter().take(1)),
+            Answer::Necessity { necessary, redundant } => headed([
+                (&replies.necessary, list(self.sorted_labels(*necessary))),
+                (&replies.redundant, list(self.sorted_labels(*redundant))),
+            ]),
             Answer::Count(count) => count_text(*count),
-            Answer::Inventory(inventory) => self.inventory_text(program, inventory),
+            Answer::Inventory(presence) => {
+                // Categories keep the question's order, since a reader does not know the order of the category list.
+                let asked =
+                    if let Program::MaximalAnswer(Query::Inventory(asked)) = program { &asked[..] } else { &[] };
+                presence_text(presence, asked, |category| self.noun(category).singular.clone())
+            }
+            Answer::Regions(presence) => {
+                presence_text(presence, &Region::ALL, |region| WORDING.places.regions[&region].clone())
+            }
         }
     }
+}
 
-    fn inventory_text(&self, program: &Program, inventory: &Inventory) -> String {
-        // Categories keep the question's order, since a reader does not know the order of the category list.
-        let asked = match program {
-            Program::MaximalAnswer(Query::Inventory(asked)) => asked.as_slice(),
-            _ => &[],
-        };
-        let part = |heading: &Phrases, members: &BTreeSet<Category>| {
-            let list = self.category_list(asked.iter().filter(|category| members.contains(category)));
-            format!("{}: {}", heading[0], or_none(list))
-        };
-        let replies = &WORDING.replies;
-        let parts = [
-            part(&replies.confirmed, &inventory.confirmed),
-            part(&replies.possible, &inventory.possible),
-            part(&replies.excluded, &inventory.excluded),
-        ];
-        parts.join("; ")
-    }
+fn presence_text<T: Ord + Copy>(presence: &Presence<T>, order: &[T], name: impl Fn(T) -> String) -> String {
+    let lists = presence.parts().map(|part| list(order.iter().filter(|item| part.contains(item)).map(|&it| name(it))));
+    headed(WORDING.replies.presence_headings().into_iter().zip(lists))
+}
+
+fn headed<'a>(parts: impl IntoIterator<Item = (&'a Phrases, String)>) -> String {
+    parts.into_iter().map(|(heading, list)| format!("{}: {list}", heading[0])).collect::<Vec<_>>().join("; ")
 }
 
 fn status_text(status: Status) -> String {
@@ -51,6 +56,7 @@ fn count_text(count: CountInterval) -> String {
     }
 }
 
-fn or_none(list: String) -> String {
-    if list.is_empty() { WORDING.replies.nothing[0].clone() } else { list }
+fn list(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let items: Vec<String> = items.into_iter().map(Into::into).collect();
+    if items.is_empty() { WORDING.replies.nothing[0].clone() } else { items.join(", ") }
 }

@@ -1,6 +1,7 @@
 //! Question programs and their answers, to English and back. The wording itself is data, in `data/wording.toml`.
 
 mod answer;
+mod lexicon;
 mod question;
 mod reply;
 #[cfg(test)]
@@ -11,7 +12,7 @@ pub(crate) use question::Style;
 
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::Category;
+use crate::evidence::{Category, ViewSet};
 
 /// The name of a category.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,11 +44,10 @@ impl Names<'_> {
         &self.nouns[category.0]
     }
 
-    fn label_list(&self, views: impl Iterator<Item = usize>) -> String {
-        views.map(|view| self.labels[view].as_str()).collect::<Vec<_>>().join(", ")
-    }
-
-    fn category_list<'c>(&self, categories: impl Iterator<Item = &'c Category>) -> String {
-        categories.map(|&category| self.noun(category).singular.as_str()).collect::<Vec<_>>().join(", ")
+    /// In the order of the labels, so that a list does not depend on the order in which the images are shown.
+    fn sorted_labels(&self, views: ViewSet) -> Vec<&str> {
+        let mut labels: Vec<_> = views.iter().map(|view| self.labels[view].as_str()).collect();
+        labels.sort_unstable();
+        labels
     }
 }

@@ -4,7 +4,7 @@ use rand::seq::IndexedRandom;
 
 use super::Names;
 use super::wording::{Phrases, Questions, WORDING};
-use crate::evidence::{Claim, Program, Quantity, Query, Relation};
+use crate::evidence::{Claim, Program, Quantity, Query, Relation, ViewSet};
 use crate::random::Rng;
 
 /// How a question is put.
@@ -19,26 +19,60 @@ pub(crate) enum Style {
 impl Names<'_> {
     /// One of the wordings of `program`.
     pub fn question(&self, program: &Program, style: Style, rng: &mut Rng) -> String {
-        let (questions, slots) = match program {
-            Program::ClaimStatus(claim) => (&WORDING.claim_status, vec![("{claim}", self.claim(claim, rng))]),
-            Program::ResolvingView { claim, base, candidates } => {
-                let slots = vec![
-                    ("{claim}", self.claim(claim, rng)),
-                    ("{base}", self.label_list(base.iter())),
-                    ("{candidates}", self.label_list(candidates.iter())),
-                ];
-                (&WORDING.resolving_view, slots)
-            }
-            Program::MaximalAnswer(Query::Count(Quantity { category, region })) => {
-                let place = region.map_or(&WORDING.places.table, |region| &WORDING.places.regions[&region]);
-                (&WORDING.count, vec![("{plural}", self.noun(*category).plural.clone()), ("{place}", place.clone())])
-            }
-            Program::MaximalAnswer(Query::Inventory(categories)) => {
-                (&WORDING.inventory, vec![("{categories}", self.category_list(categories.iter()))])
-            }
+        let questions = match program {
+            Program::MaximalAnswer(Query::Count(_)) => &WORDING.count,
+            Program::MaximalAnswer(Query::Inventory(_)) => &WORDING.inventory,
+            Program::MaximalAnswer(Query::Regions(_)) => &WORDING.regions,
+            _ => &WORDING.tasks[&program.task()],
         };
-        let regional = program.quantity().is_some_and(|quantity| quantity.region.is_some());
-        fill(&questions.template(style, regional, rng), &slots)
+        let template = questions.template(style, program.is_regional(), rng);
+        fill(&template, &self.slots(program, rng))
+    }
+
+    fn slots(&self, program: &Program, rng: &mut Rng) -> Vec<(&'static str, String)> {
+        let set = |views: ViewSet, between| self.sorted_labels(views).join(between);
+        let order = |views: &[usize]| views.iter().map(|&view| &*self.labels[view]).collect::<Vec<_>>().join(", ");
+        let (base, candidates) = program.views();
+        let mut slots =
+            vec![("{base}", set(base, ", ")), ("{candidates}", set(candidates.into_iter().collect(), ", "))];
+        if let Some(claim) = program.claim() {
+            slots.push(("{claim}", self.claim(claim, rng)));
+        }
+        if let Some(quantity @ Quantity { category, .. }) = program.quantity() {
+            let plural = &self.noun(category).plural;
+            slots.extend([("{plural}", plural.clone()), ("{place}", place(quantity))]);
+            slots.push(("{things}", placed(plural, quantity)));
+        }
+        match program {
+            Program::ClaimSelection { claims, status } => {
+                slots.push(("{options}", numbered(claims.iter().map(|claim| self.terse_claim(claim, rng)))));
+                slots.push(("{status}", WORDING.claims.statuses[status].clone()));
+            }
+            Program::StrongestClaim(claims) => {
+                slots.push(("{options}", numbered(claims.iter().map(|claim| self.terse_claim(claim, rng)))));
+            }
+            Program::ShortestSequence { orders, .. } => {
+                slots.push(("{options}", numbered(orders.iter().map(|views| order(views)))));
+            }
+            Program::MinimalSet { sets, .. } => {
+                slots.push(("{options}", numbered(sets.iter().map(|&views| set(views, "+")))));
+            }
+            Program::FirstGainView { order: views, .. } => slots.push(("{order}", order(views))),
+            Program::MaximalAnswer(Query::Inventory(categories)) => {
+                let names: Vec<_> = categories.iter().map(|&category| self.noun(category).singular.as_str()).collect();
+                slots.push(("{categories}", names.join(", ")));
+            }
+            Program::MaximalAnswer(Query::Regions(category)) => {
+                slots.push(("{plural}", self.noun(*category).plural.clone()));
+            }
+            _ => {}
+        }
+        slots
+    }
+
+    /// A claim as an item of a list: "a mug and no pens".
+    fn terse_claim(&self, claim: &Claim, rng: &mut Rng) -> String {
+        WORDING.claims.openers.iter().fold(self.claim(claim, rng), |text, opener| text.replace(opener, ""))
     }
 
     fn claim(&self, claim: &Claim, rng: &mut Rng) -> String {
@@ -98,9 +132,23 @@ impl Questions {
     }
 }
 
+fn numbered(options: impl Iterator<Item = String>) -> String {
+    (1..).zip(options).map(|(number, option)| format!("({number}) {option}")).collect::<Vec<_>>().join("; ")
+}
+
+/// The options that [`numbered`] put into a question, in order.
+pub(super) fn offered_texts(question: &str) -> impl Iterator<Item = &str> {
+    (1..).map_while(|number| question.split_once(&format!("({number}) "))?.1.split([';', '.', '?']).next())
+}
+
+fn place(quantity: Quantity) -> String {
+    let places = &WORDING.places;
+    quantity.region.map_or_else(|| places.table.clone(), |at| places.region.replace("{region}", &places.regions[&at]))
+}
+
 /// `noun` followed by the region of `quantity`, if it has one.
 fn placed(noun: &str, quantity: Quantity) -> String {
-    quantity.region.map_or_else(|| noun.to_owned(), |region| format!("{noun} {}", WORDING.places.regions[&region]))
+    if quantity.region.is_some() { format!("{noun} {}", place(quantity)) } else { noun.to_owned() }
 }
 
 fn pick<'a>(phrases: &'a Phrases, rng: &mut Rng) -> &'a str {

@@ -6,38 +6,15 @@
 use std::collections::BTreeSet;
 
 use super::Names;
-use super::wording::{Phrases, WORDING};
-use crate::evidence::{Answer, Category, CountInterval, Inventory, Program, Query, Relation, Status, ViewSet};
-
-/// What a word or phrase of a reply means.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Term {
-    Filler,
-    Nothing,
-    Status(Status),
-    Number(usize),
-    Bound(Relation),
-    Between,
-    OrMore,
-    OrFewer,
-    View(usize),
-    Category(Category),
-    Confirmed,
-    Possible,
-    Excluded,
-}
-
-/// The phrases that can occur in an answer to one question, each as its words.
-#[derive(Default)]
-struct Lexicon {
-    phrases: Vec<(Vec<String>, Term)>,
-    has_numerals: bool,
-}
+use super::lexicon::{Lexicon, Term, words};
+use super::wording::WORDING;
+use crate::evidence::{Answer, Category, CountInterval, Presence, Program, Query, Region, Relation, Status};
 
 impl Names<'_> {
-    /// The answer to `program` that `reply` commits to, or `None` if it hedges or cannot be understood.
-    pub fn parse_reply(&self, program: &Program, reply: &str) -> Option<Answer> {
-        let lexicon = self.lexicon(program);
+    /// The answer that `reply` commits to, or `None` if it hedges or cannot be understood. `question` is the text in
+    /// which `program` was put.
+    pub fn parse_reply(&self, program: &Program, question: &str, reply: &str) -> Option<Answer> {
+        let lexicon = Lexicon::new(self, program, question);
         // A status is one phrase, so what follows a comma is already explanation: "Yes, there are two."
         let sentences = sentences(reply, matches!(program, Program::ClaimStatus(_)));
         let mut statements = Vec::new();
@@ -53,104 +30,32 @@ impl Names<'_> {
                 None => has_doubts |= is_doubt,
             }
         }
-        let answer = match program {
-            Program::ClaimStatus(_) => Answer::Status(unanimous(&statements, status)?),
-            Program::ResolvingView { .. } => Answer::Views(views(&statements.concat())?),
-            Program::MaximalAnswer(Query::Count(_)) => Answer::Count(unanimous(&statements, count)?),
-            Program::MaximalAnswer(Query::Inventory(_)) => Answer::Inventory(inventory(&statements.concat())?),
-        };
+        let answer = answer(program, &statements)?;
         // "Maybe one is hidden" explains an open answer, and undermines any other.
         let is_open =
             matches!(answer, Answer::Status(Status::Undetermined) | Answer::Count(CountInterval { upper: None, .. }));
         (is_open || !has_doubts).then_some(answer)
     }
-
-    fn lexicon(&self, program: &Program) -> Lexicon {
-        let replies = &WORDING.replies;
-        let mut lexicon = Lexicon::default();
-        lexicon.add_all(&replies.filler, Term::Filler);
-        match program {
-            Program::ClaimStatus(_) => {
-                for status in Status::ALL {
-                    lexicon.add_all(&replies.status[&status], Term::Status(status));
-                }
-            }
-            Program::ResolvingView { base, candidates, .. } => {
-                lexicon.add_all(&replies.nothing, Term::Nothing);
-                base.iter().for_each(|view| lexicon.add(&self.labels[view], Term::Filler));
-                candidates.iter().for_each(|view| lexicon.add(&self.labels[view], Term::View(view)));
-            }
-            Program::MaximalAnswer(Query::Count(quantity)) => {
-                lexicon.has_numerals = true;
-                lexicon.add_all(&replies.status[&Status::Undetermined], Term::Status(Status::Undetermined));
-                lexicon.add_all(&replies.nothing, Term::Number(0));
-                lexicon.add_all(&replies.between, Term::Between);
-                lexicon.add_all(&replies.or_more, Term::OrMore);
-                lexicon.add_all(&replies.or_fewer, Term::OrFewer);
-                for relation in Relation::ALL {
-                    lexicon.add_all(&replies.bounds[&relation], Term::Bound(relation));
-                }
-                for (number, word) in replies.numbers.iter().enumerate() {
-                    lexicon.add(word, Term::Number(number));
-                }
-                if let Some(region) = quantity.region {
-                    lexicon.add(&WORDING.places.regions[&region], Term::Filler);
-                }
-                self.add_noun(&mut lexicon, quantity.category, Term::Filler);
-            }
-            Program::MaximalAnswer(Query::Inventory(categories)) => {
-                lexicon.add_all(&replies.nothing, Term::Nothing);
-                lexicon.add_all(&replies.confirmed, Term::Confirmed);
-                lexicon.add_all(&replies.possible, Term::Possible);
-                lexicon.add_all(&replies.excluded, Term::Excluded);
-                for &category in categories {
-                    self.add_noun(&mut lexicon, category, Term::Category(category));
-                }
-            }
-        }
-        lexicon
-    }
-
-    fn add_noun(&self, lexicon: &mut Lexicon, category: Category, term: Term) {
-        let noun = self.noun(category);
-        for phrase in [&noun.singular, &noun.one(), &noun.plural] {
-            lexicon.add(phrase, term);
-        }
-    }
 }
 
-impl Lexicon {
-    fn add(&mut self, phrase: &str, term: Term) {
-        self.phrases.push((words(phrase), term));
-    }
-
-    fn add_all(&mut self, phrases: &Phrases, term: Term) {
-        phrases.iter().for_each(|phrase| self.add(phrase, term));
-    }
-
-    /// The terms of a sentence without its filler. The longest phrase wins, and of equals the one added last.
-    fn read(&self, mut sentence: &[String]) -> Option<Vec<Term>> {
-        let mut terms = Vec::new();
-        while let Some(word) = sentence.first() {
-            let known = self.phrases.iter().filter(|(phrase, _)| !phrase.is_empty() && sentence.starts_with(phrase));
-            let longest = known.map(|(phrase, term)| (phrase.len(), *term)).max_by_key(|&(length, _)| length);
-            let numeral = word.parse().ok().filter(|_| self.has_numerals).map(|number| (1, Term::Number(number)));
-            let (length, term) = longest.or(numeral)?;
-            terms.extend((term != Term::Filler).then_some(term));
-            sentence = &sentence[length..];
+fn answer(program: &Program, statements: &[Vec<Term>]) -> Option<Answer> {
+    let terms = statements.concat();
+    // To name two where one is asked for is to hedge.
+    let one = || items(&terms).filter(|items| items.len() <= 1);
+    Some(match program {
+        Program::ClaimStatus(_) => Answer::Status(unanimous(statements, status)?),
+        Program::ClaimSelection { .. } | Program::MinimalSet { .. } => Answer::Options(items(&terms)?),
+        Program::StrongestClaim(_) | Program::ShortestSequence { .. } => Answer::OneOption(one()?),
+        Program::ResolvingView { .. } => Answer::Views(items(&terms)?.into_iter().collect()),
+        Program::BestCountView { .. } | Program::FirstGainView { .. } => Answer::OneView(one()?.into_iter().collect()),
+        Program::Necessity { .. } => {
+            let [necessary, redundant] = lists(&terms)?.map(|views| views.into_iter().collect());
+            Answer::Necessity { necessary, redundant }
         }
-        Some(terms)
-    }
-}
-
-/// Lower-case words and mathematical signs, without punctuation.
-fn words(text: &str) -> Vec<String> {
-    let spaced = |character: char| match character {
-        '+' | '<' | '>' | '=' | '≤' | '≥' => format!(" {character} "),
-        _ if character.is_alphanumeric() => character.to_lowercase().collect(),
-        _ => " ".to_owned(),
-    };
-    text.chars().map(spaced).collect::<String>().split_whitespace().map(str::to_owned).collect()
+        Program::MaximalAnswer(Query::Count(_)) => Answer::Count(unanimous(statements, count)?),
+        Program::MaximalAnswer(Query::Inventory(_)) => Answer::Inventory(presence(&terms, Category)?),
+        Program::MaximalAnswer(Query::Regions(_)) => Answer::Regions(presence(&terms, |index| Region::ALL[index])?),
+    })
 }
 
 fn sentences(reply: &str, end_at_commas: bool) -> Vec<Vec<String>> {
@@ -195,28 +100,33 @@ fn count(terms: &[Term]) -> Option<CountInterval> {
     Some(CountInterval { lower, upper })
 }
 
-fn views(terms: &[Term]) -> Option<ViewSet> {
-    let view = |term: &Term| if let Term::View(view) = term { Some(*view) } else { None };
+/// One list: some items, or the word for none.
+fn items(terms: &[Term]) -> Option<BTreeSet<usize>> {
     match terms {
         [] => None,
-        [Term::Nothing] => Some(ViewSet::default()),
-        _ => terms.iter().map(view).collect(),
+        [Term::Nothing] => Some(BTreeSet::new()),
+        _ => terms.iter().map(|term| if let Term::Item(item) = term { Some(*item) } else { None }).collect(),
     }
 }
 
-fn inventory(terms: &[Term]) -> Option<Inventory> {
-    let mut inventory = Inventory::default();
-    let mut placed = BTreeSet::new();
-    let mut part = None;
-    for term in terms {
-        match *term {
-            Term::Confirmed => part = Some(&mut inventory.confirmed),
-            Term::Possible => part = Some(&mut inventory.possible),
-            Term::Excluded => part = Some(&mut inventory.excluded),
-            Term::Nothing => _ = part.take().filter(|part| part.is_empty())?,
-            Term::Category(category) if placed.insert(category) => _ = part.as_mut()?.insert(category),
-            _ => return None,
-        }
+/// Lists that each follow their heading ("necessary: A") or each precede it ("A is necessary"). No item is in two.
+fn lists<const N: usize>(terms: &[Term]) -> Option<[BTreeSet<usize>; N]> {
+    let mut terms = terms.to_vec();
+    if !matches!(terms.first()?, Term::Heading(_)) {
+        terms.reverse();
     }
-    (!terms.is_empty()).then_some(inventory)
+    let mut lists = [(); N].map(|()| BTreeSet::new());
+    for part in terms.chunk_by(|_, next| !matches!(next, Term::Heading(_))) {
+        let [Term::Heading(place), members @ ..] = part else { return None };
+        let members = if members.is_empty() { BTreeSet::new() } else { items(members)? };
+        if lists.iter().any(|list| !list.is_disjoint(&members)) {
+            return None;
+        }
+        lists[*place].extend(members);
+    }
+    Some(lists)
+}
+
+fn presence<T: Ord>(terms: &[Term], item: fn(usize) -> T) -> Option<Presence<T>> {
+    Some(lists(terms)?.map(|list| list.into_iter().map(item).collect()).into())
 }

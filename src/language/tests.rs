@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::evidence::{
-    Answer, Claim, CountInterval, Inventory, Program, Quantity, Query, Region, Relation, Status, ViewSet,
+    Answer, Claim, CountInterval, Presence, Program, Quantity, Query, Region, Relation, Status, ViewSet,
 };
 use crate::random::Seed;
 
@@ -33,9 +33,27 @@ fn inventory_program() -> Program {
     Program::MaximalAnswer(Query::Inventory(vec![TIN, APPLE, MUG]))
 }
 
+fn regions_program() -> Program {
+    Program::MaximalAnswer(Query::Regions(MUG))
+}
+
+fn choice_programs() -> [Program; 7] {
+    let claims: Vec<_> = (1..4).map(|number| Claim::Count(MUG.into(), Relation::Exactly, number)).collect();
+    let (claim, base, candidates) = (claims[0].clone(), ViewSet::single(0), (1..4).collect());
+    [
+        Program::ClaimSelection { claims: claims.clone(), status: Status::Undetermined },
+        Program::StrongestClaim(claims),
+        Program::Necessity { claim: claim.clone(), base, candidates },
+        Program::ShortestSequence { claim: claim.clone(), base, orders: vec![vec![1, 2, 3], vec![3, 1, 2]] },
+        Program::MinimalSet { claim, base, sets: vec![ViewSet::single(1), ViewSet::single(1).with(3)] },
+        Program::BestCountView { quantity: MUG.into(), base, candidates },
+        Program::FirstGainView { quantity: MUG.into(), base, order: vec![2, 3, 1] },
+    ]
+}
+
 fn inventory(confirmed: &[Category], possible: &[Category], excluded: &[Category]) -> Answer {
     let [confirmed, possible, excluded] = [confirmed, possible, excluded].map(|part| part.iter().copied().collect());
-    Answer::Inventory(Inventory { confirmed, possible, excluded })
+    Answer::Inventory(Presence { confirmed, possible, excluded })
 }
 
 fn wordings(program: &Program, style: Style) -> BTreeSet<String> {
@@ -45,14 +63,15 @@ fn wordings(program: &Program, style: Style) -> BTreeSet<String> {
 
 fn assert_parsed(program: &Program, replies: &[&str], expected: Option<Answer>) {
     for reply in replies {
-        assert_eq!(with_names(|names| names.parse_reply(program, reply)), expected, "{reply:?}");
+        assert_eq!(with_names(|names| names.parse_reply(program, "", reply)), expected, "{reply:?}");
     }
 }
 
 #[test]
 fn different_programs_never_share_a_wording_and_no_slot_stays_empty() {
     let places = [None].into_iter().chain(Region::ALL.map(Some));
-    let mut programs = vec![views_program(), inventory_program()];
+    let mut programs = vec![views_program(), inventory_program(), regions_program()];
+    programs.extend(choice_programs());
     for mugs in places.map(|region| Quantity { category: MUG, region }) {
         programs.push(Program::MaximalAnswer(Query::Count(mugs)));
         for relation in Relation::ALL {
@@ -94,7 +113,22 @@ fn only_plain_questions_leave_the_form_of_the_answer_unsaid() {
 
 #[test]
 fn answers_have_one_canonical_text_which_parses_back() {
+    let [selection, strongest, necessity, _, _, best, _] = choice_programs();
+    let [confirmed, possible] = [[Region::BackLeft].into(), [Region::FrontLeft, Region::BackRight].into()];
     let cases = [
+        (selection, Answer::Options([0, 2].into()), "1, 3"),
+        (strongest, Answer::OneOption([1].into()), "2"),
+        (best, Answer::OneView(ViewSet::single(2)), "B"),
+        (
+            necessity,
+            Answer::Necessity { necessary: ViewSet::default(), redundant: (1..4).collect() },
+            "necessary: none; redundant: A, B, C",
+        ),
+        (
+            regions_program(),
+            Answer::Regions(Presence { confirmed, possible, excluded: [Region::FrontRight].into() }),
+            "confirmed: back-left; possible: front-left, back-right; excluded: front-right",
+        ),
         (status_program(), Answer::Status(Status::True), "true"),
         (status_program(), Answer::Status(Status::False), "false"),
         (status_program(), Answer::Status(Status::Undetermined), "cannot be determined"),
@@ -155,4 +189,27 @@ fn hedging_and_other_subjects_give_no_answer() {
     assert_parsed(&views_program(), &["A or B", "A, D", "not A", "A. Perhaps B.", "none, A", "Base"], None);
     let replies = ["confirmed: mug; possible: mug", "mug, apple", "confirmed: none, mug", "confirmed: mug or apple"];
     assert_parsed(&inventory_program(), &replies, None);
+}
+
+#[test]
+fn an_option_is_named_by_its_number_or_its_text_and_two_for_one_is_a_hedge() {
+    let [selection, strongest, necessity, sequence, minimal, best, _] = choice_programs();
+    let read = |program: &Program, replies: &[&str], expected: Option<Answer>| {
+        for question in wordings(program, Style::Explicit) {
+            for reply in replies {
+                let parsed = with_names(|names| names.parse_reply(program, &question, reply));
+                assert_eq!(parsed, expected, "{reply:?} to {question}");
+            }
+        }
+    };
+    let replies = ["(3) and (1)", "Claims 1 and 3 cannot be determined.", "1. exactly 1 mug\n3. exactly 3 mugs"];
+    read(&selection, &replies, Some(Answer::Options([0, 2].into())));
+    read(&strongest, &["Option 2.", "There are exactly 2 mugs."], Some(Answer::OneOption([1].into())));
+    read(&strongest, &["1, 2", "1 or 2", "(1) exactly 2 mugs", "4"], None);
+    read(&sequence, &["(2) C, A, B", "C, A, B"], Some(Answer::OneOption([1].into())));
+    read(&minimal, &["A+C", "Set 2"], Some(Answer::Options([1].into())));
+    read(&best, &["A, B", "A or B", "Base"], None);
+    let partition = Answer::Necessity { necessary: ViewSet::single(2), redundant: ViewSet::single(1).with(3) };
+    read(&necessity, &["Redundant: A and C. Needed: B.", "B is necessary; A and C are not needed"], Some(partition));
+    read(&necessity, &["B", "necessary: A; redundant: A, B, C"], None);
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::evidence::{Region, Relation, Status};
+use crate::evidence::{Region, Relation, Status, Task};
 
 pub(super) static WORDING: LazyLock<Wording> =
     LazyLock::new(|| toml::from_str(include_str!("../../data/wording.toml")).expect("the built-in wording is valid"));
@@ -16,10 +16,11 @@ pub(super) type Phrases = Vec<String>;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Wording {
-    pub claim_status: Questions,
-    pub resolving_view: Questions,
+    /// Every task but `maximal_answer`, which has a table for each query.
+    pub tasks: BTreeMap<Task, Questions>,
     pub count: Questions,
     pub inventory: Questions,
+    pub regions: Questions,
     pub claims: Claims,
     pub places: Places,
     pub replies: Replies,
@@ -44,6 +45,8 @@ pub(super) struct Claims {
     pub not: Phrases,
     pub and: String,
     pub or: String,
+    pub openers: Phrases,
+    pub statuses: BTreeMap<Status, String>,
     pub count: BTreeMap<Relation, Phrases>,
     pub compare: BTreeMap<Relation, Phrases>,
 }
@@ -52,6 +55,7 @@ pub(super) struct Claims {
 #[serde(deny_unknown_fields)]
 pub(super) struct Places {
     pub table: String,
+    pub region: String,
     pub regions: BTreeMap<Region, String>,
 }
 
@@ -62,6 +66,8 @@ pub(super) struct Replies {
     pub confirmed: Phrases,
     pub possible: Phrases,
     pub excluded: Phrases,
+    pub necessary: Phrases,
+    pub redundant: Phrases,
     pub between: Phrases,
     pub or_more: Phrases,
     pub or_fewer: Phrases,
@@ -71,4 +77,11 @@ pub(super) struct Replies {
     pub hedges: Phrases,
     pub status: BTreeMap<Status, Phrases>,
     pub bounds: BTreeMap<Relation, Phrases>,
+}
+
+impl Replies {
+    /// In the order of [`Presence::parts`](crate::evidence::Presence::parts).
+    pub fn presence_headings(&self) -> [&Phrases; 3] {
+        [&self.confirmed, &self.possible, &self.excluded]
+    }
 }

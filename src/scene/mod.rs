@@ -31,7 +31,7 @@ pub(crate) use assets::Catalogue;
 pub(crate) use brief::{Brief, Density, Style};
 pub(crate) use config::SceneConfig;
 pub(crate) use counterworlds::Counterworlds;
-pub(crate) use hidden::{Coverage, Hiding, SiteState};
+pub(crate) use hidden::{Coverage, Hiding, SiteState, Tally};
 pub(crate) use portrait::Portrait;
 pub(crate) use record::Scene;
 pub(crate) use render::Frame;

@@ -63,7 +63,7 @@ impl Training {
         Self { only: Some(stage), ..self }
     }
 
-    /// Trains on the output of [`generate`](crate::generate).
+    /// Trains on the output of [`Generating`](crate::Generating).
     pub fn data(self, folder: impl Into<PathBuf>) -> Self {
         Self { data: Some(folder.into()), ..self }
     }

@@ -1,137 +1,183 @@
-//! Drawing question groups from a measured scene (sections 3.3 and 3.4).
+//! Drawing question groups from measured scenes (sections 3.3 and 3.4).
+//!
+//! For each question, many programs are proposed and run. Of those that are well defined, a ledger takes the one whose
+//! answer, family and category are rarest so far. Labels and words come last.
 
 mod claims;
+mod ledger;
 mod programs;
+mod showing;
+mod strata;
+mod survey;
 
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
+use rayon::prelude::*;
+pub(super) use showing::{MAX_VIEWS, MIN_ACTIVE_VIEWS};
 
-use super::records::scene_views;
+use super::config::portion;
 use super::{Question, QuestionGroup, SceneRecord, Split};
-use crate::evidence::{Answer, Lattice, Program, Task};
+use crate::evidence::Task;
 use crate::language::{Names, Noun, Style};
-use crate::random::Rng;
-use programs::Sampler;
+use crate::random::{Rng, Seed};
+use ledger::Ledger;
+use programs::{Draft, Proposer};
+use showing::{Protocol, Showing};
+use survey::Survey;
 
-/// The most views that a group shows.
-pub(super) const MAX_VIEWS: usize = 5;
-/// The share of groups that show a base and candidates. With [`Protocol::tasks`], it keeps the tasks about level.
-const ACTIVE_SHARE: f64 = 0.4;
+/// The most questions of each task that share one ledger. Lots are drawn in parallel.
+const LOT: usize = 256;
+/// Programs that are proposed for one question, and how many well-defined ones are enough to choose from.
+const PROPOSALS: usize = 64;
+const CONTENDERS: usize = 12;
+/// A scene gives at most this many times its even share of the questions, and one group more.
+const SCENE_CAP: usize = 2;
+/// Groups in a row that may come out empty, for each scene, before the quota is given up.
+const PATIENCE: usize = 60;
+/// Active groups are drawn more often than their tasks' quotas alone would have it, since they yield less.
+const ACTIVE_BOOST: f64 = 1.3;
 /// The share of training questions that are put plainly, where they can be.
 const PLAIN_SHARE: f64 = 0.4;
-/// Choices of views that are tried before a group is left short.
-const VIEW_ATTEMPTS: usize = 6;
-/// Draws that are allowed for each question of a group.
-const DRAWS_PER_QUESTION: usize = 4;
 
-/// How views are presented (section 3.1).
-#[derive(Clone, Copy)]
-enum Protocol {
-    /// One view or several, to be taken together.
-    Passive,
-    /// A base view, then candidates to add to it.
-    Active,
+/// Draws exactly `each_task` questions of every task from `records`, in groups of up to `size`. The error is a task
+/// that these scenes cannot supply.
+pub(super) fn draw_quota(
+    records: &[&SceneRecord],
+    nouns: &[Noun],
+    each_task: usize,
+    size: usize,
+    seed: Seed,
+) -> Result<Vec<QuestionGroup>, Task> {
+    let surveys: Vec<_> = records.iter().map(|record| Survey::new(record)).collect();
+    let lots = each_task.div_ceil(LOT);
+    let draw = |lot| {
+        let sampler = Sampler::new(nouns, portion(each_task, lot..lot + 1, lots), size);
+        sampler.draw_lot(lot, &surveys, &mut seed.at(lot).rng())
+    };
+    // Collected in order first, so that the error does not depend on which thread is faster.
+    let lots: Vec<_> = (0..lots).into_par_iter().map(draw).collect();
+    Ok(lots.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
 }
 
-impl Protocol {
-    /// The fewest views. A choice needs two candidates.
-    fn min_views(self) -> usize {
-        match self {
-            Self::Passive => 1,
-            Self::Active => 3,
-        }
-    }
-
-    fn label(self, position: usize) -> String {
-        match (self, position) {
-            (Self::Passive, _) => format!("View {}", position + 1),
-            (Self::Active, 0) => "Base".to_owned(),
-            (Self::Active, _) => char::from(b'A' + position as u8 - 1).to_string(),
-        }
-    }
-
-    /// The tasks that can be asked, each with its relative frequency.
-    fn tasks(self) -> &'static [(Task, u32)] {
-        match self {
-            Self::Passive => &[(Task::ClaimStatus, 1), (Task::MaximalAnswer, 1)],
-            Self::Active => &[(Task::ResolvingView, 8), (Task::ClaimStatus, 1), (Task::MaximalAnswer, 1)],
-        }
-    }
-}
-
-/// Draws views of a scene and up to `size` different questions on them, or `None` if it allows no question.
+/// Draws views of one scene and up to `size` different questions on them, or `None` if it allows no question.
 pub(super) fn draw_group(
-    id: String,
+    id: &str,
     record: &SceneRecord,
     nouns: &[Noun],
     size: usize,
     rng: &mut Rng,
 ) -> Option<QuestionGroup> {
-    let most_views = record.images.len().min(MAX_VIEWS);
-    let is_active = most_views >= Protocol::Active.min_views() && rng.random_bool(ACTIVE_SHARE);
-    let protocol = if is_active { Protocol::Active } else { Protocol::Passive };
-
-    let mut best = (Vec::new(), Vec::new());
-    for _ in 0..VIEW_ATTEMPTS {
-        // The shuffle is what keeps the informative view from favouring a label.
-        let mut views: Vec<_> = (0..record.images.len()).collect();
-        views.shuffle(rng);
-        views.truncate(rng.random_range(protocol.min_views()..=most_views));
-        let programs = draw_programs(record, &views, protocol, size, rng);
-        if programs.len() > best.1.len() {
-            best = (views, programs);
-        }
-        if best.1.len() == size {
-            break;
-        }
-    }
-    let (views, programs) = best;
-
-    let labels: Vec<_> = (0..views.len()).map(|position| protocol.label(position)).collect();
-    let names = Names { nouns, labels: &labels };
-    let word = |(number, (program, answer)): (usize, (Program, _))| {
-        let is_plain = record.split == Split::Train && rng.random_bool(PLAIN_SHARE);
-        Question {
-            id: format!("{id}-q{number}"),
-            task: program.task(),
-            family: crate::evidence::Family::Bounds,
-            text: names.question(&program, if is_plain { Style::Plain } else { Style::Explicit }, rng),
-            answer: names.answer(&program, &answer),
-            program,
-            weight: 1.0,
-        }
-    };
-    let questions: Vec<_> = programs.into_iter().enumerate().map(word).collect();
-    let images = views.iter().map(|&view| record.images[view].clone()).collect();
-    let group = QuestionGroup { id, scene: record.id.clone(), structure: record.scene.structure.clone(), reference: None, seen: record.seen, views, images, labels, questions };
-    (!group.questions.is_empty()).then_some(group)
+    let (mut sampler, survey) = (Sampler::new(nouns, size, size), Survey::new(record));
+    (0..PATIENCE).find_map(|_| sampler.draw_group(id.to_owned(), &survey, rng))
 }
 
-/// Up to `size` different programs on the scene's `views`, with their gold answers.
-fn draw_programs(
-    record: &SceneRecord,
-    views: &[usize],
-    protocol: Protocol,
+struct Sampler<'a> {
+    nouns: &'a [Noun],
+    /// The questions that are still wanted, by task.
+    wanted: [usize; Task::ALL.len()],
     size: usize,
-    rng: &mut Rng,
-) -> Vec<(Program, Answer)> {
-    let gold = Lattice::new(views.len(), |subset| record.evidence(scene_views(views, subset)));
-    let grid = Lattice::new(views.len(), |subset| record.grid_evidence(scene_views(views, subset)));
-    let present = record.scene.objects.iter().map(|object| object.category).collect();
-    let sampler = Sampler { lattice: &gold, views: views.len(), categories: record.categories(), present };
+    ledger: Ledger,
+}
 
-    let mut programs = Vec::new();
-    for _ in 0..size.saturating_mul(DRAWS_PER_QUESTION) {
-        if programs.len() == size {
-            break;
+impl<'a> Sampler<'a> {
+    fn new(nouns: &'a [Noun], each_task: usize, size: usize) -> Self {
+        Self { nouns, wanted: [each_task; _], size, ledger: Ledger::default() }
+    }
+
+    /// The scenes take turns, so the questions are spread as the scenes are over structures and densities.
+    fn draw_lot(mut self, lot: usize, surveys: &[Survey], rng: &mut Rng) -> Result<Vec<QuestionGroup>, Task> {
+        let cap = SCENE_CAP * self.wanted.iter().sum::<usize>().div_ceil(surveys.len().max(1));
+        let mut turns: Vec<_> = surveys.iter().map(|survey| (survey, 0)).collect();
+        turns.shuffle(rng);
+        let (mut groups, mut idle) = (Vec::new(), 0);
+        for turn in (0..turns.len()).cycle() {
+            if self.neediest(&Task::ALL).is_none() || idle > PATIENCE * turns.len() {
+                break;
+            }
+            let (survey, given) = &mut turns[turn];
+            let id = format!("{}-g{lot}-{}", survey.record.id, groups.len());
+            idle += 1;
+            if let Some(group) = (*given < cap).then(|| self.draw_group(id, survey, rng)).flatten() {
+                (*given, idle) = (*given + group.questions.len(), 0);
+                groups.push(group);
+            }
         }
-        let task = protocol.tasks().choose_weighted(rng, |(_, frequency)| *frequency).ok();
-        let Some(program) = task.and_then(|&(task, _)| sampler.draw(task, rng)) else { continue };
-        let answer = program.run(&gold);
-        // Where the two differ, the answer turns on a hidden object's pose, which no picture shows.
-        if answer == program.run(&grid) && programs.iter().all(|(asked, _)| *asked != program) {
-            programs.push((program, answer));
+        self.neediest(&Task::ALL).map_or(Ok(groups), Err)
+    }
+
+    /// The task that lacks the most questions, if any lacks one.
+    fn neediest(&self, tasks: &[Task]) -> Option<Task> {
+        let wanted = |task: &Task| self.wanted[*task as usize];
+        tasks.iter().copied().filter(|task| wanted(task) > 0).max_by_key(wanted)
+    }
+
+    fn draw_group(&mut self, id: String, survey: &Survey, rng: &mut Rng) -> Option<QuestionGroup> {
+        let need = |&task: &Task| match Protocol::of(task) {
+            Protocol::Passive => self.wanted[task as usize] as f64,
+            Protocol::Active => self.wanted[task as usize] as f64 * ACTIVE_BOOST,
+        };
+        let protocol = Protocol::of(*Task::ALL.choose_weighted(rng, need).ok()?);
+        let showing = Showing::draw(survey.record, protocol, &mut self.ledger, rng)?;
+        let drafts = self.draw_drafts(survey, &showing, rng);
+        (!drafts.is_empty()).then(|| self.word(id, survey.record, showing, drafts, rng))
+    }
+
+    fn draw_drafts(&mut self, survey: &Survey, showing: &Showing, rng: &mut Rng) -> Vec<Draft> {
+        let proposer = Proposer::new(survey, showing, rng);
+        let mut tasks: Vec<_> = Task::ALL.into_iter().filter(|&task| showing.allows(task)).collect();
+        tasks.shuffle(rng);
+        let mut drafts: Vec<Draft> = Vec::new();
+        while let Some(task) = self.neediest(&tasks).filter(|_| drafts.len() < self.size) {
+            let proposals = (0..PROPOSALS).filter_map(|_| proposer.propose(task, rng));
+            let fresh = proposals.filter(|new| drafts.iter().all(|draft| draft.program != new.item.program));
+            let chosen = self.ledger.choose(fresh.take(CONTENDERS));
+            let asked = drafts.iter().filter(|draft| draft.program.task() == task).count();
+            // A task that lags may not take up the group, or its answers would all turn on the same view.
+            if chosen.is_none() || asked + 1 >= self.size.div_ceil(3) {
+                tasks.retain(|&other| other != task);
+            }
+            self.wanted[task as usize] -= usize::from(chosen.is_some());
+            drafts.extend(chosen);
+        }
+        drafts.shuffle(rng);
+        drafts
+    }
+
+    fn word(
+        &self,
+        id: String,
+        record: &SceneRecord,
+        showing: Showing,
+        drafts: Vec<Draft>,
+        rng: &mut Rng,
+    ) -> QuestionGroup {
+        let labels = showing.deal_labels(rng);
+        let names = Names { nouns: self.nouns, labels: &labels };
+        let word = |(number, Draft { program, family, answer })| {
+            let is_plain = record.split == Split::Train && rng.random_bool(PLAIN_SHARE);
+            Question {
+                id: format!("{id}-q{number}"),
+                task: program.task(),
+                family,
+                text: names.question(&program, if is_plain { Style::Plain } else { Style::Explicit }, rng),
+                answer: names.answer(&program, &answer),
+                weight: 1.0,
+                program,
+                gold: answer,
+            }
+        };
+        let questions: Vec<_> = drafts.into_iter().enumerate().map(word).collect();
+        let is_regional = questions.iter().any(|question| question.program.is_regional());
+        QuestionGroup {
+            id,
+            scene: record.id.clone(),
+            structure: record.scene.structure.clone(),
+            seen: record.seen,
+            images: showing.views.iter().map(|&view| record.images[view].clone()).collect(),
+            views: showing.views,
+            labels,
+            reference: record.reference.clone().filter(|_| is_regional),
+            questions,
         }
     }
-    programs
 }

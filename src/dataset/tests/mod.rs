@@ -1,11 +1,13 @@
+mod partition;
 mod questions;
 mod storage;
 
 use std::sync::LazyLock;
 
 use super::*;
-use crate::evidence::Lattice;
+use crate::evidence::{Answer, Lattice, ViewSet};
 use crate::language::{Names, Noun};
+use crate::random::Seed;
 use crate::scene::SceneConfig;
 
 fn small_config() -> DataConfig {
@@ -17,8 +19,12 @@ fn small_config() -> DataConfig {
         test_unseen_scenes: 1,
         train_counterworlds: 1,
         dev_counterworlds: 0,
-        train_groups_per_scene: 4,
-        eval_groups_per_scene: 2,
+        train_questions: 9,
+        dev_seen_questions: 2,
+        dev_unseen_questions: 3,
+        test_unseen_questions: 2,
+        train_views: 5,
+        wild_share: 0.3,
         shard_size: 2,
         scene: SceneConfig {
             width: 64,
@@ -70,10 +76,18 @@ fn assert_gold(dataset: &Dataset, group: &QuestionGroup) {
     let nouns: Vec<_> =
         dataset.category_names().into_iter().map(|name| Noun { singular: name.clone(), plural: name }).collect();
     let names = Names { nouns: &nouns, labels: &group.labels };
-    let lattice =
-        Lattice::new(group.views.len(), |set| record.evidence(set.iter().map(|at| group.views[at]).collect()));
+    let evidence = |set: ViewSet| record.evidence(set.iter().map(|at| group.views[at]).collect());
+    let nodes: Vec<_> = (0..32).map(|_| std::cell::OnceCell::new()).collect();
+    let lattice = Lattice::new(group.views.len(), |set, category| {
+        category.by_region().map(|quantity| nodes[set.index()].get_or_init(|| evidence(set)).count(quantity))
+    });
     for question in &group.questions {
-        assert_eq!(names.answer(&question.program, &question.program.run(&lattice)), question.answer);
-        assert!(dataset.is_correct(group, question, &question.answer), "{question:?}");
+        assert_eq!(question.program.run(&lattice), question.gold);
+        assert_eq!(names.answer(&question.program, &question.gold), question.answer);
+        let grade = dataset.grade(group, question, &question.answer);
+        assert!(
+            grade.exact && grade.overclaim != Some(true) && grade.set_f1.is_none_or(|f1| f1 == 1.0),
+            "{question:?}"
+        );
     }
 }

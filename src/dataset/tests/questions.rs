@@ -1,14 +1,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
-use crate::evidence::{Category, CountInterval, Program, Query, Status, Task, ViewSet};
-use crate::random::Seed;
+use crate::dataset::sampling::draw_quota;
+use crate::evidence::{Category, CountInterval, Program, Status, Task};
 
-/// Many fresh groups on each scene of every split.
-fn drawn_groups(dataset: &Dataset) -> Vec<QuestionGroup> {
-    let rng = &mut Seed::new(3).rng();
-    let records: Vec<_> = Split::ALL.into_iter().flat_map(|split| scenes(dataset, split)).collect();
-    records.iter().cycle().take(180).map(|record| dataset.draw_group(record, 8, rng).unwrap()).collect()
+/// 120 questions of each task, on the scenes of every split.
+static DRAWN: LazyLock<Vec<QuestionGroup>> = LazyLock::new(|| {
+    let folder = small_data();
+    let (dataset, manifest) = (Dataset::open(&folder).unwrap(), manifest::Manifest::read(folder.path()).unwrap());
+    let records: Vec<_> = Split::ALL.into_iter().flat_map(|split| scenes(&dataset, split)).collect();
+    draw_quota(&records.iter().collect::<Vec<_>>(), &manifest.categories, 120, 8, Seed::new(3)).unwrap()
+});
+
+fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
+    let mut counts = BTreeMap::new();
+    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    counts
+}
+
+fn drawn_questions() -> impl Iterator<Item = &'static Question> {
+    DRAWN.iter().flat_map(|group| &group.questions)
 }
 
 #[test]
@@ -36,47 +47,72 @@ fn the_true_count_lies_in_every_interval_and_more_views_never_widen_one() {
 fn groups_hold_different_well_defined_questions() {
     let folder = small_data();
     let dataset = Dataset::open(folder.path()).unwrap();
-    for group in drawn_groups(&dataset) {
-        assert_gold(&dataset, &group);
+    for group in &*DRAWN {
+        assert_gold(&dataset, group);
         assert_eq!(group.views.iter().collect::<BTreeSet<_>>().len(), group.labels.len());
-        assert_eq!(group.questions.iter().map(|question| &question.text).collect::<BTreeSet<_>>().len(), 8);
-        let record = dataset.scene_of(&group).unwrap();
+        assert!(tally(group.questions.iter().map(|question| &question.text)).values().all(|&times| times == 1));
+        let record = dataset.scene_of(group).unwrap();
+        let is_regional = group.questions.iter().any(|question| question.program.is_regional());
+        assert_eq!(group.shown().last().unwrap().0 == "Reference", is_regional);
+        assert!(!is_regional || group.views.iter().all(|&view| record.scene.views[view].shows_front));
         for question in &group.questions {
-            let targets = |subset| record.targets(&group, question, subset);
-            let everything = targets(ViewSet::all(group.views.len()));
-            match &question.program {
-                Program::ResolvingView { .. } => {
-                    assert_eq!(group.labels[..3], ["Base", "A", "B"]);
-                    assert_ne!(question.answer, "none");
-                    assert!(!targets(ViewSet::single(0)).status.is_some_and(Status::is_decided));
+            let targets = |subset| record.targets(group, question, subset);
+            let (everything, (base, _)) = (targets(ViewSet::all(group.views.len())), question.program.views());
+            assert!(base.iter().all(|view| group.labels[view] == "Base"));
+            match (&question.program, &question.gold) {
+                (_, Answer::Status(status)) => assert_eq!(everything.status, Some(*status)),
+                (_, Answer::Count(count)) => assert_eq!(everything.count, Some(*count)),
+                (Program::MaximalAnswer(_), _) => assert_eq!(everything, SubsetTargets { count: None, status: None }),
+                (program, _) if program.claim().is_some() => {
+                    assert!(base.is_empty() || targets(base).status == Some(Status::Undetermined));
+                    assert!(everything.status.unwrap().is_decided() && question.answer != "none");
                 }
-                Program::ClaimStatus(_) => {
-                    let text = ["true", "false", "cannot be determined"][everything.status.unwrap() as usize];
-                    assert_eq!(question.answer, text);
-                    assert!(!dataset.is_correct(&group, question, if text == "true" { "no" } else { "yes" }));
-                }
-                Program::MaximalAnswer(Query::Count(_)) => {
-                    assert_eq!(everything.count.unwrap().is_exact(), question.answer.starts_with("exactly"));
-                }
-                Program::MaximalAnswer(_) => assert_eq!(everything, SubsetTargets { count: None, status: None }),
+                _ => assert_ne!(question.answer, "none"),
             }
         }
     }
 }
 
 #[test]
-fn a_constant_guess_does_badly_on_every_task() {
+fn every_family_protocol_and_place_of_the_base_occurs_in_groups_of_about_eight() {
+    assert_eq!(tally(drawn_questions().map(|question| question.family)).len(), 8);
+    let base = |group: &QuestionGroup| group.labels.iter().position(|label| label == "Base");
+    let passive = tally(DRAWN.iter().filter(|group| base(group).is_none()).map(|group| group.views.len()));
+    assert_eq!([passive.len(), tally(DRAWN.iter().filter_map(base)).len()], [5, 5]);
+    assert!(drawn_questions().count() > 6 * DRAWN.len(), "{} groups", DRAWN.len());
+}
+
+#[test]
+fn statuses_and_counts_are_balanced_and_a_constant_guess_does_badly() {
+    let answers = |task| tally(drawn_questions().filter(|one| one.task == task).map(|one| &one.answer));
+    let commonest = Task::ALL.map(|task| answers(task).into_values().max().unwrap());
+    assert!(commonest[Task::ClaimStatus as usize] <= 48 && commonest.iter().sum::<usize>() <= 360, "{commonest:?}");
+    let exact = tally(drawn_questions().filter_map(|question| match question.gold {
+        Answer::Count(count) => Some(count.is_exact()),
+        _ => None,
+    }));
+    assert!(exact[&true] <= 2 * exact[&false] && exact[&false] <= 2 * exact[&true], "{exact:?}");
+}
+
+#[test]
+fn every_task_has_exactly_its_quota_of_seen_and_unseen_questions() {
     let folder = small_data();
     let dataset = Dataset::open(folder.path()).unwrap();
-    let mut answers = BTreeMap::<Task, BTreeMap<String, usize>>::new();
-    for question in drawn_groups(&dataset).into_iter().flat_map(|group| group.questions) {
-        *answers.entry(question.task).or_default().entry(question.answer).or_default() += 1;
+    for (split, seen, quota) in [(Split::Train, true, 9), (Split::Dev, true, 2), (Split::Dev, false, 3)] {
+        let groups = groups(&dataset, split).into_iter().filter(|group| group.seen == seen);
+        let tasks = tally(groups.flat_map(|group| group.questions).map(|question| question.task));
+        assert_eq!(tasks, Task::ALL.map(|task| (task, quota)).into());
     }
-    assert_eq!(answers.len(), 3);
-    for (task, answers) in answers {
-        let (commonest, all) = (answers.values().max().unwrap(), answers.values().sum::<usize>());
-        assert!(all > 300 && commonest * 100 < all * 42, "{task}: {answers:?}");
-    }
+}
+
+#[test]
+fn scenes_that_cannot_supply_a_task_name_it() {
+    let folder = small_data();
+    let (dataset, manifest) = (Dataset::open(&folder).unwrap(), manifest::Manifest::read(folder.path()).unwrap());
+    let mut record = dataset.scene(Split::Dev, 0).unwrap();
+    record.scene.views.iter_mut().flat_map(|view| &mut view.sightings).for_each(|one| one.confirmed = true);
+    let lacking = draw_quota(&[&record], &manifest.categories, 2, 8, Seed::new(0)).unwrap_err();
+    assert!(matches!(lacking, Task::BestCountView | Task::FirstGainView), "{lacking}");
 }
 
 #[test]
@@ -94,23 +130,10 @@ fn nothing_is_asked_that_only_a_hidden_objects_pose_decides() {
     assert_eq!(record.evidence(ViewSet::all(5)).count(category).upper, None);
 
     let rng = &mut Seed::new(0).rng();
-    let questions = (0..40).filter_map(|_| dataset.draw_group(&record, 8, rng)).flat_map(|group| group.questions);
+    let questions = (0..100).filter_map(|_| dataset.draw_group(&record, 8, rng)).flat_map(|group| group.questions);
     let counted: BTreeSet<_> = questions
         .filter(|question| question.task == Task::MaximalAnswer)
-        .filter_map(|question| Some(question.program.quantity()?.category))
+        .filter_map(|question| question.program.quantity().filter(|one| one.region.is_none()).map(|one| one.category))
         .collect();
     assert!(counted.len() > 3 && !counted.contains(&category), "{counted:?}");
-}
-
-#[test]
-fn source_weights_give_every_task_the_same_total() {
-    let folder = small_data();
-    let dataset = Dataset::open(folder.path()).unwrap();
-    let questions: Vec<Question> =
-        groups(&dataset, Split::Train).into_iter().flat_map(|group| group.questions).collect();
-    let mut totals = BTreeMap::<Task, f32>::new();
-    for question in &questions {
-        *totals.entry(question.task).or_default() += question.weight;
-    }
-    assert!(totals.values().all(|total| (total - questions.len() as f32 / 3.0).abs() < 1e-3), "{totals:?}");
 }

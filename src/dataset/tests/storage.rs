@@ -4,7 +4,10 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use super::*;
+use crate::dataset::generate::{Job, Part};
+use crate::evidence::Task;
 use crate::progress::Event;
+use crate::scene::Catalogue;
 
 fn open_error(folder: &Path) -> String {
     Dataset::open(folder).unwrap_err().to_string()
@@ -33,14 +36,33 @@ fn one_thread_and_split_by_split_give_the_same_bytes() {
 }
 
 #[test]
+fn parts_copied_together_give_the_same_bytes_and_one_alone_is_unfinished() {
+    let (config, mut together) = (small_config(), Files::new());
+    let write = |out: &Path, index| {
+        let (catalogue, part) = (Catalogue::builtin(), Part { index, of: 2 });
+        Job { config: &config, seed: 7, catalogue, out, splits: &Split::ALL, part, progress: &|_| () }.run()
+    };
+    for index in 0..2 {
+        let folder = tempfile::tempdir().unwrap();
+        write(folder.path(), index).unwrap();
+        assert!(open_error(folder.path()).contains("--shard"));
+        assert!(write(folder.path(), 2).unwrap_err().to_string().contains("2/2"));
+        for (name, content) in files_of(folder.path()) {
+            let earlier = together.insert(name.clone(), content.clone());
+            assert!(earlier.is_none_or(|earlier| name == "manifest.json" && earlier == content), "{name}");
+        }
+    }
+    assert!(together == *FILES);
+}
+
+#[test]
 fn another_seed_gives_other_data() {
-    let (ours, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    jobs_of_generating(ours.path(), &[Split::Test]);
+    let (ours, other) = (small_data(), tempfile::tempdir().unwrap());
     generate(&small_config(), 8, other.path(), &[Split::Test], &|_| ()).unwrap();
-    assert_ne!(
-        Dataset::open(ours.path()).unwrap().digest(Split::Train),
-        Dataset::open(other.path()).unwrap().digest(Split::Train)
-    );
+    let [ours, other] = [&ours, &other].map(|folder| Dataset::open(folder).unwrap());
+    assert_eq!(Split::ALL.map(|split| other.scene_count(split)), [0, 0, 1]);
+    assert_ne!(ours.scene(Split::Test, 0).unwrap().scene.objects, other.scene(Split::Test, 0).unwrap().scene.objects);
+    assert_ne!(ours.digest(Split::Test), other.digest(Split::Test));
 }
 
 #[test]
@@ -50,9 +72,9 @@ fn an_interrupted_run_is_refused_by_the_reader_and_then_carries_on() {
     let obstacle = folder.path().join("train-counterworlds-000000.tar");
     fs::create_dir(&obstacle).unwrap();
     generate(&small_config(), 7, folder.path(), &Split::ALL, &|_| ()).unwrap_err();
+    fs::remove_dir(&obstacle).unwrap();
     assert!(open_error(folder.path()).contains("train split is unfinished"));
 
-    fs::remove_dir(&obstacle).unwrap();
     let jobs = jobs_of_generating(folder.path(), &Split::ALL);
     assert!(jobs.contains("rendering train counterworlds") && !jobs.contains("rendering train scenes"), "{jobs:?}");
     assert!(files_of(folder.path()) == *FILES);
@@ -78,10 +100,12 @@ fn a_damaged_shard_is_named_and_can_be_made_again() {
     bytes[1000] ^= 1;
     fs::write(folder.path().join(name), bytes).unwrap();
     assert!(open_error(folder.path()).contains(&format!("{name}: is damaged")));
-    fs::remove_file(folder.path().join(name)).unwrap();
+    fs::remove_file(folder.path().join("test-questions-000000.tar")).unwrap();
     assert!(open_error(folder.path()).contains(name));
 
     jobs_of_generating(folder.path(), &[Split::Train]);
+    assert!(open_error(folder.path()).contains("test-questions-000000.tar"));
+    jobs_of_generating(folder.path(), &[Split::Test]);
     assert!(files_of(folder.path()) == *FILES);
 }
 
@@ -105,7 +129,7 @@ fn the_samples_of_a_shard_are_adjacent_and_have_the_same_fields() {
             let repeated = fields.insert(sample[0].0, sample.iter().map(|file| file.1).collect::<Vec<_>>());
             assert_eq!(repeated, None, "{name}");
         }
-        assert_eq!(fields.values().collect::<BTreeSet<_>>().len(), 1, "{name}");
+        assert!(fields.values().collect::<BTreeSet<_>>().len() <= 1, "{name}");
     }
 }
 
@@ -139,6 +163,7 @@ fn assert_sound(dataset: &Dataset, split: Split) {
     }
     for group in groups(dataset, split) {
         assert_gold(dataset, &group);
+        assert!(group.shown().iter().all(|(_, key)| dataset.image(key).is_ok()));
     }
     for index in 0..dataset.counterworld_count(split) {
         let CounterworldRecord { images, compatible, .. } = dataset.counterworlds(split, index).unwrap();
@@ -156,7 +181,9 @@ fn what_is_read_agrees_with_itself() {
     let folder = small_data();
     let dataset = Dataset::open(folder.path()).unwrap();
     assert_eq!(Split::ALL.map(|split| dataset.scene_count(split)), [3, 2, 1]);
-    assert_eq!(Split::ALL.map(|split| dataset.group_count(split)), [12, 4, 2]);
+    let assets = dataset.assets().unwrap();
+    let pictured: Vec<_> = assets.iter().filter(|asset| asset.counted).map(|asset| asset.name.clone()).collect();
+    assert!(pictured == dataset.category_names() && dataset.image(&assets[0].image).is_ok());
     assert_eq!(Split::ALL.map(|split| dataset.counterworld_count(split)), [1, 0, 0]);
     Split::ALL.into_iter().for_each(|split| assert_sound(&dataset, split));
 }
@@ -167,7 +194,7 @@ fn a_data_set_of_format_version_1_still_opens() {
     assert_eq!([dataset.scene_count(Split::Train), dataset.counterworld_count(Split::Train)], [1, 1]);
     assert!(dataset.category_names().contains(&"mug".to_owned()));
     let questions = groups(&dataset, Split::Train).into_iter().flat_map(|group| group.questions);
-    let tasks: BTreeSet<_> = questions.map(|question| question.task.to_string()).collect();
-    assert_eq!(tasks, ["claim_status", "maximal_answer", "resolving_view"].map(String::from).into());
+    let tasks: BTreeSet<_> = questions.map(|question| question.task).collect();
+    assert_eq!(tasks, Task::ALL.into());
     assert_sound(&dataset, Split::Train);
 }

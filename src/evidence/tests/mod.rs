@@ -1,3 +1,7 @@
+mod tasks;
+
+use std::collections::HashSet;
+
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
@@ -22,6 +26,11 @@ fn front_left(counts: &[CountInterval]) -> Evidence {
     counts.iter().map(|&count| [count, NONE, NONE, NONE]).collect()
 }
 
+fn status(claim: &Claim, evidence: &Evidence) -> Status {
+    let lattice = Lattice::new(1, |_, category| category.by_region().map(|quantity| evidence.count(quantity)));
+    lattice.status(lattice.top(), claim)
+}
+
 #[test]
 fn worked_examples_have_their_known_status() {
     let apples = |relation, number| Claim::Count(APPLES, relation, number);
@@ -36,20 +45,22 @@ fn worked_examples_have_their_known_status() {
         ([open(0), NONE], Claim::Or(vec![apples(AtMost, 1), apples(AtLeast, 2)]), Status::True),
         ([open(0), NONE], Claim::And(vec![apples(AtLeast, 1), none_front_left]), Status::False),
     ];
-    for (counts, claim, status) in examples {
-        assert_eq!(claim.status(&front_left(&counts)), status, "{claim:?} on {counts:?}");
+    for (counts, claim, known) in examples {
+        assert_eq!(status(&claim, &front_left(&counts)), known, "{claim:?} on {counts:?}");
     }
 }
 
 /// The count of each of two categories in each region.
 type World = [[usize; 4]; 2];
 
+fn value(quantity: Quantity, world: &World) -> usize {
+    let regions = world[quantity.category.0];
+    quantity.region.map_or(regions.iter().sum(), |region| regions[region as usize])
+}
+
 /// Truth in one world, written apart from `Claim::holds`.
 fn is_true(claim: &Claim, world: &World) -> bool {
-    let count = |quantity: &Quantity| {
-        let regions = world[quantity.category.0];
-        quantity.region.map_or(regions.iter().sum(), |region| regions[region as usize])
-    };
+    let count = |quantity: &Quantity| value(*quantity, world);
     let (order, relation) = match claim {
         Claim::Count(quantity, relation, number) => (count(quantity).cmp(number), relation),
         Claim::Compare(left, relation, right) => (count(left).cmp(&count(right)), relation),
@@ -82,12 +93,12 @@ fn every_world(counts: &[[CountInterval; 4]; 2]) -> Vec<World> {
     worlds
 }
 
+fn random_quantity(rng: &mut Rng) -> Quantity {
+    Quantity { category: Category(rng.random_range(0..2)), region: Region::ALL.get(rng.random_range(0..8)).copied() }
+}
+
 fn random_claim(depth: usize, rng: &mut Rng) -> Claim {
-    let mut quantity = || Quantity {
-        category: Category(rng.random_range(0..2)),
-        region: Region::ALL.get(rng.random_range(0..8)).copied(),
-    };
-    let (left, right) = (quantity(), quantity());
+    let (left, right) = (random_quantity(rng), random_quantity(rng));
     let relation = *Relation::ALL.choose(rng).unwrap();
     match rng.random_range(0..if depth == 0 { 2 } else { 7 }) {
         0 => Claim::Count(left, relation, rng.random_range(0..4)),
@@ -118,40 +129,43 @@ fn status_agrees_with_an_enumeration_of_worlds() {
                 (true, false) => Status::True,
                 (false, _) => Status::False,
             };
-            assert_eq!(claim.status(&evidence), expected, "{claim:?} on {counts:?}");
+            assert_eq!(status(&claim, &evidence), expected, "{claim:?} on {counts:?}");
             met[expected as usize] += 1;
         }
     }
     assert!(met.iter().all(|&cases| cases > 300), "{met:?}");
 }
 
-/// View 0 confirms an apple, view 1 adds nothing, view 2 confirms a second apple and view 3 closes every count.
-fn four_views() -> Lattice<'static> {
-    Lattice::new(4, |views| {
-        let apples = usize::from(views.contains(0)) + usize::from(views.contains(2) || views.contains(3));
-        let hidden = !views.contains(3);
-        front_left(&[CountInterval::new(apples, hidden), CountInterval::new(0, hidden), open(0)])
-    })
-}
-
 #[test]
-fn a_resolving_view_decides_what_the_base_leaves_open() {
-    let resolving = |relation, number| {
-        let claim = Claim::Count(APPLES, relation, number);
-        Program::ResolvingView { claim, base: ViewSet::single(0), candidates: (1..4).collect() }.run(&four_views())
+fn a_reply_is_marked_in_part_and_for_claiming_too_much() {
+    let count = Program::MaximalAnswer(Query::Count(APPLES));
+    let marks = |gold, reply: Option<CountInterval>| {
+        let grade = count.grade(&Answer::Count(gold), reply.map(Answer::Count).as_ref());
+        (grade.exact, grade.components.iter().map(|part| part.1).collect::<Vec<_>>(), grade.overclaim.unwrap())
     };
-    assert_eq!(resolving(AtLeast, 2), Answer::Views(ViewSet::single(2).with(3)));
-    assert_eq!(resolving(Exactly, 2), Answer::Views(ViewSet::single(3)));
-    assert_eq!(resolving(AtLeast, 1), Answer::Views(ViewSet::default()), "the base has decided it already");
+    assert_eq!(marks(open(2), Some(open(2))), (true, vec![true; 3], false));
+    assert_eq!(marks(open(2), Some(closed(2))), (false, vec![true, false, false], true));
+    assert_eq!(marks(open(2), Some(open(3))), (false, vec![false, true, true], true));
+    assert_eq!(marks(closed(2), Some(open(1))), (false, vec![false; 3], false));
+    assert_eq!(marks(closed(2), None), (false, vec![false; 3], false));
+
+    let selection = Program::ClaimSelection { claims: Vec::new(), status: Status::True };
+    let grade = selection.grade(&Answer::Options([0, 1, 2].into()), Some(&Answer::Options([2, 3].into())));
+    assert_eq!((grade.exact, grade.set_f1, grade.overclaim), (false, Some(0.4), Some(true)));
+
+    let claim = Program::ClaimStatus(Claim::Count(APPLES, AtLeast, 1));
+    let overclaims = |gold, reply| claim.grade(&Answer::Status(gold), Some(&Answer::Status(reply))).overclaim;
+    assert_eq!(overclaims(Status::Undetermined, Status::False), Some(true));
+    assert_eq!(overclaims(Status::False, Status::Undetermined), Some(false));
 }
 
 #[test]
-fn maximal_answers_use_every_view() {
-    let ask = |query| Program::MaximalAnswer(query).run(&four_views());
-    assert_eq!(ask(Query::Count(APPLES)), Answer::Count(closed(2)));
-    let [confirmed, excluded, possible] = [0, 1, 2].map(|index| [Category(index)].into());
-    let inventory = ask(Query::Inventory((0..3).map(Category).collect()));
-    assert_eq!(inventory, Answer::Inventory(Inventory { confirmed, possible, excluded }));
+fn any_one_of_a_tie_is_right() {
+    let program = Program::StrongestClaim(Vec::new());
+    let gold = Answer::OneOption([1, 3].into());
+    let is_right =
+        |reply: &[usize]| program.grade(&gold, Some(&Answer::OneOption(reply.iter().copied().collect()))).exact;
+    assert!(is_right(&[1]) && is_right(&[3]) && !is_right(&[0]) && !is_right(&[]));
 }
 
 #[test]

@@ -1,0 +1,69 @@
+//! What a question's answer can be.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Category, CountInterval, Region, Status, ViewSet};
+
+/// Some of the claims, orders or sets that a question offers, numbered from 0.
+pub(crate) type Options = BTreeSet<usize>;
+
+/// The result of a [`Program`](super::Program). Any of its sets may be empty.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Answer {
+    Status(Status),
+    /// All of these must be named.
+    Options(Options),
+    /// These tie, and any one of them is right.
+    OneOption(Options),
+    /// All of these must be named.
+    Views(ViewSet),
+    /// These tie, and any one of them is right.
+    OneView(ViewSet),
+    Necessity {
+        necessary: ViewSet,
+        redundant: ViewSet,
+    },
+    Count(CountInterval),
+    Inventory(Presence<Category>),
+    Regions(Presence<Region>),
+}
+
+/// Categories or regions, sorted by whether they have an object.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Presence<T: Ord> {
+    /// At least one is confirmed.
+    pub confirmed: BTreeSet<T>,
+    /// None is confirmed, but one could be hidden.
+    pub possible: BTreeSet<T>,
+    /// None is confirmed, and none could be hidden.
+    pub excluded: BTreeSet<T>,
+}
+
+impl<T: Ord + Copy> Presence<T> {
+    pub(super) fn sort(items: &[T], count: impl Fn(T) -> CountInterval) -> Self {
+        let mut parts = [(); 3].map(|()| BTreeSet::new());
+        for &item in items {
+            let part = match count(item) {
+                CountInterval { lower: 1.., .. } => 0,
+                CountInterval { upper: Some(0), .. } => 2,
+                _ => 1,
+            };
+            parts[part].insert(item);
+        }
+        parts.into()
+    }
+
+    /// The confirmed, the possible and the excluded.
+    pub fn parts(&self) -> [&BTreeSet<T>; 3] {
+        [&self.confirmed, &self.possible, &self.excluded]
+    }
+}
+
+impl<T: Ord> From<[BTreeSet<T>; 3]> for Presence<T> {
+    fn from([confirmed, possible, excluded]: [BTreeSet<T>; 3]) -> Self {
+        Self { confirmed, possible, excluded }
+    }
+}
