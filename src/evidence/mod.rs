@@ -18,6 +18,8 @@ mod worlds;
 pub(crate) use answer::{Answer, Options, Presence};
 pub(crate) use claim::{Claim, Relation, Status};
 pub(crate) use count::{Category, CountInterval, Evidence, Quantity, Region};
+#[cfg(test)]
+pub(crate) use grade::Component;
 pub(crate) use grade::Grade;
 pub(crate) use lattice::Lattice;
 pub(crate) use program::{Program, Query};
