@@ -6,7 +6,6 @@ use image::Rgb;
 use super::*;
 use crate::dataset::tests::small_data;
 use crate::evidence::{Category, Task, ViewSet};
-use crate::files::{read_json, write_json};
 use crate::scene::SiteState;
 
 fn page_of(data: &Path) -> String {
@@ -54,9 +53,11 @@ fn every_family_and_task_is_shown_with_its_answers_folded_away() {
 fn any_one_split_makes_a_page() {
     for split in ["train", "dev", "test"] {
         let data = small_data();
-        let mut manifest: Value = read_json(&data.path().join("manifest.json")).unwrap();
-        manifest["splits"].as_object_mut().unwrap().retain(|name, _| name == split);
-        write_json(&data.path().join("manifest.json"), &manifest).unwrap();
+        for file in fs::read_dir(&data).unwrap().map(Result::unwrap) {
+            if ![split, "manifest", "assets"].iter().any(|kept| file.file_name().to_string_lossy().starts_with(kept)) {
+                fs::remove_file(file.path()).unwrap();
+            }
+        }
         let page = page_of(data.path());
         let splits: BTreeSet<&str> = page.split("<h3><code>").skip(1).filter_map(|id| id.split('-').next()).collect();
         assert_eq!(splits, [split].into());

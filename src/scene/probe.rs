@@ -6,12 +6,12 @@
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 use std::sync::OnceLock;
 
-use glam::{Mat3A, Vec2, Vec3A};
+use glam::{Mat3A, Vec2, Vec3A, Vec4};
 use obvhs::ray::Ray;
 
 use super::assets::{Asset, Symmetry};
 use super::bits::Bits;
-use super::camera::{Camera, Lens, NEAREST};
+use super::camera::{Camera, NEAREST};
 use super::config::SceneConfig;
 use super::render::{Body, Frame};
 
@@ -33,7 +33,8 @@ pub(super) struct Probe {
 
 /// A probe as seen from one direction.
 struct Outline {
-    points: Vec<Vec3A>,
+    /// Its points in fours, each as four x, four y and four z, so that they are projected together.
+    batches: Vec<[Vec4; 3]>,
     /// Square metres, across that direction.
     area: f32,
 }
@@ -41,17 +42,20 @@ struct Outline {
 /// A view made ready for probing. It is built from the depth image alone, so equal pictures give equal bits.
 pub(super) struct Sightlines<'a> {
     config: &'a SceneConfig,
-    lens: Lens,
-    width: u32,
-    /// For each pixel, the depth of what it shows above the table top; infinite where it shows nothing there.
+    /// From the table's axes to a pixel's x and y in `obstacles`, both times depth, and that depth.
+    projection: Mat3A,
+    /// The last column and row of `obstacles`.
+    last: Vec2,
+    /// For each pixel, the depth of what it shows above the table top; infinite where it shows nothing there. A border
+    /// of zeros stands for all that is out of the frame.
     obstacles: Vec<f32>,
     sites: Vec<Site>,
 }
 
 /// A site as one camera sees it.
 struct Site {
-    /// In the camera's frame.
-    local: Vec3A,
+    /// Its offset from the camera, after the projection.
+    projected: Vec3A,
     /// Radians of the direction towards the camera.
     azimuth: f32,
     elevation: f32,
@@ -100,50 +104,73 @@ impl Probe {
             points.extend(self.body.hit(&ray).map(|hit| ray.origin + ray.direction * hit.distance));
             rays += 1;
         }
-        Outline { area: extent.element_product() * points.len() as f32 / rays as f32, points }
+        let batch = |four: &[Vec3A; 4]| [0, 1, 2].map(|axis| Vec4::from(four.map(|point| point[axis])));
+        Outline {
+            area: extent.element_product() * points.len() as f32 / rays as f32,
+            batches: points.as_chunks().0.iter().map(batch).collect(),
+        }
     }
 }
 
 impl<'a> Sightlines<'a> {
     pub fn new(config: &'a SceneConfig, camera: &Camera, frame: &Frame, sites: &[Vec2]) -> Self {
-        let lens = camera.lens();
-        let obstacle = |(x, y, millimetres): (u32, u32, &image::Luma<u16>)| {
-            let depth = f32::from(millimetres[0]) / 1000.0;
+        let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
+        let obstacle = |x: u32, y: u32| {
+            let depth = f32::from(frame.depth.get_pixel_checked(x, y)?[0]) / 1000.0;
             let height = lens.position.z + lens.direction(Vec2::new(x as f32, y as f32) + 0.5).z * depth;
-            if depth > 0.0 && height > TABLE_TOLERANCE { depth } else { f32::INFINITY }
+            Some(if depth > 0.0 && height > TABLE_TOLERANCE { depth } else { f32::INFINITY })
         };
+        let bordered = |side: u32| (0..side + 2).map(|index| index.wrapping_sub(1));
+        let pixels = bordered(camera.height).flat_map(|y| bordered(camera.width).map(move |x| (x, y)));
+        let obstacles = pixels.map(|(x, y)| obstacle(x, y).unwrap_or(0.0)).collect();
+
+        let scale = Vec2::splat(lens.focal_length);
+        let projection = Mat3A::from_scale_angle_translation(scale, 0.0, size / 2.0 + 1.0) * lens.rotation;
         let site = |position: &Vec2| {
-            let point = Vec3A::from(position.extend(0.0));
-            let (local, to_camera) = (lens.local(point), lens.position - point);
+            let to_camera = lens.position - Vec3A::from(position.extend(0.0));
+            let projected = projection * -to_camera;
             Site {
-                local,
+                projected,
                 azimuth: to_camera.truncate().to_angle(),
                 elevation: to_camera.z.atan2(to_camera.truncate().length()),
-                pixels_per_square_metre: lens.focal_length.powi(2) * local.length() / local.z.max(NEAREST).powi(3),
+                pixels_per_square_metre: lens.focal_length.powi(2) * to_camera.length() / projected.z.max(NEAREST).powi(3),
             }
         };
-        let obstacles = frame.depth.enumerate_pixels().map(obstacle).collect();
-        let sites = sites.iter().map(site).collect();
-        Self { config, width: camera.width, obstacles, sites, lens }
+        Self { config, projection, last: size + 1.0, obstacles, sites: sites.iter().map(site).collect() }
     }
 
     /// Those of the `candidates` placements at which the probe would go unconfirmed.
     pub fn unconfirmed(&self, probe: &Probe, candidates: &Bits) -> Bits {
         let yaws = probe.yaws(self.config);
-        let rotations: Vec<Mat3A> = yaws.iter().map(|&yaw| self.lens.rotation * Mat3A::from_rotation_z(yaw)).collect();
+        let turned: Vec<Mat3A> = yaws.iter().map(|&yaw| self.projection * Mat3A::from_rotation_z(yaw)).collect();
+        let least = self.config.pixels_to_confirm(0.0);
         candidates.retained(|placement| {
             let (orientation, site) = (placement / self.sites.len(), &self.sites[placement % self.sites.len()]);
             let outline = probe.outline(site.azimuth - yaws[orientation], site.elevation);
-            let pixels = outline.area * site.pixels_per_square_metre;
-            let needed = (self.config.pixels_to_confirm(pixels) / pixels * outline.points.len() as f32).ceil() as usize;
-            let shown = outline.points.iter().filter(|&&point| self.shows(site.local + rotations[orientation] * point));
-            shown.take(needed).count() < needed
+            let share = (least / (outline.area * site.pixels_per_square_metre)).max(self.config.min_outline_share);
+            let (mut shown, mut untested) = (0, 4 * outline.batches.len());
+            let needed = share * untested as f32;
+            for batch in &outline.batches {
+                shown += self.shown(batch, &turned[orientation], site);
+                untested -= 4;
+                if shown as f32 >= needed || ((shown + untested) as f32) < needed {
+                    return (shown as f32) < needed;
+                }
+            }
+            true
         })
     }
 
+    /// How many of four points of a probe show when it stands at a site.
     #[inline]
-    fn shows(&self, local: Vec3A) -> bool {
-        let obstacle = |pixel: Vec2| self.obstacles[(pixel.y as u32 * self.width + pixel.x as u32) as usize];
-        self.lens.framed(local).is_some_and(|pixel| local.z < obstacle(pixel))
+    fn shown(&self, &[x, y, z]: &[Vec4; 3], projection: &Mat3A, site: &Site) -> usize {
+        let project = |axis: usize| {
+            x * projection.x_axis[axis] + y * projection.y_axis[axis] + z * projection.z_axis[axis] + site.projected[axis]
+        };
+        let depth = project(2);
+        let pixel = |axis: usize| (project(axis) / depth).max(Vec4::ZERO).min(Vec4::splat(self.last[axis])).as_ivec4();
+        let index = pixel(1) * (self.last.x as i32 + 1) + pixel(0);
+        let obstacles = Vec4::from(index.to_array().map(|index| self.obstacles[index as usize]));
+        (depth.cmplt(obstacles) & depth.cmpgt(Vec4::splat(NEAREST))).bitmask().count_ones() as usize
     }
 }

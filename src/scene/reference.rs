@@ -6,7 +6,7 @@ use image::{Pixel, Rgb};
 use super::camera::{Camera, Optics};
 use super::config::SceneConfig;
 use super::lettering::label;
-use super::record::{Pose, Scene};
+use super::record::{Pose, Scene, View};
 use super::render::{Frame, World, render};
 use super::structure::Structure;
 use crate::evidence::Region;
@@ -29,8 +29,9 @@ impl Scene {
     /// best. There is none if no view shows the table's front.
     pub fn reference(&self, config: &SceneConfig, structure: &Structure) -> Option<Reference> {
         let legible = self.views.iter().enumerate().filter(|(_, view)| view.shows_front);
-        let spacings = legible.map(|(index, view)| (index, self.label_spacing(&view.camera)));
-        let (view, _) = spacings.max_by(|(_, one), (_, other)| one.total_cmp(other))?;
+        // A cropped table would set the labels farthest apart, so the whole of it comes first.
+        let merit = |view: &View| (view.framed.count_ones(), self.label_spacing(&view.camera) as u32);
+        let (view, _) = legible.max_by_key(|(_, view)| merit(view))?;
         let camera = Camera { optics: Optics::default(), ..self.views[view].camera };
         let empty = World { room: &structure.room, props: Vec::new(), objects: 0, light: self.light };
         let mut frame = render(&empty, &camera, config.supersampling);
