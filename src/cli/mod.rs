@@ -6,6 +6,7 @@ mod eval;
 mod export;
 mod generate;
 mod infer;
+mod inspect;
 mod options;
 mod progress;
 mod train;
@@ -41,11 +42,13 @@ enum Command {
     Train(train::Arguments),
     /// Answer a question about photographs of a table
     Infer(infer::Arguments),
-    /// Score a model on generated questions
+    /// Score a model, or a file of any model's answers, on generated questions
     Eval(eval::Arguments),
-    /// Write a checkpoint or subset tokens for other programs
+    /// Write a checkpoint, subset tokens or questions for other programs
     #[command(subcommand)]
     Export(export::Command),
+    /// Write a page of HTML that shows what a data set holds
+    Inspect(inspect::Arguments),
 }
 
 /// Why a command failed, which decides its exit status.
@@ -72,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Infer(arguments) => infer::run(arguments, json, progress),
         Command::Eval(arguments) => eval::run(arguments, json, progress),
         Command::Export(command) => export::run(command, json, progress),
+        Command::Inspect(arguments) => inspect::run(arguments, json, progress),
     };
     drop(display);
     let (message, status) = match outcome {

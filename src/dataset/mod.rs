@@ -2,7 +2,9 @@
 //!
 //! `docs/data.md` describes the stored format.
 
+mod builder;
 mod config;
+pub(crate) mod export;
 mod generate;
 mod manifest;
 mod plan;
@@ -12,10 +14,13 @@ mod sampling;
 mod shard;
 mod split;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
+pub use builder::Generating;
 pub(crate) use config::DataConfig;
 pub(crate) use generate::generate;
 pub(crate) use reader::Dataset;
-pub(crate) use records::{CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets};
+pub(crate) use records::{
+    AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets,
+};
 pub use split::Split;

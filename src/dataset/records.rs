@@ -5,8 +5,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Split;
-use crate::evidence::{Category, CountInterval, Evidence, Program, Status, Task, ViewSet};
+use crate::evidence::{Answer, Category, CountInterval, Evidence, Family, Lattice, Program, Status, Task, ViewSet};
 use crate::scene::{Hiding, Scene};
+
+/// The label of the marked picture of the empty table.
+const REFERENCE_LABEL: &str = "Reference";
 
 /// Names one view within a data set, such as `train-scene-000012.view3`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,6 +39,30 @@ impl fmt::Display for ImageKey {
     }
 }
 
+/// A category or an occluder, pictured at its size beside a scale.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct AssetRecord {
+    pub id: String,
+    pub name: String,
+    /// True of a category, and false of an occluder.
+    pub counted: bool,
+    /// The user's mesh, if it is one.
+    pub file: Option<String>,
+    /// The extent of the first asset shown along its own x, y and z, in metres.
+    pub size: [f32; 3],
+    pub image: ImageKey,
+}
+
+/// The marked picture of a scene's empty table.
+#[derive(Serialize)]
+pub(super) struct ReferenceRecord {
+    pub id: String,
+    pub scene: String,
+    /// The scene's view whose camera took it.
+    pub view: usize,
+    pub image: ImageKey,
+}
+
 /// A measured scene.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SceneRecord {
@@ -45,6 +72,8 @@ pub(crate) struct SceneRecord {
     pub seen: bool,
     /// One for each of the scene's views.
     pub images: Vec<ImageKey>,
+    /// The marked picture of its empty table, if some view shows the table's front.
+    pub reference: Option<ImageKey>,
     pub scene: Scene,
 }
 
@@ -54,6 +83,8 @@ pub(crate) struct QuestionGroup {
     pub id: String,
     /// The id of its scene.
     pub scene: String,
+    /// The name of the scene's room.
+    pub structure: String,
     /// Whether the scene stands in one of the training rooms.
     pub seen: bool,
     /// One to five of the scene's views, in the order in which they are shown.
@@ -62,7 +93,17 @@ pub(crate) struct QuestionGroup {
     pub images: Vec<ImageKey>,
     /// One for each of `views`.
     pub labels: Vec<String>,
+    /// The marked picture of the empty table, if a question is about regions. It is no evidence.
+    pub reference: Option<ImageKey>,
     pub questions: Vec<Question>,
+}
+
+impl QuestionGroup {
+    /// The label and image of everything that the language model sees, in order: the views, then the reference.
+    pub fn shown(&self) -> Vec<(&str, &ImageKey)> {
+        let views = self.labels.iter().map(String::as_str).zip(&self.images);
+        views.chain(self.reference.iter().map(|key| (REFERENCE_LABEL, key))).collect()
+    }
 }
 
 /// A question with its gold answer.
@@ -70,13 +111,16 @@ pub(crate) struct QuestionGroup {
 pub(crate) struct Question {
     pub id: String,
     pub task: Task,
+    pub family: Family,
     pub text: String,
     /// In its canonical form.
     pub answer: String,
     #[serde(with = "json_text")]
     pub program: Program,
-    /// The source weight of section 4.7. It gives every task the same total in its split, and averages 1.
-    #[serde(skip)]
+    /// The program's result, with every tie.
+    #[serde(with = "json_text")]
+    pub gold: Answer,
+    /// The source weight of section 4.7. Every task has the same quota, so a generated question has 1.
     pub weight: f32,
 }
 
@@ -109,20 +153,18 @@ pub(crate) struct SubsetTargets {
 impl SceneRecord {
     /// The gold evidence of some of the scene's views. The true count lies in each of its intervals.
     pub fn evidence(&self, views: ViewSet) -> Evidence {
-        self.evidence_where(views, |hiding| hiding != Hiding::Nowhere)
-    }
-
-    /// The evidence without the poses of real, unconfirmed objects, which the pixels cannot tell.
-    pub(super) fn grid_evidence(&self, views: ViewSet) -> Evidence {
-        self.evidence_where(views, |hiding| hiding == Hiding::Placement)
+        (0..self.categories()).map(|index| self.counts(views, Category(index), Hiding::RealPoseOnly)).collect()
     }
 
     /// The targets of `question` on `subset`, which counts views in the order in which `group` shows them.
     pub fn targets(&self, group: &QuestionGroup, question: &Question, subset: ViewSet) -> SubsetTargets {
-        let views = scene_views(&group.views, subset);
-        let [gold, grid] = [self.evidence(views), self.grid_evidence(views)].map(|evidence| SubsetTargets {
-            count: question.program.quantity().map(|quantity| evidence.count(quantity)),
-            status: question.program.claim().map(|claim| claim.status(&evidence)),
+        let [gold, grid] = [Hiding::RealPoseOnly, Hiding::Placement].map(|least| {
+            let counts = |subset, category| self.counts(scene_views(&group.views, subset), category, least);
+            let lattice = Lattice::new(group.views.len(), counts);
+            SubsetTargets {
+                count: question.program.quantity().map(|quantity| lattice.count(subset, quantity)),
+                status: question.program.claim().map(|claim| lattice.status(subset, claim)),
+            }
         });
         SubsetTargets {
             count: gold.count.filter(|_| gold.count == grid.count),
@@ -134,9 +176,9 @@ impl SceneRecord {
         self.scene.views.first().map_or(0, |view| view.hidden.len())
     }
 
-    fn evidence_where(&self, views: ViewSet, is_open: impl Fn(Hiding) -> bool) -> Evidence {
-        let tallies = (0..self.categories()).map(|index| self.scene.tallies(views, Category(index)));
-        tallies.map(|regions| regions.map(|tally| CountInterval::new(tally.confirmed, is_open(tally.hiding)))).collect()
+    /// A count is open from `least` hiding upward.
+    fn counts(&self, views: ViewSet, category: Category, least: Hiding) -> [CountInterval; 4] {
+        self.scene.tallies(views, category).map(|tally| CountInterval::new(tally.confirmed, tally.hiding >= least))
     }
 }
 
