@@ -25,7 +25,7 @@ pub(super) struct Fixture {
 impl Fixture {
     pub fn new(changes: &[(&str, &str)]) -> Self {
         let handful =
-            [("data.train_scenes", "2"), ("data.train_counterworlds", "2"), ("data.train_groups_per_scene", "1")];
+            [("data.train_scenes", "2"), ("data.train_counterworlds", "1"), ("data.train_questions", "1")];
         let config = Config::load("tiny").unwrap();
         let config = handful.iter().chain(changes).fold(config, |config, (key, value)| config.set(key, value).unwrap());
         let folder = tempfile::tempdir().unwrap();
@@ -90,8 +90,8 @@ fn stage_1_fits_two_scenes_in_all_thirteen_terms_and_trains_only_the_evidence_mo
 }
 
 #[test]
-fn stage_2_fits_two_groups_and_leaves_perception_as_it_was() {
-    let fixture = Fixture::new(&[("train.stage2.learning_rate", "5e-3")]);
+fn stage_2_fits_a_group_and_leaves_perception_as_it_was() {
+    let fixture = Fixture::new(&[("train.stage2.learning_rate", "5e-3"), ("train.stage2.batch", "1")]);
     let (weights, log) = fixture.train(Stage::Compatibility, 300);
     let remaining = remaining(&log);
     let fallen = [Term::Compatibility, Term::Ranking, Term::Transition].map(|term| remaining[&term] < 0.8);
@@ -108,7 +108,7 @@ fn the_preservation_term_falls_under_its_own_gradient() {
 }
 
 #[test]
-fn stage_3_learns_to_give_the_answers_of_two_groups() {
+fn stage_3_learns_to_give_the_answers_of_ten_questions() {
     let changes =
         [("train.lora_learning_rate", "1e-2"), ("lora.rank", "16"), ("lora.alpha", "32"), ("lora.dropout", "0")];
     let fixture = Fixture::new(&changes);

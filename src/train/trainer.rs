@@ -104,7 +104,7 @@ impl Trainer<'_> {
         let (count, what, key) = match update {
             Update::Scenes => (dataset.scene_count(Split::Train), "scenes", "train_scenes"),
             Update::Worlds => (dataset.counterworld_count(Split::Train), "counterworlds", "train_counterworlds"),
-            Update::Answers => (dataset.group_count(Split::Train), "questions", "train_scenes"),
+            Update::Answers => (dataset.group_count(Split::Train), "questions", "train_questions"),
         };
         if count == 0 {
             return Err(Error::Data(format!(

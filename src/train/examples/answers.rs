@@ -27,10 +27,13 @@ pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, core: &Core, adapte
 
 /// What the language model reads before each question of `group`, and the subset tokens that are projected into it.
 pub fn prefix(corpus: &Corpus, group: &QuestionGroup, core: &Core) -> Result<(Prefix, Tensor<3>)> {
-    let (backbone, views) = (corpus.backbone, corpus.features(&group.images)?);
-    let subset_tokens = core.lattice_tokens(&views, backbone.embed_phrases(&group.labels)?);
+    let (labels, images): (Vec<_>, Vec<_>) =
+        group.shown().into_iter().map(|(label, key)| (label.to_owned(), key.clone())).unzip();
+    let (backbone, shown) = (corpus.backbone, corpus.features(&images)?);
+    // The reference picture comes last, and is no evidence.
+    let subset_tokens = core.lattice_tokens(&shown[..group.images.len()], backbone.embed_phrases(&group.labels)?);
     let projected = core.projector.forward(subset_tokens.clone()).flatten(0, 1);
-    Ok((Prefix::new(backbone, &group.labels, &views, Some(projected))?, subset_tokens))
+    Ok((Prefix::new(backbone, &labels, &shown, Some(projected))?, subset_tokens))
 }
 
 /// The mean over questions of each one's source weight times the mean cross-entropy of its answer's tokens. All the
