@@ -133,7 +133,8 @@ impl<'a> Sightlines<'a> {
                 projected,
                 azimuth: to_camera.truncate().to_angle(),
                 elevation: to_camera.z.atan2(to_camera.truncate().length()),
-                pixels_per_square_metre: lens.focal_length.powi(2) * to_camera.length() / projected.z.max(NEAREST).powi(3),
+                pixels_per_square_metre: lens.focal_length.powi(2) * to_camera.length()
+                    / projected.z.max(NEAREST).powi(3),
             }
         };
         Self { config, projection, last: size + 1.0, obstacles, sites: sites.iter().map(site).collect() }
@@ -165,7 +166,10 @@ impl<'a> Sightlines<'a> {
     #[inline]
     fn shown(&self, &[x, y, z]: &[Vec4; 3], projection: &Mat3A, site: &Site) -> usize {
         let project = |axis: usize| {
-            x * projection.x_axis[axis] + y * projection.y_axis[axis] + z * projection.z_axis[axis] + site.projected[axis]
+            x * projection.x_axis[axis]
+                + y * projection.y_axis[axis]
+                + z * projection.z_axis[axis]
+                + site.projected[axis]
         };
         let depth = project(2);
         let pixel = |axis: usize| (project(axis) / depth).max(Vec4::ZERO).min(Vec4::splat(self.last[axis])).as_ivec4();

@@ -24,8 +24,7 @@ pub(super) struct Fixture {
 
 impl Fixture {
     pub fn new(changes: &[(&str, &str)]) -> Self {
-        let handful =
-            [("data.train_scenes", "2"), ("data.train_counterworlds", "1"), ("data.train_questions", "1")];
+        let handful = [("data.train_scenes", "2"), ("data.train_counterworlds", "1"), ("data.train_questions", "1")];
         let config = Config::load("tiny").unwrap();
         let config = handful.iter().chain(changes).fold(config, |config, (key, value)| config.set(key, value).unwrap());
         let folder = tempfile::tempdir().unwrap();
