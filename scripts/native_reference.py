@@ -41,14 +41,24 @@ def draw_pictures(folder: Path) -> list[Path]:
     return paths
 
 
-def answer(model: Any, processor: Any, views: list[Path]) -> dict[str, Any]:
+def load(backbone: str) -> tuple[Any, Any]:
+    model = transformers.AutoModelForImageTextToText.from_pretrained(backbone, dtype=torch.float32)
+    return model, transformers.AutoProcessor.from_pretrained(backbone)
+
+
+def prompt(processor: Any, views: list[Path], reply: str = "") -> Any:
     content: list[dict[str, str]] = []
     for number in range(1, len(views) + 1):
         content += [{"type": "text", "text": f"View {number}:"}, {"type": "image"}]
     messages = [{"role": "user", "content": [*content, {"type": "text", "text": QUESTION}]}]
-    prompt = processor.apply_chat_template(messages, add_generation_prompt=True, enable_thinking=False)
+    text = processor.apply_chat_template(messages, add_generation_prompt=True, enable_thinking=False)
     images = [load_image(str(view)) for view in views]
-    inputs = processor(text=prompt, images=[images], do_image_splitting=False, return_tensors="pt")
+    unsplit = {"do_image_splitting": False} if hasattr(processor.image_processor, "do_image_splitting") else {}
+    return processor(text=text + reply, images=[images], return_tensors="pt", **unsplit)
+
+
+def answer(model: Any, processor: Any, views: list[Path]) -> dict[str, Any]:
+    inputs = prompt(processor, views)
     output = model.generate(
         **inputs, max_new_tokens=NEW_TOKENS, do_sample=False, output_logits=True, return_dict_in_generate=True
     )
@@ -82,8 +92,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     views: list[Path] = arguments.view or draw_pictures(arguments.out.parent)
-    processor = transformers.AutoProcessor.from_pretrained(arguments.backbone)
-    model = transformers.AutoModelForImageTextToText.from_pretrained(arguments.backbone, dtype=torch.float32)
+    model, processor = load(arguments.backbone)
     shown = [views[:count] for count in range(1, len(views) + 1)]
     cases = [
         {"images": [os.path.relpath(view, arguments.out.parent) for view in some], **answer(model, processor, some)}

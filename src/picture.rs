@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer, images};
+pub(crate) use fast_image_resize::FilterType;
+use fast_image_resize::{PixelType, ResizeAlg, ResizeOptions, Resizer, images};
 use image::{DynamicImage, ImageDecoder, ImageReader, Rgb, RgbImage};
 
 use crate::error::{InFile, Result};
@@ -21,17 +22,17 @@ pub(crate) fn open(path: &Path) -> Result<RgbImage> {
     }))
 }
 
-/// Resamples a non-empty image with Lanczos-3 on 8-bit pixels. It goes across and then down, as Pillow and PyTorch do:
+/// Resamples a non-empty image on 8-bit pixels. It goes across and then down, as Pillow and PyTorch do:
 /// the pixels are rounded in between, and the other order moves a model's log-probabilities by several hundredths.
-pub(crate) fn resize(image: &RgbImage, width: u32, height: u32) -> RgbImage {
-    resample(&resample(image, width, image.height()), width, height)
+pub(crate) fn resize(image: &RgbImage, [width, height]: [u32; 2], filter: FilterType) -> RgbImage {
+    resample(&resample(image, width, image.height(), filter), width, height, filter)
 }
 
-fn resample(image: &RgbImage, width: u32, height: u32) -> RgbImage {
+fn resample(image: &RgbImage, width: u32, height: u32, filter: FilterType) -> RgbImage {
     let source = images::ImageRef::new(image.width(), image.height(), image, PixelType::U8x3)
         .expect("an image's buffer matches its size");
     let mut target = images::Image::new(width, height, PixelType::U8x3);
-    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Lanczos3));
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter));
     Resizer::new().resize(&source, &mut target, &options).expect("both images have one pixel type");
     RgbImage::from_raw(width, height, target.into_vec()).expect("the buffer was made for this size")
 }

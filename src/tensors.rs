@@ -29,6 +29,22 @@ pub(crate) fn rows<const D: usize>(tensor: Tensor<D>, chosen: impl IntoIterator<
     tensor.select(0, chosen)
 }
 
+/// Lengthens dimension `dim` to `length`, with zeros at its end.
+pub(crate) fn pad<const D: usize>(tensor: Tensor<D>, dim: usize, length: usize) -> Tensor<D> {
+    let mut missing = tensor.dims();
+    missing[dim] = length - missing[dim];
+    if missing[dim] == 0 {
+        return tensor;
+    }
+    let zeros = Tensor::zeros(missing, &tensor.device());
+    Tensor::cat(vec![tensor, zeros], dim)
+}
+
+/// The same values, cut off from how they were made, and recording their own gradient.
+pub(crate) fn leaf<const D: usize>(tensor: &Tensor<D>) -> Tensor<D> {
+    tensor.clone().inner().autodiff().require_grad()
+}
+
 /// The elements in row-major order.
 pub(crate) fn values<const D: usize>(tensor: &Tensor<D>) -> Vec<f32> {
     tensor.try_to_vec_as().expect("a float tensor reads as f32")

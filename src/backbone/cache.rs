@@ -14,8 +14,8 @@ use crate::weights::{Weight, Weights};
 /// on later ones, and at inference.
 pub(crate) fn see_rounded(backbone: &dyn Backbone, image: &RgbImage, optics: Optics) -> ViewFeatures {
     let round = |features: Tensor<3>| features.cast(FloatDType::BF16).cast(FloatDType::F32);
-    let ViewFeatures { patches, tokens } = backbone.see(image, optics);
-    ViewFeatures { patches: round(patches), tokens: round(tokens) }
+    let ViewFeatures { patches, tokens, deep } = backbone.see(image, optics);
+    ViewFeatures { patches: round(patches), tokens: round(tokens), deep: deep.into_iter().map(round).collect() }
 }
 
 pub(crate) struct FeatureCache<'a> {
@@ -37,9 +37,8 @@ impl<'a> FeatureCache<'a> {
             return Ok(features);
         }
         let features = see_rounded(&*self.backbone.model, image, self.optics);
-        let entry = [("patches", &features.patches), ("tokens", &features.tokens)];
-        let entry: Weights =
-            entry.into_iter().map(|(name, tensor)| (name.into(), Weight::new(tensor.clone()))).collect();
+        let tensors = [&features.patches, &features.tokens].into_iter().chain(&features.deep);
+        let entry: Weights = names().zip(tensors.cloned().map(Weight::new)).collect();
         entry.write_bf16(&path)?;
         Ok(features)
     }
@@ -52,10 +51,15 @@ impl<'a> FeatureCache<'a> {
     }
 }
 
+/// What an entry calls its tensors, in the order of the fields of [`ViewFeatures`].
+fn names() -> impl Iterator<Item = String> {
+    ["patches", "tokens"].map(String::from).into_iter().chain((0..).map(|layer| format!("deep.{layer}")))
+}
+
 fn unpack(entry: &Weights) -> Option<ViewFeatures> {
-    let tensor = |name: &str| {
-        let weight = entry.0.get(name)?;
+    let mut tensors = names().map_while(|name| {
+        let weight = entry.0.get(&name)?;
         Some(weight.values.clone().reshape(<[usize; 3]>::try_from(weight.shape.as_slice()).ok()?))
-    };
-    Some(ViewFeatures { patches: tensor("patches")?, tokens: tensor("tokens")? })
+    });
+    Some(ViewFeatures { patches: tensors.next()?, tokens: tensors.next()?, deep: tensors.collect() })
 }

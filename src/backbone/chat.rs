@@ -9,25 +9,27 @@ use tokenizers::Tokenizer;
 use super::TokenId;
 use crate::error::{Error, Result};
 
-/// How a family of models writes an image into its prompt.
+/// How a family of models writes an image into its prompt, and ends its reply.
 #[derive(Clone, Debug)]
-pub(crate) struct ImageMarkup {
+pub(crate) struct Markup {
     /// What the chat template writes for an image.
     pub placeholder: &'static str,
     /// The special tokens that take its place before the image's own tokens, and after them.
     pub opening: &'static str,
     pub closing: &'static str,
+    /// Tokens that end a reply, which not every checkpoint's files list.
+    pub stops: &'static [&'static str],
 }
 
 pub(crate) struct Chat {
     tokenizer: Tokenizer,
     templates: Environment<'static>,
-    markup: ImageMarkup,
+    markup: Markup,
     stop_tokens: Vec<TokenId>,
 }
 
 impl Chat {
-    pub fn new(tokenizer: Tokenizer, template: String, markup: ImageMarkup, stop_tokens: Vec<TokenId>) -> Result<Self> {
+    pub fn new(tokenizer: Tokenizer, template: String, markup: Markup, stop_tokens: Vec<TokenId>) -> Result<Self> {
         let mut templates = Environment::new();
         templates
             .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().map_err(bad_template)?);
@@ -54,7 +56,7 @@ impl Chat {
 
     /// For each view, the tokens between the image before it, or the start of the prompt, and its own image.
     pub fn before_images(&self, labels: &[String]) -> Result<Vec<Vec<TokenId>>> {
-        let ImageMarkup { opening, closing, .. } = self.markup;
+        let Markup { opening, closing, .. } = self.markup;
         let pieces = self.pieces(labels, "?", None)?;
         let text = |view| format!("{}{}{opening}", if view == 0 { "" } else { closing }, pieces[view]);
         (0..labels.len()).map(|view| self.encode(&text(view))).collect()

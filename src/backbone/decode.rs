@@ -29,7 +29,7 @@ pub struct Generation {
 impl<'a> Prefilled<'a> {
     pub fn new(backbone: &'a dyn Backbone, adapter: &'a Adapter, prefix: &Prefix) -> Result<Self> {
         check_length(backbone, prefix.length())?;
-        let (_, past) = backbone.forward(prefix.followed_by(backbone, &[]), &Past::default(), adapter);
+        let (_, past) = backbone.decoder().forward(&prefix.followed_by(backbone, &[]), &Past::default(), adapter);
         Ok(Self { backbone, adapter, past, next_position: prefix.next_position() })
     }
 
@@ -42,8 +42,13 @@ impl<'a> Prefilled<'a> {
         let (mut past, mut position, mut unread) = (self.past.clone(), self.next_position, question);
         while reply.token_ids.len() < limit {
             let positions = backbone.positions(position, &[Span::Text(unread.len())]);
-            let tokens = Tokens { embeddings: backbone.embed(&unread), positions, branches: vec![] };
-            let (hidden, longer_past) = backbone.forward(tokens, &past, adapter);
+            let tokens = Tokens {
+                embeddings: backbone.decoder().embed(&unread),
+                additions: vec![],
+                positions,
+                branches: vec![],
+            };
+            let (hidden, longer_past) = backbone.decoder().forward(&tokens, &past, adapter);
             let logprobs = backbone.next_token_logprobs(hidden.narrow(0, unread.len() - 1, 1));
             let token = argmax(&logprobs);
             reply.token_ids.push(token as TokenId);

@@ -50,8 +50,8 @@ impl Linear {
 /// Two linear layers with GELU between them.
 #[derive(Clone, Debug)]
 pub(crate) struct Mlp {
-    fc1: Linear,
-    fc2: Linear,
+    pub fc1: Linear,
+    pub fc2: Linear,
 }
 
 impl Mlp {
@@ -96,8 +96,15 @@ impl RmsNorm {
         Self { weight: scope.get("weight", [width], Init::Constant(1.0)), epsilon }
     }
 
+    /// The norm whose stored weight is its factor less one.
+    pub fn about_one(self) -> Self {
+        Self { weight: self.weight + 1.0, ..self }
+    }
+
+    /// Normalises each row, or each head of it where the norm is narrower.
     pub fn forward(&self, x: Tensor<2>) -> Tensor<2> {
-        rms_normalise(x, self.epsilon) * self.weight.clone().unsqueeze()
+        let (shape, [width]) = (x.dims(), self.weight.dims());
+        (rms_normalise(x.reshape([-1, width as i32]), self.epsilon) * self.weight.clone().unsqueeze()).reshape(shape)
     }
 }
 

@@ -5,14 +5,25 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokenizers::Tokenizer;
 
-use super::chat::ImageMarkup;
+use super::chat::Markup;
+use super::decoder::Dialect;
 use super::hub::ModelFiles;
-use super::{Backbone, Chat, TokenId, smolvlm};
+use super::{Backbone, Chat, TokenId, qwen, smolvlm};
 use crate::error::{Error, InFile, Result};
 use crate::progress::Progress;
+use crate::weights::Weights;
 
 /// The name of the small random backbone that is built in.
 pub(crate) const TINY: &str = "tiny";
+
+type Loader = fn(&ModelFiles, &Weights, &Device) -> Result<Box<dyn Backbone>>;
+
+/// Each `model_type` that is supported.
+const FAMILIES: [(&str, Loader); 3] = [
+    ("idefics3", smolvlm::load),
+    ("qwen3_5", |files, weights, device| qwen::load(files, weights, device, Dialect::Qwen3_5)),
+    ("qwen3_vl", |files, weights, device| qwen::load(files, weights, device, Dialect::Qwen3)),
+];
 
 /// Which weights a run or checkpoint was trained on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,13 +48,12 @@ impl Loaded {
             return Ok(Self { model, identity: Identity { name: name.to_owned(), revision: None, fingerprint } });
         }
         let files = ModelFiles::find(name, revision, progress)?;
-        let load = match files.json::<Value>("config.json")?["model_type"].as_str() {
-            Some("idefics3") => smolvlm::load,
-            other => {
-                let reason =
-                    format!("model_type {} is not supported; use idefics3 (SmolVLM)", other.unwrap_or("(none)"));
-                return Err(Error::file(files.path("config.json"), reason));
-            }
+        let config: Value = files.json("config.json")?;
+        let model_type = config["model_type"].as_str().unwrap_or("(none)");
+        let Some((_, load)) = FAMILIES.iter().find(|family| family.0 == model_type) else {
+            let supported = FAMILIES.map(|family| family.0).join(", ");
+            let reason = format!("model_type {model_type} is not supported; use one of {supported}");
+            return Err(Error::file(files.path("config.json"), reason));
         };
         let weights = files.weights(device)?;
         let model = load(&files, &weights, device)?;
@@ -67,7 +77,7 @@ impl Loaded {
 }
 
 /// Reads the tokenizer, the chat template and every stop token that the files name.
-pub(super) fn read_chat(files: &ModelFiles, markup: ImageMarkup) -> Result<Chat> {
+pub(super) fn read_chat(files: &ModelFiles, markup: Markup) -> Result<Chat> {
     let tokenizer = Tokenizer::from_file(files.path("tokenizer.json")).in_file(files.path("tokenizer.json"))?;
     let optional = |name| if files.has(name) { files.json(name) } else { Ok(Value::Null) };
     let (settings, generation) = (optional("tokenizer_config.json")?, optional("generation_config.json")?);
@@ -82,7 +92,8 @@ pub(super) fn read_chat(files: &ModelFiles, markup: ImageMarkup) -> Result<Chat>
 
     let listed = &generation["eos_token_id"];
     let listed = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice).iter();
-    let named = settings["eos_token"].as_str().and_then(|token| tokenizer.token_to_id(token));
+    let named = markup.stops.iter().copied().chain(settings["eos_token"].as_str());
+    let named = named.filter_map(|token| tokenizer.token_to_id(token));
     let stop_tokens: Vec<TokenId> = listed.filter_map(|id| id.as_u64()?.try_into().ok()).chain(named).collect();
     if stop_tokens.is_empty() {
         return Err(Error::file(

@@ -1,6 +1,6 @@
 //! Low-rank adaptation (arXiv 2106.09685) of the language model's projections, with PEFT's tensor names.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use burn::tensor::Tensor;
 use rand::RngExt;
@@ -40,26 +40,20 @@ impl Projection {
     /// `xW + (xA)B`, which never forms the dense update.
     pub fn forward(&self, x: Tensor<2>, adapter: &Adapter) -> Tensor<2> {
         let frozen = self.frozen.forward(x.clone());
-        let Some(Update { down, up }) = adapter.updates.get(&self.path) else { return frozen };
+        let Some([down, up]) = adapter.updates.get(&self.path) else { return frozen };
         let x = match adapter.noise {
             Some(seed) => dropout(x, adapter.dropout, seed.child(&self.path).rng().random()),
             None => x,
         };
-        frozen + (down.forward(x) * adapter.scale).matmul(up.clone().transpose())
+        frozen + (x.matmul(down.clone().transpose()) * adapter.scale).matmul(up.clone().transpose())
     }
-}
-
-#[derive(Clone, Debug)]
-struct Update {
-    down: Linear,
-    /// `[outputs, rank]`.
-    up: Tensor<2>,
 }
 
 /// An update for each projection of a backbone. The default has none, and leaves the backbone as published.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Adapter {
-    updates: HashMap<String, Update>,
+    /// `[rank, inputs]` and `[outputs, rank]`.
+    updates: BTreeMap<String, [Tensor<2>; 2]>,
     scale: f32,
     dropout: f32,
     noise: Option<Seed>,
@@ -69,12 +63,12 @@ impl Adapter {
     pub fn new(scope: &Scope, config: LoraConfig, backbone: &dyn Backbone) -> Self {
         let update = |projection: &Projection| {
             let (scope, [outputs, inputs]) = (scope.at(&projection.path), projection.frozen.shape());
-            let down = Linear::unbiased(&scope.at("lora_A"), inputs, config.rank);
+            let down = scope.at("lora_A").get("weight", [config.rank, inputs], Init::fan_in(inputs));
             let up = scope.at("lora_B").get("weight", [outputs, config.rank], Init::Constant(0.0));
-            (projection.path.clone(), Update { down, up })
+            (projection.path.clone(), [down, up])
         };
         Self {
-            updates: backbone.projections().into_iter().map(update).collect(),
+            updates: backbone.decoder().projections().into_iter().map(update).collect(),
             scale: (config.alpha / config.rank as f64) as f32,
             dropout: config.dropout as f32,
             noise: None,
@@ -84,5 +78,20 @@ impl Adapter {
     /// Turns dropout on. Each projection's mask is a function of `seed` and its name.
     pub fn with_dropout(self, seed: Seed) -> Self {
         Self { noise: (self.dropout > 0.0).then_some(seed), ..self }
+    }
+
+    pub(super) fn matrices(&self) -> impl Iterator<Item = &Tensor<2>> {
+        self.updates.values().flatten()
+    }
+
+    pub(super) fn map(&self, change: impl Fn(&Tensor<2>) -> Tensor<2>) -> Self {
+        let updates = self.updates.iter().map(|(path, matrices)| (path.clone(), matrices.each_ref().map(&change)));
+        Self { updates: updates.collect(), ..*self }
+    }
+
+    /// The part that adapts `projections`.
+    pub(super) fn only(&self, projections: &[&Projection]) -> Self {
+        let updates = projections.iter().filter_map(|projection| self.updates.get_key_value(&projection.path));
+        Self { updates: updates.map(|(path, matrices)| (path.clone(), matrices.clone())).collect(), ..*self }
     }
 }

@@ -1,24 +1,29 @@
-//! The frozen vision-language model. A family of models is one folder that implements [`Backbone`]; prompts,
-//! adapters, decoding and the feature cache are shared.
+//! The frozen vision-language model. A family of models is one folder that implements [`Backbone`]; the
+//! language model, prompts, adapters, decoding and the feature cache are shared.
 
 pub(crate) mod attention;
 mod cache;
 mod chat;
 mod decode;
+mod decoder;
 mod hub;
 pub(crate) mod layers;
 mod load;
 mod lora;
+mod pixels;
 mod prompt;
+mod qwen;
 mod smolvlm;
 #[cfg(test)]
 mod tests;
+mod tower;
 
 use burn::tensor::{Device, Tensor};
 pub(crate) use cache::{FeatureCache, see_rounded};
 pub(crate) use chat::Chat;
 pub use decode::Generation;
 pub(crate) use decode::Prefilled;
+use decoder::{Decoder, Memory};
 use image::RgbImage;
 pub(crate) use load::{Identity, Loaded};
 pub(crate) use lora::{Adapter, LoraConfig, Projection};
@@ -60,6 +65,8 @@ pub(crate) struct ViewFeatures {
     pub patches: Tensor<3>,
     /// `[rows, columns, language width]`, for the language model.
     pub tokens: Tensor<3>,
+    /// DeepStack: more of the same shape, which are added to the tokens after each of the first language layers.
+    pub deep: Vec<Tensor<3>>,
 }
 
 impl ViewFeatures {
@@ -97,6 +104,8 @@ pub(crate) enum Span {
 pub(crate) struct Tokens {
     /// `[tokens, language width]`: the trunk, then each branch.
     pub embeddings: Tensor<2>,
+    /// Of the same shape, to be added after each of the first layers.
+    pub additions: Vec<Tensor<2>>,
     pub positions: Vec<Position>,
     /// The length of each branch.
     pub branches: Vec<usize>,
@@ -106,14 +115,19 @@ impl Tokens {
     pub fn trunk_length(&self) -> usize {
         self.positions.len() - self.branches.iter().sum::<usize>()
     }
+
+    /// What the next layer reads, given the `output` of layer number `layer`.
+    fn after_layer(&self, layer: usize, output: Tensor<2>) -> Tensor<2> {
+        self.additions.get(layer).cloned().into_iter().fold(output, Tensor::add)
+    }
 }
 
 /// What the language model remembers of earlier tokens. A clone is a snapshot, so a prefix can be continued many times.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Past {
     pub length: usize,
-    /// Two tensors for each layer, such as keys and values. Empty before the first token.
-    pub layers: Vec<[Tensor<3>; 2]>,
+    /// Empty before the first token.
+    layers: Vec<Memory>,
 }
 
 /// A frozen vision-language model.
@@ -125,34 +139,25 @@ pub(crate) trait Backbone: Send + Sync {
     /// The tokenizer and the chat template.
     fn chat(&self) -> &Chat;
 
+    /// The language model.
+    fn decoder(&self) -> &Decoder;
+
     /// Preprocesses an image and runs the vision tower.
     fn see(&self, image: &RgbImage, optics: Optics) -> ViewFeatures;
 
-    /// The input embeddings of text, `[ids, language width]`.
-    fn embed(&self, ids: &[TokenId]) -> Tensor<2>;
-
     /// The position of each token of `spans`, beginning at `start`. What follows starts at the largest plus one.
     fn positions(&self, start: usize, spans: &[Span]) -> Vec<Position>;
-
-    /// The matrices of the language model that LoRA adapts.
-    fn projections(&self) -> Vec<&Projection>;
-
-    /// Runs the language model. Gives the final hidden state of every token, and the past at the end of the trunk.
-    fn forward(&self, tokens: Tokens, past: &Past, adapter: &Adapter) -> (Tensor<2>, Past);
-
-    /// The output head, `[tokens, language width]` to `[tokens, vocabulary]`.
-    fn logits(&self, hidden: Tensor<2>) -> Tensor<2>;
 }
 
 impl dyn Backbone + '_ {
     /// The mean input embedding of each text, scaled to a root mean square of one: `[texts, language width]`.
     pub fn embed_phrases(&self, texts: &[impl AsRef<str>]) -> crate::Result<Tensor<2>> {
-        let pooled = texts.iter().map(|text| Ok(self.embed(&self.chat().encode(text.as_ref())?).mean_dim(0)));
+        let pooled = texts.iter().map(|text| Ok(self.decoder().embed(&self.chat().encode(text.as_ref())?).mean_dim(0)));
         Ok(crate::kernels::rms_normalise(Tensor::cat(pooled.collect::<crate::Result<_>>()?, 0), 1e-12))
     }
 
     /// The log-probability of each next token, given one hidden state.
     fn next_token_logprobs(&self, hidden: Tensor<2>) -> Vec<f32> {
-        values(&burn::tensor::activation::log_softmax(self.logits(hidden), 1))
+        values(&burn::tensor::activation::log_softmax(self.decoder().logits(hidden), 1))
     }
 }

@@ -4,11 +4,14 @@ use burn::tensor::Tensor;
 
 use super::{Backbone, Position, Span, TokenId, Tokens, ViewFeatures};
 use crate::error::Result;
+use crate::tensors::pad;
 
 /// All that comes before the question, and so is shared by every question about the same views.
 pub(crate) struct Prefix {
     pub labels: Vec<String>,
     embeddings: Tensor<2>,
+    /// Each of DeepStack's additions, with zeros at text, up to the end of the last image.
+    additions: Vec<Tensor<2>>,
     positions: Vec<Position>,
 }
 
@@ -21,17 +24,23 @@ impl Prefix {
         subset_tokens: Option<Tensor<2>>,
     ) -> Result<Self> {
         let (mut parts, mut spans) = (Vec::new(), Vec::new());
+        let mut additions = vec![Vec::new(); views.first().map_or(0, |view| view.deep.len())];
         for (text, view) in backbone.chat().before_images(labels)?.iter().zip(views) {
-            parts.extend([backbone.embed(text), view.tokens.clone().flatten(0, 1)]);
+            let embedded = backbone.decoder().embed(text);
+            for (addition, deep) in additions.iter_mut().zip(&view.deep) {
+                addition.extend([embedded.zeros_like(), deep.clone().flatten(0, 1)]);
+            }
+            parts.extend([embedded, view.tokens.clone().flatten(0, 1)]);
             spans.extend([Span::Text(text.len()), Span::Image(view.token_grid())]);
         }
-        for part in [backbone.embed(&backbone.chat().after_images()?)].into_iter().chain(subset_tokens) {
+        for part in [backbone.decoder().embed(&backbone.chat().after_images()?)].into_iter().chain(subset_tokens) {
             spans.push(Span::Text(part.dims()[0]));
             parts.push(part);
         }
         Ok(Self {
             labels: labels.to_vec(),
             embeddings: Tensor::cat(parts, 0),
+            additions: additions.into_iter().map(|parts| Tensor::cat(parts, 0)).collect(),
             positions: backbone.positions(0, &spans),
         })
     }
@@ -49,9 +58,14 @@ impl Prefix {
     pub fn followed_by(&self, backbone: &dyn Backbone, branches: &[Vec<TokenId>]) -> Tokens {
         let (mut parts, mut positions) = (vec![self.embeddings.clone()], self.positions.clone());
         for branch in branches {
-            parts.push(backbone.embed(branch));
+            parts.push(backbone.decoder().embed(branch));
             positions.extend(backbone.positions(self.next_position(), &[Span::Text(branch.len())]));
         }
-        Tokens { embeddings: Tensor::cat(parts, 0), positions, branches: branches.iter().map(Vec::len).collect() }
+        Tokens {
+            embeddings: Tensor::cat(parts, 0),
+            additions: self.additions.iter().map(|addition| pad(addition.clone(), 0, positions.len())).collect(),
+            positions,
+            branches: branches.iter().map(Vec::len).collect(),
+        }
     }
 }

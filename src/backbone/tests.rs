@@ -1,8 +1,11 @@
+use std::path::{Path, PathBuf};
+
 use image::Rgb;
 
 use super::load::TINY;
 use super::*;
 use crate::random::Seed;
+use crate::tensors::leaf;
 use crate::tensors::testing::{assert_close, noise};
 use crate::weights::{Weight, Weights};
 
@@ -12,13 +15,33 @@ fn tiny() -> Loaded {
     Loaded::open(TINY, None, &Device::flex(), &|_| ()).unwrap()
 }
 
+/// `scripts/qwen_reference.py` writes these files.
+fn reference(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/reference").join(name)
+}
+
+fn qwen(family: &str) -> Loaded {
+    Loaded::open(reference(family).to_str().unwrap(), None, &Device::flex(), &|_| ()).unwrap()
+}
+
+/// A toy of each family.
+fn toys() -> [Loaded; 3] {
+    [tiny(), qwen("qwen3_5"), qwen("qwen3_vl")]
+}
+
 fn picture(seed: u32) -> RgbImage {
     RgbImage::from_fn(128, 64, |x, y| Rgb([(x * seed) as u8, (y * 3) as u8, (x ^ y) as u8]))
 }
 
 fn prefix(backbone: &dyn Backbone) -> Prefix {
     let views = [1, 2].map(|seed| backbone.see(&picture(seed), Optics::default()));
-    Prefix::new(backbone, &["Left".into(), "Right".into()], &views, Some(noise(0, [3, 64]))).unwrap()
+    Prefix::new(
+        backbone,
+        &["Left".into(), "Right".into()],
+        &views,
+        Some(noise(0, [3, backbone.dimensions().language_width])),
+    )
+    .unwrap()
 }
 
 /// An adapter as after training, with no matrix left at zero.
@@ -36,32 +59,127 @@ fn adapter(backbone: &dyn Backbone, weights: &Weights) -> Adapter {
 
 fn hidden(backbone: &dyn Backbone, adapter: &Adapter, branches: &[Vec<TokenId>]) -> Tensor<2> {
     let prefix = prefix(backbone);
-    let (hidden, _) = backbone.forward(prefix.followed_by(backbone, branches), &Past::default(), adapter);
+    let (hidden, _) = backbone.decoder().forward(&prefix.followed_by(backbone, branches), &Past::default(), adapter);
     hidden.narrow(0, prefix.length(), branches.concat().len())
 }
 
 #[test]
 fn branches_of_one_trunk_equal_separate_sequences() {
-    let backbone = &*tiny().model;
-    let adapter = adapter(backbone, &adapter_weights(backbone));
-    let branches = [vec![5, 6, 7], vec![8], vec![9, 10]];
-    let apart = branches.iter().flat_map(|branch| values(&hidden(backbone, &adapter, std::slice::from_ref(branch))));
-    assert_close(&values(&hidden(backbone, &adapter, &branches)), &apart.collect::<Vec<_>>(), 1e-4);
+    for toy in toys() {
+        let backbone = &*toy.model;
+        let adapter = adapter(backbone, &adapter_weights(backbone));
+        let branches = [vec![5, 6, 7], vec![8], vec![9, 10]];
+        let apart =
+            branches.iter().flat_map(|branch| values(&hidden(backbone, &adapter, std::slice::from_ref(branch))));
+        assert_close(&values(&hidden(backbone, &adapter, &branches)), &apart.collect::<Vec<_>>(), 1e-4);
+    }
 }
 
 #[test]
 fn cached_decoding_equals_reading_the_whole_sequence() {
-    let backbone = &*tiny().model;
-    let adapter = adapter(backbone, &adapter_weights(backbone));
-    let prefilled = Prefilled::new(backbone, &adapter, &prefix(backbone)).unwrap();
-    prefilled.reply(vec![1, 2], 3).unwrap();
-    let reply = prefilled.reply(vec![5, 6, 7], 6).unwrap();
-    let whole = hidden(backbone, &adapter, &[[&[5, 6, 7], &reply.token_ids[..]].concat()]);
-    for (step, (&token, &logprob)) in reply.token_ids.iter().zip(&reply.logprobs).enumerate() {
-        let expected = backbone.next_token_logprobs(whole.clone().narrow(0, 2 + step, 1));
-        assert_eq!(token as usize, crate::tensors::argmax(&expected));
-        assert_close(&[logprob], &[expected[token as usize]], 1e-4);
+    for toy in toys() {
+        let backbone = &*toy.model;
+        let adapter = adapter(backbone, &adapter_weights(backbone));
+        let prefilled = Prefilled::new(backbone, &adapter, &prefix(backbone)).unwrap();
+        prefilled.reply(vec![1, 2], 3).unwrap();
+        let reply = prefilled.reply(vec![5, 6, 7], 6).unwrap();
+        let whole = hidden(backbone, &adapter, &[[&[5, 6, 7], &reply.token_ids[..]].concat()]);
+        for (step, (&token, &logprob)) in reply.token_ids.iter().zip(&reply.logprobs).enumerate() {
+            let expected = backbone.next_token_logprobs(whole.clone().narrow(0, 2 + step, 1));
+            assert_eq!(token as usize, crate::tensors::argmax(&expected));
+            assert_close(&[logprob], &[expected[token as usize]], 1e-4);
+        }
     }
+}
+
+#[test]
+fn prefill_in_pieces_equals_prefill_at_once() {
+    for toy in toys() {
+        let (decoder, adapter) = (toy.model.decoder(), Adapter::default());
+        let whole = prefix(&*toy.model).followed_by(&*toy.model, &[(0..150).collect()]);
+        let read = |start: usize, end: usize, past: &Past| {
+            let part = |all: &Tensor<2>| all.clone().narrow(0, start, end - start);
+            let (embeddings, additions) = (part(&whole.embeddings), whole.additions.iter().map(part).collect());
+            let tokens =
+                Tokens { embeddings, additions, positions: whole.positions[start..end].into(), branches: vec![] };
+            decoder.forward(&tokens, past, &adapter)
+        };
+        let (mut pieces, mut past) = (Vec::new(), Past::default());
+        for end in [2, 3, 20, 100, whole.positions.len()] {
+            let hidden;
+            (hidden, past) = read(past.length, end, &past);
+            pieces.extend(values(&hidden));
+        }
+        assert_close(&pieces, &values(&read(0, past.length, &Past::default()).0), 1e-4);
+    }
+}
+
+/// The value of `loss`, and then its gradient for each tensor of `weights`.
+fn differentiate(weights: &Weights, loss: impl FnOnce(&Weights) -> Tensor<1>) -> Vec<f32> {
+    let mut leaves = weights.clone();
+    leaves.0.values_mut().for_each(|weight| weight.values = leaf(&weight.values));
+    let loss = loss(&leaves);
+    let gradients = loss.backward();
+    let gradients = leaves.0.values().flat_map(|weight| values(&weight.values.grad(&gradients).unwrap()));
+    values(&loss).into_iter().chain(gradients).collect()
+}
+
+#[test]
+fn adapter_gradients_match_pytorch_in_both_qwens() {
+    for family in ["qwen3_5", "qwen3_vl"] {
+        let (backbone, labels) = (&*qwen(family).model, ["View 1", "View 2"].map(String::from));
+        let stored = Weights::read(&reference(&format!("{family}-lora.safetensors")), backbone.device()).unwrap();
+        let pictures = ["fitting-1.png", "fitting-2.png"].map(|name| crate::picture::open(&reference(name)).unwrap());
+        let views = pictures.map(|picture| backbone.see(&picture, Optics::default()));
+        let question = "Describe the objects and their colours in a few sentences.";
+        let answer = backbone.chat().answer(&labels, question, "at least 2").unwrap();
+        let text = [backbone.chat().question(&labels, question).unwrap(), answer.clone()].concat();
+        let tokens = Prefix::new(backbone, &labels, &views, None).unwrap().followed_by(backbone, &[text]);
+
+        let ours = differentiate(&stored.under("adapter"), |weights| {
+            let (hidden, _) = backbone.decoder().forward(&tokens, &Past::default(), &adapter(backbone, weights));
+            let predicting = hidden.narrow(0, tokens.positions.len() - answer.len() - 1, answer.len());
+            let targets = crate::tensors::indices(answer.iter().map(|&id| id as usize), backbone.device());
+            let logprobs = burn::tensor::activation::log_softmax(backbone.decoder().logits(predicting), 1);
+            -logprobs.gather(1, targets.unsqueeze_dim(1)).mean()
+        });
+        let theirs = [stored.0["loss"].clone()].into_iter().chain(stored.under("gradient").0.into_values());
+        assert_close(&ours, &theirs.flat_map(|weight| values(&weight.values)).collect::<Vec<_>>(), 2e-5);
+    }
+}
+
+#[test]
+fn recomputation_changes_neither_the_loss_nor_any_gradient() {
+    for toy in toys() {
+        let (backbone, decoder) = (&*toy.model, toy.model.decoder());
+        let tokens = prefix(backbone).followed_by(backbone, &[vec![5, 6, 7], vec![8]]);
+        let inputs = std::iter::once(&tokens.embeddings).chain(&tokens.additions).enumerate();
+        let inputs: Weights = inputs.map(|(place, input)| (place.to_string(), Weight::new(input.clone()))).collect();
+        let (shape, weights) = (tokens.embeddings.dims(), inputs.with("adapter", adapter_weights(backbone)));
+        let outcome = |recompute: bool| {
+            differentiate(&weights, |weights| {
+                let input = |place: usize| weights.0[&place.to_string()].values.clone().reshape(shape);
+                let additions = (1..=tokens.additions.len()).map(input).collect();
+                let tokens = Tokens { embeddings: input(0), additions, ..tokens.clone() };
+                let adapter = adapter(backbone, &weights.under("adapter")).with_dropout(Seed::new(1));
+                let loss = |hidden: Tensor<2>| (hidden * noise(3, shape)).sum() / 10.0;
+                match recompute {
+                    true => decoder.recomputed_loss(&tokens, &adapter, loss) * 0.5,
+                    false => loss(decoder.forward(&tokens, &Past::default(), &adapter).0) * 0.5,
+                }
+            })
+        };
+        assert_close(&outcome(true), &outcome(false), 1e-5);
+    }
+}
+
+#[test]
+fn the_cache_keeps_deepstack_features() {
+    let (backbone, folder) = (qwen("qwen3_vl"), tempfile::tempdir().unwrap());
+    let cache = FeatureCache::new(&backbone, Optics::default(), folder.path().into());
+    let [computed, read] =
+        [(); 2].map(|()| cache.get(&picture(1)).unwrap().deep.iter().map(values).collect::<Vec<_>>());
+    assert_eq!((computed.len(), &computed), (2, &read));
 }
 
 #[test]
@@ -118,7 +236,7 @@ fn the_cache_gives_the_features_of_inference_and_mends_a_damaged_entry() {
     let expected = values(&see_rounded(&*backbone.model, &picture(1), optics(1)).patches);
     assert_eq!([cached(1, 1), cached(1, 1)], [expected.clone(), expected.clone()]);
 
-    let first = |folder: &std::path::Path| folder.read_dir().unwrap().next().unwrap().unwrap().path();
+    let first = |folder: &Path| folder.read_dir().unwrap().next().unwrap().unwrap().path();
     std::fs::write(first(&first(folder.path())), "damaged").unwrap();
     assert_eq!(cached(1, 1), expected);
     assert_ne!(cached(2, 1), expected);

@@ -7,20 +7,23 @@ use burn::tensor::Tensor;
 use super::fused::Kernel;
 use crate::tensors::floats;
 
-/// The rotations of a run of tokens. Element `j` of a head is paired with element `j + half`.
+/// The rotations of a run of tokens. Element `j` of a head is paired with element `j + half`, and those
+/// past the pairs stay as they are.
 #[derive(Clone, Debug)]
 pub(crate) struct Rotary {
     half: usize,
+    head_width: usize,
     /// `[tokens, half]` each.
     cosines: Arc<[f32]>,
     sines: Arc<[f32]>,
 }
 
 impl Rotary {
-    /// `angles` is `[tokens, head_width / 2]`, in radians.
-    pub fn new(angles: &[f32], head_width: usize) -> Self {
+    /// `angles` is `[tokens, half]`, in radians.
+    pub fn new(angles: &[f32], half: usize, head_width: usize) -> Self {
         Self {
-            half: head_width / 2,
+            half,
+            head_width,
             cosines: angles.iter().map(|angle| angle.cos()).collect(),
             sines: angles.iter().map(|angle| angle.sin()).collect(),
         }
@@ -34,7 +37,8 @@ impl Rotary {
     fn turn(&self, row: usize, direction: f32, input: &[f32], output: &mut [f32]) {
         let half = self.half;
         let (cosines, sines) = (&self.cosines[row * half..][..half], &self.sines[row * half..][..half]);
-        for (input, output) in input.chunks_exact(2 * half).zip(output.chunks_exact_mut(2 * half)) {
+        for (input, output) in input.chunks_exact(self.head_width).zip(output.chunks_exact_mut(self.head_width)) {
+            output[2 * half..].copy_from_slice(&input[2 * half..]);
             let ((x, y), (new_x, new_y)) = (input.split_at(half), output.split_at_mut(half));
             for j in 0..half {
                 new_x[j] = x[j] * cosines[j] - y[j] * sines[j] * direction;
@@ -49,9 +53,10 @@ impl Kernel<1> for Rotary {
         let ([tokens, width], half) = (input.dims(), self.half);
         let [cos, sin] =
             [&self.cosines, &self.sines].map(|table| floats(table.to_vec(), [tokens, 1, half], &input.device()));
-        let heads = input.reshape([tokens, width / (2 * half), 2 * half]);
-        let (x, y) = (heads.clone().narrow(2, 0, half), heads.narrow(2, half, half));
-        let turned = vec![x.clone() * cos.clone() - y.clone() * sin.clone(), y * cos + x * sin];
+        let heads = input.reshape([tokens, width / self.head_width, self.head_width]);
+        let (x, y) = (heads.clone().narrow(2, 0, half), heads.clone().narrow(2, half, half));
+        let mut turned = vec![x.clone() * cos.clone() - y.clone() * sin.clone(), y * cos + x * sin];
+        turned.extend((2 * half < self.head_width).then(|| heads.narrow(2, 2 * half, self.head_width - 2 * half)));
         Tensor::cat(turned, 2).reshape([tokens, width])
     }
 
@@ -69,6 +74,8 @@ mod tests {
     #[test]
     fn rotation_matches_its_twin() {
         let angles: Vec<f32> = (0..5 * 4).map(|step| step as f32 * 0.7).collect();
-        crate::kernels::fused::assert_matches_twin(super::Rotary::new(&angles, 8), [5, 24]);
+        for head_width in [8, 12] {
+            crate::kernels::fused::assert_matches_twin(super::Rotary::new(&angles, 4, head_width), [5, 24]);
+        }
     }
 }

@@ -15,8 +15,11 @@ pub(super) fn random<T>(network: impl Fn(&Scope) -> T) -> T {
 
 /// The chosen ones of three views, which differ in size, with their labels.
 fn views(chosen: &[usize]) -> (Vec<ViewFeatures>, Tensor<2>) {
-    let view =
-        |&view: &usize| ViewFeatures { patches: noise(view as u64, [2, 3 + view, 8]), tokens: noise(0, [1, 1, 12]) };
+    let view = |&view: &usize| ViewFeatures {
+        patches: noise(view as u64, [2, 3 + view, 8]),
+        tokens: noise(0, [1, 1, 12]),
+        deep: vec![],
+    };
     (chosen.iter().map(view).collect(), rows(noise(7, [3, 12]), chosen.iter().copied()))
 }
 

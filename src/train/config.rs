@@ -46,6 +46,9 @@ pub(crate) struct TrainConfig {
     pub dev_examples: usize,
     /// Examples worked on at once, which share the cores. Each holds its own activations. The result is the same.
     pub workers: usize,
+    /// Compute each language block again in the backward pass, and so hold the activations of one at a time.
+    #[serde(default)]
+    pub recompute: bool,
     /// The time between saves.
     pub save_seconds: f64,
 }

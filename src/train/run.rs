@@ -64,8 +64,9 @@ impl Run {
     /// compared by their content, once they are loaded.
     pub fn check_config(&self, config: &Config) -> Result<()> {
         let (Some(record), Some((latest, _))) = (&self.record, &self.latest) else { return Ok(()) };
-        let mut free =
-            ["backbone", "train.workers", "train.save_seconds", "train.dev_examples"].map(String::from).to_vec();
+        let mut free = ["backbone", "train.workers", "train.recompute", "train.save_seconds", "train.dev_examples"]
+            .map(String::from)
+            .to_vec();
         free.extend(Stage::ALL.iter().filter(|stage| *stage > latest).map(|stage| format!("train.stage{stage}")));
         if *latest < Stage::Joint {
             free.extend(["train.cycle", "train.answer_groups", "train.lora_learning_rate"].map(String::from));

@@ -135,7 +135,7 @@ fn the_answer_loss_of_a_group_is_the_source_weighted_mean_of_its_questions_alone
     let (corpus, Networks { core, adapter, .. }) = (fixture.trainer().corpus, fixture.networks());
     let mut group = fixture.dataset.group(Split::Train, 0).unwrap();
     group.questions.iter_mut().zip(1_u8..).for_each(|(question, weight)| question.weight = weight.into());
-    let loss = |group: &QuestionGroup| values(&answer_losses(&corpus, group, &core, &adapter).unwrap()[0].1)[0];
+    let loss = |group: &QuestionGroup| values(&answer_losses(&corpus, group, &core, &adapter, false).unwrap()[0].1)[0];
     let alone = |question: &Question| {
         question.weight
             * loss(&QuestionGroup { questions: vec![Question { weight: 1.0, ..question.clone() }], ..group.clone() })

@@ -165,7 +165,7 @@ impl Trainer<'_> {
             }
             Update::Answers => {
                 let group = dataset.group(Split::Train, draw.index)?;
-                answer_losses(corpus, &group, &networks.core, &networks.adapter.with_dropout(seed))
+                answer_losses(corpus, &group, &networks.core, &networks.adapter.with_dropout(seed), train.recompute)
             }
         }
     }

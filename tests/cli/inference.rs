@@ -87,5 +87,9 @@ fn bad_requests_name_their_cause() {
     desk.fail("export checkpoint --checkpoint run --out run", 1, "holds a training run");
 
     desk.write("config.json", r#"{"model_type": "gpt2"}"#);
-    desk.fail("infer --view 1.png --native --backbone .", 1, "model_type gpt2 is not supported");
+    desk.fail(
+        "infer --view 1.png --native --backbone .",
+        1,
+        "model_type gpt2 is not supported; use one of idefics3, qwen3_5, qwen3_vl",
+    );
 }

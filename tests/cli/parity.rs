@@ -1,15 +1,20 @@
-//! SmolVLM-256M-Instruct against transformers. The first run downloads it, 513 MB.
+//! The backbones against transformers. The first run downloads SmolVLM-256M-Instruct, 513 MB.
 
 use serde_json::{Value, json};
 
 use crate::{Desk, assert_same_generation, json_lines, kept};
 
 const SMOLVLM: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
+const QWENS: [&str; 2] = ["qwen3_5", "qwen3_vl"];
 
-/// `scripts/native_reference.py` writes the reference and its pictures.
-#[test]
-fn native_answers_match_transformers_on_one_two_and_three_pictures() {
-    let reference: Value = serde_json::from_slice(&std::fs::read(kept("reference/smolvlm.json")).unwrap()).unwrap();
+fn toy(family: &str) -> String {
+    format!("'{}'", kept("reference").join(family).display())
+}
+
+/// `scripts/native_reference.py` and `scripts/qwen_reference.py` write the references and their pictures.
+fn assert_native_matches(backbone: &str, reference: &str, tolerances: &[f64]) {
+    let reference = std::fs::read(kept(&format!("reference/{reference}.json"))).unwrap();
+    let reference: Value = serde_json::from_slice(&reference).unwrap();
     let cases = reference["cases"].as_array().unwrap();
     let row = |case: &Value| {
         let names = case["images"].as_array().unwrap().iter();
@@ -19,12 +24,35 @@ fn native_answers_match_transformers_on_one_two_and_three_pictures() {
     let desk = Desk::new();
     desk.write("cases.jsonl", cases.iter().map(row).collect::<String>());
     let finished = desk
-        .succeed(&format!("infer --native --backbone {SMOLVLM} --dtype f32 --max-new-tokens 12 --batch cases.jsonl"));
+        .succeed(&format!("infer --native --backbone {backbone} --dtype f32 --max-new-tokens 12 --batch cases.jsonl"));
     let answers = json_lines(finished.stdout.as_bytes());
-    assert_eq!(answers.len(), 3);
-    for (answer, case) in answers.iter().zip(cases) {
+    assert_eq!([answers.len(), cases.len()], [tolerances.len(); 2]);
+    for ((answer, case), &tolerance) in answers.iter().zip(cases).zip(tolerances) {
         assert_eq!(answer["answerer"], "native");
-        assert_same_generation(answer, case, 0.03);
+        assert_same_generation(answer, case, tolerance);
+    }
+}
+
+#[test]
+fn smolvlm_matches_transformers_on_one_two_and_three_pictures() {
+    assert_native_matches(SMOLVLM, "smolvlm", &[0.03; 3]);
+}
+
+#[test]
+fn both_qwens_match_transformers_and_closely_where_no_picture_is_resized() {
+    for family in QWENS {
+        assert_native_matches(&toy(family), family, [[2e-4; 3], [0.03; 3]].as_flattened());
+    }
+}
+
+#[test]
+fn the_tiny_preset_trains_on_both_qwens_and_its_export_answers_as_its_run() {
+    for family in QWENS {
+        let desk = Desk::new();
+        desk.succeed(&format!("train --stage all --config tiny --backbone {} --out run --max-steps 8", toy(family)));
+        desk.succeed("export checkpoint --checkpoint run --out export");
+        let ask = |model| desk.json(&format!("infer --checkpoint {model} --view 1.png 2.png --max-new-tokens 4"));
+        assert_eq!(ask("run"), ask("export"));
     }
 }
 

@@ -3,8 +3,8 @@
 use burn::tensor::Tensor;
 use serde::Deserialize;
 
-use crate::backbone::attention::{Mask, attend, split_heads};
 use crate::backbone::layers::{LayerNorm, Linear, Mlp};
+use crate::backbone::tower::{Block, cut_patches};
 use crate::tensors::rows;
 use crate::weights::{Init, Scope};
 
@@ -61,7 +61,7 @@ impl VisionModel {
             patch_bias: embeddings.get("patch_embedding.bias", [width], Init::Constant(0.0)),
             position_embedding: embeddings.get("position_embedding.weight", [side * side, width], Init::Spread(0.1)),
             side,
-            layers: (0..config.num_hidden_layers).map(|layer| Block::new(&layers.at(layer), config)).collect(),
+            layers: (0..config.num_hidden_layers).map(|layer| block(&layers.at(layer), config)).collect(),
             post_layernorm: LayerNorm::new(&scope.at("post_layernorm"), width, config.layer_norm_eps),
         }
     }
@@ -71,19 +71,17 @@ impl VisionModel {
     pub fn forward(&self, pixels: Tensor<3>, layer: Option<usize>) -> (Tensor<3>, Tensor<3>) {
         let ([height, image_width, _], [width, _, patch, _]) = (pixels.dims(), self.patch_weight.dims());
         let (down, across) = (height / patch, image_width / patch);
-        let patches = pixels.reshape([down, patch, across, patch, 3]).permute([0, 2, 4, 1, 3]);
-        let patches = patches.reshape([down * across, 3 * patch * patch]);
         // A smaller image spreads its patches over the whole table of positions. Integers keep the buckets exact.
         let bucket = |index: usize, count: usize| self.side * index / count;
         let places =
             (0..down * across).map(|cell| self.side * bucket(cell / across, down) + bucket(cell % across, across));
-        let mut x = patches.matmul(self.patch_weight.clone().flatten::<2>(1, 3).transpose())
+        let mut x = cut_patches(pixels, patch).matmul(self.patch_weight.clone().flatten::<2>(1, 3).transpose())
             + self.patch_bias.clone().unsqueeze()
             + rows(self.position_embedding.clone(), places);
 
-        let (mask, mut chosen) = (Mask::open(down * across), None);
+        let mut chosen = None;
         for (index, block) in self.layers.iter().enumerate() {
-            x = block.forward(x, &mask);
+            x = block.forward(x, None);
             if layer == Some(index + 1) {
                 chosen = Some(x.clone());
             }
@@ -94,36 +92,15 @@ impl VisionModel {
     }
 }
 
-struct Block {
-    layer_norm1: LayerNorm,
-    /// Queries, keys and values.
-    qkv: [Linear; 3],
-    out_proj: Linear,
-    heads: usize,
-    layer_norm2: LayerNorm,
-    mlp: Mlp,
-}
-
-impl Block {
-    fn new(scope: &Scope, config: &VisionConfig) -> Self {
-        let width = config.hidden_size;
-        let square = |name| Linear::new(&scope.at("self_attn").at(name), width, width);
-        Self {
-            layer_norm1: LayerNorm::new(&scope.at("layer_norm1"), width, config.layer_norm_eps),
-            qkv: ["q_proj", "k_proj", "v_proj"].map(square),
-            out_proj: square("out_proj"),
-            heads: config.num_attention_heads,
-            layer_norm2: LayerNorm::new(&scope.at("layer_norm2"), width, config.layer_norm_eps),
-            mlp: Mlp::new(&scope.at("mlp"), width, config.intermediate_size, width),
-        }
-    }
-
-    /// `[patches, width]` to the same.
-    fn forward(&self, x: Tensor<2>, mask: &Mask) -> Tensor<2> {
-        let normed = self.layer_norm1.forward(x.clone());
-        let [queries, keys, values] =
-            self.qkv.each_ref().map(|linear| split_heads(linear.forward(normed.clone()), self.heads));
-        let x = x + self.out_proj.forward(attend(queries, keys, values, mask));
-        x.clone() + self.mlp.forward(self.layer_norm2.forward(x))
+fn block(scope: &Scope, config: &VisionConfig) -> Block {
+    let width = config.hidden_size;
+    let square = |name| Linear::new(&scope.at("self_attn").at(name), width, width);
+    Block {
+        norm1: LayerNorm::new(&scope.at("layer_norm1"), width, config.layer_norm_eps),
+        qkv: ["q_proj", "k_proj", "v_proj"].map(square).into(),
+        proj: square("out_proj"),
+        heads: config.num_attention_heads,
+        norm2: LayerNorm::new(&scope.at("layer_norm2"), width, config.layer_norm_eps),
+        mlp: Mlp::new(&scope.at("mlp"), width, config.intermediate_size, width),
     }
 }

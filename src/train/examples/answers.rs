@@ -14,13 +14,19 @@ use crate::train::losses::evidence::status_classes;
 use crate::train::losses::{Losses, Term};
 
 /// The language loss, and the claim-status loss on the whole lattice.
-pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, core: &Core, adapter: &Adapter) -> Result<Losses> {
+pub fn answer_losses(
+    corpus: &Corpus,
+    group: &QuestionGroup,
+    core: &Core,
+    adapter: &Adapter,
+    recompute: bool,
+) -> Result<Losses> {
     let (prefix, subset_tokens) = prefix(corpus, group, core)?;
     let status =
         core.auxiliary.forward(pool(subset_tokens), corpus.backbone.embed_phrases(&question_texts(group))?).status;
     let targets = subset_targets(&corpus.dataset.scene_of(group)?, group, &ViewSet::lattice(group.views.len()));
     Ok(vec![
-        (Term::Answer, language_loss(corpus, group, &prefix, adapter)?),
+        (Term::Answer, language_loss(corpus, group, &prefix, adapter, recompute)?),
         (Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets))),
     ])
 }
@@ -38,7 +44,13 @@ pub fn prefix(corpus: &Corpus, group: &QuestionGroup, core: &Core) -> Result<(Pr
 
 /// The mean over questions of each one's source weight times the mean cross-entropy of its answer's tokens. All the
 /// questions follow one prefix in one pass, and the output head runs at answer positions only.
-fn language_loss(corpus: &Corpus, group: &QuestionGroup, prefix: &Prefix, adapter: &Adapter) -> Result<Tensor<1>> {
+fn language_loss(
+    corpus: &Corpus,
+    group: &QuestionGroup,
+    prefix: &Prefix,
+    adapter: &Adapter,
+    recompute: bool,
+) -> Result<Tensor<1>> {
     let (backbone, chat) = (corpus.backbone, corpus.backbone.chat());
     let (mut branches, mut predicting, mut targets, mut weights) = (vec![], vec![], vec![], vec![]);
     let mut end = prefix.length();
@@ -52,7 +64,13 @@ fn language_loss(corpus: &Corpus, group: &QuestionGroup, prefix: &Prefix, adapte
         weights.extend(vec![question.weight / (answer.len() * group.questions.len()) as f32; answer.len()]);
         branches.push(branch);
     }
-    let (hidden, _) = backbone.forward(prefix.followed_by(backbone, &branches), &Past::default(), adapter);
-    let losses = cross_entropy(backbone.logits(rows(hidden, predicting)), targets);
-    Ok((losses * vector(weights, backbone.device())).sum())
+    let (decoder, tokens) = (backbone.decoder(), prefix.followed_by(backbone, &branches));
+    let loss = |hidden| {
+        (cross_entropy(decoder.logits(rows(hidden, predicting)), targets) * vector(weights, backbone.device())).sum()
+    };
+    Ok(if recompute {
+        decoder.recomputed_loss(&tokens, adapter, loss)
+    } else {
+        loss(decoder.forward(&tokens, &Past::default(), adapter).0)
+    })
 }

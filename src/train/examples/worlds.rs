@@ -106,7 +106,7 @@ mod tests {
         let fixture = Fixture::new(&[]);
         let teacher = fixture.networks().teacher;
         let views: Vec<_> = (0..6)
-            .map(|seed| ViewFeatures { patches: noise(seed, [2, 2, 32]), tokens: noise(0, [1, 1, 64]) })
+            .map(|seed| ViewFeatures { patches: noise(seed, [2, 2, 32]), tokens: noise(0, [1, 1, 64]), deep: vec![] })
             .collect();
         let example = WorldsExample { worlds: vec![], labels: noise(9, [6, 64]), states: States::default() };
         let alone = |start: usize, count: usize| {

@@ -1,0 +1,46 @@
+//! What the vision towers share: patches, blocks, and joining patches into tokens.
+
+use burn::tensor::Tensor;
+
+use super::attention::{Mask, attend, split_heads};
+use super::layers::{LayerNorm, Linear, Mlp};
+use crate::kernels::Rotary;
+
+/// A block of a vision transformer.
+pub(super) struct Block {
+    pub norm1: LayerNorm,
+    /// One layer or three, whose outputs side by side are the queries, keys and values.
+    pub qkv: Vec<Linear>,
+    pub proj: Linear,
+    pub heads: usize,
+    pub norm2: LayerNorm,
+    pub mlp: Mlp,
+}
+
+impl Block {
+    /// `[patches, width]` to the same.
+    pub fn forward(&self, x: Tensor<2>, rotary: Option<&Rotary>) -> Tensor<2> {
+        let ([patches, width], normed) = (x.dims(), self.norm1.forward(x.clone()));
+        let parts: Vec<_> = self.qkv.iter().flat_map(|linear| linear.forward(normed.clone()).split(width, 1)).collect();
+        let [mut queries, mut keys, values] = [0, 1, 2].map(|part| parts[part].clone());
+        if let Some(rotary) = rotary {
+            (queries, keys) = (rotary.rotate(queries), rotary.rotate(keys));
+        }
+        let [queries, keys, values] = [queries, keys, values].map(|all| split_heads(all, self.heads));
+        let x = x + self.proj.forward(attend(queries, keys, values, &Mask::open(patches)));
+        x.clone() + self.mlp.forward(self.norm2.forward(x))
+    }
+}
+
+/// Cuts `[height, width, 3]` into squares, row by row. A square's values run channel, row, column.
+pub(super) fn cut_patches(pixels: Tensor<3>, side: usize) -> Tensor<2> {
+    let [down, across] = [0, 1].map(|axis| pixels.dims()[axis] / side);
+    pixels.reshape([down, side, across, side, 3]).permute([0, 2, 4, 1, 3]).reshape([down * across, 3 * side * side])
+}
+
+/// Joins each `block` by `block` square of `[rows, columns, width]` into one cell: row, then column, then channel.
+pub(super) fn pixel_shuffle(cells: Tensor<3>, block: usize) -> Tensor<3> {
+    let [rows, columns, width] = cells.dims();
+    let (rows, columns) = (rows / block, columns / block);
+    cells.reshape([rows, block, columns, block * width]).swap_dims(1, 2).reshape([rows, columns, block * block * width])
+}
