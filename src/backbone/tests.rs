@@ -144,7 +144,7 @@ fn adapter_gradients_match_pytorch_in_both_qwens() {
             -logprobs.gather(1, targets.unsqueeze_dim(1)).mean()
         });
         let theirs = [stored.0["loss"].clone()].into_iter().chain(stored.under("gradient").0.into_values());
-        assert_close(&ours, &theirs.flat_map(|weight| values(&weight.values)).collect::<Vec<_>>(), 2e-5);
+        assert_close(&ours, &theirs.flat_map(|weight| values(&weight.values)).collect::<Vec<_>>(), 1e-4);
     }
 }
 

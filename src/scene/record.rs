@@ -4,7 +4,7 @@ use glam::{Affine3A, Quat, Vec2};
 use serde::{Deserialize, Serialize};
 
 use super::bits::Bits;
-use super::brief::{Density, Style};
+use super::brief::Style;
 use super::camera::Camera;
 use super::render::Light;
 use crate::evidence::{Category, Region};
@@ -109,11 +109,6 @@ pub(crate) struct Sighting {
 }
 
 impl Scene {
-    /// A counterworld, which has up to two more objects, keeps the density of its layout.
-    pub fn density(&self) -> Density {
-        Density::ALL.into_iter().rfind(|density| density.objects() <= self.objects.len()).unwrap_or(Density::Sparse)
-    }
-
     /// Whether enough of an object shows in a view to count it. False if there is no such view or object.
     pub fn confirms(&self, view: usize, object: usize) -> bool {
         self.views.get(view).and_then(|view| view.sightings.get(object)).is_some_and(|sighting| sighting.confirmed)

@@ -90,8 +90,8 @@ fn stage_1_fits_two_scenes_in_all_thirteen_terms_and_trains_only_the_evidence_mo
 
 #[test]
 fn stage_2_fits_a_group_and_leaves_perception_as_it_was() {
-    let fixture = Fixture::new(&[("train.stage2.learning_rate", "5e-3"), ("train.stage2.batch", "1")]);
-    let (weights, log) = fixture.train(Stage::Compatibility, 300);
+    let fixture = Fixture::new(&[("train.stage2.learning_rate", "3e-3"), ("train.stage2.batch", "1")]);
+    let (weights, log) = fixture.train(Stage::Compatibility, 1500);
     let remaining = remaining(&log);
     let fallen = [Term::Compatibility, Term::Ranking, Term::Transition].map(|term| remaining[&term] < 0.8);
     assert_eq!(fallen, [true; 3], "{remaining:?}");

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use super::claims;
 use super::ledger::Mark;
-use crate::evidence::{Answer, Claim, Family, Lattice, Program, Relation};
+use crate::evidence::{Answer, Claim, Family, Lattice, Program, Relation, Task};
 
 /// How much each division counts. The answer matters most, since a lopsided one can be guessed.
 const OUTCOME: f64 = 4.0;
@@ -12,6 +12,9 @@ const OUTCOME_GIVEN_FORM: f64 = 2.0;
 const OUTCOME_GIVEN_CATEGORY: f64 = 0.5;
 const FAMILY: f64 = 0.5;
 const CATEGORY: f64 = 3.0;
+/// A maximal answer is a count or a list. Lists have many more outcomes, each rare, and would crowd the counts out.
+const COUNT_OR_LIST: f64 = 12.0;
+const COUNT_SHARE: f64 = 0.65;
 
 pub(super) fn marks(program: &Program, family: Family, answer: &Answer, lattice: &Lattice) -> Vec<Mark> {
     let (task, outcome) = (program.task(), outcome(program, answer));
@@ -22,6 +25,11 @@ pub(super) fn marks(program: &Program, family: Family, answer: &Answer, lattice:
     if let Some(quantity) = program.quantities().first() {
         marks.push(Mark::new("category", quantity.category, CATEGORY));
         marks.push(Mark::new((task, quantity.category), outcome, OUTCOME_GIVEN_CATEGORY));
+    }
+    if task == Task::MaximalAnswer {
+        let is_count = matches!(answer, Answer::Count(_));
+        let share = if is_count { COUNT_SHARE } else { 1.0 - COUNT_SHARE };
+        marks.push(Mark::new("count or list", is_count, COUNT_OR_LIST / share));
     }
     let claims = program.claims().iter();
     let weight = OUTCOME_GIVEN_FORM / claims.len().max(1) as f64;

@@ -91,6 +91,7 @@ fn statuses_and_counts_are_balanced_and_a_constant_guess_does_badly() {
         Answer::Count(count) => Some(count.is_exact()),
         _ => None,
     }));
+    assert!((60..=90).contains(&exact.values().sum::<usize>()), "of 120 maximal answers, the counts are {exact:?}");
     assert!(exact[&true] <= 2 * exact[&false] && exact[&false] <= 2 * exact[&true], "{exact:?}");
 }
 

@@ -8,11 +8,14 @@ use super::*;
 
 const VIEWS: usize = 4;
 
+/// The objects that a view confirms in one place, and whether it leaves room for another.
+type Glimpse = (BTreeSet<usize>, bool);
+
 /// What each view sees of each region of two categories: some of its objects, or all of it.
 struct Sightings {
     truth: World,
     /// By view, category and region: the objects seen, and whether the view looks into every corner.
-    seen: Vec<[[(BTreeSet<usize>, bool); 4]; 2]>,
+    seen: Vec<[[Glimpse; 4]; 2]>,
 }
 
 impl Sightings {

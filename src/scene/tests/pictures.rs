@@ -10,7 +10,7 @@ use crate::scene::camera::{Camera, Optics};
 fn things_rest_on_the_table_and_none_is_above_another() {
     for case in CASES.iter() {
         let (scene, layout) = (&case.rendered.scene, case.layout());
-        assert!(scene.objects.len() == case.brief.density.objects() && scene.density() == case.brief.density);
+        assert_eq!(scene.objects.len(), case.brief.density.objects());
         assert!((1..=3).contains(&scene.occluders.len()));
         for (index, prop) in layout.props().enumerate() {
             assert!(prop.body.mesh.bounds().0.z.abs() < 1e-5);
