@@ -46,9 +46,9 @@ impl Bits {
         self.words.iter().map(|word| word.count_ones() as usize).sum()
     }
 
-    /// Whether any of the `len` bits from `start` is set.
-    pub(super) fn any(&self, start: usize, len: usize) -> bool {
-        (0..len).step_by(WORD).any(|done| self.word_from(start + done, len - done) != 0)
+    /// How many of the `len` bits from `start` are set.
+    pub(super) fn count_from(&self, start: usize, len: usize) -> usize {
+        (0..len).step_by(WORD).map(|done| self.word_from(start + done, len - done).count_ones() as usize).sum()
     }
 
     /// The row with only those of its set bits whose index passes a test.
@@ -172,7 +172,8 @@ mod tests {
             let folded: Bits = (0..len).map(|index| (0..3).any(|part| bits.get(part * len + index))).collect();
             assert_eq!(bits.folded(len), folded);
             assert!(
-                (0..2 * len).all(|start| bits.any(start, len) == (start..start + len).any(|index| bits.get(index)))
+                (0..2 * len).all(|start| bits.count_from(start, len)
+                    == (start..start + len).filter(|&index| bits.get(index)).count())
             );
         }
     }

@@ -7,6 +7,8 @@ use crate::evidence::{Category, Region, ViewSet};
 /// Cells along each side of the coverage grid.
 const COVERAGE_SIDE: usize = 4;
 const COVERAGE_CELLS: usize = COVERAGE_SIDE * COVERAGE_SIDE;
+/// Hidden space is a sliver below this part of the table: one or two sites of the default grid.
+const SLIVERS_TO_A_TABLE: usize = 512;
 
 /// Whether one more object of a category could stand unconfirmed in a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,7 +18,9 @@ pub(crate) enum Hiding {
     /// Only where a real object does stand unconfirmed, a pose that the grid misses. The count is open, but the
     /// pixels cannot tell, so no question should turn on it.
     RealPoseOnly,
-    /// Yes, at a placement of the grid.
+    /// At so few sites of the grid that nobody could tell it from none. No question should turn on this either.
+    Sliver,
+    /// Yes, at placements of the grid.
     Placement,
 }
 
@@ -68,8 +72,10 @@ impl Scene {
         let (hidden, Grid { columns, rows }) = (self.hidden_sites(views, category), self.grid);
         for (block, region) in Region::ALL.into_iter().enumerate() {
             let corner = block / 2 * (rows / 2) * columns + block % 2 * (columns / 2);
-            if (0..rows / 2).any(|row| hidden.any(corner + row * columns, columns / 2)) {
-                tallies[region as usize].hiding = Hiding::Placement;
+            match (0..rows / 2).map(|row| hidden.count_from(corner + row * columns, columns / 2)).sum::<usize>() {
+                0 => {}
+                sites if sites * SLIVERS_TO_A_TABLE < hidden.len() => tallies[region as usize].hiding = Hiding::Sliver,
+                _ => tallies[region as usize].hiding = Hiding::Placement,
             }
         }
         tallies

@@ -34,7 +34,7 @@ pub(super) struct Proposer<'a> {
     scene: &'a Scene,
     showing: &'a Showing,
     gold: Lattice<'a>,
-    /// The evidence without the poses of real, unconfirmed objects.
+    /// The evidence without slivers of hidden space and the poses of real, unconfirmed objects.
     grid: Lattice<'a>,
     /// The objects that some of the views confirm and others, or the base, do not.
     contested: Vec<usize>,
@@ -69,7 +69,7 @@ impl<'a> Proposer<'a> {
         let family = *claims::families(task).choose_weighted(rng, frequency).ok()?;
         let program = self.program(task, family, rng)?;
         let answer = program.run(&self.gold);
-        // Where the two lattices differ, the answer turns on a hidden object's pose, which no picture shows.
+        // Where the two lattices differ, the answer turns on what nobody could tell from the pictures.
         if !self.has_contrast(&program, &answer, rng) || program.run(&self.grid) != answer {
             return None;
         }
@@ -136,7 +136,7 @@ impl<'a> Proposer<'a> {
         })
     }
 
-    /// A claim that the base leaves open and all the views decide, with or without the poses of hidden objects.
+    /// A claim that the base leaves open and all the views decide, in both lattices.
     fn at_stake(&self, family: Family, cast: Cast, rng: &mut Rng) -> Option<Claim> {
         let claim = claims::any(family, cast, rng);
         let is_open = self.showing.base.is_empty() || !self.grid.status(self.showing.base, &claim).is_decided();

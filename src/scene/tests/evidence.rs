@@ -5,6 +5,7 @@ use rand::seq::{IteratorRandom, SliceRandom};
 use super::*;
 use crate::evidence::Region;
 use crate::scene::footprint::Footprint;
+use crate::scene::record::Grid;
 
 #[test]
 fn the_true_count_lies_in_every_interval() {
@@ -33,6 +34,16 @@ fn a_real_object_that_the_grid_misses_keeps_its_count_open() {
         }
     }
     assert!(missed > 0);
+}
+
+#[test]
+fn one_or_two_hidden_sites_of_the_default_grid_are_a_sliver_and_keep_the_count_open() {
+    let mut scene = Scene { objects: vec![], grid: Grid { columns: 48, rows: 32 }, ..CASES[0].rendered.scene.clone() };
+    let hiding = [0, 1, 2, 3].map(|sites| {
+        scene.views[0].hidden[0] = (0..48 * 32).map(|site| site < sites).collect();
+        scene.tallies(ViewSet::single(0), Category(0))[0].hiding
+    });
+    assert_eq!(hiding, [Hiding::Nowhere, Hiding::Sliver, Hiding::Sliver, Hiding::Placement]);
 }
 
 #[test]
@@ -79,7 +90,7 @@ fn a_region_and_a_cell_are_open_where_a_placement_is_hidden_from_every_view() {
                     .map(|placement| pose_of(scene, category, placement))
                     .collect();
                 for (region, tally) in Region::ALL.into_iter().zip(scene.tallies(views, category)) {
-                    assert_eq!(tally.hiding == Hiding::Placement, poses.iter().any(|pose| pose.region() == region));
+                    assert_eq!(tally.hiding >= Hiding::Sliver, poses.iter().any(|pose| pose.region() == region));
                 }
                 for pose in poses {
                     let footprint = Footprint::new(&probe.asset, pose);
