@@ -74,7 +74,7 @@ def answer(model: Any, processor: Any, views: list[Path]) -> dict[str, Any]:
 
 
 def agrees(binary: Path, backbone: str, views: list[Path], expected: dict[str, Any]) -> bool:
-    command = [str(binary), "infer", "--native", "--backbone", backbone, "--dtype", "f32", "--json"]
+    command = [str(binary.resolve()), "infer", "--native", "--backbone", backbone, "--dtype", "f32", "--json"]
     command += ["--max-new-tokens", str(NEW_TOKENS), "--question", QUESTION, "--view", *map(str, views)]
     ours = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     same = all(ours[key] == expected[key] for key in ("prompt_tokens", "token_ids"))

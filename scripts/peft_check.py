@@ -34,9 +34,10 @@ def main() -> None:
     parser.add_argument("export", type=Path)
     parser.add_argument("--view", type=Path, nargs="+", required=True)
     arguments = parser.parse_args()
+    binary = arguments.binary.resolve()
 
     def worldflow(*words: str) -> Any:
-        command = [arguments.binary, *words, "--checkpoint", arguments.export, "--json", "--view", *arguments.view]
+        command = [binary, *words, "--checkpoint", arguments.export, "--json", "--view", *arguments.view]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
     ours = worldflow("infer", "--question", QUESTION, "--max-new-tokens", str(NEW_TOKENS))

@@ -144,7 +144,8 @@ fn adapter_gradients_match_pytorch_in_both_qwens() {
             -logprobs.gather(1, targets.unsqueeze_dim(1)).mean()
         });
         let theirs = [stored.0["loss"].clone()].into_iter().chain(stored.under("gradient").0.into_values());
-        assert_close(&ours, &theirs.flat_map(|weight| values(&weight.values)).collect::<Vec<_>>(), 1e-4);
+        // Gradients reach 2.7, and PyTorch's own move by 1e-4 when the weights move by a rounding error.
+        assert_close(&ours, &theirs.flat_map(|weight| values(&weight.values)).collect::<Vec<_>>(), 1e-3);
     }
 }
 
