@@ -107,19 +107,37 @@ impl ProgressHandler for Forward {
     }
 }
 
-fn report_download(name: &str, events: mpsc::Receiver<DownloadEvent>, progress: Progress) {
+/// A server need not give sizes beforehand, so the total may grow, and is reached only when the download is complete.
+fn report_download(name: &str, events: impl IntoIterator<Item = DownloadEvent>, progress: Progress) {
     let job = format!("downloading {name} (MB)");
-    let (mut total, mut by_file, mut in_bulk) = (0, HashMap::new(), 0);
+    let megabytes = |bytes: u64| (bytes / 1_000_000) as usize;
+    let (mut announced, mut by_file, mut in_bulk, mut is_complete) = (0, HashMap::new(), 0, false);
     for event in events {
         match event {
-            DownloadEvent::Start { total_bytes, .. } => total = total_bytes,
+            DownloadEvent::Start { total_bytes, .. } => announced = total_bytes,
             DownloadEvent::Progress { files } => {
-                by_file.extend(files.into_iter().map(|file| (file.filename, file.bytes_completed)))
+                by_file.extend(files.into_iter().map(|file| (file.filename, [file.bytes_completed, file.total_bytes])))
             }
             DownloadEvent::AggregateProgress { bytes_completed, .. } => in_bulk = bytes_completed,
-            DownloadEvent::Complete => in_bulk = total,
+            DownloadEvent::Complete => is_complete = true,
         }
-        let done = by_file.values().sum::<u64>().max(in_bulk).min(total);
-        progress(Event::advanced(&job, (done / 1_000_000) as usize, (total / 1_000_000) as usize));
+        let [fetched, begun] = [0, 1].map(|part| by_file.values().map(|bytes| bytes[part]).sum::<u64>());
+        let (done, total) = (megabytes(fetched.max(in_bulk)), megabytes(announced.max(begun)));
+        let [done, total] = if is_complete { [done.max(total); 2] } else { [done, total.max(done + 1)] };
+        progress(Event::advanced(&job, done, total));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_download_of_unknown_size_is_not_done_before_it_is_complete() {
+        let start = DownloadEvent::Start { total_files: 2, total_bytes: 0 };
+        let (sender, reported) = mpsc::channel();
+        report_download("a/b", [start, DownloadEvent::Complete], &|event| sender.send(event).unwrap());
+        let is_done = |event| matches!(event, Event::Advanced { done, total, .. } if done == total);
+        assert_eq!(reported.try_iter().map(is_done).collect::<Vec<_>>(), [false, true]);
     }
 }
