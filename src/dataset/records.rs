@@ -141,7 +141,7 @@ pub(crate) struct CounterworldRecord {
 
 /// What the auxiliary heads should say of one question on one subset of its views (section 4.5).
 ///
-/// A target is also left out where only the pose of a real, unconfirmed object decides it.
+/// A target is also left out where only a sliver of hidden space, or an unconfirmed object's pose, decides it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct SubsetTargets {
     /// Of the one quantity that the question is about, if there is one.
