@@ -12,6 +12,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,18 +42,18 @@ def draw_pictures(folder: Path) -> list[Path]:
     return paths
 
 
-def load(backbone: str) -> tuple[Any, Any]:
-    model = transformers.AutoModelForImageTextToText.from_pretrained(backbone, dtype=torch.float32)
+def load(backbone: str, dtype: str = "float32") -> tuple[Any, Any]:
+    model = transformers.AutoModelForImageTextToText.from_pretrained(backbone, dtype=getattr(torch, dtype))
     return model, transformers.AutoProcessor.from_pretrained(backbone)
 
 
-def prompt(processor: Any, views: list[Path], reply: str = "") -> Any:
+def prompt(processor: Any, views: Sequence[Any], reply: str = "") -> Any:
     content: list[dict[str, str]] = []
     for number in range(1, len(views) + 1):
         content += [{"type": "text", "text": f"View {number}:"}, {"type": "image"}]
     messages = [{"role": "user", "content": [*content, {"type": "text", "text": QUESTION}]}]
     text = processor.apply_chat_template(messages, add_generation_prompt=True, enable_thinking=False)
-    images = [load_image(str(view)) for view in views]
+    images = [load_image(str(view) if isinstance(view, Path) else view) for view in views]
     unsplit = {"do_image_splitting": False} if hasattr(processor.image_processor, "do_image_splitting") else {}
     return processor(text=text + reply, images=[images], return_tensors="pt", **unsplit)
 

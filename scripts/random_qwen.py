@@ -1,9 +1,11 @@
-"""Has transformers write a toy Qwen checkpoint with random weights, in the published layout.
+"""Has transformers write a Qwen checkpoint with random weights, in the published layout.
 
     python scripts/random_qwen.py qwen3_5 FOLDER
+    python scripts/random_qwen.py 9b FOLDER --layers 4
 
 The two toys differ wherever published checkpoints do: `qwen3_5` is sharded, has an output head and a draft head, and
 keeps its rotary settings as transformers 5 does; `qwen3_vl` is one file with a tied head and the earlier settings.
+`0.8b` and `9b` have the sizes of those Qwen3.5 models, for measuring speed and memory. All have one token to a byte.
 """
 
 import argparse
@@ -70,10 +72,42 @@ FAMILIES: dict[str, dict[str, Any]] = {
         "text_config": {**TEXT, "head_dim": 16, "rope_parameters": ROPE},
     },
 }
+# Width, MLP, layers, heads, key heads, linear value heads; then the tower's depth, width, MLP and heads.
+PUBLISHED = {
+    "0.8b": (1024, 3584, 24, 8, 2, 16, 12, 768, 3072, 12),
+    "9b": (4096, 12288, 32, 16, 4, 32, 27, 1152, 4304, 16),
+}
 
 
-def write_processor(family: str, folder: Path) -> None:
-    """A tokenizer with one token to a byte, and small limits on an image's area."""
+def published_settings(size: str, layers: int | None) -> dict[str, Any]:
+    width, inner, depth, heads, key_heads, value_heads, *tower = PUBLISHED[size]
+    rope = {**ROPE, "rope_theta": 1e7, "mrope_section": [11, 11, 10], "partial_rotary_factor": 0.25}
+    kinds = ["linear_attention"] * 3 + ["full_attention"]
+    vision = dict(zip(["depth", "hidden_size", "intermediate_size", "num_heads"], tower, strict=True))
+    return {
+        "tie_word_embeddings": size == "0.8b",
+        "vision_config": {**vision, "out_hidden_size": width, "num_position_embeddings": 2304},
+        "text_config": {
+            "vocab_size": 248320,
+            "hidden_size": width,
+            "intermediate_size": inner,
+            "num_hidden_layers": layers or depth,
+            "num_attention_heads": heads,
+            "num_key_value_heads": key_heads,
+            "head_dim": 256,
+            "max_position_embeddings": 262144,
+            "rope_parameters": rope,
+            "layer_types": [kinds[layer % 4] for layer in range(layers or depth)],
+            "linear_num_key_heads": 16,
+            "linear_num_value_heads": value_heads,
+            "linear_key_head_dim": 128,
+            "linear_value_head_dim": 128,
+        },
+    }
+
+
+def write_processor(family: str, folder: Path, areas: tuple[int, int]) -> None:
+    """`areas` are the least and the most pixels in an image."""
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     tokenizer = Tokenizer(models.BPE({byte: place for place, byte in enumerate(alphabet)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -85,7 +119,7 @@ def write_processor(family: str, folder: Path) -> None:
     thoughts = r"'<think>\n\n</think>\n\n'" if family == "qwen3_5" else "''"
     (folder / "chat_template.jinja").write_text(TEMPLATE.replace("THOUGHTS", thoughts))
     images = {
-        "size": {"shortest_edge": 12 * 32 * 32, "longest_edge": 96 * 32 * 32},
+        "size": {"shortest_edge": areas[0], "longest_edge": areas[1]},
         "patch_size": 16,
         "temporal_patch_size": 2,
         "merge_size": 2,
@@ -108,19 +142,33 @@ def randomise(model: Any) -> None:
             tensor.data = torch.randn_like(tensor) / tensor[0].numel() ** 0.5
 
 
-def write_checkpoint(family: str, folder: Path) -> None:
-    torch.manual_seed(0)
+def configure(family: str, settings: dict[str, Any]) -> Any:
     ids = {f"{name}_token_id": TOKEN_ID[name] for name in ("vision_start", "vision_end")}
     ids |= {f"{name}_token_id": TOKEN_ID[f"{name}_pad"] for name in ("image", "video")}
-    config = transformers.AutoConfig.for_model(family, **FAMILIES[family], **ids)
-    model = transformers.AutoModelForImageTextToText.from_config(config)
+    return transformers.AutoConfig.for_model(family, **settings, **ids)
+
+
+def write_published(size: str, folder: Path, layers: int | None = None) -> None:
+    """With transformers' own initial values, drawn on the GPU if there is one."""
+    torch.manual_seed(0)
+    config = configure("qwen3_5", published_settings(size, layers))
+    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+        model = transformers.AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16)
+    model.generation_config.eos_token_id = [TOKEN_ID["im_end"], TOKEN_ID["endoftext"]]
+    model.save_pretrained(folder, max_shard_size="5GB")
+    write_processor("qwen3_5", folder, (65536, 16777216))
+
+
+def write_checkpoint(family: str, folder: Path) -> None:
+    torch.manual_seed(0)
+    model = transformers.AutoModelForImageTextToText.from_config(configure(family, FAMILIES[family]))
     randomise(model)
     for name, tensor in model.named_parameters():
         if not name.endswith(("A_log", "linear_attn.norm.weight")):
             tensor.data = tensor.data.bfloat16()
     model.generation_config.eos_token_id = [TOKEN_ID["im_end"], TOKEN_ID["endoftext"]]
     model.save_pretrained(folder, max_shard_size="120KB" if family == "qwen3_5" else "1GB")
-    write_processor(family, folder)
+    write_processor(family, folder, (12 * 32 * 32, 96 * 32 * 32))
 
     if family == "qwen3_5":
         save_file({"mtp.norm.weight": torch.zeros(32)}, folder / "draft.safetensors", {"format": "pt"})
@@ -141,10 +189,14 @@ def write_json(path: Path, content: Any) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("family", choices=FAMILIES)
+    parser.add_argument("model", choices=[*FAMILIES, *PUBLISHED])
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--layers", type=int, help="cut 0.8b or 9b to this many language layers")
     arguments = parser.parse_args()
-    write_checkpoint(arguments.family, arguments.folder)
+    if arguments.model in PUBLISHED:
+        write_published(arguments.model, arguments.folder, arguments.layers)
+    else:
+        write_checkpoint(arguments.model, arguments.folder)
 
 
 if __name__ == "__main__":

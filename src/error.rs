@@ -34,6 +34,9 @@ pub enum Error {
     /// Training cannot start or go on.
     #[error("{0}")]
     Training(String),
+    /// The device is not there, lacks the dtype, or has too little memory.
+    #[error("{0}")]
+    Device(String),
 }
 
 impl Error {

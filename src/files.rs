@@ -1,7 +1,7 @@
 //! Reading, atomic writing and checksums of small files.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -12,11 +12,16 @@ use crate::error::{Error, InFile, Result};
 
 /// Writes `path` and the folders above it. After any interruption it holds its old content or all of `bytes`.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, |mut file| file.write_all(bytes))
+}
+
+/// As [`write_atomically`], with the content that `fill` writes.
+pub(crate) fn replace(path: &Path, fill: impl FnOnce(&fs::File) -> io::Result<()>) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).in_file(folder)?;
     // `File::create` gives the user's usual permissions, where a temporary file's own are private.
-    let mut draft = tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft)).in_file(path)?;
-    draft.write_all(bytes).and_then(|()| draft.as_file().sync_all()).in_file(path)?;
+    let draft = tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft)).in_file(path)?;
+    fill(draft.as_file()).and_then(|()| draft.as_file().sync_all()).in_file(path)?;
     draft.persist(path).in_file(path).map(drop)
 }
 

@@ -19,8 +19,11 @@
 //! ```
 
 #![warn(missing_docs)]
+#![deny(unsafe_code)]
 
 mod backbone;
+mod bench;
+mod compute;
 mod config;
 mod dataset;
 mod error;
@@ -28,6 +31,7 @@ mod eval;
 mod evidence;
 mod files;
 mod infer;
+#[allow(unsafe_code)]
 mod kernels;
 mod language;
 mod model;
@@ -40,6 +44,8 @@ mod tensors;
 mod train;
 mod weights;
 
+pub use bench::Timings;
+pub use compute::{Device, Dtype};
 pub use config::Config;
 pub use dataset::export::export_questions;
 pub use dataset::{Generating, Split};

@@ -29,6 +29,22 @@ pub(crate) fn rows<const D: usize>(tensor: Tensor<D>, chosen: impl IntoIterator<
     tensor.select(0, chosen)
 }
 
+/// `Tensor::cat`, which does not copy a single part.
+pub(crate) fn cat<const D: usize>(mut parts: Vec<Tensor<D>>, dim: usize) -> Tensor<D> {
+    if parts.len() == 1 { parts.remove(0) } else { Tensor::cat(parts, dim) }
+}
+
+/// `[tokens, heads * width]` to `[heads, tokens, width]`.
+pub(crate) fn split_heads(x: Tensor<2>, width: usize) -> Tensor<3> {
+    let [tokens, all] = x.dims();
+    x.reshape([tokens, all / width, width]).swap_dims(0, 1)
+}
+
+/// The inverse of [`split_heads`].
+pub(crate) fn join_heads(x: Tensor<3>) -> Tensor<2> {
+    x.swap_dims(0, 1).flatten(1, 2)
+}
+
 /// Lengthens dimension `dim` to `length`, with zeros at its end.
 pub(crate) fn pad<const D: usize>(tensor: Tensor<D>, dim: usize, length: usize) -> Tensor<D> {
     let mut missing = tensor.dims();

@@ -2,19 +2,33 @@
 
 use std::path::PathBuf;
 
-use burn::tensor::{FloatDType, Tensor};
+use burn::tensor::Tensor;
+use half::bf16;
 use image::RgbImage;
 
-use super::{Backbone, Loaded, Optics, ViewFeatures};
+use super::{Adapter, Backbone, Loaded, Optics, ViewFeatures};
 use crate::error::Result;
 use crate::files::checksum;
+use crate::tensors::{floats, values};
 use crate::weights::{Weight, Weights};
 
 /// Features rounded to bf16 as the cache stores them, so that a model meets the same numbers on an image's first use,
-/// on later ones, and at inference.
-pub(crate) fn see_rounded(backbone: &dyn Backbone, image: &RgbImage, optics: Optics) -> ViewFeatures {
-    let round = |features: Tensor<3>| features.cast(FloatDType::BF16).cast(FloatDType::F32);
-    let ViewFeatures { patches, tokens, deep } = backbone.see(image, optics);
+/// on later ones, and at inference. Those of an adapted tower are never cached, and stay as they are.
+pub(crate) fn see_rounded(
+    backbone: &dyn Backbone,
+    image: &RgbImage,
+    optics: Optics,
+    adapter: &Adapter,
+) -> ViewFeatures {
+    let features = backbone.see(image, optics, adapter);
+    if adapter.changes_vision() {
+        return features;
+    }
+    // On the host, since few GPUs have bf16.
+    let round = |all: Tensor<3>| {
+        floats(values(&all).into_iter().map(|value| bf16::from_f32(value).into()).collect(), all.dims(), &all.device())
+    };
+    let ViewFeatures { patches, tokens, deep } = features;
     ViewFeatures { patches: round(patches), tokens: round(tokens), deep: deep.into_iter().map(round).collect() }
 }
 
@@ -30,13 +44,17 @@ impl<'a> FeatureCache<'a> {
     }
 
     /// The features of `image`. An entry that is absent or unreadable is computed and stored.
-    pub fn get(&self, image: &RgbImage) -> Result<ViewFeatures> {
+    pub fn get(&self, image: &RgbImage, adapter: &Adapter) -> Result<ViewFeatures> {
+        let see = || see_rounded(&*self.backbone.model, image, self.optics, adapter);
+        if adapter.changes_vision() {
+            return Ok(see());
+        }
         let path = self.path(image);
         if let Some(features) = Weights::read(&path, self.backbone.model.device()).ok().and_then(|entry| unpack(&entry))
         {
             return Ok(features);
         }
-        let features = see_rounded(&*self.backbone.model, image, self.optics);
+        let features = see();
         let tensors = [&features.patches, &features.tokens].into_iter().chain(&features.deep);
         let entry: Weights = names().zip(tensors.cloned().map(Weight::new)).collect();
         entry.write_bf16(&path)?;
@@ -45,7 +63,8 @@ impl<'a> FeatureCache<'a> {
 
     fn path(&self, image: &RgbImage) -> PathBuf {
         let (Optics { pixels, layer }, backbone) = (self.optics, &self.backbone.identity.fingerprint);
-        let key = format!("{} {:?} {pixels:?} {layer:?} {backbone} bf16", checksum(image), image.dimensions());
+        let (size, dtype) = (image.dimensions(), self.backbone.compute.dtype.of_vision());
+        let key = format!("{} {size:?} {pixels:?} {layer:?} {backbone} {dtype}", checksum(image));
         let name = checksum(key.as_bytes());
         self.folder.join(&name[..2]).join(&name[2..]).with_extension("safetensors")
     }

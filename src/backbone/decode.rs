@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::tensors::argmax;
 
 /// A language model that has read a [`Prefix`].
+#[derive(Clone)]
 pub(crate) struct Prefilled<'a> {
     backbone: &'a dyn Backbone,
     adapter: &'a Adapter,
@@ -29,36 +30,46 @@ pub struct Generation {
 impl<'a> Prefilled<'a> {
     pub fn new(backbone: &'a dyn Backbone, adapter: &'a Adapter, prefix: &Prefix) -> Result<Self> {
         check_length(backbone, prefix.length())?;
-        let (_, past) = backbone.decoder().forward(&prefix.followed_by(backbone, &[]), &Past::default(), adapter);
+        let tokens = prefix.followed_by(backbone, &[]);
+        let (_, past) = backbone.run(|| backbone.decoder().forward(&tokens, &Past::default(), adapter));
         Ok(Self { backbone, adapter, past, next_position: prefix.next_position() })
     }
 
     /// Reads `question` and then takes the likeliest token, until a stop token or `limit` tokens.
     pub fn reply(&self, question: Vec<TokenId>, limit: usize) -> Result<Generation> {
-        let Self { backbone, adapter, .. } = *self;
         let mut reply =
             Generation { prompt_tokens: self.past.length + question.len(), token_ids: vec![], logprobs: vec![] };
-        check_length(backbone, reply.prompt_tokens)?;
-        let (mut past, mut position, mut unread) = (self.past.clone(), self.next_position, question);
+        check_length(self.backbone, reply.prompt_tokens)?;
+        let (mut reader, mut unread) = (self.clone(), question);
         while reply.token_ids.len() < limit {
-            let positions = backbone.positions(position, &[Span::Text(unread.len())]);
-            let tokens = Tokens {
-                embeddings: backbone.decoder().embed(&unread),
-                additions: vec![],
-                positions,
-                branches: vec![],
-            };
-            let (hidden, longer_past) = backbone.decoder().forward(&tokens, &past, adapter);
-            let logprobs = backbone.next_token_logprobs(hidden.narrow(0, unread.len() - 1, 1));
+            let logprobs = reader.read(&unread);
             let token = argmax(&logprobs);
+            if !logprobs[token].is_finite() {
+                let advice = "try --dtype f32, and if that fails too, the weights are damaged";
+                return Err(Error::Model(format!("the language model's output is not finite; {advice}")));
+            }
             reply.token_ids.push(token as TokenId);
             reply.logprobs.push(logprobs[token]);
-            if backbone.chat().stops_at(token as TokenId) {
+            if self.backbone.chat().stops_at(token as TokenId) {
                 break;
             }
-            (past, position, unread) = (longer_past, position + unread.len(), vec![token as TokenId]);
+            unread = vec![token as TokenId];
         }
         Ok(reply)
+    }
+
+    /// Reads on through `text`, and gives the log-probability of each token that might follow.
+    pub fn read(&mut self, text: &[TokenId]) -> Vec<f32> {
+        let Self { backbone, adapter, .. } = *self;
+        let positions = backbone.positions(self.next_position, &[Span::Text(text.len())]);
+        let tokens =
+            Tokens { embeddings: backbone.decoder().embed(text), additions: vec![], positions, branches: vec![] };
+        self.next_position += text.len();
+        backbone.run(|| {
+            let hidden;
+            (hidden, self.past) = backbone.decoder().forward(&tokens, &self.past, adapter);
+            backbone.next_token_logprobs(hidden.narrow(0, text.len() - 1, 1))
+        })
     }
 }
 

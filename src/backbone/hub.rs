@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use burn::tensor::Device;
 use hf_hub::HFClientSync;
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
 use serde::Deserialize;
@@ -13,7 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::error::{Error, InFile, Result};
 use crate::files::read_json;
 use crate::progress::{Event, Progress};
-use crate::weights::Weights;
+use crate::weights::Archive;
 
 const SETTINGS: [&str; 4] = ["config.json", "tokenizer.json", "tokenizer_config.json", "preprocessor_config.json"];
 const WEIGHT_INDEX: &str = "model.safetensors.index.json";
@@ -79,9 +78,9 @@ impl ModelFiles {
         read_json(&self.path(name))
     }
 
-    pub fn weights(&self, device: &Device) -> Result<Weights> {
-        let shards = self.weight_files()?.into_iter().map(|name| Weights::read(&self.path(&name), device));
-        Ok(shards.collect::<Result<Vec<_>>>()?.into_iter().flat_map(|shard| shard.0).collect())
+    pub fn archive(&self) -> Result<Archive> {
+        let shards = self.weight_files()?.into_iter().map(|name| Archive::open(&self.path(&name)));
+        Ok(Archive(shards.collect::<Result<Vec<_>>>()?.into_iter().flat_map(|shard| shard.0).collect()))
     }
 
     fn weight_files(&self) -> Result<BTreeSet<String>> {

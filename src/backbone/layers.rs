@@ -2,14 +2,14 @@
 
 use burn::tensor::{Tensor, module};
 
-use crate::kernels::{gelu, rms_normalise};
-use crate::weights::{Init, Scope};
+use crate::kernels::{Gain, gelu};
+use crate::weights::{Init, Matrix, Scope};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Linear {
-    /// `[outputs, inputs]`.
-    weight: Tensor<2>,
-    bias: Option<Tensor<1>>,
+    weight: Matrix,
+    /// `[1, outputs]`.
+    bias: Option<Tensor<2>>,
 }
 
 impl Linear {
@@ -20,30 +20,25 @@ impl Linear {
     /// A layer whose bias starts at `bias`.
     pub fn with_bias(scope: &Scope, inputs: usize, outputs: usize, bias: f32) -> Self {
         Self {
-            bias: Some(scope.get("bias", [outputs], Init::Constant(bias))),
+            bias: Some(scope.get("bias", [outputs], Init::Constant(bias)).unsqueeze()),
             ..Self::unbiased(scope, inputs, outputs)
         }
     }
 
     pub fn unbiased(scope: &Scope, inputs: usize, outputs: usize) -> Self {
-        Self { weight: scope.get("weight", [outputs, inputs], Init::fan_in(inputs)), bias: None }
+        Self { weight: scope.matrix("weight", [outputs, inputs], Init::fan_in(inputs)), bias: None }
     }
 
     /// `[outputs, inputs]`.
     pub fn shape(&self) -> [usize; 2] {
-        self.weight.dims()
+        self.weight.shape()
     }
 
     /// `[.., inputs]` to `[.., outputs]`.
     pub fn forward<const D: usize>(&self, x: Tensor<D>) -> Tensor<D> {
         let ([outputs, inputs], mut shape) = (self.shape(), x.dims());
         shape[D - 1] = outputs;
-        let product = x.reshape([-1, inputs as i32]).matmul(self.weight.clone().transpose());
-        match &self.bias {
-            Some(bias) => product + bias.clone().unsqueeze(),
-            None => product,
-        }
-        .reshape(shape)
+        self.weight.forward(x.reshape([-1, inputs as i32]), self.bias.as_ref()).reshape(shape)
     }
 }
 
@@ -85,31 +80,30 @@ impl LayerNorm {
     }
 }
 
+/// A frozen norm.
 #[derive(Clone, Debug)]
 pub(crate) struct RmsNorm {
-    weight: Tensor<1>,
+    gain: Gain,
+    width: usize,
     epsilon: f32,
 }
 
 impl RmsNorm {
-    pub fn new(scope: &Scope, width: usize, epsilon: f32) -> Self {
-        Self { weight: scope.get("weight", [width], Init::Constant(1.0)), epsilon }
-    }
-
-    /// The norm whose stored weight is its factor less one.
-    pub fn about_one(self) -> Self {
-        Self { weight: self.weight + 1.0, ..self }
+    /// Its factors are the stored weight plus `offset`.
+    pub fn new(scope: &Scope, width: usize, epsilon: f32, offset: f32) -> Self {
+        let weight = scope.get("weight", [width], Init::Constant(1.0)) + offset;
+        Self { gain: Gain::Each(weight.unsqueeze()), width, epsilon }
     }
 
     /// Normalises each row, or each head of it where the norm is narrower.
     pub fn forward(&self, x: Tensor<2>) -> Tensor<2> {
-        let (shape, [width]) = (x.dims(), self.weight.dims());
-        (rms_normalise(x.reshape([-1, width as i32]), self.epsilon) * self.weight.clone().unsqueeze()).reshape(shape)
+        let shape = x.dims();
+        self.gain.normalise(x.reshape([-1, self.width as i32]), self.epsilon).reshape(shape)
     }
 }
 
 /// Scales each vector along the last dimension to length one.
 pub(crate) fn unit_length<const D: usize>(x: Tensor<D>) -> Tensor<D> {
     let (shape, width) = (x.dims(), x.dims()[D - 1]);
-    (rms_normalise(x.reshape([-1, width as i32]), 1e-12) / (width as f32).sqrt()).reshape(shape)
+    Gain::All((width as f32).sqrt().recip()).normalise(x.reshape([-1, width as i32]), 1e-12).reshape(shape)
 }

@@ -1,6 +1,6 @@
 //! From a name to a backbone, and the record by which a checkpoint knows its backbone again.
 
-use burn::tensor::Device;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokenizers::Tokenizer;
@@ -9,20 +9,25 @@ use super::chat::Markup;
 use super::decoder::Dialect;
 use super::hub::ModelFiles;
 use super::{Backbone, Chat, TokenId, qwen, smolvlm};
+use crate::compute::{Compute, Dtype, gigabytes};
 use crate::error::{Error, InFile, Result};
+use crate::kernels::Frozen;
 use crate::progress::Progress;
-use crate::weights::Weights;
+use crate::weights::{Archive, Weights};
 
 /// The name of the small random backbone that is built in.
 pub(crate) const TINY: &str = "tiny";
 
-type Loader = fn(&ModelFiles, &Weights, &Device) -> Result<Box<dyn Backbone>>;
+/// A backbone, and the matrices that it multiplies by.
+pub(super) type Built = (Box<dyn Backbone>, Vec<Frozen>);
+
+type Loader = fn(&ModelFiles, &Archive, &Compute) -> Result<Built>;
 
 /// Each `model_type` that is supported.
 const FAMILIES: [(&str, Loader); 3] = [
     ("idefics3", smolvlm::load),
-    ("qwen3_5", |files, weights, device| qwen::load(files, weights, device, Dialect::Qwen3_5)),
-    ("qwen3_vl", |files, weights, device| qwen::load(files, weights, device, Dialect::Qwen3)),
+    ("qwen3_5", |files, archive, compute| qwen::load(files, archive, compute, Dialect::Qwen3_5)),
+    ("qwen3_vl", |files, archive, compute| qwen::load(files, archive, compute, Dialect::Qwen3)),
 ];
 
 /// Which weights a run or checkpoint was trained on.
@@ -39,13 +44,16 @@ pub(crate) struct Identity {
 pub(crate) struct Loaded {
     pub model: Box<dyn Backbone>,
     pub identity: Identity,
+    pub compute: Compute,
+    archive: Archive,
+    matrices: Vec<Frozen>,
 }
 
 impl Loaded {
-    pub fn open(name: &str, revision: Option<&str>, device: &Device, progress: Progress) -> Result<Self> {
+    pub fn open(name: &str, revision: Option<&str>, compute: &Compute, progress: Progress) -> Result<Self> {
         if name == TINY {
-            let (model, fingerprint) = smolvlm::tiny(device)?;
-            return Ok(Self { model, identity: Identity { name: name.to_owned(), revision: None, fingerprint } });
+            let (built, archive) = smolvlm::tiny(compute)?;
+            return Ok(Self::new(name.to_owned(), None, built, archive, compute));
         }
         let files = ModelFiles::find(name, revision, progress)?;
         let config: Value = files.json("config.json")?;
@@ -55,16 +63,27 @@ impl Loaded {
             let reason = format!("model_type {model_type} is not supported; use one of {supported}");
             return Err(Error::file(files.path("config.json"), reason));
         };
-        let weights = files.weights(device)?;
-        let model = load(&files, &weights, device)?;
+        let archive = files.archive()?;
+        let built = load(&files, &archive, compute)?;
         let name = if files.revision.is_some() { name.to_owned() } else { files.folder.display().to_string() };
-        Ok(Self { model, identity: Identity { name, revision: files.revision, fingerprint: weights.fingerprint() } })
+        Ok(Self::new(name, files.revision, built, archive, compute))
+    }
+
+    fn new(
+        name: String,
+        revision: Option<String>,
+        (model, matrices): Built,
+        archive: Archive,
+        compute: &Compute,
+    ) -> Self {
+        let identity = Identity { name, revision, fingerprint: archive.fingerprint() };
+        Self { model, identity, compute: compute.clone(), archive, matrices }
     }
 
     /// Opens the backbone that something was `trained` on, from where it was then or from `elsewhere`.
-    pub fn reopen(trained: &Identity, elsewhere: Option<&str>, device: &Device, progress: Progress) -> Result<Self> {
+    pub fn reopen(trained: &Identity, elsewhere: Option<&str>, compute: &Compute, progress: Progress) -> Result<Self> {
         let name = elsewhere.unwrap_or(&trained.name);
-        let loaded = Self::open(name, trained.revision.as_deref().filter(|_| name == trained.name), device, progress)?;
+        let loaded = Self::open(name, trained.revision.as_deref().filter(|_| name == trained.name), compute, progress)?;
         if loaded.identity.fingerprint != trained.fingerprint {
             return Err(Error::Model(format!(
                 "the checkpoint was trained on the backbone {}, and {name} holds other weights; \
@@ -73,6 +92,46 @@ impl Loaded {
             )));
         }
         Ok(loaded)
+    }
+
+    /// The memory that all its matrices take once they are loaded.
+    pub fn bytes(&self) -> usize {
+        self.matrices.iter().map(Frozen::bytes).sum()
+    }
+
+    /// The part of [`Loaded::bytes`] that is the language model's.
+    pub fn language_bytes(&self) -> usize {
+        let elements: usize = self.matrices.iter().map(|matrix| matrix.shape().iter().product::<usize>()).sum();
+        (self.bytes() as f64 * self.model.decoder().sizes().parameters as f64 / elements as f64) as usize
+    }
+
+    /// Loads every matrix now, where each would otherwise wait for its first use.
+    pub fn load_all(&self) -> Result<()> {
+        // The CPU's f32 reads the files in place, and so works with any amount of memory.
+        let is_copied = self.compute.gpu.is_some() || self.compute.dtype != Dtype::F32;
+        if let Some(memory) = self.compute.memory().filter(|&memory| is_copied && memory < self.bytes() as u64) {
+            let ([needed, memory], Compute { dtype, .. }) =
+                ([self.bytes() as u64, memory].map(gigabytes), &self.compute);
+            return Err(Error::Device(format!(
+                "{} takes {needed} in {dtype}, and the {} has {memory}; use a smaller backbone, or --device cpu with \
+                 --dtype i8 or f32",
+                self.identity.name,
+                self.compute.name()
+            )));
+        }
+        match self.compute.gpu {
+            // A GPU's memory is pooled by thread.
+            Some(_) => self.matrices.iter().for_each(Frozen::load),
+            None => self.matrices.par_iter().with_max_len(1).for_each(Frozen::load),
+        }
+        Ok(())
+    }
+
+    /// Copies of the last `count` vision blocks, for an [`Adapter`](super::Adapter) to train.
+    pub fn last_vision_blocks(&self, count: usize) -> Weights {
+        let (list, layers) = (self.model.vision_blocks(), self.model.dimensions().vision_layers);
+        let blocks: Vec<String> = (layers - count..layers).map(|index| format!("{list}.{index}.")).collect();
+        self.archive.weights(&self.compute.device, |name| blocks.iter().any(|block| name.starts_with(block)))
     }
 }
 

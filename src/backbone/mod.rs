@@ -1,7 +1,7 @@
 //! The frozen vision-language model. A family of models is one folder that implements [`Backbone`]; the
 //! language model, prompts, adapters, decoding and the feature cache are shared.
 
-pub(crate) mod attention;
+mod adapter;
 mod cache;
 mod chat;
 mod decode;
@@ -9,7 +9,6 @@ mod decoder;
 mod hub;
 pub(crate) mod layers;
 mod load;
-mod lora;
 mod pixels;
 mod prompt;
 mod qwen;
@@ -18,6 +17,7 @@ mod smolvlm;
 mod tests;
 mod tower;
 
+pub(crate) use adapter::{Adapter, LoraConfig, Projection};
 use burn::tensor::{Device, Tensor};
 pub(crate) use cache::{FeatureCache, see_rounded};
 pub(crate) use chat::Chat;
@@ -26,10 +26,12 @@ pub(crate) use decode::Prefilled;
 use decoder::{Decoder, Memory};
 use image::RgbImage;
 pub(crate) use load::{Identity, Loaded};
-pub(crate) use lora::{Adapter, LoraConfig, Projection};
 pub(crate) use prompt::Prefix;
+use tower::Block;
 
+use crate::kernels::{log_softmax, rms_normalise};
 use crate::tensors::values;
+use crate::weights::Scope;
 
 pub(crate) type TokenId = u32;
 
@@ -86,6 +88,10 @@ impl ViewFeatures {
 pub(crate) struct Dimensions {
     pub patch_width: usize,
     pub vision_layers: usize,
+    pub vision_heads: usize,
+    /// The pixels along the side of a patch, and of a token.
+    pub patch_side: usize,
+    pub token_side: usize,
     pub language_width: usize,
     /// The most tokens that the language model reads.
     pub context_length: usize,
@@ -142,8 +148,17 @@ pub(crate) trait Backbone: Send + Sync {
     /// The language model.
     fn decoder(&self) -> &Decoder;
 
+    /// The width and height at which the vision tower sees an image of `size`.
+    fn fit(&self, size: [u32; 2], optics: Optics) -> [u32; 2];
+
     /// Preprocesses an image and runs the vision tower.
-    fn see(&self, image: &RgbImage, optics: Optics) -> ViewFeatures;
+    fn see(&self, image: &RgbImage, optics: Optics, adapter: &Adapter) -> ViewFeatures;
+
+    /// The name of the list of vision blocks in the checkpoint.
+    fn vision_blocks(&self) -> &'static str;
+
+    /// Builds a vision block from other tensors than the published ones.
+    fn vision_block(&self, scope: &Scope) -> Block;
 
     /// The position of each token of `spans`, beginning at `start`. What follows starts at the largest plus one.
     fn positions(&self, start: usize, spans: &[Span]) -> Vec<Position>;
@@ -153,11 +168,17 @@ impl dyn Backbone + '_ {
     /// The mean input embedding of each text, scaled to a root mean square of one: `[texts, language width]`.
     pub fn embed_phrases(&self, texts: &[impl AsRef<str>]) -> crate::Result<Tensor<2>> {
         let pooled = texts.iter().map(|text| Ok(self.decoder().embed(&self.chat().encode(text.as_ref())?).mean_dim(0)));
-        Ok(crate::kernels::rms_normalise(Tensor::cat(pooled.collect::<crate::Result<_>>()?, 0), 1e-12))
+        Ok(rms_normalise(Tensor::cat(pooled.collect::<crate::Result<_>>()?, 0), 1e-12))
+    }
+
+    /// On the CPU, runs `work` on a thread of the pool. From outside it, each of a pass's many small operations would
+    /// have to wake the pool and sleep until it answers.
+    pub fn run<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        if *self.device() == Device::flex() { rayon::scope(|_| work()) } else { work() }
     }
 
     /// The log-probability of each next token, given one hidden state.
     fn next_token_logprobs(&self, hidden: Tensor<2>) -> Vec<f32> {
-        values(&burn::tensor::activation::log_softmax(self.decoder().logits(hidden), 1))
+        values(&log_softmax(self.decoder().logits(hidden)))
     }
 }

@@ -4,6 +4,7 @@ use image::Rgb;
 
 use super::load::TINY;
 use super::*;
+use crate::compute::{Compute, Dtype};
 use crate::random::Seed;
 use crate::tensors::leaf;
 use crate::tensors::testing::{assert_close, noise};
@@ -12,7 +13,7 @@ use crate::weights::{Weight, Weights};
 const LORA: LoraConfig = LoraConfig { rank: 2, alpha: 6.0, dropout: 0.5 };
 
 fn tiny() -> Loaded {
-    Loaded::open(TINY, None, &Device::flex(), &|_| ()).unwrap()
+    Loaded::open(TINY, None, &Compute::cpu(Dtype::F32), &|_| ()).unwrap()
 }
 
 /// `scripts/qwen_reference.py` writes these files.
@@ -21,7 +22,7 @@ fn reference(name: &str) -> PathBuf {
 }
 
 fn qwen(family: &str) -> Loaded {
-    Loaded::open(reference(family).to_str().unwrap(), None, &Device::flex(), &|_| ()).unwrap()
+    Loaded::open(reference(family).to_str().unwrap(), None, &Compute::cpu(Dtype::F32), &|_| ()).unwrap()
 }
 
 /// A toy of each family.
@@ -34,7 +35,7 @@ fn picture(seed: u32) -> RgbImage {
 }
 
 fn prefix(backbone: &dyn Backbone) -> Prefix {
-    let views = [1, 2].map(|seed| backbone.see(&picture(seed), Optics::default()));
+    let views = [1, 2].map(|seed| backbone.see(&picture(seed), Optics::default(), &Adapter::default()));
     Prefix::new(
         backbone,
         &["Left".into(), "Right".into()],
@@ -130,7 +131,7 @@ fn adapter_gradients_match_pytorch_in_both_qwens() {
         let (backbone, labels) = (&*qwen(family).model, ["View 1", "View 2"].map(String::from));
         let stored = Weights::read(&reference(&format!("{family}-lora.safetensors")), backbone.device()).unwrap();
         let pictures = ["fitting-1.png", "fitting-2.png"].map(|name| crate::picture::open(&reference(name)).unwrap());
-        let views = pictures.map(|picture| backbone.see(&picture, Optics::default()));
+        let views = pictures.map(|picture| backbone.see(&picture, Optics::default(), &Adapter::default()));
         let question = "Describe the objects and their colours in a few sentences.";
         let answer = backbone.chat().answer(&labels, question, "at least 2").unwrap();
         let text = [backbone.chat().question(&labels, question).unwrap(), answer.clone()].concat();
@@ -178,8 +179,8 @@ fn recomputation_changes_neither_the_loss_nor_any_gradient() {
 fn the_cache_keeps_deepstack_features() {
     let (backbone, folder) = (qwen("qwen3_vl"), tempfile::tempdir().unwrap());
     let cache = FeatureCache::new(&backbone, Optics::default(), folder.path().into());
-    let [computed, read] =
-        [(); 2].map(|()| cache.get(&picture(1)).unwrap().deep.iter().map(values).collect::<Vec<_>>());
+    let [computed, read] = [(); 2]
+        .map(|()| cache.get(&picture(1), &Adapter::default()).unwrap().deep.iter().map(values).collect::<Vec<_>>());
     assert_eq!((computed.len(), &computed), (2, &read));
 }
 
@@ -232,9 +233,14 @@ fn the_cache_gives_the_features_of_inference_and_mends_a_damaged_entry() {
     let (backbone, folder) = (tiny(), tempfile::tempdir().unwrap());
     let optics = |layer| Optics { pixels: Some(128 * 64), layer: Some(layer) };
     let cached = |layer, seed| {
-        values(&FeatureCache::new(&backbone, optics(layer), folder.path().into()).get(&picture(seed)).unwrap().patches)
+        values(
+            &FeatureCache::new(&backbone, optics(layer), folder.path().into())
+                .get(&picture(seed), &Adapter::default())
+                .unwrap()
+                .patches,
+        )
     };
-    let expected = values(&see_rounded(&*backbone.model, &picture(1), optics(1)).patches);
+    let expected = values(&see_rounded(&*backbone.model, &picture(1), optics(1), &Adapter::default()).patches);
     assert_eq!([cached(1, 1), cached(1, 1)], [expected.clone(), expected.clone()]);
 
     let first = |folder: &Path| folder.read_dir().unwrap().next().unwrap().unwrap().path();

@@ -2,12 +2,12 @@
 
 use burn::tensor::Tensor;
 
-use super::attention::{Mask, attend, split_heads};
 use super::layers::{LayerNorm, Linear, Mlp};
-use crate::kernels::Rotary;
+use crate::kernels::{Mask, Rotary, attend};
 
 /// A block of a vision transformer.
-pub(super) struct Block {
+#[derive(Debug)]
+pub(crate) struct Block {
     pub norm1: LayerNorm,
     /// One layer or three, whose outputs side by side are the queries, keys and values.
     pub qkv: Vec<Linear>,
@@ -26,8 +26,7 @@ impl Block {
         if let Some(rotary) = rotary {
             (queries, keys) = (rotary.rotate(queries), rotary.rotate(keys));
         }
-        let [queries, keys, values] = [queries, keys, values].map(|all| split_heads(all, self.heads));
-        let x = x + self.proj.forward(attend(queries, keys, values, &Mask::open(patches)));
+        let x = x + self.proj.forward(attend([queries, keys, values], width / self.heads, &Mask::open(patches)));
         x.clone() + self.mlp.forward(self.norm2.forward(x))
     }
 }

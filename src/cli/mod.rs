@@ -2,6 +2,7 @@
 //! error.
 
 mod batch;
+mod bench;
 mod eval;
 mod export;
 mod generate;
@@ -49,6 +50,8 @@ enum Command {
     Export(export::Command),
     /// Write a page of HTML that shows what a data set holds
     Inspect(inspect::Arguments),
+    /// Time a backbone's vision tower, prefill, decoding and LoRA step
+    Bench(bench::Arguments),
 }
 
 /// Why a command failed, which decides its exit status.
@@ -75,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Infer(arguments) => infer::run(arguments, json, progress),
         Command::Eval(arguments) => eval::run(arguments, json, progress),
         Command::Export(command) => export::run(command, json, progress),
+        Command::Bench(arguments) => bench::run(arguments, json, progress),
         Command::Inspect(arguments) => inspect::run(arguments, json, progress),
     };
     drop(display);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use worldflow::{Config, Error, Model, ModelOptions, Progress, View};
+use worldflow::{Config, Device, Dtype, Error, Model, ModelOptions, Progress, View};
 
 use super::{Failure, Outcome};
 
@@ -32,15 +32,14 @@ impl ConfigFlags {
     }
 }
 
-/// There is one way to compute, so these only refuse the others.
 #[derive(Args)]
 pub struct ComputeFlags {
-    /// Where to compute
-    #[arg(long, value_parser = ["cpu"], default_value = "cpu")]
-    device: String,
-    /// The type of the arithmetic; auto is f32
-    #[arg(long, value_parser = ["auto", "f32"], default_value = "auto")]
-    dtype: String,
+    /// Where to compute: cpu, wgpu or wgpu:N
+    #[arg(long, default_value = "cpu")]
+    pub device: Device,
+    /// The backbone's arithmetic: auto, f32, bf16, f16, i16 or i8; auto is the device's fastest in 16 bits
+    #[arg(long, default_value = "auto")]
+    pub dtype: Dtype,
 }
 
 #[derive(Args)]
@@ -84,7 +83,7 @@ impl ModelFlags {
         if let Some(tokens) = self.max_new_tokens {
             options = options.max_new_tokens(tokens as usize);
         }
-        Ok(options.load(progress)?)
+        Ok(options.device(self.compute.device).dtype(self.compute.dtype).load(progress)?)
     }
 }
 

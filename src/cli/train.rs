@@ -54,6 +54,7 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
         config = config.set("backbone", &toml::Value::from(backbone).to_string())?;
     }
     let mut training = Training::new(config, &arguments.out).max_steps(arguments.max_steps.unwrap_or(usize::MAX));
+    training = training.device(arguments.compute.device).dtype(arguments.compute.dtype);
     if let Some(data) = arguments.data {
         training = training.data(data);
     }

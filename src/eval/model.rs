@@ -34,10 +34,10 @@ impl Respondent for Candidate<'_> {
             "checkpoint_hash": checkpoint.map(|(folder, _)| weights_hash(folder)).transpose()?,
             "config": checkpoint.map(|(_, description)| &description.origin.config),
             "updates": checkpoint.map(|(_, description)| description.updates),
-            "backbone": backbone.name,
-            "revision": backbone.revision,
-            "backbone_hash": backbone.fingerprint,
-            "dtype": "f32",
+            "backbone": backbone.identity.name,
+            "revision": backbone.identity.revision,
+            "backbone_hash": backbone.identity.fingerprint,
+            "dtype": backbone.compute.dtype.to_string(),
             "max_new_tokens": max_new_tokens,
         }))
     }

@@ -9,12 +9,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 pub use answer::{Answer, Answerer, Generation, Warning};
-use burn::tensor::Device;
 use generator::Generator;
 use image::RgbImage;
 pub use view::View;
+pub(crate) use view::check as check_views;
 
-use crate::backbone::{Adapter, Identity, Loaded, Optics, Prefilled, Prefix, ViewFeatures, see_rounded};
+use crate::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures, see_rounded};
+use crate::compute::{Compute, Device, Dtype};
 use crate::error::{Error, Result};
 use crate::files::checksum;
 use crate::model::checkpoint::{Checkpoint, Description};
@@ -30,6 +31,8 @@ pub struct ModelOptions {
     source: Source,
     backbone: Option<String>,
     max_new_tokens: usize,
+    device: Device,
+    dtype: Dtype,
 }
 
 #[derive(Clone, Debug)]
@@ -50,7 +53,7 @@ impl ModelOptions {
     }
 
     fn new(source: Source) -> Self {
-        Self { source, backbone: None, max_new_tokens: 128 }
+        Self { source, backbone: None, max_new_tokens: 128, device: Device::Cpu, dtype: Dtype::Auto }
     }
 
     /// Takes the backbone from this hub id or folder. For a checkpoint it must hold the weights that were trained on.
@@ -63,21 +66,32 @@ impl ModelOptions {
         Self { max_new_tokens: tokens, ..self }
     }
 
+    /// Where to compute. The default is the CPU.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// The type of the backbone's arithmetic. The default is [`Dtype::Auto`].
+    pub fn dtype(self, dtype: Dtype) -> Self {
+        Self { dtype, ..self }
+    }
+
     /// Loads the model, and downloads its backbone if that is not in the cache.
     pub fn load(&self, progress: Progress) -> Result<Model> {
-        let (device, elsewhere) = (Device::flex(), self.backbone.as_deref());
+        let (compute, elsewhere) = (Compute::open(self.device, self.dtype, progress)?, self.backbone.as_deref());
         let mut stored = None;
         let (backbone, generator) = match &self.source {
-            Source::Native(name) => (Loaded::open(elsewhere.unwrap_or(name), None, &device, progress)?, None),
+            Source::Native(name) => (Loaded::open(elsewhere.unwrap_or(name), None, &compute, progress)?, None),
             Source::Checkpoint(folder) => {
-                let checkpoint = Checkpoint::open(folder, &device)?;
-                let backbone = Loaded::reopen(&checkpoint.description.origin.backbone, elsewhere, &device, progress)?;
+                let checkpoint = Checkpoint::open(folder, &compute.device)?;
+                let backbone = Loaded::reopen(&checkpoint.description.origin.backbone, elsewhere, &compute, progress)?;
                 stored = Some((folder.clone(), checkpoint.description.clone()));
                 let generator =
                     Generator::new(checkpoint, &*backbone.model).map_err(|fault| Error::file(folder, fault))?;
                 (backbone, Some(generator))
             }
         };
+        backbone.load_all()?;
         let max_new_tokens = self.max_new_tokens;
         let (no_adapter, remembered) = (Adapter::default(), Mutex::default());
         Ok(Model { backbone, generator, stored, no_adapter, max_new_tokens, remembered })
@@ -132,13 +146,13 @@ impl Model {
     }
 
     /// What decides its answers: the backbone, the checkpoint, and the most tokens in an answer.
-    pub(crate) fn origin(&self) -> (&Identity, Option<&(PathBuf, Description)>, usize) {
-        (&self.backbone.identity, self.stored.as_ref(), self.max_new_tokens)
+    pub(crate) fn origin(&self) -> (&Loaded, Option<&(PathBuf, Description)>, usize) {
+        (&self.backbone, self.stored.as_ref(), self.max_new_tokens)
     }
 
     /// Checks the views before any is encoded.
     fn features(&self, views: &[View]) -> Result<Vec<ViewFeatures>> {
-        view::check(views)?;
+        check_views(views)?;
         if self.generator.is_some() {
             generator::check(views)?;
         }
@@ -151,10 +165,11 @@ impl Model {
         if let Some((_, features)) = remembered().iter().find(|(known, _)| *known == key) {
             return features.clone();
         }
-        let features = match &self.generator {
-            Some(generator) => see_rounded(&*self.backbone.model, image, generator.optics),
-            None => self.backbone.model.see(image, Optics::default()),
-        };
+        let backbone = &*self.backbone.model;
+        let features = backbone.run(|| match &self.generator {
+            Some(generator) => see_rounded(backbone, image, generator.optics, &generator.adapter),
+            None => backbone.see(image, Optics::default(), &self.no_adapter),
+        });
         let mut remembered = remembered();
         remembered.truncate(REMEMBERED_VIEWS - 1);
         remembered.push_front((key, features.clone()));

@@ -16,7 +16,7 @@ const REFERENCE: &str = "Reference";
 /// and it is not counted among the views.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct View {
-    pub(super) image: RgbImage,
+    pub(crate) image: RgbImage,
     pub(super) label: String,
 }
 
@@ -70,7 +70,7 @@ impl View {
     }
 }
 
-pub(super) fn check(views: &[View]) -> Result<()> {
+pub(crate) fn check(views: &[View]) -> Result<()> {
     if views.is_empty() {
         return Err(Error::Request("there is no view; give at least one".into()));
     }

@@ -2,8 +2,8 @@
 
 use burn::tensor::{Tensor, activation};
 
-use super::exp;
-use super::fused::Kernel;
+use super::lanes::{sigmoid, silu_slope};
+use super::rowwise::Kernel;
 
 /// GELU in its tanh form.
 pub(crate) fn gelu<const D: usize>(x: Tensor<D>) -> Tensor<D> {
@@ -14,11 +14,6 @@ pub(crate) fn gelu<const D: usize>(x: Tensor<D>) -> Tensor<D> {
 /// `silu(gate) * value`.
 pub(crate) fn swiglu(gate: Tensor<2>, value: Tensor<2>) -> Tensor<2> {
     SwiGlu.apply([gate, value])
-}
-
-#[inline(always)]
-fn sigmoid(x: f32) -> f32 {
-    1.0 / (1.0 + exp(-x))
 }
 
 /// Since `(1 + tanh(u)) / 2 = sigmoid(2u)`, GELU is `x * sigmoid(LINEAR * x + CUBIC * x^3)`.
@@ -33,12 +28,14 @@ impl Kernel<1> for Gelu {
         activation::gelu_approximate(x)
     }
 
+    #[inline(always)]
     fn forward(&self, _: usize, [x]: [&[f32]; 1], output: &mut [f32]) {
         for (output, &x) in output.iter_mut().zip(x) {
             *output = x * sigmoid(x * (LINEAR + CUBIC * x * x));
         }
     }
 
+    #[inline(always)]
     fn backward(&self, _: usize, _: usize, [x]: [&[f32]; 1], upstream: &[f32], gradient: &mut [f32]) {
         for ((gradient, &x), upstream) in gradient.iter_mut().zip(x).zip(upstream) {
             let open = sigmoid(x * (LINEAR + CUBIC * x * x));
@@ -55,19 +52,20 @@ impl Kernel<2> for SwiGlu {
         activation::silu(gate) * value
     }
 
+    #[inline(always)]
     fn forward(&self, _: usize, [gate, value]: [&[f32]; 2], output: &mut [f32]) {
         for ((output, &gate), value) in output.iter_mut().zip(gate).zip(value) {
             *output = gate * sigmoid(gate) * value;
         }
     }
 
+    #[inline(always)]
     fn backward(&self, input: usize, row: usize, [gate, value]: [&[f32]; 2], upstream: &[f32], gradient: &mut [f32]) {
         if input == 1 {
             return self.forward(row, [gate, upstream], gradient);
         }
         for (((gradient, &gate), value), upstream) in gradient.iter_mut().zip(gate).zip(value).zip(upstream) {
-            let open = sigmoid(gate);
-            *gradient = upstream * value * open * (1.0 + gate * (1.0 - open));
+            *gradient = upstream * value * silu_slope(gate);
         }
     }
 }
@@ -75,7 +73,7 @@ impl Kernel<2> for SwiGlu {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::fused::assert_matches_twin;
+    use crate::kernels::rowwise::assert_matches_twin;
 
     #[test]
     fn gelu_matches_its_twin() {

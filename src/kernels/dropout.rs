@@ -1,9 +1,9 @@
 //! Dropout whose mask is a function of a key and the element's place, so it is never stored and always replays.
 
-use burn::tensor::Tensor;
+use burn::tensor::{Int, Tensor};
 
-use super::fused::Kernel;
-use crate::tensors::floats;
+use super::rowwise::Kernel;
+use crate::tensors::indices;
 
 /// Zeroes each element with probability `rate` and scales the rest by `1 / (1 - rate)`.
 pub(crate) fn dropout(x: Tensor<2>, rate: f32, key: u32) -> Tensor<2> {
@@ -18,29 +18,50 @@ struct Dropout {
 }
 
 impl Dropout {
+    #[inline(always)]
+    fn row_key(&self, row: usize) -> u32 {
+        mix(self.key ^ mix(row as u32))
+    }
+
     /// The factor of each column in one row.
     #[inline(always)]
     fn factors(&self, row: usize) -> impl Fn(usize) -> f32 {
-        let row_key = mix(self.key ^ mix(row as u32));
+        let row_key = self.row_key(row);
         move |column| if mix(row_key.wrapping_add(column as u32)) < self.threshold { 0.0 } else { self.gain }
     }
 }
 
+const MULTIPLIERS: [u32; 2] = [0x85eb_ca6b, 0xc2b2_ae35];
+
 /// The finaliser of MurmurHash3, in which each input bit flips each output bit about half the time.
 #[inline(always)]
 fn mix(x: u32) -> u32 {
-    let x = (x ^ (x >> 16)).wrapping_mul(0x85eb_ca6b);
-    let x = (x ^ (x >> 13)).wrapping_mul(0xc2b2_ae35);
+    let x = (x ^ (x >> 16)).wrapping_mul(MULTIPLIERS[0]);
+    let x = (x ^ (x >> 13)).wrapping_mul(MULTIPLIERS[1]);
     x ^ (x >> 16)
 }
 
+/// [`mix`] on the bits of signed integers, whose shift drags the sign along.
+fn mix_all(x: Tensor<2, Int>) -> Tensor<2, Int> {
+    let fold = |x: Tensor<2, Int>, shift: u32| {
+        x.clone().bitwise_right_shift_scalar(shift).bitwise_and_scalar(u32::MAX >> shift).bitwise_xor(x)
+    };
+    fold(fold(fold(x, 16) * MULTIPLIERS[0].cast_signed(), 13) * MULTIPLIERS[1].cast_signed(), 16)
+}
+
 impl Kernel<1> for Dropout {
+    const IS_LINEAR: bool = true;
+
     fn portable(&self, [x]: [Tensor<2>; 1]) -> Tensor<2> {
-        let [rows, columns] = x.dims();
-        let factors = (0..rows).flat_map(|row| (0..columns).map(self.factors(row))).collect();
-        floats(factors, [rows, columns], &x.device()) * x
+        let ([rows, columns], device) = (x.dims(), x.device().inner());
+        let row_keys = indices((0..rows).map(|row| self.row_key(row) as usize), &device).unsqueeze_dim(1);
+        let draws = mix_all(row_keys + indices(0..columns, &device).unsqueeze());
+        // With the top bit flipped, signed integers compare as unsigned ones do.
+        let dropped = draws.bitwise_xor_scalar(i32::MIN).lower_elem(self.threshold.cast_signed() ^ i32::MIN);
+        x.mask_fill(dropped, 0.0) * self.gain
     }
 
+    #[inline(always)]
     fn forward(&self, row: usize, [x]: [&[f32]; 1], output: &mut [f32]) {
         let factor = self.factors(row);
         for (column, (output, x)) in output.iter_mut().zip(x).enumerate() {
@@ -48,6 +69,7 @@ impl Kernel<1> for Dropout {
         }
     }
 
+    #[inline(always)]
     fn backward(&self, _: usize, row: usize, _: [&[f32]; 1], upstream: &[f32], gradient: &mut [f32]) {
         self.forward(row, [upstream], gradient);
     }
@@ -62,7 +84,7 @@ mod tests {
 
     #[test]
     fn dropout_matches_its_twin() {
-        crate::kernels::fused::assert_matches_twin(Dropout { key: 3, threshold: u32::MAX / 4, gain: 1.5 }, [5, 37]);
+        crate::kernels::rowwise::assert_matches_twin(Dropout { key: 3, threshold: u32::MAX / 4, gain: 1.5 }, [5, 37]);
     }
 
     #[test]

@@ -2,20 +2,49 @@
 
 use burn::tensor::Tensor;
 
-use super::dot;
-use super::fused::Kernel;
+use super::host::{Host, is_on_cpu};
+use super::lanes::{dot, sum_pairs};
+use super::rowwise::Kernel;
+
+/// What the columns are multiplied by once they are normalised.
+#[derive(Clone, Debug)]
+pub(crate) enum Gain {
+    All(f32),
+    /// `[1, columns]`. It gets no gradient.
+    Each(Tensor<2>),
+}
 
 /// Scales each row to a root mean square of one.
 pub(crate) fn rms_normalise(x: Tensor<2>, epsilon: f32) -> Tensor<2> {
-    RmsNorm { epsilon }.apply([x])
+    Gain::All(1.0).normalise(x, epsilon)
+}
+
+impl Gain {
+    pub fn normalise(&self, x: Tensor<2>, epsilon: f32) -> Tensor<2> {
+        let columns = if is_on_cpu(&x) { x.dims()[1] } else { 0 };
+        RmsNorm::new(self.clone(), columns, epsilon).apply([x])
+    }
 }
 
 #[derive(Clone, Debug)]
 struct RmsNorm {
+    gain: Gain,
+    /// The gain of each column, on the CPU.
+    factors: Vec<f32>,
     epsilon: f32,
 }
 
 impl RmsNorm {
+    fn new(gain: Gain, columns: usize, epsilon: f32) -> Self {
+        let factors = match &gain {
+            Gain::Each(factors) if is_on_cpu(factors) => Host::of(factors).values().to_vec(),
+            Gain::Each(_) => Vec::new(),
+            Gain::All(factor) => vec![*factor; columns],
+        };
+        Self { gain, factors, epsilon }
+    }
+
+    #[inline(always)]
     fn scale(&self, x: &[f32]) -> f32 {
         (dot(x, x) / x.len() as f32 + self.epsilon).sqrt().recip()
     }
@@ -23,29 +52,42 @@ impl RmsNorm {
 
 impl Kernel<1> for RmsNorm {
     fn portable(&self, [x]: [Tensor<2>; 1]) -> Tensor<2> {
-        x.clone() / (x.square().mean_dim(1) + self.epsilon).sqrt()
-    }
-
-    fn forward(&self, _: usize, [x]: [&[f32]; 1], output: &mut [f32]) {
-        let scale = self.scale(x);
-        for (output, x) in output.iter_mut().zip(x) {
-            *output = x * scale;
+        let scale = (x.clone().square().mean_dim(1) + self.epsilon).sqrt().recip();
+        match &self.gain {
+            Gain::All(factor) => x * (scale * *factor),
+            Gain::Each(factors) => x * scale * factors.clone(),
         }
     }
 
-    fn backward(&self, _: usize, _: usize, [x]: [&[f32]; 1], upstream: &[f32], gradient: &mut [f32]) {
+    #[inline(always)]
+    fn forward(&self, _: usize, [x]: [&[f32]; 1], output: &mut [f32]) {
         let scale = self.scale(x);
-        let along = dot(x, upstream) * scale * scale / x.len() as f32;
-        for ((gradient, x), upstream) in gradient.iter_mut().zip(x).zip(upstream) {
-            *gradient = scale * (upstream - x * along);
+        for ((output, x), factor) in output.iter_mut().zip(x).zip(&self.factors) {
+            *output = x * scale * factor;
+        }
+    }
+
+    #[inline(always)]
+    fn backward(&self, _: usize, _: usize, [x]: [&[f32]; 1], upstream: &[f32], gradient: &mut [f32]) {
+        for ((gradient, upstream), factor) in gradient.iter_mut().zip(upstream).zip(&self.factors) {
+            *gradient = upstream * factor;
+        }
+        let scale = self.scale(x);
+        let along = sum_pairs(x, gradient, |x, gradient| x * scale * gradient) * scale / x.len() as f32;
+        for (gradient, x) in gradient.iter_mut().zip(x) {
+            *gradient = scale * (*gradient - x * along);
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn rms_norm_matches_its_twin() {
-        crate::kernels::fused::assert_matches_twin(super::RmsNorm { epsilon: 0.1 }, [5, 37]);
+        for gain in [Gain::All(0.7), Gain::Each(crate::tensors::testing::noise(5, [1, 37]))] {
+            crate::kernels::rowwise::assert_matches_twin(RmsNorm::new(gain, 37, 0.1), [5, 37]);
+        }
     }
 }

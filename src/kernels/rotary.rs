@@ -1,10 +1,10 @@
 //! Rotary position embedding.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use burn::tensor::Tensor;
 
-use super::fused::Kernel;
+use super::rowwise::Kernel;
 use crate::tensors::floats;
 
 /// The rotations of a run of tokens. Element `j` of a head is paired with element `j + half`, and those
@@ -16,6 +16,8 @@ pub(crate) struct Rotary {
     /// `[tokens, half]` each.
     cosines: Arc<[f32]>,
     sines: Arc<[f32]>,
+    /// The two as `[tokens, 1, half]`, sent to a GPU once for all layers.
+    tables: Arc<OnceLock<[Tensor<3>; 2]>>,
 }
 
 impl Rotary {
@@ -26,6 +28,7 @@ impl Rotary {
             head_width,
             cosines: angles.iter().map(|angle| angle.cos()).collect(),
             sines: angles.iter().map(|angle| angle.sin()).collect(),
+            tables: Arc::default(),
         }
     }
 
@@ -34,6 +37,7 @@ impl Rotary {
         self.clone().apply([x])
     }
 
+    #[inline(always)]
     fn turn(&self, row: usize, direction: f32, input: &[f32], output: &mut [f32]) {
         let half = self.half;
         let (cosines, sines) = (&self.cosines[row * half..][..half], &self.sines[row * half..][..half]);
@@ -49,10 +53,12 @@ impl Rotary {
 }
 
 impl Kernel<1> for Rotary {
+    const IS_LINEAR: bool = true;
+
     fn portable(&self, [input]: [Tensor<2>; 1]) -> Tensor<2> {
         let ([tokens, width], half) = (input.dims(), self.half);
-        let [cos, sin] =
-            [&self.cosines, &self.sines].map(|table| floats(table.to_vec(), [tokens, 1, half], &input.device()));
+        let upload = |table: &Arc<[f32]>| floats(table.to_vec(), [tokens, 1, half], &input.device().inner());
+        let [cos, sin] = self.tables.get_or_init(|| [&self.cosines, &self.sines].map(upload)).clone();
         let heads = input.reshape([tokens, width / self.head_width, self.head_width]);
         let (x, y) = (heads.clone().narrow(2, 0, half), heads.clone().narrow(2, half, half));
         let mut turned = vec![x.clone() * cos.clone() - y.clone() * sin.clone(), y * cos + x * sin];
@@ -60,10 +66,12 @@ impl Kernel<1> for Rotary {
         Tensor::cat(turned, 2).reshape([tokens, width])
     }
 
+    #[inline(always)]
     fn forward(&self, row: usize, [input]: [&[f32]; 1], output: &mut [f32]) {
         self.turn(row, 1.0, input, output);
     }
 
+    #[inline(always)]
     fn backward(&self, _: usize, row: usize, _: [&[f32]; 1], upstream: &[f32], gradient: &mut [f32]) {
         self.turn(row, -1.0, upstream, gradient);
     }
@@ -75,7 +83,7 @@ mod tests {
     fn rotation_matches_its_twin() {
         let angles: Vec<f32> = (0..5 * 4).map(|step| step as f32 * 0.7).collect();
         for head_width in [8, 12] {
-            crate::kernels::fused::assert_matches_twin(super::Rotary::new(&angles, 4, head_width), [5, 24]);
+            crate::kernels::rowwise::assert_matches_twin(super::Rotary::new(&angles, 4, head_width), [5, 24]);
         }
     }
 }

@@ -24,7 +24,9 @@ pub fn export_checkpoint(run: impl AsRef<Path>, out: impl AsRef<Path>) -> Result
     let (lora, backbone) = (description.origin.config.lora, &description.origin.backbone);
     // Whole paths, because the vision tower has projections of the same names.
     let targets: Vec<&str> = adapter.0.keys().filter_map(|name| name.strip_suffix(".lora_A.weight")).collect();
-    let peft = json!({
+    let mut blocks: Vec<&str> = adapter.0.keys().filter_map(|name| vision_block(name)).collect();
+    blocks.dedup();
+    let mut peft = json!({
         "peft_type": "LORA",
         "base_model_name_or_path": backbone.name,
         "revision": backbone.revision,
@@ -35,11 +37,21 @@ pub fn export_checkpoint(run: impl AsRef<Path>, out: impl AsRef<Path>) -> Result
         "inference_mode": true,
         "target_modules": targets,
     });
+    if !blocks.is_empty() {
+        peft["modules_to_save"] = blocks.into();
+    }
     core.write(&out.join(CORE_FILE), None)?;
     write_json(&out.join("adapter_config.json"), &peft)?;
     Weights::default().with(PEFT_PREFIX, adapter).write(&out.join(ADAPTER_FILE), None)?;
     write_atomically(&out.join("README.md"), card(&description).as_bytes())?;
     write_json(&out.join(DESCRIPTION_FILE), &description)
+}
+
+/// The vision block that an adapter's tensor `name` belongs to, unless it is the LoRA's: its path up to its number.
+fn vision_block(name: &str) -> Option<&str> {
+    let ends = name.match_indices('.').map(|(end, _)| &name[..end]);
+    ends.filter(|_| !name.contains(".lora_"))
+        .find(|path| path.rsplit('.').next().is_some_and(|last| last.parse::<usize>().is_ok()))
 }
 
 fn card(Description { origin, updates: [first, second, third] }: &Description) -> String {

@@ -49,6 +49,12 @@ pub(crate) struct TrainConfig {
     /// Compute each language block again in the backward pass, and so hold the activations of one at a time.
     #[serde(default)]
     pub recompute: bool,
+    /// How many of the vision tower's last blocks the answer updates of stage 3 train, at the LoRA's rate.
+    #[serde(default)]
+    pub unfrozen_vision_layers: usize,
+    /// The memory that training may take, in GB. Zero is all that the device has.
+    #[serde(default)]
+    pub memory_gb: f64,
     /// The time between saves.
     pub save_seconds: f64,
 }
@@ -101,6 +107,7 @@ impl TrainConfig {
         size("lora_learning_rate", self.lora_learning_rate)?;
         size("weight_decay", self.weight_decay)?;
         size("incomplete_factor", self.incomplete_factor)?;
+        size("memory_gb", self.memory_gb)?;
         size("save_seconds", self.save_seconds)?;
         share("warmup", self.warmup)?;
         share("teacher_momentum", self.teacher_momentum)

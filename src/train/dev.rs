@@ -58,12 +58,17 @@ pub(super) fn measure(trainer: &Trainer, state: &State, progress: Progress) -> R
     };
     let on_group = |&index: &usize| {
         let group = dataset.group(Split::Dev, index)?;
-        let example =
-            SceneExample::new(corpus, &dataset.scene_of(&group)?, &group, ViewSet::lattice(group.views.len()))?;
+        let example = SceneExample::new(
+            corpus,
+            &dataset.scene_of(&group)?,
+            &group,
+            ViewSet::lattice(group.views.len()),
+            &networks.adapter,
+        )?;
         Ok(scene_cases(&example, &networks))
     };
     let on_worlds = |&index: &usize| {
-        let example = WorldsExample::new(corpus, &dataset.counterworlds(Split::Dev, index)?)?;
+        let example = WorldsExample::new(corpus, &dataset.counterworlds(Split::Dev, index)?, &networks.adapter)?;
         let truth = example.states.possible.iter().flatten().map(|&possible| Some(possible));
         Ok(vec![("compatibility", decisions(&example.predict(&networks, &trainer.config.train), truth))])
     };

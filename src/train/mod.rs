@@ -4,10 +4,11 @@ mod config;
 mod curriculum;
 mod dev;
 mod examples;
-mod losses;
+pub(crate) mod losses;
 mod matching;
+mod memory;
 mod networks;
-mod optimiser;
+pub(crate) mod optimiser;
 mod run;
 mod stages;
 #[cfg(test)]
@@ -17,7 +18,6 @@ mod workers;
 
 use std::path::PathBuf;
 
-use burn::tensor::Device;
 pub(crate) use config::TrainConfig;
 pub use curriculum::Stage;
 pub use dev::Measure;
@@ -28,6 +28,7 @@ use trainer::Trainer;
 use workers::Workers;
 
 use crate::backbone::{FeatureCache, Loaded};
+use crate::compute::{Compute, Device, Dtype};
 use crate::config::{Config, require};
 use crate::dataset::{self, Dataset, Split};
 use crate::error::{Error, InFile, Result};
@@ -50,12 +51,22 @@ pub struct Training {
     only: Option<Stage>,
     data: Option<PathBuf>,
     max_steps: usize,
+    device: Device,
+    dtype: Dtype,
 }
 
 impl Training {
     /// Trains all stages in the folder `out`, on data that is first generated there.
     pub fn new(config: Config, out: impl Into<PathBuf>) -> Self {
-        Self { config, out: out.into(), only: None, data: None, max_steps: usize::MAX }
+        Self {
+            config,
+            out: out.into(),
+            only: None,
+            data: None,
+            max_steps: usize::MAX,
+            device: Device::Cpu,
+            dtype: Dtype::Auto,
+        }
     }
 
     /// Trains one stage. The stage before it must have finished in the same folder.
@@ -73,9 +84,19 @@ impl Training {
         Self { max_steps: steps, ..self }
     }
 
+    /// Where to compute. The default is the CPU. A run may be resumed on another device.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// The type of the backbone's arithmetic. The default is [`Dtype::Auto`].
+    pub fn dtype(self, dtype: Dtype) -> Self {
+        Self { dtype, ..self }
+    }
+
     /// Trains, and reports on each stage that it ends.
     pub fn run(&self, progress: Progress) -> Result<Vec<StageReport>> {
-        let (config, device) = (&self.config, Device::flex());
+        let (config, compute) = (&self.config, Compute::open(self.device, self.dtype, progress)?);
         let run = Run::open(&self.out)?;
         run.check_config(config)?;
         let plan = stages::plan(&run, self.only, |stage| config.train.stage(stage).steps.min(self.max_steps))?;
@@ -83,20 +104,20 @@ impl Training {
         let backbone = match &run.record {
             Some(record) => {
                 let elsewhere = Some(config.backbone.as_str()).filter(|name| *name != record.origin.config.backbone);
-                Loaded::reopen(&record.origin.backbone, elsewhere, &device, progress)?
+                Loaded::reopen(&record.origin.backbone, elsewhere, &compute, progress)?
             }
-            None => Loaded::open(&config.backbone, None, &device, progress)?,
+            None => Loaded::open(&config.backbone, None, &compute, progress)?,
         };
         let layers = backbone.model.dimensions().vision_layers;
-        require(
-            "model.feature_layer",
-            config.model.feature_layer <= layers,
-            &format!("at most this backbone's {layers}"),
-        )?;
+        let rule = format!("at most this backbone's {layers}");
+        require("model.feature_layer", config.model.feature_layer <= layers, &rule)?;
+        require("train.unfrozen_vision_layers", config.train.unfrozen_vision_layers <= layers, &rule)?;
 
         let given = self.data.as_ref().map(|folder| std::path::absolute(folder).in_file(folder)).transpose()?;
         let data = given.or_else(|| run.record.as_ref()?.data.clone());
-        let dataset = self.dataset(data.clone(), progress)?;
+        let given = data.as_ref().map(Dataset::open).transpose()?;
+        memory::check(config, given.as_ref().map_or(&config.data, Dataset::config), &backbone, &plan, progress)?;
+        let dataset = given.map_or_else(|| self.generate(progress), Ok)?;
         let data_digest = dataset.digest(Split::Train);
         if run.record.as_ref().is_some_and(|record| record.data_digest != data_digest) {
             return Err(Error::file(
@@ -110,13 +131,11 @@ impl Training {
 
         let cache = FeatureCache::new(&backbone, config.model.optics(), self.out.join("features"));
         let corpus = Corpus::new(&dataset, &*backbone.model, cache)?;
-        stages::train(&Trainer { config, corpus, workers: Workers::new(config.train.workers)? }, &run, &plan, progress)
+        let workers = Workers::new(config.train.workers)?;
+        stages::train(&Trainer { config, corpus, workers }, &backbone, &run, &plan, progress)
     }
 
-    fn dataset(&self, given: Option<PathBuf>, progress: Progress) -> Result<Dataset> {
-        if let Some(folder) = given {
-            return Dataset::open(folder);
-        }
+    fn generate(&self, progress: Progress) -> Result<Dataset> {
         let folder = self.out.join("data");
         dataset::generate(&self.config.data, self.config.seed, &folder, &[Split::Train, Split::Dev], progress)?;
         Dataset::open(folder)

@@ -1,9 +1,8 @@
 //! Everything that training changes, as one set of named tensors.
 
-use burn::tensor::Tensor;
+use burn::tensor::Device;
 
 use super::curriculum::Update;
-use super::optimiser::Gradients;
 use crate::backbone::{Adapter, Backbone};
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -35,6 +34,10 @@ impl Networks {
         restart_teacher(Weights::random(seed, backbone.device(), |scope| Self::new(scope, config, backbone)))
     }
 
+    pub fn core_parameters(config: &Config, backbone: &dyn Backbone) -> usize {
+        Weights::count(&Device::flex(), |scope| Core::new(scope, &config.model, backbone.dimensions()))
+    }
+
     pub fn build(weights: &Weights, config: &Config, backbone: &dyn Backbone) -> Result<Self> {
         let networks = weights.build(backbone.device(), |scope| Self::new(scope, config, backbone));
         networks.map_err(|fault| Error::Training(format!("the run's weights do not fit its config: {fault}")))
@@ -42,22 +45,12 @@ impl Networks {
 }
 
 /// The weights of one example's pass, in which those that `update` trains record their gradients.
-pub(super) struct Tracked(pub Weights);
-
-impl Tracked {
-    pub fn new(weights: &Weights, update: Update) -> Self {
-        let mut tracked = weights.clone();
-        for (_, weight) in tracked.0.iter_mut().filter(|(name, _)| update.trains(name)) {
-            weight.values.inplace(|values| values.autodiff().require_grad());
-        }
-        Self(tracked)
+pub(super) fn tracked(weights: &Weights, update: Update) -> Weights {
+    let mut tracked = weights.clone();
+    for (_, weight) in tracked.0.iter_mut().filter(|(name, _)| update.trains(name)) {
+        weight.values.inplace(|values| values.autodiff().require_grad());
     }
-
-    pub fn gradients(self, loss: Tensor<1>) -> Gradients {
-        let mut all = loss.backward();
-        let own = self.0.0.into_iter().filter_map(|(name, weight)| Some((name, weight.values.grad_remove(&mut all)?)));
-        Gradients(own.collect())
-    }
+    tracked
 }
 
 /// Makes the teacher a copy of the student.

@@ -13,9 +13,20 @@ const EPSILON: f64 = 1e-8;
 
 /// The gradient of each tensor that a loss reached, flattened.
 #[derive(Debug, Default)]
-pub(super) struct Gradients(pub BTreeMap<String, Tensor<1>>);
+pub(crate) struct Gradients(pub BTreeMap<String, Tensor<1>>);
 
 impl Gradients {
+    pub fn of(tracked: Weights, loss: Tensor<1>) -> Self {
+        let mut all = loss.backward();
+        Self(
+            tracked
+                .0
+                .into_iter()
+                .filter_map(|(name, weight)| Some((name, weight.values.grad_remove(&mut all)?)))
+                .collect(),
+        )
+    }
+
     pub fn add(&mut self, other: Self) {
         for (name, gradient) in other.0 {
             let sum = match self.0.remove(&name) {
@@ -28,8 +39,9 @@ impl Gradients {
 
     /// Scales all gradients together down to a norm of `limit`, and gives the norm that they had.
     pub fn clip(&mut self, limit: f64) -> f64 {
-        let square = |gradient: &Tensor<1>| f64::from(values(&gradient.clone().square().sum())[0]);
-        let norm = self.0.values().map(square).sum::<f64>().sqrt();
+        // Read together, since each read waits for a GPU.
+        let squares = self.0.values().map(|gradient| gradient.clone().square().sum()).collect();
+        let norm = values(&Tensor::cat(squares, 0)).into_iter().map(f64::from).sum::<f64>().sqrt();
         if norm > limit {
             self.0.values_mut().for_each(|gradient| gradient.inplace(|gradient| gradient * (limit / norm)));
         }
@@ -39,7 +51,7 @@ impl Gradients {
 
 /// Its state is keyed by name, so it is saved with the weights and resumes exactly.
 #[derive(Debug, Default)]
-pub(super) struct AdamW {
+pub(crate) struct AdamW {
     /// Running means of each gradient, and of its square.
     pub moments: [Weights; 2],
     /// How many updates have reached each tensor.

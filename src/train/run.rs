@@ -64,12 +64,22 @@ impl Run {
     /// compared by their content, once they are loaded.
     pub fn check_config(&self, config: &Config) -> Result<()> {
         let (Some(record), Some((latest, _))) = (&self.record, &self.latest) else { return Ok(()) };
-        let mut free = ["backbone", "train.workers", "train.recompute", "train.save_seconds", "train.dev_examples"]
-            .map(String::from)
-            .to_vec();
+        let mut free = [
+            "backbone",
+            "train.workers",
+            "train.recompute",
+            "train.memory_gb",
+            "train.save_seconds",
+            "train.dev_examples",
+        ]
+        .map(String::from)
+        .to_vec();
         free.extend(Stage::ALL.iter().filter(|stage| *stage > latest).map(|stage| format!("train.stage{stage}")));
         if *latest < Stage::Joint {
-            free.extend(["train.cycle", "train.answer_groups", "train.lora_learning_rate"].map(String::from));
+            free.extend(
+                ["train.cycle", "train.answer_groups", "train.lora_learning_rate", "train.unfrozen_vision_layers"]
+                    .map(String::from),
+            );
         }
         let mut changed = record.origin.config.differences(config);
         changed.retain(|key| !free.iter().any(|free| key.starts_with(free)));

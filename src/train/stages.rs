@@ -11,6 +11,7 @@ use super::networks::{Networks, restart_teacher};
 use super::optimiser::AdamW;
 use super::run::Run;
 use super::trainer::{State, Trainer};
+use crate::backbone::{Adapter, Loaded};
 use crate::dataset::{ImageKey, Split};
 use crate::error::{Error, Result};
 use crate::files::write_json;
@@ -59,6 +60,7 @@ pub(super) fn plan(run: &Run, only: Option<Stage>, steps: impl Fn(Stage) -> usiz
 
 pub(super) fn train(
     trainer: &Trainer,
+    loaded: &Loaded,
     run: &Run,
     plan: &[(Stage, usize)],
     progress: Progress,
@@ -76,7 +78,13 @@ pub(super) fn train(
             earlier => {
                 let weights =
                     earlier.map_or_else(|| Networks::initial_weights(config, backbone), |state| state.weights);
-                let weights = if stage == Stage::Compatibility { restart_teacher(weights) } else { weights };
+                let weights = match stage {
+                    Stage::Grounding => weights,
+                    Stage::Compatibility => restart_teacher(weights),
+                    Stage::Joint => {
+                        weights.with("adapter", loaded.last_vision_blocks(config.train.unfrozen_vision_layers))
+                    }
+                };
                 State { stage, step: 0, steps, weights, optimiser: AdamW::default() }
             }
         };
@@ -111,7 +119,8 @@ fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], progress: Progress) 
             let updates = stage.cycle(train.cycle).into_iter().cycle().take(steps);
             updates.filter(|&kind| kind == update).count() * train.stage(stage).batch
         };
-        let drawn: usize = plan.iter().map(drawn).sum();
+        let is_cached = |(stage, _): &&(Stage, usize)| *stage < Stage::Joint || train.unfrozen_vision_layers == 0;
+        let drawn: usize = plan.iter().filter(is_cached).map(drawn).sum();
         if drawn == 0 || drawn < trainer.examples(update)? {
             continue;
         }
@@ -129,7 +138,7 @@ fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], progress: Progress) 
     let mut done = 0;
     trainer.workers.run(
         &images,
-        |key| trainer.corpus.features(std::slice::from_ref(key)),
+        |key| trainer.corpus.features(std::slice::from_ref(key), &Adapter::default()),
         |_| {
             done += 1;
             progress(Event::advanced("encoding views", done, images.len()));

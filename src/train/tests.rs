@@ -28,8 +28,8 @@ impl Fixture {
         let config = Config::load("tiny").unwrap();
         let config = handful.iter().chain(changes).fold(config, |config, (key, value)| config.set(key, value).unwrap());
         let folder = tempfile::tempdir().unwrap();
-        let dataset = Training::new(config.clone(), folder.path()).dataset(None, &|_| ()).unwrap();
-        let backbone = Loaded::open("tiny", None, &Device::flex(), &|_| ()).unwrap();
+        let dataset = Training::new(config.clone(), folder.path()).generate(&|_| ()).unwrap();
+        let backbone = Loaded::open("tiny", None, &Compute::cpu(Dtype::F32), &|_| ()).unwrap();
         Self { config, folder, dataset, backbone }
     }
 
@@ -120,7 +120,7 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
     let (backbone, corpus) = (&*fixture.backbone.model, fixture.trainer().corpus);
     let Networks { core, adapter, .. } = Networks::build(&weights, &fixture.config, backbone).unwrap();
     let group = fixture.dataset.group(Split::Train, 0).unwrap();
-    let (prefix, _) = super::examples::answers::prefix(&corpus, &group, &core).unwrap();
+    let (prefix, _) = super::examples::answers::prefix(&corpus, &group, &core, &adapter).unwrap();
     let prefilled = Prefilled::new(backbone, &adapter, &prefix).unwrap();
     let is_learned = |question: &&Question| {
         let reply = prefilled.reply(backbone.chat().question(&prefix.labels, &question.text).unwrap(), 80).unwrap();

@@ -9,7 +9,7 @@ use super::curriculum::{Stage, Update, example_at, rate_factor, rotated_subsets,
 use super::examples::{Corpus, SceneExample, WorldsExample, answer_losses};
 use super::losses::compatibility::compatibility;
 use super::losses::{Losses, Term};
-use super::networks::{Networks, Tracked, update_teacher};
+use super::networks::{Networks, tracked, update_teacher};
 use super::optimiser::{AdamW, Gradients};
 use super::workers::Workers;
 use crate::config::Config;
@@ -140,13 +140,12 @@ impl Trainer<'_> {
         draw: &Draw,
         seed: Seed,
     ) -> Result<(Gradients, Vec<(Term, f64)>)> {
-        let tracked = Tracked::new(weights, update);
-        let losses =
-            self.losses(Networks::build(&tracked.0, self.config, self.corpus.backbone)?, update, draw, seed)?;
+        let tracked = tracked(weights, update);
+        let losses = self.losses(Networks::build(&tracked, self.config, self.corpus.backbone)?, update, draw, seed)?;
         let terms = losses.iter().map(|(term, loss)| (*term, f64::from(values(loss)[0]) * draw.share)).collect();
         let weighted =
             losses.into_iter().map(|(term, loss)| loss * (term.weight(&self.config.train.loss) * draw.share));
-        Ok((tracked.gradients(Tensor::cat(weighted.collect(), 0).sum()), terms))
+        Ok((Gradients::of(tracked, Tensor::cat(weighted.collect(), 0).sum()), terms))
     }
 
     fn losses(&self, networks: Networks, update: Update, draw: &Draw, seed: Seed) -> Result<Losses> {
@@ -157,10 +156,12 @@ impl Trainer<'_> {
                 let group = dataset.draw_group(&record, train.scene_questions, &mut seed.rng());
                 let group = group.ok_or_else(|| Error::Data(format!("no question can be asked of {}", record.id)))?;
                 let subsets = rotated_subsets(group.views.len(), train.rotated_subsets, draw.number);
-                Ok(SceneExample::new(corpus, &record, &group, subsets)?.losses(&networks.core, train))
+                Ok(SceneExample::new(corpus, &record, &group, subsets, &networks.adapter)?
+                    .losses(&networks.core, train))
             }
             Update::Worlds => {
-                let example = WorldsExample::new(corpus, &dataset.counterworlds(Split::Train, draw.index)?)?;
+                let example =
+                    WorldsExample::new(corpus, &dataset.counterworlds(Split::Train, draw.index)?, &networks.adapter)?;
                 Ok(compatibility(example.predict(&networks, train), &example.states))
             }
             Update::Answers => {

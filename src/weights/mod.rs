@@ -2,17 +2,19 @@
 //!
 //! A network is a plain struct of tensors whose constructor asks a [`Scope`] for each by name. The same constructor
 //! draws initial values ([`Weights::random`]) and loads stored ones ([`Weights::build`]). Freezing, optimising,
-//! averaging and saving then work on names alone.
+//! averaging and saving then work on names alone. Built from an [`Archive`], its matrices stay in 16 bits.
 
+mod archive;
 mod file;
 mod scope;
 
 use std::collections::BTreeMap;
 
+pub(crate) use archive::{Archive, Stored};
 use burn::tensor::{Device, Tensor};
 pub(crate) use file::read_note;
 use scope::Source;
-pub(crate) use scope::{Init, Scope};
+pub(crate) use scope::{Init, Matrix, Scope};
 
 use crate::random::Seed;
 
@@ -37,17 +39,18 @@ pub(crate) struct Weights(pub BTreeMap<String, Weight>);
 impl Weights {
     /// Initial values for all that `network` asks for. Each depends on the seed and its own name alone.
     pub fn random<T>(seed: Seed, device: &Device, network: impl FnOnce(&Scope) -> T) -> Self {
-        scope::record(Source::Random(seed), device, network).taken
+        scope::record(Source::Random(seed), device, network).1.drawn
+    }
+
+    /// How many numbers `network` asks for, without making any.
+    pub fn count<T>(device: &Device, network: impl FnOnce(&Scope) -> T) -> usize {
+        scope::record(Source::Weights(&Self::default()), device, network).1.elements
     }
 
     /// Builds `network`. A tensor that is missing, misshapen or left over is an error, in words.
     pub fn build<T>(&self, device: &Device, network: impl FnOnce(&Scope) -> T) -> Result<T, String> {
-        let built = scope::record(Source::Stored(self), device, network);
-        let unused = self.0.keys().find(|name| !built.taken.0.contains_key(*name));
-        match built.fault.or_else(|| unused.map(|name| format!("tensor {name} belongs to no part of the model"))) {
-            Some(fault) => Err(fault),
-            None => Ok(built.network),
-        }
+        let (network, account) = scope::record(Source::Weights(self), device, network);
+        account.check(self.0.keys()).map(|()| network)
     }
 
     /// The tensors named `prefix.*`, without the prefix.

@@ -1,14 +1,17 @@
 //! Hands a network its tensors by name, and keeps account of what it took.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use burn::tensor::{Device, Tensor};
 use rand::RngExt;
 
-use super::{Weight, Weights};
+use super::{Archive, Weight, Weights};
+use crate::compute::Dtype;
+use crate::kernels::Frozen;
 use crate::random::Seed;
-use crate::tensors::floats;
+use crate::tensors::{floats, rows};
 
 /// How a tensor starts when it is not loaded.
 #[derive(Clone, Copy, Debug)]
@@ -35,32 +38,79 @@ impl Init {
     }
 }
 
+/// `[outputs, inputs]`.
+#[derive(Clone, Debug)]
+pub(crate) enum Matrix {
+    Trainable(Tensor<2>),
+    Frozen(Frozen),
+}
+
+impl Matrix {
+    pub fn shape(&self) -> [usize; 2] {
+        match self {
+            Self::Trainable(matrix) => matrix.dims(),
+            Self::Frozen(matrix) => matrix.shape(),
+        }
+    }
+
+    /// `xWᵀ + bias`, where the bias is one row.
+    pub fn forward(&self, x: Tensor<2>, bias: Option<&Tensor<2>>) -> Tensor<2> {
+        match self {
+            Self::Trainable(matrix) => {
+                bias.cloned().into_iter().fold(x.matmul(matrix.clone().transpose()), Tensor::add)
+            }
+            Self::Frozen(matrix) => matrix.forward(x, bias),
+        }
+    }
+
+    pub fn rows(&self, chosen: &[usize]) -> Tensor<2> {
+        match self {
+            Self::Trainable(matrix) => rows(matrix.clone(), chosen.iter().copied()),
+            Self::Frozen(matrix) => matrix.rows(chosen),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) enum Source<'a> {
     Random(Seed),
-    Stored(&'a Weights),
+    Weights(&'a Weights),
+    Archive(&'a Archive, Dtype),
 }
 
 /// A place in the tree of tensor names.
 pub(crate) struct Scope<'a> {
     path: String,
     source: Source<'a>,
+    /// Whether decoding reads the matrices here, so that they may take 8 bits.
+    decodes: bool,
     device: &'a Device,
-    taken: &'a RefCell<Weights>,
-    fault: &'a RefCell<Option<String>>,
+    account: &'a RefCell<Account>,
 }
 
-pub(super) struct Built<T> {
-    pub network: T,
-    pub taken: Weights,
+/// What a network took.
+#[derive(Default)]
+pub(super) struct Account {
+    names: BTreeSet<String>,
+    /// Those that it asked for, whether or not they were there.
+    pub elements: usize,
+    pub drawn: Weights,
+    pub matrices: Vec<Frozen>,
     /// The first tensor that could not be had. The network then holds stand-ins and must not be used.
-    pub fault: Option<String>,
+    fault: Option<String>,
 }
 
-pub(super) fn record<T>(source: Source, device: &Device, network: impl FnOnce(&Scope) -> T) -> Built<T> {
-    let (taken, fault) = (RefCell::default(), RefCell::default());
-    let network = network(&Scope { path: String::new(), source, device, taken: &taken, fault: &fault });
-    Built { network, taken: taken.into_inner(), fault: fault.into_inner() }
+impl Account {
+    pub fn check<'a>(&self, mut offered: impl Iterator<Item = &'a String>) -> Result<(), String> {
+        let unused = offered.find(|name| !self.names.contains(*name));
+        let unused = unused.map(|name| format!("tensor {name} belongs to no part of the model"));
+        self.fault.clone().or(unused).map_or(Ok(()), Err)
+    }
+}
+
+pub(super) fn record<T>(source: Source, device: &Device, network: impl FnOnce(&Scope) -> T) -> (T, Account) {
+    let account = RefCell::default();
+    (network(&Scope { path: String::new(), source, decodes: false, device, account: &account }), account.into_inner())
 }
 
 impl Scope<'_> {
@@ -69,28 +119,77 @@ impl Scope<'_> {
         Self { path, ..*self }
     }
 
+    /// The same place, as part of the language model.
+    pub fn decoding(&self) -> Self {
+        Self { path: self.path.clone(), decodes: true, ..*self }
+    }
+
     pub fn path(&self) -> &str {
         &self.path
+    }
+
+    /// Whether the weights that are being built from have any tensor here.
+    pub fn is_given(&self) -> bool {
+        let (Source::Weights(weights), start) = (self.source, format!("{}.", self.path)) else { return false };
+        weights.0.range(start.clone()..).next().is_some_and(|(name, _)| name.starts_with(&start))
     }
 
     pub fn get<const D: usize>(&self, name: &str, shape: [usize; D], init: Init) -> Tensor<D> {
         let name = self.at(name).path;
         let weight = match self.source {
             Source::Random(seed) => {
-                Weight::new(floats(init.draw(shape.iter().product(), seed.child(&name)), shape, self.device))
+                let drawn = floats(init.draw(shape.iter().product(), seed.child(&name)), shape, self.device);
+                self.account.borrow_mut().drawn.0.insert(name, Weight::new(drawn.clone()));
+                return drawn;
             }
-            Source::Stored(weights) => match weights.0.get(&name) {
-                Some(weight) if weight.shape == shape => weight.clone(),
-                found => {
-                    self.fault.borrow_mut().get_or_insert(match found {
-                        Some(found) => format!("tensor {name} has shape {:?}, where {shape:?} is needed", found.shape),
-                        None => format!("tensor {name} is missing"),
-                    });
-                    return Tensor::zeros([1; D], self.device);
-                }
-            },
+            Source::Weights(weights) => self.take(weights.0.get(&name), |found| &found.shape, name, &shape).cloned(),
+            Source::Archive(archive, _) => {
+                self.take(archive.0.get(&name), |found| &found.shape, name, &shape).map(|all| all.weight(self.device))
+            }
         };
-        self.taken.borrow_mut().0.insert(name, weight.clone());
-        weight.values.reshape(shape)
+        weight.map_or_else(|| Tensor::zeros([1; D], self.device), |weight| weight.values.reshape(shape))
+    }
+
+    /// A matrix to multiply by.
+    pub fn matrix(&self, name: &str, shape: [usize; 2], init: Init) -> Matrix {
+        let matrix = self.table(name, shape, init);
+        if let Matrix::Frozen(frozen) = &matrix {
+            self.account.borrow_mut().matrices.push(frozen.clone());
+        }
+        matrix
+    }
+
+    /// A matrix whose rows are only looked up, so that a frozen one is never loaded.
+    pub fn table(&self, name: &str, shape: [usize; 2], init: Init) -> Matrix {
+        let Source::Archive(archive, dtype) = self.source else {
+            return Matrix::Trainable(self.get(name, shape, init));
+        };
+        let (name, dtype) = (self.at(name).path, if self.decodes { dtype } else { dtype.of_vision() });
+        match self.take(archive.0.get(&name), |found| &found.shape, name, &shape) {
+            Some(stored) => Matrix::Frozen(Frozen::new(stored.clone(), self.device, dtype)),
+            None => Matrix::Trainable(Tensor::zeros([1, 1], self.device)),
+        }
+    }
+
+    /// Enters `name` in the account, with a fault unless what was `found` has the `needed` shape.
+    fn take<'a, T>(
+        &self,
+        found: Option<&'a T>,
+        shape: fn(&T) -> &[usize],
+        name: String,
+        needed: &[usize],
+    ) -> Option<&'a T> {
+        let mut account = self.account.borrow_mut();
+        account.elements += needed.iter().product::<usize>();
+        let fault = match found.map(shape) {
+            Some(shape) if shape == needed => {
+                account.names.insert(name);
+                return found;
+            }
+            Some(shape) => format!("tensor {name} has shape {shape:?}, where {needed:?} is needed"),
+            None => format!("tensor {name} is missing"),
+        };
+        account.fault.get_or_insert(fault);
+        None
     }
 }

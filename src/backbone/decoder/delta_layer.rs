@@ -1,17 +1,15 @@
 //! Qwen3.5's linear attention: a short convolution, then the gated delta rule. It remembers the convolution's last
-//! inputs, `[1, taps - 1, channels]`, and the rule's state.
+//! inputs, `[taps - 1, channels]`, and the rule's state.
 
 use burn::tensor::Tensor;
-use burn::tensor::activation::{log_sigmoid, sigmoid, silu};
+use burn::tensor::activation::{log_sigmoid, sigmoid};
 
 use super::config::DeltaConfig;
-use super::delta_rule::Steps;
 use super::{DecoderConfig, Memory, Mixer, Pass};
-use crate::backbone::attention::{join_heads, split_heads};
 use crate::backbone::layers::RmsNorm;
 use crate::backbone::{Adapter, Projection};
-use crate::kernels::{rms_normalise, swiglu};
-use crate::tensors::rows;
+use crate::kernels::{DeltaRule, Gain, convolve, swiglu};
+use crate::tensors::{floats, rows, values};
 use crate::weights::{Init, Scope};
 
 pub(super) struct GatedDelta {
@@ -37,48 +35,35 @@ impl GatedDelta {
         let (width, heads, inner) = (config.hidden_size, sizes.value_heads, sizes.value_heads * sizes.value_width);
         let channels = 2 * sizes.key_heads * sizes.key_width + inner;
         let convolution = scope.get("conv1d.weight", [channels, 1, sizes.taps], Init::fan_in(sizes.taps));
+        let by_tap = convolution.flatten::<2>(0, 1).transpose();
         Self {
             in_proj_qkv: Projection::new(&scope.at("in_proj_qkv"), width, channels),
             in_proj_z: Projection::new(&scope.at("in_proj_z"), width, inner),
             in_proj_a: Projection::new(&scope.at("in_proj_a"), width, heads),
             in_proj_b: Projection::new(&scope.at("in_proj_b"), width, heads),
-            convolution: convolution.flatten::<2>(0, 1).transpose(),
+            convolution: floats(values(&by_tap), by_tap.dims(), &by_tap.device()),
             decay_rate: scope.get("A_log", [heads], Init::Constant(0.0)).exp().unsqueeze(),
             dt_bias: scope.get("dt_bias", [heads], Init::Constant(0.0)).unsqueeze(),
-            norm: RmsNorm::new(&scope.at("norm"), sizes.value_width, config.rms_norm_eps),
+            norm: RmsNorm::new(&scope.at("norm"), sizes.value_width, config.rms_norm_eps, 0.0),
             out_proj: Projection::new(&scope.at("out_proj"), inner, width),
             sizes,
         }
     }
 
-    /// Reads one unbroken run of tokens. `log_decay` and `strength` are `[tokens, value heads]`.
-    fn read(&self, [qkv, log_decay, strength]: [Tensor<2>; 3], [history, state]: Memory) -> (Tensor<2>, Memory) {
-        let DeltaConfig { key_heads, value_heads, key_width, value_width, taps } = self.sizes;
-        let (tokens, inputs) = (qkv.dims()[0], Tensor::cat(vec![history.flatten(0, 1), qkv], 0));
-        let tap = |tap| inputs.clone().narrow(0, tap, tokens) * self.convolution.clone().narrow(0, tap, 1);
-        let qkv = silu((1..taps).map(tap).fold(tap(0), Tensor::add));
-
-        // Of length one, and repeated for each value head that shares the key head.
-        let [queries, keys] = [0, key_heads * key_width].map(|start| {
-            let heads = qkv.clone().narrow(1, start, key_heads * key_width).reshape([tokens * key_heads, key_width]);
-            let unit = rms_normalise(heads, 1e-6 / key_width as f32) / (key_width as f32).sqrt();
-            let unit = split_heads(unit.reshape([tokens, key_heads * key_width]), key_heads);
-            rows(unit, (0..value_heads).map(|head| head * key_heads / value_heads))
+    /// Splits what the convolution gives. Each key has length one, and each query one over the root of its width.
+    fn queries_keys_values(&self, qkv: Tensor<2>) -> [Tensor<2>; 3] {
+        let DeltaConfig { key_heads, value_heads, key_width, value_width, .. } = self.sizes;
+        let (all, width) = (key_heads * key_width, key_width as f32);
+        let [queries, keys] = [(0, width), (all, width.sqrt())].map(|(start, divisor)| {
+            let heads = qkv.clone().narrow(1, start, all).reshape([-1, key_width as i32]);
+            Gain::All(divisor.recip()).normalise(heads, 1e-6 / width).reshape([-1, all as i32])
         });
-        let steps = Steps {
-            queries: queries / (key_width as f32).sqrt(),
-            keys,
-            values: split_heads(qkv.narrow(1, 2 * key_heads * key_width, value_heads * value_width), value_heads),
-            log_decay: split_heads(log_decay, value_heads),
-            strength: split_heads(strength, value_heads),
-        };
-        let (output, state) = steps.run(state);
-        (join_heads(output), [inputs.narrow(0, tokens, taps - 1).unsqueeze(), state])
+        [queries, keys, qkv.narrow(1, 2 * all, value_heads * value_width)]
     }
 
     fn empty_memory(&self) -> Memory {
         let DeltaConfig { value_heads, key_width, value_width, taps, .. } = self.sizes;
-        let shapes = [[1, taps - 1, self.convolution.dims()[1]], [value_heads, key_width, value_width]];
+        let shapes = [[taps - 1, self.convolution.dims()[1]], [value_heads * key_width, value_width]];
         shapes.map(|shape| Tensor::zeros(shape, &self.convolution.device()))
     }
 }
@@ -93,15 +78,14 @@ impl Mixer for GatedDelta {
             .map(|projection| projection.forward(x.clone(), adapter));
         // -softplus(a), in a form that cannot overflow.
         let log_decay = log_sigmoid(-(a + self.dt_bias.clone())) * self.decay_rate.clone();
-        let inputs = [qkv, log_decay, sigmoid(b)];
-        let read = |start, length, memory| self.read(inputs.clone().map(|all| all.narrow(0, start, length)), memory);
 
-        let (trunk, memory) = read(0, pass.trunk, past.cloned().unwrap_or_else(|| self.empty_memory()));
-        let (mut outputs, mut start) = (vec![trunk], pass.trunk);
-        for &length in pass.branches {
-            outputs.push(read(start, length, memory.clone()).0);
-            start += length;
-        }
-        (self.out_proj.forward(swiglu(gate, self.norm.forward(Tensor::cat(outputs, 0))), adapter), memory)
+        let [history, state] = past.cloned().unwrap_or_else(|| self.empty_memory());
+        let inputs = Tensor::cat(vec![history, qkv], 0);
+        // A copy, where a slice would keep all the inputs alive.
+        let history = rows(inputs.clone().inner(), (0..self.sizes.taps - 1).map(|tap| pass.runs.trunk + tap));
+        let [queries, keys, values] = self.queries_keys_values(convolve(inputs, &self.convolution, &pass.runs));
+        let (output, state) =
+            DeltaRule { queries, keys, values, log_decay, strength: sigmoid(b) }.run(state, &pass.runs);
+        (self.out_proj.forward(swiglu(gate, self.norm.forward(output)), adapter), [history, state])
     }
 }

@@ -2,7 +2,6 @@
 
 mod config;
 mod delta_layer;
-mod delta_rule;
 mod recompute;
 mod self_attention;
 
@@ -11,35 +10,47 @@ pub(super) use config::{DecoderConfig, Dialect};
 use delta_layer::GatedDelta;
 use self_attention::SelfAttention;
 
-use super::attention::Mask;
 use super::layers::RmsNorm;
 use super::{Adapter, Past, Projection, TokenId, Tokens};
-use crate::kernels::{Rotary, swiglu};
-use crate::tensors::rows;
-use crate::weights::{Init, Scope};
+use crate::kernels::{Mask, Rotary, Runs, swiglu};
+use crate::weights::{Init, Matrix, Scope};
 
 /// What one layer remembers of earlier tokens.
-pub(super) type Memory = [Tensor<3>; 2];
+pub(super) type Memory = [Tensor<2>; 2];
 
 pub(crate) struct Decoder {
     config: DecoderConfig,
-    embed_tokens: Tensor<2>,
+    embed_tokens: Matrix,
     layers: Vec<Block>,
     norm: RmsNorm,
     /// `[vocabulary, width]`.
-    head: Tensor<2>,
+    head: Matrix,
+}
+
+/// What decides a language model's work and memory. Each is a sum over all layers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DecoderSizes {
+    pub layers: usize,
+    pub attention_heads: usize,
+    pub vocabulary: usize,
+    /// The elements of the projections and the head.
+    pub parameters: usize,
+    /// The inputs and outputs of the projections.
+    pub edges: usize,
 }
 
 impl Decoder {
     /// `head` is where the output head's weight is, unless it is tied to the input embeddings.
     pub(super) fn new(scope: &Scope, head: Option<&Scope>, config: &DecoderConfig, dialect: Dialect) -> Self {
-        let shape = [config.vocab_size, config.hidden_size];
-        let embed_tokens = scope.get("embed_tokens.weight", shape, Init::Spread(0.5));
+        let (scope, shape) = (scope.decoding(), [config.vocab_size, config.hidden_size]);
+        let get = if head.is_some() { Scope::table } else { Scope::matrix };
+        let embed_tokens = get(&scope, "embed_tokens.weight", shape, Init::Spread(0.5));
+        let head = head.map(|head| head.decoding().matrix("weight", shape, Init::fan_in(shape[1])));
         let block = |layer| Block::new(&scope.at("layers").at(layer), layer, config, dialect);
         Self {
             layers: (0..config.num_hidden_layers).map(block).collect(),
             norm: norm(&scope.at("norm"), config.hidden_size, config, dialect),
-            head: head.map_or_else(|| embed_tokens.clone(), |head| head.get("weight", shape, Init::fan_in(shape[1]))),
+            head: head.unwrap_or_else(|| embed_tokens.clone()),
             config: config.clone(),
             embed_tokens,
         }
@@ -47,7 +58,7 @@ impl Decoder {
 
     /// The input embeddings of text, `[ids, width]`.
     pub fn embed(&self, ids: &[TokenId]) -> Tensor<2> {
-        rows(self.embed_tokens.clone(), ids.iter().map(|&id| id as usize))
+        self.embed_tokens.rows(&ids.iter().map(|&id| id as usize).collect::<Vec<_>>())
     }
 
     /// The matrices that LoRA adapts.
@@ -64,31 +75,42 @@ impl Decoder {
             x = tokens.after_layer(index, output);
             layers.push(memory);
         }
-        (self.norm.forward(x), Past { length: past.length + pass.trunk, layers })
+        (self.norm.forward(x), Past { length: past.length + pass.runs.trunk, layers })
     }
 
     /// The output head, `[tokens, width]` to `[tokens, vocabulary]`.
     pub fn logits(&self, hidden: Tensor<2>) -> Tensor<2> {
-        hidden.matmul(self.head.clone().transpose())
+        self.head.forward(hidden, None)
     }
 
-    fn pass<'a>(&self, tokens: &'a Tokens, past: usize) -> Pass<'a> {
-        let (rotary, mask) = (self.config.rotary(&tokens.positions), Mask::causal(past, tokens));
-        Pass { rotary, mask, trunk: tokens.trunk_length(), branches: &tokens.branches }
+    pub fn sizes(&self) -> DecoderSizes {
+        let [outputs, inputs] = self.head.shape();
+        let shapes = || self.projections().into_iter().map(Projection::shape);
+        let has_attention = |layer: &usize| self.config.delta_at(*layer).is_none();
+        DecoderSizes {
+            layers: self.layers.len(),
+            attention_heads: (0..self.layers.len()).filter(has_attention).count() * self.config.num_attention_heads,
+            vocabulary: outputs,
+            parameters: outputs * inputs + shapes().map(|[outputs, inputs]| outputs * inputs).sum::<usize>(),
+            edges: shapes().flatten().sum(),
+        }
+    }
+
+    fn pass(&self, tokens: &Tokens, past: usize) -> Pass {
+        let runs = Runs::new(tokens.trunk_length(), &tokens.branches);
+        Pass { rotary: self.config.rotary(&tokens.positions), mask: Mask::causal(past, &runs), runs }
     }
 }
 
 fn norm(scope: &Scope, width: usize, config: &DecoderConfig, dialect: Dialect) -> RmsNorm {
-    let norm = RmsNorm::new(scope, width, config.rms_norm_eps);
-    if dialect == Dialect::Qwen3_5 { norm.about_one() } else { norm }
+    RmsNorm::new(scope, width, config.rms_norm_eps, if dialect == Dialect::Qwen3_5 { 1.0 } else { 0.0 })
 }
 
 /// The layout of the tokens, which every block of one forward pass shares.
-struct Pass<'a> {
+struct Pass {
     rotary: Rotary,
     mask: Mask,
-    trunk: usize,
-    branches: &'a [usize],
+    runs: Runs,
 }
 
 /// How the tokens of a block learn of earlier ones.

@@ -1,12 +1,12 @@
-//! Causal attention. It remembers keys and values, each `[key heads, tokens, head width]`.
+//! Causal attention. It remembers keys and values, each `[tokens, key heads * head width]`.
 
 use burn::tensor::Tensor;
 use burn::tensor::activation::sigmoid;
 
 use super::{DecoderConfig, Dialect, Memory, Mixer, Pass, norm};
-use crate::backbone::attention::{attend, split_heads};
 use crate::backbone::layers::RmsNorm;
 use crate::backbone::{Adapter, Projection};
+use crate::kernels::attend;
 use crate::weights::Scope;
 
 pub(super) struct SelfAttention {
@@ -18,8 +18,7 @@ pub(super) struct SelfAttention {
     head_norms: Option<[RmsNorm; 2]>,
     /// Whether `q_proj` follows each head's query with a gate on its result.
     is_gated: bool,
-    heads: usize,
-    key_heads: usize,
+    head_width: usize,
 }
 
 impl SelfAttention {
@@ -34,8 +33,7 @@ impl SelfAttention {
             o_proj: Projection::new(&scope.at("o_proj"), inner, width),
             head_norms: (dialect != Dialect::Llama).then(|| ["q_norm", "k_norm"].map(head_norm)),
             is_gated,
-            heads,
-            key_heads,
+            head_width: config.head_dim,
         }
     }
 
@@ -44,7 +42,7 @@ impl SelfAttention {
             return (projected, None);
         }
         let [tokens, width] = projected.dims();
-        let pairs = projected.reshape([tokens, self.heads, 2, width / (2 * self.heads)]);
+        let pairs = projected.reshape([tokens, width / (2 * self.head_width), 2, self.head_width]);
         let [queries, gate] = [0, 1].map(|half| pairs.clone().narrow(2, half, 1).reshape([tokens, width / 2]));
         (queries, Some(sigmoid(gate)))
     }
@@ -61,18 +59,17 @@ impl Mixer for SelfAttention {
         if let Some([q_norm, k_norm]) = &self.head_norms {
             (queries, keys) = (q_norm.forward(queries), k_norm.forward(keys));
         }
-        let queries = split_heads(pass.rotary.rotate(queries), self.heads);
-        let mut keys = split_heads(pass.rotary.rotate(keys), self.key_heads);
-        let mut values = split_heads(self.v_proj.forward(x, adapter), self.key_heads);
+        let (mut keys, mut values) = (pass.rotary.rotate(keys), self.v_proj.forward(x, adapter));
         if let Some([past_keys, past_values]) = past {
-            keys = Tensor::cat(vec![past_keys.clone(), keys], 1);
-            values = Tensor::cat(vec![past_values.clone(), values], 1);
+            keys = Tensor::cat(vec![past_keys.clone(), keys], 0);
+            values = Tensor::cat(vec![past_values.clone(), values], 0);
         }
-        let mut mixed = attend(queries, keys.clone(), values.clone(), &pass.mask);
+        let mut mixed =
+            attend([pass.rotary.rotate(queries), keys.clone(), values.clone()], self.head_width, &pass.mask);
         if let Some(gate) = gate {
             mixed = mixed * gate;
         }
-        let remembered = keys.dims()[1] - pass.branches.iter().sum::<usize>();
-        (self.o_proj.forward(mixed, adapter), [keys, values].map(|memory| memory.narrow(1, 0, remembered)))
+        let remembered = past.map_or(0, |[keys, _]| keys.dims()[0]) + pass.runs.trunk;
+        (self.o_proj.forward(mixed, adapter), [keys, values].map(|memory| memory.inner().narrow(0, 0, remembered)))
     }
 }

@@ -12,12 +12,14 @@ use vision::{VisionConfig, VisionModel};
 use super::chat::Markup;
 use super::decoder::{Decoder, DecoderConfig, Dialect};
 use super::hub::ModelFiles;
-use super::load::read_chat;
+use super::load::{Built, read_chat};
 use super::pixels::keep_shape;
-use super::{Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
+use super::tower::Block;
+use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
+use crate::compute::Compute;
 use crate::error::{InFile, Result};
 use crate::picture::{FilterType, resize};
-use crate::weights::{Scope, Weights};
+use crate::weights::{Archive, Scope};
 
 const MARKUP: Markup = Markup {
     placeholder: "<|vision_start|><|image_pad|><|vision_end|>",
@@ -44,12 +46,7 @@ struct Qwen {
     device: Device,
 }
 
-pub(super) fn load(
-    files: &ModelFiles,
-    weights: &Weights,
-    device: &Device,
-    dialect: Dialect,
-) -> Result<Box<dyn Backbone>> {
+pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute, dialect: Dialect) -> Result<Built> {
     let config: Config = files.json("config.json")?;
     let Config { text_config: text, vision_config: vision, tie_word_embeddings: is_tied } = &config;
     let fits = (vision.out_hidden_size == text.hidden_size).then_some(());
@@ -57,16 +54,16 @@ pub(super) fn load(
     text.check(dialect).and(vision.check()).and(fits).in_file(files.path("config.json"))?;
 
     // `mtp` is a head that drafts several tokens at once, which greedy decoding has no use for.
-    let mut weights = weights.clone();
-    weights.0.retain(|name, _| !name.starts_with("mtp."));
+    let mut archive = archive.clone();
+    archive.0.retain(|name, _| !name.starts_with("mtp."));
     let networks = |scope: &Scope| {
         let head = (!is_tied).then(|| scope.at("lm_head"));
         let decoder = Decoder::new(&scope.at("model.language_model"), head.as_ref(), text, dialect);
         (VisionModel::new(&scope.at("model.visual"), vision), decoder)
     };
-    let (vision, decoder) = weights.build(device, networks).in_file(&files.folder)?;
+    let ((vision, decoder), matrices) = archive.build(compute, networks).in_file(&files.folder)?;
     let (preprocessor, chat) = (files.json("preprocessor_config.json")?, read_chat(files, MARKUP)?);
-    Ok(Box::new(Qwen { config, preprocessor, chat, vision, decoder, device: device.clone() }))
+    Ok((Box::new(Qwen { config, preprocessor, chat, vision, decoder, device: compute.device.clone() }), matrices))
 }
 
 impl Backbone for Qwen {
@@ -79,6 +76,9 @@ impl Backbone for Qwen {
         Dimensions {
             patch_width: vision.hidden_size,
             vision_layers: vision.depth,
+            vision_heads: vision.num_heads,
+            patch_side: vision.patch_size,
+            token_side: vision.token_side(),
             language_width: text.hidden_size,
             context_length: text.max_position_embeddings,
         }
@@ -92,14 +92,25 @@ impl Backbone for Qwen {
         &self.decoder
     }
 
-    fn see(&self, image: &RgbImage, optics: Optics) -> ViewFeatures {
-        let (size, unit) = (image.dimensions().into(), self.config.vision_config.token_side());
-        let size = match optics.pixels {
+    fn fit(&self, size: [u32; 2], optics: Optics) -> [u32; 2] {
+        let unit = self.config.vision_config.token_side();
+        match optics.pixels {
             Some(area) => keep_shape(size, area, unit, usize::MAX),
             None => self.preprocessor.fit(size, unit),
-        };
-        let image = resize(image, size, FilterType::CatmullRom);
-        self.vision.forward(self.preprocessor.normaliser.apply(&image, &self.device), optics.layer)
+        }
+    }
+
+    fn see(&self, image: &RgbImage, optics: Optics, adapter: &Adapter) -> ViewFeatures {
+        let image = resize(image, self.fit(image.dimensions().into(), optics), FilterType::CatmullRom);
+        self.vision.forward(self.preprocessor.normaliser.apply(&image, &self.device), optics.layer, adapter)
+    }
+
+    fn vision_blocks(&self) -> &'static str {
+        "model.visual.blocks"
+    }
+
+    fn vision_block(&self, scope: &Scope) -> Block {
+        vision::block(scope, &self.config.vision_config)
     }
 
     /// All of an image is at one time, and its rows and columns count from there.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::backbone::layers::{LayerNorm, Linear, Mlp};
 use crate::backbone::tower::{Block, cut_patches, pixel_shuffle};
-use crate::backbone::{Grid, ViewFeatures};
+use crate::backbone::{Adapter, Grid, ViewFeatures};
 use crate::kernels::Rotary;
 use crate::tensors::floats;
 use crate::weights::{Init, Scope};
@@ -21,9 +21,9 @@ pub(super) struct VisionConfig {
     pub depth: usize,
     pub out_hidden_size: usize,
     intermediate_size: usize,
-    num_heads: usize,
+    pub num_heads: usize,
     hidden_act: String,
-    patch_size: usize,
+    pub patch_size: usize,
     temporal_patch_size: usize,
     spatial_merge_size: usize,
     num_position_embeddings: usize,
@@ -83,7 +83,7 @@ impl VisionModel {
     /// `pixels` is `[height, width, 3]`. The patch features are those after `layer` blocks, or after the last.
     ///
     /// Patches stay in rows. transformers orders them token by token, to which attention is indifferent.
-    pub fn forward(&self, pixels: Tensor<3>, layer: Option<usize>) -> ViewFeatures {
+    pub fn forward(&self, pixels: Tensor<3>, layer: Option<usize>, adapter: &Adapter) -> ViewFeatures {
         let VisionConfig { hidden_size: width, patch_size: patch, spatial_merge_size: merge, .. } = self.config;
         let grid = Grid { rows: pixels.dims()[0] / patch, columns: pixels.dims()[1] / patch };
         // A still image is the same in each frame.
@@ -94,7 +94,7 @@ impl VisionModel {
 
         let laid_out = |x: &Tensor<2>| x.clone().reshape([grid.rows, grid.columns, width]);
         let (rotary, mut patches, mut deep) = (self.rotary(grid), None, Vec::new());
-        for (index, block) in self.blocks.iter().enumerate() {
+        for (index, block) in adapter.blocks(&self.blocks).enumerate() {
             x = block.forward(x, Some(&rotary));
             if layer == Some(index + 1) {
                 patches = Some(laid_out(&x));
@@ -131,7 +131,7 @@ impl VisionModel {
     }
 }
 
-fn block(scope: &Scope, config: &VisionConfig) -> Block {
+pub(super) fn block(scope: &Scope, config: &VisionConfig) -> Block {
     let width = config.hidden_size;
     Block {
         norm1: LayerNorm::new(&scope.at("norm1"), width, EPSILON),

@@ -15,13 +15,14 @@ use super::chat::Markup;
 use super::decoder::{Decoder, DecoderConfig, Dialect};
 use super::hub::ModelFiles;
 use super::layers::Linear;
-use super::load::read_chat;
+use super::load::{Built, read_chat};
 use super::pixels::keep_shape;
-use super::tower::pixel_shuffle;
-use super::{Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
+use super::tower::{Block, pixel_shuffle};
+use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
+use crate::compute::Compute;
 use crate::error::{InFile, Result};
 use crate::picture::resize;
-use crate::weights::{Scope, Weights};
+use crate::weights::{Archive, Scope};
 
 /// Images are never split into tiles, so each is written as the processor writes its global view.
 const MARKUP: Markup = Markup {
@@ -70,16 +71,12 @@ struct SmolVlm {
     device: Device,
 }
 
-pub(super) fn load(files: &ModelFiles, weights: &Weights, device: &Device) -> Result<Box<dyn Backbone>> {
+pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute) -> Result<Built> {
     let config: Config = files.json("config.json")?;
     config.text_config.check(Dialect::Llama).and(config.vision_config.check()).in_file(files.path("config.json"))?;
-    Ok(Box::new(SmolVlm {
-        network: weights.build(device, |scope| Network::new(scope, &config)).in_file(&files.folder)?,
-        preprocessor: files.json("preprocessor_config.json")?,
-        chat: read_chat(files, MARKUP)?,
-        device: device.clone(),
-        config,
-    }))
+    let (network, matrices) = archive.build(compute, |scope| Network::new(scope, &config)).in_file(&files.folder)?;
+    let (preprocessor, chat) = (files.json("preprocessor_config.json")?, read_chat(files, MARKUP)?);
+    Ok((Box::new(SmolVlm { config, preprocessor, chat, network, device: compute.device.clone() }), matrices))
 }
 
 impl Backbone for SmolVlm {
@@ -92,6 +89,9 @@ impl Backbone for SmolVlm {
         Dimensions {
             patch_width: vision.hidden_size,
             vision_layers: vision.num_hidden_layers,
+            vision_heads: vision.num_attention_heads,
+            patch_side: vision.patch_size,
+            token_side: vision.patch_size * self.config.scale_factor,
             language_width: text.hidden_size,
             context_length: text.max_position_embeddings,
         }
@@ -105,19 +105,28 @@ impl Backbone for SmolVlm {
         &self.network.text
     }
 
-    fn see(&self, image: &RgbImage, optics: Optics) -> ViewFeatures {
+    fn fit(&self, size: [u32; 2], optics: Optics) -> [u32; 2] {
+        let (unit, longest) = (self.dimensions().token_side, self.config.vision_config.image_size);
+        optics.pixels.map_or([longest as u32; 2], |area| keep_shape(size, area, unit, longest))
+    }
+
+    fn see(&self, image: &RgbImage, optics: Optics, adapter: &Adapter) -> ViewFeatures {
         let Config { scale_factor: block, vision_config: vision, .. } = &self.config;
         let image = match optics.pixels {
-            Some(area) => resize(
-                image,
-                keep_shape(image.dimensions().into(), area, vision.patch_size * block, vision.image_size),
-                FILTER,
-            ),
+            Some(_) => resize(image, self.fit(image.dimensions().into(), optics), FILTER),
             None => self.preprocessor.square(image, vision.image_size),
         };
         let pixels = self.preprocessor.normaliser.apply(&image, &self.device);
-        let (output, patches) = self.network.vision.forward(pixels, optics.layer);
+        let (output, patches) = self.network.vision.forward(pixels, optics.layer, adapter);
         ViewFeatures { patches, tokens: self.network.connector.forward(pixel_shuffle(output, *block)), deep: vec![] }
+    }
+
+    fn vision_blocks(&self) -> &'static str {
+        "model.vision_model.encoder.layers"
+    }
+
+    fn vision_block(&self, scope: &Scope) -> Block {
+        vision::block(scope, &self.config.vision_config)
     }
 
     fn positions(&self, start: usize, spans: &[Span]) -> Vec<Position> {

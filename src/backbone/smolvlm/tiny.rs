@@ -8,10 +8,12 @@ use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{AddedToken, Tokenizer};
 
 use super::{Config, MARKUP, Network, SmolVlm};
-use crate::backbone::{Backbone, Chat};
+use crate::backbone::Chat;
+use crate::backbone::load::Built;
+use crate::compute::Compute;
 use crate::error::{Error, Result};
 use crate::random::Seed;
-use crate::weights::Weights;
+use crate::weights::{Archive, Scope, Weights};
 
 /// They follow the 256 bytes, and the first ends a turn.
 const SPECIAL_TOKENS: [&str; 4] = ["<end>", "<image>", "<fake_token_around_image>", "<global-img>"];
@@ -20,8 +22,7 @@ const TEMPLATE: &str = "{% for message in messages %}{{ message.role }}:\
     {% for part in message.content %}{{ part.text if part.type == 'text' else '<image>' }}{% endfor %}<end>\
     {% endfor %}{% if add_generation_prompt %}assistant:{% endif %}";
 
-/// The model and the fingerprint of its weights.
-pub(in crate::backbone) fn tiny(device: &Device) -> Result<(Box<dyn Backbone>, String)> {
+pub(in crate::backbone) fn tiny(compute: &Compute) -> Result<(Built, Archive)> {
     let config = json!({
         "scale_factor": 4,
         "vision_config": {
@@ -37,15 +38,17 @@ pub(in crate::backbone) fn tiny(device: &Device) -> Result<(Box<dyn Backbone>, S
     let preprocessor =
         json!({"image_mean": [0.5, 0.5, 0.5], "image_std": [0.5, 0.5, 0.5], "size": {"longest_edge": 128}});
     let config: Config = serde_json::from_value(config).expect("the settings above are complete");
-    let weights = Weights::random(Seed::new(0), device, |scope| Network::new(scope, &config));
+    let network = |scope: &Scope| Network::new(scope, &config);
+    let archive = Archive::temporary(&Weights::random(Seed::new(0), &Device::flex(), network))?;
+    let (network, matrices) = archive.build(compute, network).map_err(Error::Model)?;
     let model = SmolVlm {
-        network: weights.build(device, |scope| Network::new(scope, &config)).map_err(Error::Model)?,
+        network,
         preprocessor: serde_json::from_value(preprocessor).expect("the settings above are complete"),
         chat: Chat::new(byte_tokenizer(), TEMPLATE.to_owned(), MARKUP, vec![256])?,
-        device: device.clone(),
+        device: compute.device.clone(),
         config,
     };
-    Ok((Box::new(model), weights.fingerprint()))
+    Ok(((Box::new(model), matrices), archive))
 }
 
 fn byte_tokenizer() -> Tokenizer {

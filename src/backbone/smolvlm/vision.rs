@@ -3,6 +3,7 @@
 use burn::tensor::Tensor;
 use serde::Deserialize;
 
+use crate::backbone::Adapter;
 use crate::backbone::layers::{LayerNorm, Linear, Mlp};
 use crate::backbone::tower::{Block, cut_patches};
 use crate::tensors::rows;
@@ -15,7 +16,7 @@ pub(super) struct VisionConfig {
     pub image_size: usize,
     pub patch_size: usize,
     intermediate_size: usize,
-    num_attention_heads: usize,
+    pub num_attention_heads: usize,
     layer_norm_eps: f64,
     hidden_act: String,
 }
@@ -68,7 +69,7 @@ impl VisionModel {
 
     /// `[height, width, 3]` to the tower's output and to the features after `layer` blocks, or the output again.
     /// Both are `[rows, columns, width]`.
-    pub fn forward(&self, pixels: Tensor<3>, layer: Option<usize>) -> (Tensor<3>, Tensor<3>) {
+    pub fn forward(&self, pixels: Tensor<3>, layer: Option<usize>, adapter: &Adapter) -> (Tensor<3>, Tensor<3>) {
         let ([height, image_width, _], [width, _, patch, _]) = (pixels.dims(), self.patch_weight.dims());
         let (down, across) = (height / patch, image_width / patch);
         // A smaller image spreads its patches over the whole table of positions. Integers keep the buckets exact.
@@ -80,7 +81,7 @@ impl VisionModel {
             + rows(self.position_embedding.clone(), places);
 
         let mut chosen = None;
-        for (index, block) in self.layers.iter().enumerate() {
+        for (index, block) in adapter.blocks(&self.layers).enumerate() {
             x = block.forward(x, None);
             if layer == Some(index + 1) {
                 chosen = Some(x.clone());
@@ -92,7 +93,7 @@ impl VisionModel {
     }
 }
 
-fn block(scope: &Scope, config: &VisionConfig) -> Block {
+pub(super) fn block(scope: &Scope, config: &VisionConfig) -> Block {
     let width = config.hidden_size;
     let square = |name| Linear::new(&scope.at("self_attn").at(name), width, width);
     Block {

@@ -21,7 +21,7 @@ pub fn answer_losses(
     adapter: &Adapter,
     recompute: bool,
 ) -> Result<Losses> {
-    let (prefix, subset_tokens) = prefix(corpus, group, core)?;
+    let (prefix, subset_tokens) = prefix(corpus, group, core, adapter)?;
     let status =
         core.auxiliary.forward(pool(subset_tokens), corpus.backbone.embed_phrases(&question_texts(group))?).status;
     let targets = subset_targets(&corpus.dataset.scene_of(group)?, group, &ViewSet::lattice(group.views.len()));
@@ -32,10 +32,10 @@ pub fn answer_losses(
 }
 
 /// What the language model reads before each question of `group`, and the subset tokens that are projected into it.
-pub fn prefix(corpus: &Corpus, group: &QuestionGroup, core: &Core) -> Result<(Prefix, Tensor<3>)> {
+pub fn prefix(corpus: &Corpus, group: &QuestionGroup, core: &Core, adapter: &Adapter) -> Result<(Prefix, Tensor<3>)> {
     let (labels, images): (Vec<_>, Vec<_>) =
         group.shown().into_iter().map(|(label, key)| (label.to_owned(), key.clone())).unzip();
-    let (backbone, shown) = (corpus.backbone, corpus.features(&images)?);
+    let (backbone, shown) = (corpus.backbone, corpus.features(&images, adapter)?);
     // The reference picture comes last, and is no evidence.
     let subset_tokens = core.lattice_tokens(&shown[..group.images.len()], backbone.embed_phrases(&group.labels)?);
     let projected = core.projector.forward(subset_tokens.clone()).flatten(0, 1);

@@ -11,7 +11,7 @@ pub(super) use scenes::SceneExample;
 pub(super) use worlds::WorldsExample;
 
 use crate::backbone::layers::unit_length;
-use crate::backbone::{Backbone, FeatureCache, ViewFeatures};
+use crate::backbone::{Adapter, Backbone, FeatureCache, ViewFeatures};
 use crate::dataset::{Dataset, ImageKey, QuestionGroup, SceneRecord, SubsetTargets};
 use crate::error::Result;
 use crate::evidence::ViewSet;
@@ -35,8 +35,8 @@ impl<'a> Corpus<'a> {
         Ok(Self { dataset, backbone, cache, categories })
     }
 
-    pub fn features(&self, images: &[ImageKey]) -> Result<Vec<ViewFeatures>> {
-        images.iter().map(|key| self.cache.get(&self.dataset.image(key)?)).collect()
+    pub fn features(&self, images: &[ImageKey], adapter: &Adapter) -> Result<Vec<ViewFeatures>> {
+        images.iter().map(|key| self.cache.get(&self.dataset.image(key)?, adapter)).collect()
     }
 }
 

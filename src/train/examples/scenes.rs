@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 
 use super::{Appearance, Corpus, Entity, question_texts, subset_targets};
-use crate::backbone::ViewFeatures;
+use crate::backbone::{Adapter, ViewFeatures};
 use crate::dataset::{QuestionGroup, SceneRecord};
 use crate::error::Result;
 use crate::evidence::ViewSet;
@@ -28,8 +28,14 @@ pub struct SceneExample {
 
 impl SceneExample {
     /// `subsets` count views in the order in which `group` shows them.
-    pub fn new(corpus: &Corpus, record: &SceneRecord, group: &QuestionGroup, subsets: Vec<ViewSet>) -> Result<Self> {
-        let (scene, views) = (&record.scene, corpus.features(&group.images)?);
+    pub fn new(
+        corpus: &Corpus,
+        record: &SceneRecord,
+        group: &QuestionGroup,
+        subsets: Vec<ViewSet>,
+        adapter: &Adapter,
+    ) -> Result<Self> {
+        let (scene, views) = (&record.scene, corpus.features(&group.images, adapter)?);
         let masks = group.images.iter().map(|key| corpus.dataset.mask(key)).collect::<Result<Vec<_>>>()?;
         let entity = |object: usize| {
             let appearance = |view: usize| {

@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 
 use super::Corpus;
-use crate::backbone::ViewFeatures;
+use crate::backbone::{Adapter, ViewFeatures};
 use crate::dataset::CounterworldRecord;
 use crate::error::Result;
 use crate::evidence::ViewSet;
@@ -26,9 +26,9 @@ pub struct WorldsExample {
 }
 
 impl WorldsExample {
-    pub fn new(corpus: &Corpus, record: &CounterworldRecord) -> Result<Self> {
+    pub fn new(corpus: &Corpus, record: &CounterworldRecord, adapter: &Adapter) -> Result<Self> {
         Ok(Self {
-            worlds: record.images.iter().map(|views| corpus.features(views)).collect::<Result<_>>()?,
+            worlds: record.images.iter().map(|views| corpus.features(views, adapter)).collect::<Result<_>>()?,
             labels: corpus.backbone.embed_phrases(&LABELS)?,
             states: states(&record.compatible),
         })

@@ -2,6 +2,7 @@
 
 use burn::tensor::{Tensor, activation};
 
+use crate::kernels::log_softmax;
 use crate::tensors::{flags, indices};
 
 pub fn softplus<const D: usize>(x: Tensor<D>) -> Tensor<D> {
@@ -15,7 +16,7 @@ pub fn binary_cross_entropy<const D: usize>(logits: Tensor<D>, targets: Tensor<D
 /// `[rows, classes]` to `[rows]`.
 pub fn cross_entropy(logits: Tensor<2>, classes: impl IntoIterator<Item = usize>) -> Tensor<1> {
     let classes = indices(classes, &logits.device()).unsqueeze_dim(1);
-    -activation::log_softmax(logits, 1).gather(1, classes).squeeze_dim::<1>(1)
+    -log_softmax(logits).gather(1, classes).squeeze_dim::<1>(1)
 }
 
 /// `[rows, patches]` to `[rows]`, smoothed by one.

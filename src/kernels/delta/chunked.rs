@@ -1,28 +1,56 @@
-//! The gated delta rule (arXiv 2412.06464). Each head has a state `S`, `[key width, value width]`, and each token does
-//!
-//! ```text
-//! S ← decay · S;   S ← S + k (strength · (v − Sᵀk))ᵀ;   output Sᵀq
-//! ```
+//! The rule in plain tensor operations: in chunks, or as it is written for a single token.
 
 use burn::tensor::{Device, Tensor};
 
-use crate::tensors::{floats, pad};
+use crate::kernels::Runs;
+use crate::tensors::{cat, floats, join_heads, pad, rows, split_heads};
 
 /// Tokens that are solved together. A power of two.
 const CHUNK: usize = 64;
 
+pub(super) fn run(inputs: [Tensor<2>; 5], state: Tensor<2>, runs: &Runs) -> (Tensor<2>, Tensor<2>) {
+    let (heads, [state_rows, width]) = (inputs[3].dims()[1], state.dims());
+    let (depth, mut widths) = (state_rows / heads, [state_rows / heads, state_rows / heads, width, 1, 1].into_iter());
+    let inputs = inputs.map(|all| {
+        let own = split_heads(all, widths.next().expect("each input has a width"));
+        let count = own.dims()[0];
+        if count == heads { own } else { rows(own, (0..heads).map(|head| head * count / heads)) }
+    });
+    let trunk = Steps::new(inputs.clone().map(|all| all.narrow(1, 0, runs.trunk)));
+    let (trunk, state) = trunk.run(state.reshape([heads, depth, width]));
+    let mut outputs = vec![trunk];
+
+    // The branches run side by side, as further heads.
+    if let Some(longest) = runs.branches.iter().map(ExactSizeIterator::len).max() {
+        let stack = |all: Tensor<3>| {
+            cat(
+                runs.branches.iter().map(|run| pad(all.clone().narrow(1, run.start, run.len()), 1, longest)).collect(),
+                0,
+            )
+        };
+        let (all, _) = Steps::new(inputs.map(stack)).run(cat(vec![state.clone(); runs.branches.len()], 0));
+        outputs
+            .extend(all.split(heads, 0).into_iter().zip(&runs.branches).map(|(own, run)| own.narrow(1, 0, run.len())));
+    }
+    (join_heads(cat(outputs, 1)), state.inner().flatten(0, 1))
+}
+
 /// A run of tokens. Each field is `[heads, tokens, its width]`, and the last two are one wide.
-pub(super) struct Steps {
-    pub queries: Tensor<3>,
-    pub keys: Tensor<3>,
-    pub values: Tensor<3>,
-    pub log_decay: Tensor<3>,
-    pub strength: Tensor<3>,
+struct Steps {
+    queries: Tensor<3>,
+    keys: Tensor<3>,
+    values: Tensor<3>,
+    log_decay: Tensor<3>,
+    strength: Tensor<3>,
 }
 
 impl Steps {
+    fn new([queries, keys, values, log_decay, strength]: [Tensor<3>; 5]) -> Self {
+        Self { queries, keys, values, log_decay, strength }
+    }
+
     /// The output of each token, and the state after the last.
-    pub fn run(self, state: Tensor<3>) -> (Tensor<3>, Tensor<3>) {
+    fn run(self, state: Tensor<3>) -> (Tensor<3>, Tensor<3>) {
         if self.keys.dims()[1] == 1 { self.recurrent(state) } else { self.chunked(state) }
     }
 
@@ -65,16 +93,26 @@ impl Steps {
             keys * to_end,
             total.exp(),
         ];
-        let mut outputs = Vec::new();
-        for chunk in 0..chunks {
+        let (mut outputs, mut parts) = (Vec::new(), parts.map(|part| halved(part, heads).into_iter()));
+        for _ in 0..chunks {
             let [fresh, recalling, attention, queries, keys, kept] =
-                parts.clone().map(|part| part.narrow(0, chunk * heads, heads));
+                parts.each_mut().map(|part| part.next().expect("each chunk has a piece"));
             let written = fresh - recalling.matmul(state.clone());
             outputs.push(queries.matmul(state.clone()) + attention.matmul(written.clone()));
             state = state * kept + keys.transpose().matmul(written);
         }
         (Tensor::cat(outputs, 1).narrow(1, 0, tokens), state)
     }
+}
+
+/// Cuts `all` into pieces of `size` by halves. The gradient of each cut is as large as what was cut, so cutting each
+/// piece from the whole would take time in the square of their number.
+fn halved(all: Tensor<3>, size: usize) -> Vec<Tensor<3>> {
+    let (length, half) = (all.dims()[0], all.dims()[0] / size / 2 * size);
+    if half == 0 {
+        return vec![all];
+    }
+    [halved(all.clone().narrow(0, 0, half), size), halved(all.narrow(0, half, length - half), size)].concat()
 }
 
 /// The inverse of the identity plus what lies below the diagonal of each matrix, whose side is a power of two.
@@ -94,37 +132,4 @@ fn invert_unit_lower(matrices: Tensor<3>) -> Tensor<3> {
 /// `[1, size, size]`, with ones where `holds`.
 fn pattern(size: usize, device: &Device, holds: impl Fn(usize, usize) -> bool) -> Tensor<3> {
     floats((0..size * size).map(|cell| holds(cell / size, cell % size).into()).collect(), [1, size, size], device)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::backbone::layers::unit_length;
-    use crate::tensors::testing::{assert_close, noise};
-    use crate::tensors::values;
-
-    #[test]
-    fn chunks_equal_the_rule_token_by_token_even_with_alike_keys_and_steep_decay() {
-        for (tokens, likeness, steepness) in [(2, 0.0, 0.1), (7, 0.0, 1.0), (64, 30.0, 0.0), (150, 1.0, 20.0)] {
-            let fields = [
-                noise(0, [2, tokens, 4]),
-                unit_length(noise(1, [2, tokens, 4]) + likeness),
-                noise(2, [2, tokens, 3]),
-                noise(3, [2, tokens, 1]).abs() * -steepness,
-                noise(4, [2, tokens, 1]) * 0.1 + 0.9,
-            ];
-            let steps = |start, length| {
-                let [queries, keys, values, log_decay, strength] = fields.clone().map(|f| f.narrow(1, start, length));
-                Steps { queries, keys, values, log_decay, strength }
-            };
-            let (output, last) = steps(0, tokens).chunked(noise(5, [2, 4, 3]));
-            let mut state = noise(5, [2, 4, 3]);
-            for token in 0..tokens {
-                let expected;
-                (expected, state) = steps(token, 1).recurrent(state);
-                assert_close(&values(&output.clone().narrow(1, token, 1)), &values(&expected), 1e-4);
-            }
-            assert_close(&values(&last), &values(&state), 1e-4);
-        }
-    }
 }

@@ -1,0 +1,107 @@
+//! Times the four kinds of work that a backbone does. `scripts/benchmark.py` times transformers on the same.
+
+use std::time::Instant;
+
+use serde::Serialize;
+
+use crate::backbone::{Adapter, Backbone, LoraConfig, Optics, Past, Prefilled, Prefix, TokenId, Tokens};
+use crate::error::Result;
+use crate::infer::{Model, View};
+use crate::random::Seed;
+use crate::tensors::{argmax, leaf, values};
+use crate::train::losses::basic::cross_entropy;
+use crate::train::optimiser::{AdamW, Gradients};
+use crate::weights::Weights;
+
+const QUESTION: &str = "Describe the objects and their colours in a few sentences.";
+const NEW_TOKENS: usize = 16;
+const LORA: LoraConfig = LoraConfig { rank: 16, alpha: 32.0, dropout: 0.05 };
+
+/// The seconds that each run of [`Model::benchmark`] took.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Timings {
+    /// `cpu`, or the GPU's name.
+    pub device: String,
+    /// The type that the backbone was multiplied in.
+    pub dtype: String,
+    /// The length of the prompt, with its image tokens.
+    pub prompt_tokens: usize,
+    /// Preprocessing and the vision tower, for one view.
+    pub vision: Vec<f64>,
+    /// Reading the prompt, up to the first token's probabilities.
+    pub prefill: Vec<f64>,
+    /// Each of 16 further tokens.
+    pub decode: Vec<f64>,
+    /// An AdamW update of a rank-16 LoRA with dropout, on the prompt and those 16 tokens.
+    pub lora_step: Vec<f64>,
+}
+
+impl Model {
+    /// Times the backbone alone on `views`, `runs` times after once to warm up.
+    pub fn benchmark(&self, views: &[View], runs: usize) -> Result<Timings> {
+        crate::infer::check_views(views)?;
+        let (loaded, none) = (self.origin().0, Adapter::default());
+        let (backbone, compute) = (&*loaded.model, &loaded.compute);
+        let see = || {
+            let features: Vec<_> =
+                views.iter().map(|view| backbone.see(&view.image, Optics::default(), &none)).collect();
+            features.iter().for_each(|view| drop(values(&view.tokens.clone().sum())));
+            features
+        };
+        let (features, vision) = time(backbone, runs, views.len(), see);
+
+        let labels: Vec<String> = views.iter().map(|view| view.label().to_owned()).collect();
+        let (prefix, question) =
+            (Prefix::new(backbone, &labels, &features, None)?, backbone.chat().question(&labels, QUESTION)?);
+        let (prefilled, prefill) = time(backbone, runs, 1, || {
+            let mut reader = Prefilled::new(backbone, &none, &prefix)?;
+            Ok::<_, crate::Error>((argmax(&reader.read(&question)) as TokenId, reader))
+        });
+        let (first, prefilled) = prefilled?;
+        let (answer, decode) = time(backbone, runs, NEW_TOKENS, || {
+            let (mut reader, mut answer) = (prefilled.clone(), vec![first]);
+            (0..NEW_TOKENS).for_each(|step| answer.push(argmax(&reader.read(&[answer[step]])) as TokenId));
+            answer[..NEW_TOKENS].to_vec()
+        });
+
+        let tokens = prefix.followed_by(backbone, &[[&question[..], &answer].concat()]);
+        let mut weights = Weights::random(Seed::new(0), backbone.device(), |scope| Adapter::new(scope, LORA, backbone));
+        let mut optimiser = AdamW::default();
+        let ((), lora_step) =
+            time(backbone, runs, 1, || train(backbone, &tokens, &answer, &mut weights, &mut optimiser));
+        let (device, dtype, prompt_tokens) =
+            (compute.name().into(), compute.dtype.to_string(), prefix.length() + question.len());
+        Ok(Timings { device, dtype, prompt_tokens, vision, prefill, decode, lora_step })
+    }
+}
+
+/// The result of `work`, and the seconds that each of its `units` took in each run.
+fn time<R: Send>(
+    backbone: &dyn Backbone,
+    runs: usize,
+    units: usize,
+    mut work: impl FnMut() -> R + Send,
+) -> (R, Vec<f64>) {
+    let result = backbone.run(&mut work);
+    let seconds = (0..runs).map(|_| {
+        let start = Instant::now();
+        backbone.run(&mut work);
+        start.elapsed().as_secs_f64() / units as f64
+    });
+    (result, seconds.collect())
+}
+
+fn train(backbone: &dyn Backbone, tokens: &Tokens, answer: &[TokenId], weights: &mut Weights, optimiser: &mut AdamW) {
+    let mut leaves = weights.clone();
+    leaves.0.values_mut().for_each(|weight| weight.values = leaf(&weight.values));
+    let adapter = leaves.build(backbone.device(), |scope| Adapter::new(scope, LORA, backbone));
+    let adapter = adapter.expect("the weights were drawn for it").with_dropout(Seed::new(0));
+    let (hidden, _) = backbone.decoder().forward(tokens, &Past::default(), &adapter);
+    let logits = backbone.decoder().logits(hidden.narrow(0, tokens.positions.len() - answer.len() - 1, answer.len()));
+    let gradients = Gradients::of(leaves, cross_entropy(logits, answer.iter().map(|&token| token as usize)).mean());
+    drop(adapter);
+    optimiser.step(weights, gradients, 0.01, |_| 1e-5);
+    // Reading a result makes a GPU finish.
+    weights.0.values().last().map(|last| values(&last.values));
+}

@@ -1,0 +1,171 @@
+//! Attention on the CPU, for one head and a block of queries at a time. The scores stay in the processor's cache, and
+//! the backward pass works them out again.
+
+use std::ops::Range;
+
+use burn::tensor::Tensor;
+use rayon::prelude::*;
+
+use super::{Mask, Sight};
+use crate::kernels::autodiff::with_backward;
+use crate::kernels::host::{Host, pieces};
+use crate::kernels::lanes::{dot, exp, largest, sum_pairs, vectorised};
+use crate::kernels::matmul::{View, add_product};
+
+const QUERIES: usize = 48;
+
+pub(super) fn attend(inputs: [Tensor<2>; 3], width: usize, mask: Mask) -> Tensor<2> {
+    let [queries, keys, values] = inputs.each_ref().map(Host::of);
+    let attention = Attention { queries, keys, values, width, mask };
+    with_backward(inputs, attention.forward().tensor(), move |upstream| attention.backward(&Host::of(&upstream)))
+}
+
+struct Attention {
+    queries: Host,
+    keys: Host,
+    values: Host,
+    width: usize,
+    mask: Mask,
+}
+
+/// One key head's part of the keys or of the values, `[keys, width]`.
+enum Head<'a> {
+    InPlace(View<'a>),
+    /// Stored transposed, which multiplies faster from the right and pays where there are many queries.
+    Turned(Vec<f32>, usize),
+}
+
+impl Head<'_> {
+    /// `[width, keys]`, for the first `keys`.
+    fn transposed(&self, keys: usize) -> View<'_> {
+        match self {
+            Self::InPlace(view) => view.transpose(),
+            Self::Turned(values, length) => View::new(values, *length),
+        }
+        .columns(0..keys)
+    }
+}
+
+impl Attention {
+    fn forward(&self) -> Host {
+        let keys = self.key_heads(&self.keys);
+        Host::by_blocks(self.queries.shape(), [QUERIES, self.width], |block| {
+            let head = block.columns.start / self.width;
+            let (weights, seen) = self.weights(head, &keys, block.rows.clone());
+            let values = self.part(&self.values, head / self.group()).rows(0..seen);
+            block.copy_from(&View::new(&weights, seen).times(values));
+        })
+    }
+
+    fn backward(&self, upstream: &Host) -> [Tensor<2>; 3] {
+        let ([tokens, all], [key_count, _], width) = (self.queries.shape(), self.keys.shape(), self.width);
+        let (keys, values) = (self.key_heads(&self.keys), self.key_heads(&self.values));
+        let of_head = |head: usize| {
+            let [mut of_queries, mut of_keys, mut of_values] =
+                [tokens, key_count, key_count].map(|rows| vec![0.0; rows * width]);
+            for rows in pieces(tokens, QUERIES) {
+                let (weights, seen) = self.weights(head, &keys, rows.clone());
+                let upstream = self.part(upstream, head).rows(rows.clone());
+                add_product(&mut of_values[..seen * width], View::new(&weights, seen).transpose(), upstream);
+                let mut of_scores = upstream.times(values[head / self.group()].transposed(seen));
+                softmax_backward(&mut of_scores, &weights, seen, self.scale());
+                let (of_scores, queries) = (View::new(&of_scores, seen), self.part(&self.queries, head));
+                let keys = self.part(&self.keys, head / self.group()).rows(0..seen);
+                add_product(&mut of_queries[rows.start * width..rows.end * width], of_scores, keys);
+                add_product(&mut of_keys[..seen * width], of_scores.transpose(), queries.rows(rows));
+            }
+            [of_queries, of_keys, of_values]
+        };
+        let heads: Vec<_> = (0..all / width).into_par_iter().map(of_head).collect();
+        let gather = |input: usize, shape: [usize; 2], group: usize| {
+            let fill = |row: usize, sums: &mut [f32]| {
+                for (head, gradients) in heads.iter().enumerate() {
+                    let sums = sums[head / group * width..][..width].iter_mut();
+                    sums.zip(&gradients[input][row * width..]).for_each(|(sum, part)| *sum += part);
+                }
+            };
+            Host::by_rows(shape, fill).tensor()
+        };
+        let [of_keys, of_values] = [1, 2].map(|input| gather(input, self.keys.shape(), self.group()));
+        [gather(0, self.queries.shape(), 1), of_keys, of_values]
+    }
+
+    /// The softmax for some queries of one head, over as many keys as any of them sees, and that number.
+    fn weights(&self, head: usize, keys: &[Head], rows: Range<usize>) -> (Vec<f32>, usize) {
+        let sights = &self.mask.0[rows.clone()];
+        let seen = sights.iter().map(Sight::end).fold(0, usize::max);
+        let mut scores = self.part(&self.queries, head).rows(rows).times(keys[head / self.group()].transposed(seen));
+        vectorised(
+            #[inline(always)]
+            || {
+                for (scores, sight) in scores.chunks_exact_mut(seen).zip(sights) {
+                    softmax(scores, sight, self.scale());
+                }
+            },
+        );
+        (scores, seen)
+    }
+
+    fn key_heads<'a>(&self, all: &'a Host) -> Vec<Head<'a>> {
+        let heads = (0..all.shape()[1] / self.width).map(|head| self.part(all, head));
+        if self.queries.shape()[0] < QUERIES {
+            return heads.map(Head::InPlace).collect();
+        }
+        // A stride that is a power of two would crowd the rows into a few sets of the cache.
+        let length = all.shape()[0].next_multiple_of(32) + 16;
+        let turn = |head: View| {
+            let mut turned = vec![0.0; self.width * length];
+            for key in 0..head.shape[0] {
+                turned[key..].iter_mut().step_by(length).zip(head.row(key)).for_each(|(to, &from)| *to = from);
+            }
+            Head::Turned(turned, length)
+        };
+        heads.collect::<Vec<_>>().into_par_iter().map(turn).collect()
+    }
+
+    fn part<'a>(&self, all: &'a Host, head: usize) -> View<'a> {
+        all.view().columns(head * self.width..(head + 1) * self.width)
+    }
+
+    /// The heads to a key head.
+    fn group(&self) -> usize {
+        self.queries.shape()[1] / self.keys.shape()[1]
+    }
+
+    #[inline(always)]
+    fn scale(&self) -> f32 {
+        (self.width as f32).sqrt().recip()
+    }
+}
+
+#[inline(always)]
+fn softmax(scores: &mut [f32], sight: &Sight, scale: f32) {
+    scores[sight.shared..sight.own.start].fill(0.0);
+    scores[sight.own.end..].fill(0.0);
+    let seen = [0..sight.shared, sight.own.clone()];
+    let top = largest(&scores[seen[0].clone()]).max(largest(&scores[seen[1].clone()]));
+    for keys in seen {
+        for score in &mut scores[keys] {
+            *score = exp((*score - top) * scale);
+        }
+    }
+    let share = sum_pairs(scores, scores, |weight, _| weight).recip();
+    for weight in scores {
+        *weight *= share;
+    }
+}
+
+/// Turns the gradient of `weights`, in rows of `keys`, into that of the scores.
+fn softmax_backward(gradients: &mut [f32], weights: &[f32], keys: usize, scale: f32) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for (gradients, weights) in gradients.chunks_exact_mut(keys).zip(weights.chunks_exact(keys)) {
+                let mean = dot(gradients, weights);
+                for (gradient, weight) in gradients.iter_mut().zip(weights) {
+                    *gradient = scale * weight * (*gradient - mean);
+                }
+            }
+        },
+    );
+}

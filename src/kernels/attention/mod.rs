@@ -1,0 +1,75 @@
+//! Scaled dot-product attention with grouped keys, over a whole image or over a trunk and its branches.
+
+mod blocked;
+mod portable;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use burn::tensor::Tensor;
+
+use super::Runs;
+use super::host::is_on_cpu;
+
+/// The keys that one query sees: those of a shared prefix, and the later ones of its own branch.
+#[derive(Clone, Debug)]
+struct Sight {
+    shared: usize,
+    own: Range<usize>,
+}
+
+impl Sight {
+    fn end(&self) -> usize {
+        self.own.end
+    }
+}
+
+/// The keys that each query sees.
+#[derive(Clone, Debug)]
+pub(crate) struct Mask(Arc<[Sight]>);
+
+impl Mask {
+    /// Each of `tokens` sees them all.
+    pub fn open(tokens: usize) -> Self {
+        Self(vec![Sight { shared: tokens, own: tokens..tokens }; tokens].into())
+    }
+
+    /// Each token sees the `past` tokens before these, and then itself and what precedes it on its way up the trunk.
+    pub fn causal(past: usize, runs: &Runs) -> Self {
+        let shared = past + runs.trunk;
+        let trunk = (past + 1..=shared).map(|end| Sight { shared: end, own: end..end });
+        let branches = runs.branches.iter().flat_map(|branch| {
+            branch.clone().map(move |token| Sight { shared, own: past + branch.start..past + token + 1 })
+        });
+        Self(trunk.chain(branches).collect())
+    }
+}
+
+/// Attends from queries `[tokens, heads * width]` to keys and values `[keys, key heads * width]`, where consecutive
+/// heads share a key head. Gives the shape of the queries.
+pub(crate) fn attend(inputs: [Tensor<2>; 3], width: usize, mask: &Mask) -> Tensor<2> {
+    if is_on_cpu(&inputs[0]) {
+        return blocked::attend(inputs, width, mask.clone());
+    }
+    portable::attend(inputs, width, mask, portable::MAX_SCORES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::autodiff::assert_twins;
+    use crate::tensors::testing::noise;
+
+    #[test]
+    fn attention_matches_its_twin_however_many_scores_that_forms_at_once() {
+        let causal = |past, trunk, branches: &[usize]| Mask::causal(past, &Runs::new(trunk, branches));
+        for mask in [Mask::open(150), causal(2, 70, &[40, 1, 60]), causal(9, 1, &[])] {
+            let (tokens, keys) = (mask.0.len(), mask.0.last().unwrap().end());
+            let inputs = [noise(0, [tokens, 32]) * 3.0, noise(1, [keys, 16]), noise(2, [keys, 16])];
+            for scores in [10_000, portable::MAX_SCORES] {
+                let twin = |inputs| portable::attend(inputs, 8, &mask, scores);
+                assert_twins(inputs.clone(), |inputs| attend(inputs, 8, &mask), twin, 1e-4);
+            }
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! 16-bit integer products, which x86 processors have done at twice the rate of f32 since AVX2.
+//!
+//! Each row of the weights and of the input is scaled by its own factor and rounded. The factors keep the product of
+//! any two rows' lengths under 2^31, so by the Cauchy-Schwarz inequality no sum overflows. Rounding then moves a row of
+//! `n` values by about `√n / 160,000` of its length, where bf16 moves any row by about 1/600.
+
+use std::ops::Range;
+
+use burn::tensor::Tensor;
+use rayon::prelude::*;
+
+use super::tile::{COLUMNS, Integer, Line, ROWS, tile};
+use super::{Held, bias_values};
+use crate::kernels::host::{Host, pieces};
+use crate::kernels::lanes::{ROUNDER, largest, sum_pairs, vectorised};
+use crate::kernels::matmul::View;
+use crate::weights::Stored;
+
+/// The most length that a row of weights is given. Its square is a little under 2^31.
+const LENGTH: f32 = 46_000.0;
+
+/// The outputs that the backward pass sums over at a time, with a factor of their own.
+const SLAB: usize = 512;
+
+/// The rows and columns of the result that one task computes. The backward pass rearranges the weights for each task.
+const FORWARD_TASK: [usize; 2] = [16 * ROWS, 3 * COLUMNS];
+const BACKWARD_TASK: [usize; 2] = [128 * ROWS, 2 * COLUMNS];
+
+pub(super) struct Integers<W> {
+    shape: [usize; 2],
+    /// A panel for each 16 outputs, with a line for each two inputs.
+    lines: Vec<Line<W>>,
+    /// What one unit is worth in each row.
+    steps: Vec<f32>,
+    /// For each slab, the length of its longest column.
+    column_lengths: Vec<f32>,
+}
+
+impl<W: Integer> Integers<W> {
+    pub fn new(stored: &Stored) -> Self {
+        let [outputs, inputs] = [stored.shape[0], stored.shape[1]];
+        let (pairs, padded) = (inputs.div_ceil(2), outputs.next_multiple_of(COLUMNS));
+        let (mut lines, mut steps) = (Vec::with_capacity(padded / COLUMNS * pairs), vec![0.0; padded]);
+        let (mut row, mut rounded) = (vec![0.0; inputs], vec![[0; 2]; COLUMNS * pairs]);
+        let mut pack = |slab: Range<usize>| {
+            let mut squares = vec![0.0_f32; inputs];
+            vectorised(
+                #[inline(always)]
+                || {
+                    for first in slab.clone().step_by(COLUMNS) {
+                        rounded.fill([0; 2]);
+                        for (output, rounded) in (first..outputs).zip(rounded.chunks_exact_mut(pairs)) {
+                            stored.widen(output * inputs, &mut row);
+                            steps[output] = round(&row, W::MAX, LENGTH, rounded);
+                            for (square, &whole) in squares.iter_mut().zip(rounded.as_flattened()) {
+                                *square += f32::from(whole) * f32::from(whole);
+                            }
+                        }
+                        let pair = |column: usize, pair: usize| rounded[column * pairs + pair].map(W::truncate);
+                        lines.extend((0..pairs).map(|at| Line(std::array::from_fn(|column| pair(column, at)))));
+                    }
+                },
+            );
+            stored.release(slab.start * inputs..slab.end * inputs);
+            largest(&squares).sqrt()
+        };
+        let column_lengths = pieces(outputs, SLAB).map(&mut pack).collect();
+        Self { shape: [outputs, inputs], lines, steps, column_lengths }
+    }
+
+    /// The panel that starts at `output`.
+    fn panel(&self, output: usize) -> &[Line<W>] {
+        let pairs = self.shape[1].div_ceil(2);
+        &self.lines[output / COLUMNS * pairs..][..pairs]
+    }
+
+    /// The panel of the transposed matrix that starts at `input`, with a line for each two of `outputs`.
+    #[inline(always)]
+    fn transposed_panel(&self, input: usize, outputs: Range<usize>, panel: &mut Vec<Line<i16>>) {
+        panel.clear();
+        for first in outputs.step_by(COLUMNS) {
+            let mut square = [Line::<i16>::zeros(); COLUMNS / 2];
+            for (at, line) in self.panel(first)[input / 2..].iter().take(COLUMNS / 2).enumerate() {
+                // Each two outputs by two inputs is transposed in itself, and then moves as a whole.
+                let mut blocks = [[0_i16; 4]; COLUMNS / 2];
+                for (block, [one, other]) in blocks.iter_mut().zip(line.0.as_chunks().0) {
+                    *block = [one[0].into(), other[0].into(), one[1].into(), other[1].into()];
+                }
+                for (to, block) in square.iter_mut().zip(&blocks) {
+                    to.0.as_flattened_mut()[4 * at..][..4].copy_from_slice(block);
+                }
+            }
+            panel.extend_from_slice(&square);
+        }
+    }
+}
+
+impl<W: Integer> Held for Integers<W> {
+    fn forward(&self, x: Tensor<2>, bias: Option<&Tensor<2>>) -> Tensor<2> {
+        let (x, bias) = (Host::of(&x), bias_values(bias, self.shape[0]));
+        let (shape, bias) = ([x.shape()[0], self.shape[0]], bias.values());
+        let x = Rounded::new(x.view(), None, self.shape[1].div_ceil(2), LENGTH);
+        let product = Host::by_blocks(shape, FORWARD_TASK, |mut block| {
+            block.values.iter_mut().for_each(|row| row.copy_from_slice(&bias[block.columns.clone()]));
+            for output in block.columns.clone().step_by(COLUMNS) {
+                let steps = self.steps[output..].first_chunk().expect("the steps fill whole panels");
+                x.add_product(
+                    block.rows.start,
+                    self.panel(output),
+                    steps,
+                    &mut block.values,
+                    output - block.columns.start,
+                );
+            }
+        });
+        product.tensor()
+    }
+
+    fn backward(&self, upstream: Tensor<2>) -> Tensor<2> {
+        let upstream = Host::of(&upstream);
+        let slabs: Vec<_> = pieces(self.shape[0], SLAB).collect();
+        let round = |(slab, longest): (&Range<usize>, &f32)| {
+            let (pairs, length) = (slab.len().next_multiple_of(COLUMNS) / 2, LENGTH * LENGTH / longest.max(1.0));
+            Rounded::new(upstream.view().columns(slab.clone()), Some(&self.steps[slab.clone()]), pairs, length)
+        };
+        let rounded: Vec<_> = slabs.par_iter().zip(&self.column_lengths).map(round).collect();
+        let product = Host::by_blocks([upstream.shape()[0], self.shape[1]], BACKWARD_TASK, |mut block| {
+            let mut panel = Vec::with_capacity(SLAB / 2);
+            for (slab, rounded) in slabs.iter().zip(&rounded) {
+                for input in block.columns.clone().step_by(COLUMNS) {
+                    vectorised(
+                        #[inline(always)]
+                        || self.transposed_panel(input, slab.clone(), &mut panel),
+                    );
+                    let column = input - block.columns.start;
+                    rounded.add_product(block.rows.start, &panel, &[1.0; COLUMNS], &mut block.values, column);
+                }
+            }
+        });
+        product.tensor()
+    }
+}
+
+/// The left side of a product.
+struct Rounded {
+    pairs: usize,
+    values: Vec<[i16; 2]>,
+    steps: Vec<f32>,
+}
+
+impl Rounded {
+    /// Rounds the rows of `x`, whose columns are first multiplied by any `factors`, to `pairs` pairs and `length`.
+    fn new(x: View, factors: Option<&[f32]>, pairs: usize, length: f32) -> Self {
+        const TASK: usize = 16;
+        let (mut values, mut steps) = (vec![[0; 2]; x.shape[0] * pairs], vec![0.0; x.shape[0]]);
+        let tasks = values.par_chunks_mut(TASK * pairs).zip(steps.par_chunks_mut(TASK)).enumerate();
+        tasks.for_each(|(task, (values, steps))| {
+            let mut scaled = Vec::new();
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (row, (values, step)) in values.chunks_exact_mut(pairs).zip(steps).enumerate() {
+                        let mut row = x.row(task * TASK + row);
+                        if let Some(factors) = factors {
+                            scaled.resize(row.len(), 0.0);
+                            for ((scaled, value), factor) in scaled.iter_mut().zip(row).zip(factors) {
+                                *scaled = value * factor;
+                            }
+                            row = &scaled;
+                        }
+                        *step = round(row, i16::MAX.into(), length, values);
+                    }
+                },
+            );
+        });
+        Self { pairs, values, steps }
+    }
+
+    /// Adds the product of the rows from `first` on with `panel` to `sums`, starting at `column`.
+    fn add_product<W: Integer>(
+        &self,
+        first: usize,
+        panel: &[Line<W>],
+        steps: &[f32; COLUMNS],
+        sums: &mut [&mut [f32]],
+        column: usize,
+    ) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (first, sums) in (first..).step_by(ROWS).zip(sums.chunks_mut(ROWS)) {
+                    match sums.len() {
+                        1 => self.add_tile::<W, 1>(first, panel, steps, sums, column),
+                        2 => self.add_tile::<W, 2>(first, panel, steps, sums, column),
+                        3 => self.add_tile::<W, 3>(first, panel, steps, sums, column),
+                        4 => self.add_tile::<W, 4>(first, panel, steps, sums, column),
+                        5 => self.add_tile::<W, 5>(first, panel, steps, sums, column),
+                        _ => self.add_tile::<W, ROWS>(first, panel, steps, sums, column),
+                    }
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn add_tile<W: Integer, const R: usize>(
+        &self,
+        first: usize,
+        panel: &[Line<W>],
+        steps: &[f32; COLUMNS],
+        sums: &mut [&mut [f32]],
+        column: usize,
+    ) {
+        let products = tile::<W, R>(std::array::from_fn(|row| &self.values[(first + row) * self.pairs..]), panel);
+        for ((sums, products), row_step) in sums.iter_mut().zip(&products).zip(&self.steps[first..]) {
+            let mut terms = [0.0; COLUMNS];
+            for lane in 0..COLUMNS {
+                terms[lane] = products[lane] as f32 * steps[lane] * row_step;
+            }
+            match sums[column..].first_chunk_mut::<COLUMNS>() {
+                Some(sums) => (0..COLUMNS).for_each(|lane| sums[lane] += terms[lane]),
+                None => sums[column..].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term),
+            }
+        }
+    }
+}
+
+/// Rounds `row` to integers up to `most` in size, whose length as a vector is at most `length`, and gives what one
+/// unit is worth. That is not finite if an element is not.
+#[inline(always)]
+fn round(row: &[f32], most: f32, length: f32, rounded: &mut [[i16; 2]]) -> f32 {
+    let mut peak = 0;
+    for value in row {
+        peak = peak.max(value.abs().to_bits());
+    }
+    let peak = f32::from_bits(peak);
+    if peak < 1e-32 {
+        return 0.0;
+    }
+    // Relative to the peak, no square overflows and none that matters vanishes.
+    let relative = peak.recip();
+    let own_length = sum_pairs(row, row, |value, _| (value * relative) * (value * relative)).sqrt();
+    let room = length - (row.len() as f32).sqrt() / 2.0;
+    let gain = relative * most.min(room / own_length);
+    for (rounded, value) in rounded.as_flattened_mut().iter_mut().zip(row) {
+        *rounded = (value * gain + ROUNDER).to_bits() as i16;
+    }
+    if peak.is_finite() { gain.recip() } else { f32::NAN }
+}
