@@ -32,7 +32,7 @@ TOLERANCES = {"f32": (2e-3, 2e-3), "auto": (0.1, 0.03)}
 
 
 def build() -> Path:
-    command = ["cargo", "build", "--release", "--features", "wgpu", "--message-format=json-render-diagnostics"]
+    command = ["cargo", "build", "--release", "--features", "vulkan", "--message-format=json-render-diagnostics"]
     lines = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     return Path(next(filter(None, (json.loads(line).get("executable") for line in lines))))
 

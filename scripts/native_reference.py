@@ -47,11 +47,11 @@ def load(backbone: str, dtype: str = "float32") -> tuple[Any, Any]:
     return model, transformers.AutoProcessor.from_pretrained(backbone)
 
 
-def prompt(processor: Any, views: Sequence[Any], reply: str = "") -> Any:
+def prompt(processor: Any, views: Sequence[Any], reply: str = "", question: str = QUESTION) -> Any:
     content: list[dict[str, str]] = []
     for number in range(1, len(views) + 1):
         content += [{"type": "text", "text": f"View {number}:"}, {"type": "image"}]
-    messages = [{"role": "user", "content": [*content, {"type": "text", "text": QUESTION}]}]
+    messages = [{"role": "user", "content": [*content, {"type": "text", "text": question}]}]
     text = processor.apply_chat_template(messages, add_generation_prompt=True, enable_thinking=False)
     images = [load_image(str(view) if isinstance(view, Path) else view) for view in views]
     unsplit = {"do_image_splitting": False} if hasattr(processor.image_processor, "do_image_splitting") else {}

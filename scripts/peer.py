@@ -8,6 +8,7 @@ Attention is PyTorch's fused `sdpa`, the output head runs only where it is neede
 """
 
 import argparse
+import functools
 import json
 import time
 from collections.abc import Callable
@@ -46,7 +47,7 @@ class Tower:
         self.compute = model.model.get_image_features
         self.cached: Any = None
         self.last: Any = None
-        model.model.get_image_features = self
+        model.model.get_image_features = functools.update_wrapper(self, self.compute, updated=[])
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         self.last = self.compute(*arguments, **options) if self.cached is None else self.cached

@@ -96,8 +96,8 @@ impl Adapter {
         Self { noise: (self.dropout > 0.0).then_some(seed), ..self }
     }
 
-    pub fn changes_vision(&self) -> bool {
-        !self.vision.is_empty()
+    pub fn vision_blocks(&self) -> usize {
+        self.vision.len()
     }
 
     /// The `published` blocks of a vision tower, with its own in their places.

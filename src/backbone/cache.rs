@@ -21,7 +21,7 @@ pub(crate) fn see_rounded(
     adapter: &Adapter,
 ) -> ViewFeatures {
     let features = backbone.see(image, optics, adapter);
-    if adapter.changes_vision() {
+    if adapter.vision_blocks() > 0 {
         return features;
     }
     // On the host, since few GPUs have bf16.
@@ -46,7 +46,7 @@ impl<'a> FeatureCache<'a> {
     /// The features of `image`. An entry that is absent or unreadable is computed and stored.
     pub fn get(&self, image: &RgbImage, adapter: &Adapter) -> Result<ViewFeatures> {
         let see = || see_rounded(&*self.backbone.model, image, self.optics, adapter);
-        if adapter.changes_vision() {
+        if adapter.vision_blocks() > 0 {
             return Ok(see());
         }
         let path = self.path(image);

@@ -119,11 +119,7 @@ impl Loaded {
                 self.compute.name()
             )));
         }
-        match self.compute.gpu {
-            // A GPU's memory is pooled by thread.
-            Some(_) => self.matrices.iter().for_each(Frozen::load),
-            None => self.matrices.par_iter().with_max_len(1).for_each(Frozen::load),
-        }
+        self.matrices.par_iter().with_max_len(1).for_each(Frozen::load);
         Ok(())
     }
 

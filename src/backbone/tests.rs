@@ -176,6 +176,32 @@ fn recomputation_changes_neither_the_loss_nor_any_gradient() {
 }
 
 #[test]
+fn unfrozen_vision_blocks_start_as_published_and_their_gradient_matches_finite_differences() {
+    for toy in toys() {
+        let backbone = &*toy.model;
+        let (lora, blocks) = (adapter_weights(backbone), toy.last_vision_blocks(2));
+        let see = |blocks: &Weights| {
+            let weights = lora.0.clone().into_iter().chain(blocks.0.clone()).collect();
+            backbone.see(&picture(1), Optics::default(), &adapter(backbone, &weights)).tokens
+        };
+        assert_close(&values(&see(&blocks)), &values(&see(&Weights::default())), 1e-4);
+
+        let loss = |blocks: &Weights| (see(blocks) * noise(1, see(blocks).dims())).sum();
+        let step = |weight: &Weight| noise(2, weight.values.dims()) * 1e-3;
+        let moved = |sign: f32| {
+            let mut moved = blocks.clone();
+            moved.0.values_mut().for_each(|weight| weight.values = weight.values.clone() + step(weight) * sign);
+            values(&loss(&moved))[0]
+        };
+        let steps = blocks.0.values().flat_map(|weight| values(&step(weight)));
+        let predicted: f32 =
+            differentiate(&blocks, loss)[1..].iter().zip(steps).map(|(slope, step)| slope * step).sum();
+        let measured = (moved(1.0) - moved(-1.0)) / 2.0;
+        assert!((predicted / measured - 1.0).abs() < 0.02, "{predicted} against {measured}");
+    }
+}
+
+#[test]
 fn the_cache_keeps_deepstack_features() {
     let (backbone, folder) = (qwen("qwen3_vl"), tempfile::tempdir().unwrap());
     let cache = FeatureCache::new(&backbone, Optics::default(), folder.path().into());

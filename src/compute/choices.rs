@@ -12,7 +12,7 @@ pub enum Device {
     /// The processor.
     #[default]
     Cpu,
-    /// A GPU, counted from zero with discrete ones first. It needs the crate's `wgpu` feature.
+    /// A GPU, counted from zero with discrete ones first. It needs the crate's `vulkan` or `wgpu` feature.
     Wgpu(usize),
 }
 

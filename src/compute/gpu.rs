@@ -5,10 +5,11 @@ use std::collections::btree_map::Entry;
 use std::sync::{Mutex, PoisonError};
 
 use burn::backend::wgpu::graphics::AutoGraphicsApi;
-use burn::backend::wgpu::wgpu::{AdapterInfo, DeviceType as AdapterType};
+use burn::backend::wgpu::wgpu::{AdapterInfo, Backend, DeviceType as AdapterType};
 use burn::backend::wgpu::{RuntimeOptions, WgpuDevice, try_init_setup};
 use burn::backend::{CubeDevice, DispatchDevice, WgpuDeviceKind};
 use burn::tensor::{DType, Device, DeviceType};
+use cubecl_environment::stream::{StreamPolicy, set_policy};
 
 use super::{Compute, Dtype};
 use crate::error::{Error, Result};
@@ -22,6 +23,13 @@ pub(super) fn open(index: usize, dtype: Dtype, progress: Progress) -> Result<Com
         Entry::Occupied(opened) => opened.get().clone(),
         Entry::Vacant(place) => place.insert(set_up(index)?).clone(),
     };
+    if cfg!(feature = "vulkan") && crashes_on_spirv(&info) {
+        let advice = "upgrade Mesa, or build with `--features wgpu` in place of `vulkan`";
+        return Err(Error::Device(format!(
+            "{} of {} cannot run this build's shaders; {advice}",
+            info.name, info.driver_info
+        )));
+    }
     let (device, name) = (Device::from(adapter.clone()), info.name);
     // Burn computes in a type that the adapter lacks without any error, and gives wrong numbers.
     let types = [(Dtype::F16, DType::F16), (Dtype::Bf16, DType::BF16), (Dtype::F32, DType::F32)];
@@ -44,7 +52,18 @@ pub(super) fn open(index: usize, dtype: Dtype, progress: Progress) -> Result<Com
     Ok(Compute { device, dtype, gpu: Some((name, memory)) })
 }
 
+/// Mesa 22's software Vulkan, which Debian 12 has, dies while it compiles them.
+fn crashes_on_spirv(info: &AdapterInfo) -> bool {
+    let release =
+        info.driver_info.strip_prefix("Mesa ").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+    info.backend == Backend::Vulkan
+        && info.device_type == AdapterType::Cpu
+        && release.is_some_and(|release| release <= 22)
+}
+
 fn set_up(index: usize) -> Result<(WgpuDevice, AdapterInfo)> {
+    // Otherwise each thread has a queue and a pool of memory to itself.
+    set_policy(StreamPolicy::Single);
     let adapter = |device: Device| match device.as_dispatch() {
         DispatchDevice::Cube(CubeDevice::Wgpu(adapter)) => Some(adapter.clone()),
         _ => None,

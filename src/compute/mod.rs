@@ -33,7 +33,7 @@ impl Compute {
             Device::Wgpu(index) => gpu::open(index, dtype, progress),
             #[cfg(not(feature = "wgpu"))]
             Device::Wgpu(_) => Err(crate::Error::Device(format!(
-                "{device} needs GPU support, which this build lacks; build it with `--features wgpu`"
+                "{device} needs GPU support, which this build lacks; build it with `--features vulkan` or `wgpu`"
             ))),
         }
     }

@@ -32,9 +32,14 @@ impl Generator {
     pub fn new(checkpoint: Checkpoint, backbone: &dyn Backbone) -> Result<Self, String> {
         let Description { origin, updates } = checkpoint.description;
         let (config, device) = (origin.config, backbone.device());
+        let adapter = checkpoint.adapter.build(device, |scope| Adapter::new(scope, config.lora, backbone))?;
+        let (blocks, unfrozen) = (adapter.vision_blocks(), config.train.unfrozen_vision_layers);
+        if updates[2] > 0 && blocks != unfrozen {
+            return Err(format!("the adapter has {blocks} vision blocks, where {unfrozen} were trained"));
+        }
         Ok(Self {
             core: checkpoint.core.build(device, |scope| Core::new(scope, &config.model, backbone.dimensions()))?,
-            adapter: checkpoint.adapter.build(device, |scope| Adapter::new(scope, config.lora, backbone))?,
+            adapter,
             optics: config.model.optics(),
             categories: origin.categories,
             trained: updates[2] > 0,

@@ -10,7 +10,24 @@ pub(super) const ROUNDER: f32 = 12_582_912.0;
 /// so the closure and all that it calls must be `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,fma")]
+        fn avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        #[target_feature(enable = "avx512f,avx512bw")]
+        fn avx512<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the processor has the instructions. The twin is `work` itself.
+        if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw") {
+            return unsafe { avx512(work) };
+        } else if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            return unsafe { avx2(work) };
+        }
+    }
+    work()
 }
 
 /// `e^x` to about two units in the last place, without branches or calls.
@@ -64,6 +81,8 @@ pub(super) fn total(lanes: [f32; LANES]) -> f32 {
     for lane in 0..8 {
         eight[lane] = (lanes[lane] + lanes[lane + 8]) + (lanes[lane + 16] + lanes[lane + 24]);
     }
+    // Seeing through to the last additions, the compiler would work on two lanes at a time throughout.
+    let eight = std::hint::black_box(eight);
     ((eight[0] + eight[4]) + (eight[2] + eight[6])) + ((eight[1] + eight[5]) + (eight[3] + eight[7]))
 }
 
@@ -90,6 +109,13 @@ mod tests {
         for x in (-8000..8000).map(|step| step as f32 / 100.0) {
             assert!((super::exp(x) / x.exp() - 1.0).abs() < 1e-6, "at {x}");
         }
+    }
+
+    #[test]
+    fn vector_instructions_change_no_bit() {
+        let values: Vec<f32> = (0..1000).map(|step| (step as f32).sin() * 9.0).collect();
+        let sum = |values: &[f32]| super::sum_pairs(values, values, |x, _| super::exp(x));
+        assert_eq!(super::vectorised(|| sum(&values)), sum(std::hint::black_box(&values)));
     }
 
     #[test]

@@ -24,12 +24,16 @@ pub(super) struct Fixture {
 
 impl Fixture {
     pub fn new(changes: &[(&str, &str)]) -> Self {
+        Self::on("tiny", Dtype::F32, changes)
+    }
+
+    fn on(backbone: &str, dtype: Dtype, changes: &[(&str, &str)]) -> Self {
         let handful = [("data.train_scenes", "2"), ("data.train_counterworlds", "1"), ("data.train_questions", "1")];
         let config = Config::load("tiny").unwrap();
         let config = handful.iter().chain(changes).fold(config, |config, (key, value)| config.set(key, value).unwrap());
         let folder = tempfile::tempdir().unwrap();
         let dataset = Training::new(config.clone(), folder.path()).generate(&|_| ()).unwrap();
-        let backbone = Loaded::open("tiny", None, &Compute::cpu(Dtype::F32), &|_| ()).unwrap();
+        let backbone = Loaded::open(backbone, None, &Compute::cpu(dtype), &|_| ()).unwrap();
         Self { config, folder, dataset, backbone }
     }
 
@@ -142,6 +146,28 @@ fn the_answer_loss_of_a_group_is_the_source_weighted_mean_of_its_questions_alone
     };
     let mean = group.questions.iter().map(alone).sum::<f32>() / group.questions.len() as f32;
     assert_close(&[loss(&group)], &[mean], 1e-3);
+}
+
+#[test]
+fn an_update_on_groups_of_mixed_views_has_the_mean_loss_of_its_questions_one_at_a_time() {
+    let qwen = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/reference/qwen3_5");
+    let changes = [("lora.dropout", "0"), ("data.train_questions", "3")];
+    for (backbone, dtype) in [("tiny", Dtype::F32), (qwen, Dtype::F32), (qwen, Dtype::I16)] {
+        let mut fixture = Fixture::on(backbone, dtype, &changes);
+        let count = fixture.dataset.group_count(Split::Train);
+        fixture.config.train.answer_groups = count;
+        let groups: Vec<_> = (0..count).map(|index| fixture.dataset.group(Split::Train, index).unwrap()).collect();
+        assert!(groups.iter().any(|group| group.views.len() != groups[0].views.len()));
+
+        let (corpus, Networks { core, adapter, .. }) = (fixture.trainer().corpus, fixture.networks());
+        let mut alone = Vec::new();
+        for (group, question) in groups.iter().flat_map(|group| group.questions.iter().map(move |one| (group, one))) {
+            let single = QuestionGroup { questions: vec![question.clone()], ..group.clone() };
+            alone.extend(values(&answer_losses(&corpus, &single, &core, &adapter, false).unwrap()[0].1));
+        }
+        let together = fixture.train(Stage::Joint, 1).1[0].terms[&Term::Answer] as f32;
+        assert_close(&[together], &[alone.iter().sum::<f32>() / alone.len() as f32], 2e-4);
+    }
 }
 
 #[test]

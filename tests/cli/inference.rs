@@ -66,6 +66,24 @@ fn a_batch_answers_as_single_questions_do_and_goes_on_past_a_bad_row() {
 }
 
 #[test]
+fn a_batch_of_mixed_views_on_any_number_of_threads_gives_the_very_answers_of_single_questions() {
+    let desk = Desk::new();
+    let infer = format!("infer --native --backbone {} --max-new-tokens 4", crate::parity::toy("qwen3_5"));
+    let rows =
+        [("1.png 2.png", "Mugs?"), ("1.png 2.png", "Any bowls?"), ("2.png", "Mugs?"), ("3.png 1.png 2.png", "Cups?")];
+    let line =
+        |(views, question): (&str, _)| json!({"images": views.split(' ').collect::<Vec<_>>(), "question": question});
+    desk.write("q.jsonl", rows.map(|row| line(row).to_string()).join("\n"));
+    let batch = desk.command(&format!("{infer} --batch q.jsonl")).env("RAYON_NUM_THREADS", "5").output().unwrap();
+    let singles = rows.map(|(views, question)| {
+        let mut answer = desk.json(&format!("{infer} --view {views} --question '{question}'"));
+        answer["id"] = json!(null);
+        answer
+    });
+    assert_eq!(json_lines(&batch.stdout), singles);
+}
+
+#[test]
 fn bad_requests_name_their_cause() {
     let desk = Desk::with_run();
     desk.write("text.png", "no picture");

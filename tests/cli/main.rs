@@ -1,5 +1,6 @@
 //! The `worldflow` command, as its users run it.
 
+mod devices;
 mod formats;
 mod inference;
 mod parity;

@@ -1,5 +1,6 @@
 //! The backbones against transformers. The first run downloads SmolVLM-256M-Instruct, 513 MB.
 
+use safetensors::SafeTensors;
 use serde_json::{Value, json};
 
 use crate::{Desk, assert_same_generation, json_lines, kept};
@@ -7,7 +8,7 @@ use crate::{Desk, assert_same_generation, json_lines, kept};
 const SMOLVLM: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
 const QWENS: [&str; 2] = ["qwen3_5", "qwen3_vl"];
 
-fn toy(family: &str) -> String {
+pub fn toy(family: &str) -> String {
     format!("'{}'", kept("reference").join(family).display())
 }
 
@@ -54,6 +55,26 @@ fn the_tiny_preset_trains_on_both_qwens_and_its_export_answers_as_its_run() {
         let ask = |model| desk.json(&format!("infer --checkpoint {model} --view 1.png 2.png --max-new-tokens 4"));
         assert_eq!(ask("run"), ask("export"));
     }
+}
+
+#[test]
+fn stage_3_may_unfreeze_the_last_vision_blocks_which_export_as_peft_modules() {
+    let (desk, backbone) = (Desk::new(), toy("qwen3_vl"));
+    let train = |rest| format!("train --config tiny --backbone {backbone} --out run --max-steps 8 {rest}");
+    desk.fail(&train("--stage 1 --set train.unfrozen_vision_layers=4"), 1, "at most this backbone's 3");
+    desk.succeed(&train("--stage 1"));
+    desk.succeed(&train("--stage all --set train.unfrozen_vision_layers=2"));
+    desk.succeed("export checkpoint --checkpoint run --out export");
+    let peft: Value = serde_json::from_slice(&desk.read("export/adapter_config.json")).unwrap();
+    assert_eq!(peft["modules_to_save"], json!(["model.visual.blocks.1", "model.visual.blocks.2"]));
+
+    let ask = |model| desk.json(&format!("infer --checkpoint {model} --view 1.png --max-new-tokens 4"));
+    assert_eq!(ask("run"), ask("export"));
+    let adapter = desk.read("export/adapter_model.safetensors");
+    let lora =
+        SafeTensors::deserialize(&adapter).unwrap().tensors().into_iter().filter(|(name, _)| name.contains("lora"));
+    desk.write("export/adapter_model.safetensors", safetensors::serialize(lora, None).unwrap());
+    desk.fail("infer --checkpoint export --view 1.png", 1, "has 0 vision blocks, where 2 were trained");
 }
 
 #[test]
