@@ -6,7 +6,15 @@ use crate::weights::Weights;
 
 pub(super) const CONFIG: ModelConfig =
     ModelConfig { width: 16, heads: 2, view_tokens: 6, slots: 5, subset_tokens: 4, view_pixels: 0, feature_layer: 0 };
-const BACKBONE: Dimensions = Dimensions { patch_width: 8, vision_layers: 1, language_width: 12, context_length: 1 };
+const BACKBONE: Dimensions = Dimensions {
+    patch_width: 8,
+    vision_layers: 1,
+    vision_heads: 1,
+    patch_side: 16,
+    token_side: 32,
+    language_width: 12,
+    context_length: 1,
+};
 
 pub(super) fn random<T>(network: impl Fn(&Scope) -> T) -> T {
     let device = Device::flex();

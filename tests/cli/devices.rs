@@ -11,7 +11,9 @@ const ASK: &str = "--view 3.png --question 'How many mugs?' --max-new-tokens 3";
 fn trained(desk: &Desk, run: &str, compute: &str) -> (Vec<Value>, Value) {
     // A step that is too small to matter, since Adam's first follows the sign of a gradient that may be all rounding.
     let slow = (1..=3).map(|stage| format!("--set train.stage{stage}.learning_rate=1e-7 ")).collect::<String>();
-    let brief = format!("--max-steps 1 --set train.dev_examples=0 --set train.answer_groups=1 {slow}");
+    // Contrasting worlds that all but coincide would magnify rounding too.
+    let steady = format!("{slow} --set train.contrast_worlds=false");
+    let brief = format!("--max-steps 1 --set train.dev_examples=0 --set train.answer_groups=1 {steady}");
     desk.succeed(&format!(
         "train --stage all --config tiny --backbone {} --out {run} {brief} {compute}",
         toy("qwen3_5")

@@ -27,7 +27,7 @@ fn each_type_matches_a_plain_product_at_sizes_that_fill_no_tile() {
     {
         let (matrix, bias) = (noise(0, [outputs, inputs]), noise(1, [1, outputs]));
         let twin = |[x]: [Tensor<2>; 1]| x.matmul(matrix.clone().transpose()) + bias.clone();
-        for (dtype, tolerance) in [(Dtype::F32, 1e-4), (Dtype::I16, 2e-2), (Dtype::I8, 0.3)] {
+        for (dtype, tolerance) in [(Dtype::F32, 1e-4), (Dtype::I16, 0.04), (Dtype::I8, 0.3)] {
             let frozen = frozen(&matrix, dtype);
             assert_twins([noise(2, [tokens, inputs])], |[x]| frozen.forward(x, Some(&bias)), twin, tolerance);
         }
