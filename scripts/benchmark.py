@@ -3,7 +3,8 @@
     python scripts/benchmark.py target/release/worldflow [--rounds 3] [--only process smolvlm stage3 qwen]
 
 Each figure is the median of all rounds, with the least and the most. transformers runs in f32 and in bf16, and each
-row takes the faster. Where bf16 products are under half as fast as f32's, only decoding is tried in bf16.
+row takes the faster. Where bf16 products are under half as fast as f32's, only decoding and
+memory are measured in bf16. transformers has no 8-bit weights in any row.
 """
 
 import argparse
@@ -79,7 +80,7 @@ def phases(binary: Path, dtypes: list[str], name: str, backbone: object, views: 
         yield from ((f"{name}{PHASES[key]}", who, result[key]) for key in PHASES if key in result)
     if backbone == SMOLVLM:
         results["ours"] = run([binary, "bench", *shared, "--json", "--dtype", "i8"]).output
-        yield from (("decoding with 8-bit weights, s a token", who, each["decode"]) for who, each in results.items())
+        yield from (("decoding, ours in 8 bits, s a token", who, each["decode"]) for who, each in results.items())
 
 
 def stage3(binary: Path, dtypes: list[str], folder: Path) -> Samples:
@@ -131,9 +132,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for part in arguments.only:
             table: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-            for _ in range(arguments.rounds):
+            for number in range(arguments.rounds):
                 if part == "process":
-                    samples = process(binary, dtypes)
+                    samples = process(binary, dtypes if number else ["float32", "bfloat16"])
                 elif part == "smolvlm":
                     samples = phases(binary, dtypes, "", SMOLVLM, PICTURES)
                 else:

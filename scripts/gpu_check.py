@@ -9,6 +9,7 @@ timed only on a GPU that PyTorch has, and memory is read only from NVIDIA's. It 
 """
 
 import argparse
+import importlib.util
 import json
 import statistics
 import subprocess
@@ -80,6 +81,8 @@ def compare_speed(binary: Path, backbone: str, folder: Path, device: str) -> Non
     if torch.cuda.is_available():
         peer = [*PEER, "phases", *shared, "--device", "cuda", "--dtype", "bfloat16"]
         columns["transformers, bf16"] = run(peer, watch_gpu=True)
+        if importlib.util.find_spec("fla") is None:
+            print("\nflash-linear-attention is not installed, so transformers runs any delta rule in plain PyTorch")
 
     print(f"\n| {ours.output['device']}, {ours.output['prompt_tokens']} prompt tokens | {' | '.join(columns)} |")
     print("|---" * (len(columns) + 1) + "|")

@@ -1,20 +1,26 @@
 """Runs a command, and measures its time and its peak memory."""
 
 import json
-import os
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import threading
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 PEER = [sys.executable, str(Path(__file__).with_name("peer.py"))]
+
+# A process inherits the peak memory of the one that starts it, so a small one must come between.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+sys.exit(status != 0)
+"""
 
 
 @dataclass
@@ -34,7 +40,7 @@ def gpu_memory_in_use() -> int:
 
 
 def run(command: Sequence[object], watch_gpu: bool = False) -> Measured:
-    """The command must print JSON and succeed."""
+    """The command must succeed, and its first line must be JSON."""
     readings = [gpu_memory_in_use()] if watch_gpu and shutil.which("nvidia-smi") else []
     finished = threading.Event()
 
@@ -42,20 +48,16 @@ def run(command: Sequence[object], watch_gpu: bool = False) -> Measured:
         while readings and not finished.wait(0.25):
             readings.append(gpu_memory_in_use())
 
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
-        threading.Thread(target=watch, daemon=True).start()
-        start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=messages)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        finished.set()
-        output.seek(0)
-        messages.seek(0)
-        if status != 0:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{messages.read()}")
-        memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        gpu_memory = max(readings) - readings[0] if readings else None
-        return Measured(json.load(output), messages.read(), seconds, memory, gpu_memory)
+    threading.Thread(target=watch, daemon=True).start()
+    words = [str(word) for word in command]
+    process = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *words], capture_output=True, text=True)
+    finished.set()
+    if process.returncode != 0:
+        sys.exit(f"{' '.join(words)} failed:\n{process.stderr}")
+    first, *_, last = process.stdout.splitlines()
+    seconds, memory = last.split()
+    gpu_memory = max(readings) - readings[0] if readings else None
+    return Measured(json.loads(first), process.stderr, float(seconds), int(memory), gpu_memory)
 
 
 def spread(values: Sequence[float]) -> str:

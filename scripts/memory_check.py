@@ -18,7 +18,7 @@ from random_qwen import write_published
 
 # With this seed, the step's group has five views and the reference picture.
 SETTINGS = {
-    "seed": 0,
+    "seed": 6,
     "data.train_scenes": 1,
     "data.train_views": 5,
     "data.train_questions": 4,

@@ -146,7 +146,7 @@ fn differences(left: &Table, right: &Table) -> Vec<String> {
         }
         (value, other) => Vec::from_iter((other != Some(value)).then(|| key.clone())),
     });
-    keys.collect()
+    keys.chain(right.keys().filter(|key| !left.contains_key(*key)).cloned()).collect()
 }
 
 #[cfg(test)]
@@ -171,6 +171,13 @@ mod tests {
         let config = load("base = 'tiny'\n[train.stage2]\nsteps = 77").unwrap();
         assert_eq!(config.differences(&Config::load("tiny").unwrap()), ["train.stage2.steps"]);
         assert_eq!(config, Config::load("tiny").unwrap().set("train.stage2.steps", "77").unwrap());
+    }
+
+    #[test]
+    fn a_setting_that_only_one_side_writes_is_a_difference() {
+        let (key, plain) = ("train.unfrozen_vision_layers", Config::load("tiny").unwrap());
+        let changed = plain.clone().set(key, "1").unwrap();
+        assert_eq!([plain.differences(&changed), changed.differences(&plain)], [[key], [key]]);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use half::bf16;
 use image::RgbImage;
 
 use super::{Adapter, Backbone, Loaded, Optics, ViewFeatures};
+use crate::compute::Dtype;
 use crate::error::Result;
 use crate::files::checksum;
 use crate::tensors::{floats, values};
@@ -64,7 +65,8 @@ impl<'a> FeatureCache<'a> {
     fn path(&self, image: &RgbImage) -> PathBuf {
         let (Optics { pixels, layer }, backbone) = (self.optics, &self.backbone.identity.fingerprint);
         let (size, dtype) = (image.dimensions(), self.backbone.compute.dtype.of_vision());
-        let key = format!("{} {size:?} {pixels:?} {layer:?} {backbone} {dtype}", checksum(image));
+        let key = format!("{} {size:?} {pixels:?} {layer:?} {backbone} bf16", checksum(image));
+        let key = if dtype == Dtype::F32 { key } else { format!("{key} from {dtype}") };
         let name = checksum(key.as_bytes());
         self.folder.join(&name[..2]).join(&name[2..]).with_extension("safetensors")
     }

@@ -26,10 +26,18 @@ pub(crate) struct Chat {
     templates: Environment<'static>,
     markup: Markup,
     stop_tokens: Vec<TokenId>,
+    /// The rows of the embeddings, which a tokenizer may outnumber.
+    vocabulary: usize,
 }
 
 impl Chat {
-    pub fn new(tokenizer: Tokenizer, template: String, markup: Markup, stop_tokens: Vec<TokenId>) -> Result<Self> {
+    pub fn new(
+        tokenizer: Tokenizer,
+        template: String,
+        markup: Markup,
+        stop_tokens: Vec<TokenId>,
+        vocabulary: usize,
+    ) -> Result<Self> {
         let mut templates = Environment::new();
         templates
             .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().map_err(bad_template)?);
@@ -38,12 +46,16 @@ impl Chat {
             Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
         });
         templates.add_template_owned("chat", template).map_err(bad_template)?;
-        Ok(Self { tokenizer, templates, markup, stop_tokens })
+        Ok(Self { tokenizer, templates, markup, stop_tokens, vocabulary })
     }
 
     pub fn encode(&self, text: &str) -> Result<Vec<TokenId>> {
         let encoding = self.tokenizer.encode(text, false);
-        Ok(encoding.map_err(|error| Error::Request(format!("cannot tokenize {text:?}: {error}")))?.get_ids().to_vec())
+        let encoding = encoding.map_err(|error| Error::Request(format!("cannot tokenize {text:?}: {error}")))?;
+        match encoding.get_ids().iter().zip(encoding.get_tokens()).find(|(id, _)| **id as usize >= self.vocabulary) {
+            Some((id, token)) => Err(Error::Model(format!("the backbone has no embedding for token {id}, {token}"))),
+            None => Ok(encoding.get_ids().to_vec()),
+        }
     }
 
     pub fn decode(&self, ids: &[TokenId]) -> Result<String> {

@@ -132,7 +132,7 @@ impl Loaded {
 }
 
 /// Reads the tokenizer, the chat template and every stop token that the files name.
-pub(super) fn read_chat(files: &ModelFiles, markup: Markup) -> Result<Chat> {
+pub(super) fn read_chat(files: &ModelFiles, markup: Markup, vocabulary: usize) -> Result<Chat> {
     let tokenizer = Tokenizer::from_file(files.path("tokenizer.json")).in_file(files.path("tokenizer.json"))?;
     let optional = |name| if files.has(name) { files.json(name) } else { Ok(Value::Null) };
     let (settings, generation) = (optional("tokenizer_config.json")?, optional("generation_config.json")?);
@@ -156,5 +156,5 @@ pub(super) fn read_chat(files: &ModelFiles, markup: Markup) -> Result<Chat> {
             "names no stop token in generation_config.json or tokenizer_config.json",
         ));
     }
-    Chat::new(tokenizer, template, markup, stop_tokens)
+    Chat::new(tokenizer, template, markup, stop_tokens, vocabulary)
 }

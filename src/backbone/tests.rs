@@ -255,6 +255,15 @@ fn an_answer_continues_the_inference_prompt_and_ends_in_a_stop_token() {
 }
 
 #[test]
+fn a_token_that_has_no_embedding_is_named() {
+    let files = super::hub::ModelFiles::find(reference("qwen3_5").to_str().unwrap(), None, &|_| ()).unwrap();
+    let markup = super::chat::Markup { placeholder: "", opening: "", closing: "", stops: &[] };
+    let chat = super::load::read_chat(&files, markup, 264).unwrap();
+    assert_eq!(chat.encode("<think>").unwrap(), [263]);
+    assert!(chat.encode("</think>").unwrap_err().to_string().contains("no embedding for token 264, </think>"));
+}
+
+#[test]
 fn the_cache_gives_the_features_of_inference_and_mends_a_damaged_entry() {
     let (backbone, folder) = (tiny(), tempfile::tempdir().unwrap());
     let optics = |layer| Optics { pixels: Some(128 * 64), layer: Some(layer) };

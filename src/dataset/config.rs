@@ -86,6 +86,20 @@ impl Default for DataConfig {
     }
 }
 
+/// The settings of a [`DataConfig`] that decide how large a training example can be.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+pub(crate) struct Extent {
+    pub train_views: usize,
+    pub questions_per_group: usize,
+    pub scene: ViewSize,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+pub(crate) struct ViewSize {
+    pub width: u32,
+    pub height: u32,
+}
+
 /// The seen scenes of a split or its unseen ones, and their quota.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Quota {
@@ -108,6 +122,11 @@ impl SplitSize {
 }
 
 impl DataConfig {
+    pub fn extent(&self) -> Extent {
+        let scene = ViewSize { width: self.scene.width, height: self.scene.height };
+        Extent { train_views: self.train_views, questions_per_group: self.questions_per_group, scene }
+    }
+
     /// Names the first setting that is out of range.
     pub fn validate(&self) -> Result<()> {
         const MANY: usize = 1_000_000;

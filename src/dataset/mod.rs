@@ -17,7 +17,7 @@ mod split;
 pub(crate) mod tests;
 
 pub use builder::Generating;
-pub(crate) use config::DataConfig;
+pub(crate) use config::{DataConfig, Extent};
 pub(crate) use generate::generate;
 pub(crate) use reader::Dataset;
 pub(crate) use records::{

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::manifest::{ASSETS_SHARD, Kind, Manifest};
 use super::sampling::{self, MAX_VIEWS};
 use super::shard::{self, record_file};
-use super::{AssetRecord, CounterworldRecord, DataConfig, ImageKey, Question, QuestionGroup, SceneRecord, Split};
+use super::{AssetRecord, CounterworldRecord, Extent, ImageKey, Question, QuestionGroup, SceneRecord, Split};
 use crate::error::{Error, InFile, Result};
 use crate::evidence::{Grade, ViewSet};
 use crate::files::checksum;
@@ -22,7 +22,7 @@ use crate::random::Rng;
 #[derive(Debug, Default)]
 pub(crate) struct Dataset {
     folder: PathBuf,
-    config: DataConfig,
+    extent: Extent,
     categories: Vec<Noun>,
     /// The checksums of each split's shards, joined.
     checksums: BTreeMap<Split, String>,
@@ -62,9 +62,9 @@ impl Dataset {
         shards.extend(Some((None, folder.join(ASSETS_SHARD))).filter(|(_, path)| is_begun(path)));
         let indexes: Vec<_> = shards.par_iter().map(|(_, path)| shard::index(path)).collect();
 
-        let config = serde_json::from_value(manifest.config).in_file(Manifest::path(folder))?;
+        let extent = serde_json::from_value(manifest.config).in_file(Manifest::path(folder))?;
         let mut dataset =
-            Self { folder: folder.to_owned(), config, categories: manifest.categories, ..Self::default() };
+            Self { folder: folder.to_owned(), extent, categories: manifest.categories, ..Self::default() };
         for ((place, path), index) in shards.into_iter().zip(indexes) {
             let shard::Index { sha256, files } = index?;
             let ids = files.iter().filter_map(|(name, _)| name.strip_suffix(".json").map(str::to_owned));
@@ -80,9 +80,8 @@ impl Dataset {
         Ok(dataset)
     }
 
-    /// What it was generated with.
-    pub fn config(&self) -> &DataConfig {
-        &self.config
+    pub fn extent(&self) -> Extent {
+        self.extent
     }
 
     /// The singular name of each category.

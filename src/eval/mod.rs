@@ -208,6 +208,8 @@ impl Evaluation {
         let mut essence = model.clone();
         if let Some(fields) = essence.as_object_mut() {
             fields.retain(|name, _| !["checkpoint", "backbone", "revision", "predictions"].contains(&name.as_str()));
+            // Nor does rounding make another model, short of 8-bit weights.
+            fields.get_mut("dtype").filter(|dtype| **dtype != "i8").into_iter().for_each(|dtype| *dtype = "f32".into());
         }
         Provenance {
             version: env!("CARGO_PKG_VERSION").to_owned(),

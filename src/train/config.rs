@@ -50,10 +50,10 @@ pub(crate) struct TrainConfig {
     #[serde(default)]
     pub recompute: bool,
     /// How many of the vision tower's last blocks the answer updates of stage 3 train, at the LoRA's rate.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub unfrozen_vision_layers: usize,
     /// The memory that training may take, in GB. Zero is all that the device has.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub memory_gb: f64,
     /// The time between saves.
     pub save_seconds: f64,
@@ -76,6 +76,11 @@ pub(crate) struct Cycle {
     pub answers: u16,
     pub scenes: u16,
     pub worlds: u16,
+}
+
+/// `eval` knows a checkpoint by a hash that covers its config, which a setting that it never had must not change.
+fn is_zero<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl TrainConfig {

@@ -1,12 +1,15 @@
 //! Estimates the peak memory of training before anything large is loaded or generated, and refuses a run that cannot
 //! fit. `docs/devices.md` compares the estimate with measured peaks.
 
+use std::fmt;
+
 use super::curriculum::{Stage, Update};
 use super::networks::Networks;
+use super::run::Run;
 use crate::backbone::Loaded;
 use crate::compute::gigabytes;
 use crate::config::Config;
-use crate::dataset::DataConfig;
+use crate::dataset::Extent;
 use crate::error::{Error, Result};
 use crate::model::MAX_VIEWS;
 use crate::progress::{Event, Progress};
@@ -33,7 +36,7 @@ struct Rates {
     patch: f64,
 }
 
-const CPU: Rates = Rates { base: 0.25e9, edge: 1.5, score: 0.0, patch: 40.0 };
+const CPU: Rates = Rates { base: 0.25e9, edge: 1.25, score: 0.0, patch: 40.0 };
 const GPU: Rates = Rates { base: 1e9, edge: 4.0, score: 3.0, patch: 60.0 };
 
 /// In bytes.
@@ -51,48 +54,57 @@ impl Estimate {
     }
 }
 
+impl fmt::Display for Estimate {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [frozen, trained, working] = [self.frozen, self.trained, self.working].map(|part| gigabytes(part as u64));
+        write!(formatter, "training needs about {} of memory: ", gigabytes(self.total()))?;
+        write!(formatter, "{frozen} for the backbone, {trained} for what is trained and {working} to work in")
+    }
+}
+
+/// `given` is the extent of the data, unless it is to be generated from `config`.
 pub(super) fn check(
     config: &Config,
-    data: &DataConfig,
+    given: Option<Extent>,
     backbone: &Loaded,
+    run: &Run,
     plan: &[(Stage, usize)],
     progress: Progress,
 ) -> Result<()> {
-    let stages = plan.iter().filter(|(_, steps)| *steps > 0);
-    let updates: Vec<Update> = stages.flat_map(|(stage, _)| stage.cycle(config.train.cycle)).collect();
-    let needed = estimate(config, data, backbone, &updates)?;
-    let [frozen, trained, working] = [needed.frozen, needed.trained, needed.working].map(|part| gigabytes(part as u64));
-    let summary = format!(
-        "training needs about {} of memory: {frozen} for the backbone, {trained} for what is trained and {working} to work in",
-        gigabytes(needed.total())
-    );
-    let (limit, source) = match config.train.memory_gb {
-        0.0 => (backbone.compute.memory(), format!("the {} has", backbone.compute.name())),
-        limit => (Some((limit * 1e9) as u64), "train.memory_gb allows".to_owned()),
+    let made = |stage| run.latest.as_ref().filter(|(latest, _)| *latest == stage).map_or(0, |(_, note)| note.step);
+    let unfinished = plan.iter().filter(|&&(stage, steps)| steps > made(stage));
+    let updates: Vec<Update> = unfinished.flat_map(|(stage, _)| stage.cycle(config.train.cycle)).collect();
+    let extent = |config: &Config| given.unwrap_or(config.data.extent());
+    let needed = estimate(config, extent(config), backbone, &updates)?;
+    let (summary, name) = (needed.to_string(), backbone.compute.name());
+    let (limit, source) = match (config.train.memory_gb, backbone.compute.memory()) {
+        (0.0, Some(memory)) => (memory, format!("the {name} has")),
+        (0.0, None) => (u64::MAX, String::new()),
+        (limit, _) => ((limit * 1e9) as u64, "train.memory_gb allows".to_owned()),
     };
-    let Some(limit) = limit.filter(|&limit| limit < needed.total()) else {
-        progress(Event::Notice(summary));
+    if needed.total() <= limit {
+        let unknown = if limit == u64::MAX { format!("; {name} does not say how much it has") } else { String::new() };
+        progress(Event::Notice(summary + &unknown));
         return Ok(());
-    };
+    }
 
-    let mut advice = String::new();
-    for (key, value) in savings(config, data) {
+    let mut refusal = format!("{summary}, and {source} {}. ", gigabytes(limit));
+    refusal += "Use a smaller backbone or another device, or raise train.memory_gb to try anyway.";
+    for (key, value) in savings(config, extent(config)) {
         let smaller = config.clone().set(key, &value)?;
-        let data = if key.starts_with("data.") { &smaller.data } else { data };
-        let total = estimate(&smaller, data, backbone, &updates)?.total();
+        let total = estimate(&smaller, extent(&smaller), backbone, &updates)?.total();
         if total < needed.total() - needed.total() / 50 {
-            advice += &format!("\n  --set {key}={value} needs {}", gigabytes(total));
+            let fresh = if run.check_config(&smaller).is_ok() { "" } else { ", in a new run" };
+            refusal += &format!("\n  --set {key}={value} needs {}{fresh}", gigabytes(total));
         }
     }
-    Err(Error::Device(format!(
-        "{summary}, and {source} {}. Use a smaller backbone or another device, or raise train.memory_gb to try anyway.{advice}",
-        gigabytes(limit)
-    )))
+    Err(Error::Device(refusal))
 }
 
 /// Settings that may take less memory, first those that change no result.
-fn savings(config: &Config, data: &DataConfig) -> [(&'static str, String); 6] {
-    let pixels = config.model.optics().pixels.unwrap_or(u32::MAX).min((data.scene.width * data.scene.height) as u32);
+fn savings(config: &Config, data: Extent) -> [(&'static str, String); 6] {
+    let pixels =
+        config.model.optics().pixels.unwrap_or(u32::MAX).min(data.scene.width.saturating_mul(data.scene.height));
     [
         ("train.recompute", true.to_string()),
         ("train.workers", 1.to_string()),
@@ -103,19 +115,20 @@ fn savings(config: &Config, data: &DataConfig) -> [(&'static str, String); 6] {
     ]
 }
 
-fn estimate(config: &Config, data: &DataConfig, loaded: &Loaded, updates: &[Update]) -> Result<Estimate> {
+fn estimate(config: &Config, data: Extent, loaded: &Loaded, updates: &[Update]) -> Result<Estimate> {
     let (backbone, train) = (&*loaded.model, &config.train);
     let (sizes, decoder) = (backbone.dimensions(), backbone.decoder().sizes());
     let rates = if loaded.compute.gpu.is_some() { GPU } else { CPU };
     let answers = updates.contains(&Update::Answers);
 
-    let size = [data.scene.width, data.scene.height].map(|side| side as u32);
+    let size = [data.scene.width, data.scene.height];
     let area: usize = backbone.fit(size, config.model.optics()).iter().map(|&side| side as usize).product();
     let (patches, view_tokens) = (area / sizes.patch_side.pow(2), area / sizes.token_side.pow(2));
     let for_characters =
         backbone.chat().encode(SAMPLE)?.len() as f64 / SAMPLE.len() as f64 * data.questions_per_group as f64;
     // The reference picture follows the views.
-    let (views, subsets) = (MAX_VIEWS + 1, (1 << MAX_VIEWS) - 1);
+    let seen = data.train_views.min(MAX_VIEWS);
+    let (views, subsets) = (seen + 1, (1 << seen) - 1);
     let tokens = (views * view_tokens + subsets * config.model.subset_tokens) as f64
         + (QUESTION + ANSWER) as f64 * for_characters;
 
@@ -133,12 +146,12 @@ fn estimate(config: &Config, data: &DataConfig, loaded: &Loaded, updates: &[Upda
         false => blocks,
     };
     let example = |update: &Update| match update {
-        Update::Scenes => (core + evidence(MAX_VIEWS), train.stage1.batch.max(train.stage3.batch)),
+        Update::Scenes => (core + evidence(seen), train.stage1.batch.max(train.stage3.batch)),
         Update::Worlds => (core + evidence(WORLD_VIEWS) / 4.0, train.stage2.batch.max(train.stage3.batch)),
         Update::Answers => {
             let logits = 3.0 * ANSWER as f64 * for_characters * decoder.vocabulary as f64;
             let vision = (views * unfrozen) as f64 * vision_block;
-            (learning + evidence(MAX_VIEWS) + language + logits + vision, train.answer_groups)
+            (learning + evidence(seen) + language + logits + vision, train.answer_groups)
         }
     };
     let workers = train.workers.min(rayon::current_num_threads());

@@ -116,7 +116,7 @@ impl Training {
         let given = self.data.as_ref().map(|folder| std::path::absolute(folder).in_file(folder)).transpose()?;
         let data = given.or_else(|| run.record.as_ref()?.data.clone());
         let given = data.as_ref().map(Dataset::open).transpose()?;
-        memory::check(config, given.as_ref().map_or(&config.data, Dataset::config), &backbone, &plan, progress)?;
+        memory::check(config, given.as_ref().map(Dataset::extent), &backbone, &run, &plan, progress)?;
         let dataset = given.map_or_else(|| self.generate(progress), Ok)?;
         let data_digest = dataset.digest(Split::Train);
         if run.record.as_ref().is_some_and(|record| record.data_digest != data_digest) {

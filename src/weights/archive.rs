@@ -132,6 +132,7 @@ impl Stored {
     }
 
     fn place(&self, elements: Range<usize>) -> Range<usize> {
+        assert!(elements.end <= self.elements(), "the next tensor's bytes follow");
         let size = self.dtype.bitsize() / 8;
         self.start + elements.start * size..self.start + elements.end * size
     }

@@ -19,7 +19,7 @@ pub(in crate::backbone) enum Dialect {
 pub(in crate::backbone) struct DecoderConfig {
     pub hidden_size: usize,
     pub max_position_embeddings: usize,
-    pub(super) vocab_size: usize,
+    pub vocab_size: usize,
     pub(super) intermediate_size: usize,
     pub(super) num_hidden_layers: usize,
     pub(super) num_attention_heads: usize,

@@ -62,7 +62,7 @@ pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute, dia
         (VisionModel::new(&scope.at("model.visual"), vision), decoder)
     };
     let ((vision, decoder), matrices) = archive.build(compute, networks).in_file(&files.folder)?;
-    let (preprocessor, chat) = (files.json("preprocessor_config.json")?, read_chat(files, MARKUP)?);
+    let (preprocessor, chat) = (files.json("preprocessor_config.json")?, read_chat(files, MARKUP, text.vocab_size)?);
     Ok((Box::new(Qwen { config, preprocessor, chat, vision, decoder, device: compute.device.clone() }), matrices))
 }
 

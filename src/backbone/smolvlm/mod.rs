@@ -75,7 +75,8 @@ pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute) -> 
     let config: Config = files.json("config.json")?;
     config.text_config.check(Dialect::Llama).and(config.vision_config.check()).in_file(files.path("config.json"))?;
     let (network, matrices) = archive.build(compute, |scope| Network::new(scope, &config)).in_file(&files.folder)?;
-    let (preprocessor, chat) = (files.json("preprocessor_config.json")?, read_chat(files, MARKUP)?);
+    let (preprocessor, chat) =
+        (files.json("preprocessor_config.json")?, read_chat(files, MARKUP, config.text_config.vocab_size)?);
     Ok((Box::new(SmolVlm { config, preprocessor, chat, network, device: compute.device.clone() }), matrices))
 }
 

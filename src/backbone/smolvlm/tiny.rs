@@ -44,7 +44,7 @@ pub(in crate::backbone) fn tiny(compute: &Compute) -> Result<(Built, Archive)> {
     let model = SmolVlm {
         network,
         preprocessor: serde_json::from_value(preprocessor).expect("the settings above are complete"),
-        chat: Chat::new(byte_tokenizer(), TEMPLATE.to_owned(), MARKUP, vec![256])?,
+        chat: Chat::new(byte_tokenizer(), TEMPLATE.to_owned(), MARKUP, vec![256], config.text_config.vocab_size)?,
         device: compute.device.clone(),
         config,
     };
