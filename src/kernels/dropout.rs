@@ -10,7 +10,7 @@ pub(crate) fn dropout(x: Tensor<2>, rate: f32, key: u32) -> Tensor<2> {
     Dropout { key, threshold: (f64::from(rate) * f64::from(u32::MAX)) as u32, gain: 1.0 / (1.0 - rate) }.apply([x])
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 struct Dropout {
     key: u32,
     threshold: u32,
@@ -21,13 +21,6 @@ impl Dropout {
     #[inline(always)]
     fn row_key(&self, row: usize) -> u32 {
         mix(self.key ^ mix(row as u32))
-    }
-
-    /// The factor of each column in one row.
-    #[inline(always)]
-    fn factors(&self, row: usize) -> impl Fn(usize) -> f32 {
-        let row_key = self.row_key(row);
-        move |column| if mix(row_key.wrapping_add(column as u32)) < self.threshold { 0.0 } else { self.gain }
     }
 }
 
@@ -63,9 +56,10 @@ impl Kernel<1> for Dropout {
 
     #[inline(always)]
     fn forward(&self, row: usize, [x]: [&[f32]; 1], output: &mut [f32]) {
-        let factor = self.factors(row);
+        let (Self { threshold, gain, .. }, row_key) = (*self, self.row_key(row));
         for (column, (output, x)) in output.iter_mut().zip(x).enumerate() {
-            *output = x * factor(column);
+            let is_kept = mix(row_key.wrapping_add(column as u32)) >= threshold;
+            *output = x * f32::from_bits(gain.to_bits() * u32::from(is_kept));
         }
     }
 

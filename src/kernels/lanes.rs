@@ -77,13 +77,22 @@ pub(super) fn sum_pairs(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> 
 
 #[inline(always)]
 pub(super) fn total(lanes: [f32; LANES]) -> f32 {
+    // Seeing through to the last additions, the compiler would work on two lanes at a time throughout.
+    total_of_eight(std::hint::black_box(to_eight(lanes)))
+}
+
+#[inline(always)]
+pub(super) fn to_eight(lanes: [f32; LANES]) -> [f32; 8] {
     let mut eight = [0.0; 8];
     for lane in 0..8 {
         eight[lane] = (lanes[lane] + lanes[lane + 8]) + (lanes[lane + 16] + lanes[lane + 24]);
     }
-    // Seeing through to the last additions, the compiler would work on two lanes at a time throughout.
-    let eight = std::hint::black_box(eight);
-    ((eight[0] + eight[4]) + (eight[2] + eight[6])) + ((eight[1] + eight[5]) + (eight[3] + eight[7]))
+    eight
+}
+
+#[inline(always)]
+pub(super) fn total_of_eight([a, b, c, d, e, f, g, h]: [f32; 8]) -> f32 {
+    ((a + b) + (c + d)) + ((e + f) + (g + h))
 }
 
 #[inline(always)]

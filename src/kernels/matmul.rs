@@ -34,10 +34,14 @@ impl<'a> View<'a> {
         &self.values[row * self.strides[0]..][..self.shape[1]]
     }
 
-    /// `self * other`, row by row.
-    pub fn times(self, other: View) -> Vec<f32> {
-        let mut product = vec![0.0; self.shape[0] * other.shape[1]];
-        multiply(&mut product, self, other, false);
+    /// `self * other`, row by row, where `other` is some `parts` of the columns of `all`, side by side.
+    pub fn times_columns(self, all: View, parts: &[Range<usize>]) -> Vec<f32> {
+        let columns = parts.iter().map(Range::len).sum();
+        let (mut product, mut start) = (vec![0.0; self.shape[0] * columns], 0);
+        for part in parts {
+            multiply(&mut product[start..], columns, self, all.columns(part.clone()), false);
+            start += part.len();
+        }
         product
     }
 
@@ -48,12 +52,18 @@ impl<'a> View<'a> {
 
 /// `sum += left * right`, where `sum` runs row by row.
 pub(super) fn add_product(sum: &mut [f32], left: View, right: View) {
-    multiply(sum, left, right, true);
+    multiply(sum, right.shape[1], left, right, true);
 }
 
-fn multiply(out: &mut [f32], left: View, right: View, add: bool) {
+/// The rows of `out` are `stride` apart.
+fn multiply(out: &mut [f32], stride: usize, left: View, right: View, add: bool) {
     let ([rows, depth], [right_rows, columns]) = (left.shape, right.shape);
-    assert!(rows * depth * columns > 0 && depth == right_rows && out.len() == rows * columns);
+    assert!(
+        rows * depth * columns > 0
+            && depth == right_rows
+            && columns <= stride
+            && (rows - 1) * stride + columns <= out.len()
+    );
     assert!(left.is_in_bounds() && right.is_in_bounds());
     let ([left_down, left_across], [right_down, right_across]) =
         (left.strides.map(usize::cast_signed), right.strides.map(usize::cast_signed));
@@ -66,7 +76,7 @@ fn multiply(out: &mut [f32], left: View, right: View, add: bool) {
             depth,
             out.as_mut_ptr(),
             1,
-            columns.cast_signed(),
+            stride.cast_signed(),
             add,
             left.values.as_ptr(),
             left_across,
@@ -96,7 +106,7 @@ mod tests {
         let expected = left.clone().slice([2..9, 3..14]).matmul(right.clone().narrow(0, 5, 19).transpose()) * 2.0;
         let (left, right) = (values(&left), values(&right));
         let (left, right) = (View::new(&left, 20).rows(2..9).columns(3..14), View::new(&right, 11).rows(5..24));
-        let mut sum = left.times(right.transpose());
+        let mut sum = left.times_columns(right.transpose(), &[0..4, 4..19]);
         add_product(&mut sum, left, right.transpose());
         assert_close(&sum, &values(&expected), 1e-5);
     }

@@ -28,16 +28,18 @@ const WORLD_VIEWS: usize = 18;
 struct Rates {
     /// In bytes: the program, its buffers and the allocator's slack.
     base: f64,
-    /// For each input and output of a projection, for each token.
-    edge: f64,
+    /// For each token and each input and output of a projection: those kept for the backward pass, and those that come
+    /// and go within one block.
+    kept: f64,
+    passing: f64,
     /// For each attention score.
     score: f64,
     /// For each of a patch's features, in each vision block that is trained.
     patch: f64,
 }
 
-const CPU: Rates = Rates { base: 0.25e9, edge: 1.25, score: 0.0, patch: 40.0 };
-const GPU: Rates = Rates { base: 1e9, edge: 4.0, score: 3.0, patch: 60.0 };
+const CPU: Rates = Rates { base: 0.25e9, kept: 0.7, passing: 0.55, score: 0.0, patch: 40.0 };
+const GPU: Rates = Rates { base: 1e9, kept: 2.5, passing: 1.5, score: 3.0, patch: 60.0 };
 
 /// In bytes.
 struct Estimate {
@@ -139,12 +141,10 @@ fn estimate(config: &Config, data: Extent, loaded: &Loaded, updates: &[Update]) 
     let evidence = |views: usize| (views * patches * (3 * sizes.patch_width + 8 * config.model.width)) as f64;
     let vision_block = rates.patch * (patches * sizes.patch_width) as f64
         + rates.score * (sizes.vision_heads * patches * patches) as f64;
-    let blocks =
-        rates.edge * tokens * decoder.edges as f64 + rates.score * tokens * tokens * decoder.attention_heads as f64;
-    let language = match train.recompute {
-        true => blocks / decoder.layers as f64 + tokens * (decoder.layers * sizes.language_width) as f64,
-        false => blocks,
-    };
+    let (edges, layers) = (tokens * decoder.edges as f64, decoder.layers as f64);
+    let kept = rates.kept * edges + rates.score * tokens * tokens * decoder.attention_heads as f64;
+    let kept = if train.recompute { kept / layers + tokens * layers * sizes.language_width as f64 } else { kept };
+    let language = kept + rates.passing * edges / layers;
     let example = |update: &Update| match update {
         Update::Scenes => (core + evidence(seen), train.stage1.batch.max(train.stage3.batch)),
         Update::Worlds => (core + evidence(WORLD_VIEWS) / 4.0, train.stage2.batch.max(train.stage3.batch)),

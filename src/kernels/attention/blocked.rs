@@ -36,13 +36,36 @@ enum Head<'a> {
 }
 
 impl Head<'_> {
-    /// `[width, keys]`, for the first `keys`.
-    fn transposed(&self, keys: usize) -> View<'_> {
+    fn transposed(&self) -> View<'_> {
         match self {
             Self::InPlace(view) => view.transpose(),
             Self::Turned(values, length) => View::new(values, *length),
         }
-        .columns(0..keys)
+    }
+}
+
+/// The keys that any query of a block sees, which leaves out the branches before theirs.
+struct Window {
+    parts: Vec<Range<usize>>,
+    gap: usize,
+    keys: usize,
+}
+
+impl Window {
+    fn new(sights: &[Sight]) -> Self {
+        let (first, last) = (&sights[0], &sights[sights.len() - 1]);
+        let (gap, end) = (first.own.start.saturating_sub(last.shared), last.end());
+        let parts =
+            if gap > 0 { vec![0..last.shared, first.own.start..end] } else { std::iter::once(0..end).collect() };
+        Self { parts, gap, keys: end - gap }
+    }
+
+    /// Each part's keys, and its columns of `scores`.
+    fn split<'a>(&'a self, scores: &'a [f32]) -> impl Iterator<Item = (Range<usize>, View<'a>)> {
+        let columns = |(keys, gap): (&Range<usize>, usize)| {
+            (keys.clone(), View::new(scores, self.keys).columns(keys.start - gap..keys.end - gap))
+        };
+        self.parts.iter().zip([0, self.gap]).map(columns)
     }
 }
 
@@ -51,9 +74,12 @@ impl Attention {
         let keys = self.key_heads(&self.keys);
         Host::by_blocks(self.queries.shape(), [QUERIES, self.width], |block| {
             let head = block.columns.start / self.width;
-            let (weights, seen) = self.weights(head, &keys, block.rows.clone());
-            let values = self.part(&self.values, head / self.group()).rows(0..seen);
-            block.copy_from(&View::new(&weights, seen).times(values));
+            let (weights, window) = self.weights(head, &keys, block.rows.clone());
+            let mut sum = vec![0.0; block.cells()];
+            for (seen, weights) in window.split(&weights) {
+                add_product(&mut sum, weights, self.part(&self.values, head / self.group()).rows(seen));
+            }
+            block.copy_from(&sum);
         })
     }
 
@@ -64,15 +90,16 @@ impl Attention {
             let [mut of_queries, mut of_keys, mut of_values] =
                 [tokens, key_count, key_count].map(|rows| vec![0.0; rows * width]);
             for rows in pieces(tokens, QUERIES) {
-                let (weights, seen) = self.weights(head, &keys, rows.clone());
-                let upstream = self.part(upstream, head).rows(rows.clone());
-                add_product(&mut of_values[..seen * width], View::new(&weights, seen).transpose(), upstream);
-                let mut of_scores = upstream.times(values[head / self.group()].transposed(seen));
-                softmax_backward(&mut of_scores, &weights, seen, self.scale());
-                let (of_scores, queries) = (View::new(&of_scores, seen), self.part(&self.queries, head));
-                let keys = self.part(&self.keys, head / self.group()).rows(0..seen);
-                add_product(&mut of_queries[rows.start * width..rows.end * width], of_scores, keys);
-                add_product(&mut of_keys[..seen * width], of_scores.transpose(), queries.rows(rows));
+                let (weights, window) = self.weights(head, &keys, rows.clone());
+                let [upstream, queries] = [upstream, &self.queries].map(|all| self.part(all, head).rows(rows.clone()));
+                let mut of_scores = upstream.times_columns(values[head / self.group()].transposed(), &window.parts);
+                softmax_backward(&mut of_scores, &weights, window.keys, self.scale());
+                for ((seen, weights), (_, of_scores)) in window.split(&weights).zip(window.split(&of_scores)) {
+                    add_product(&mut of_values[seen.start * width..], weights.transpose(), upstream);
+                    add_product(&mut of_keys[seen.start * width..], of_scores.transpose(), queries);
+                    let keys = self.part(&self.keys, head / self.group()).rows(seen);
+                    add_product(&mut of_queries[rows.start * width..], of_scores, keys);
+                }
             }
             [of_queries, of_keys, of_values]
         };
@@ -90,20 +117,21 @@ impl Attention {
         [gather(0, self.queries.shape(), 1), of_keys, of_values]
     }
 
-    /// The softmax for some queries of one head, over as many keys as any of them sees, and that number.
-    fn weights(&self, head: usize, keys: &[Head], rows: Range<usize>) -> (Vec<f32>, usize) {
-        let sights = &self.mask.0[rows.clone()];
-        let seen = sights.iter().map(Sight::end).fold(0, usize::max);
-        let mut scores = self.part(&self.queries, head).rows(rows).times(keys[head / self.group()].transposed(seen));
+    /// The softmax for some queries of one head, over their window.
+    fn weights(&self, head: usize, keys: &[Head], rows: Range<usize>) -> (Vec<f32>, Window) {
+        let (sights, queries) = (&self.mask.0[rows.clone()], self.part(&self.queries, head).rows(rows));
+        let window = Window::new(sights);
+        let mut scores = queries.times_columns(keys[head / self.group()].transposed(), &window.parts);
         vectorised(
             #[inline(always)]
             || {
-                for (scores, sight) in scores.chunks_exact_mut(seen).zip(sights) {
-                    softmax(scores, sight, self.scale());
+                for (scores, Sight { shared, own }) in scores.chunks_exact_mut(window.keys).zip(sights) {
+                    let own = own.start - window.gap..own.end - window.gap;
+                    softmax(scores, &Sight { shared: *shared, own }, self.scale());
                 }
             },
         );
-        (scores, seen)
+        (scores, window)
     }
 
     fn key_heads<'a>(&self, all: &'a Host) -> Vec<Head<'a>> {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::kernels::Runs;
 use crate::kernels::autodiff::with_backward;
 use crate::kernels::host::{Host, pieces};
-use crate::kernels::lanes::{dot, total, vectorised};
+use crate::kernels::lanes::{dot, to_eight, total, total_of_eight, vectorised};
 use crate::kernels::matmul::View;
 
 const STRIP: usize = 32;
@@ -169,6 +169,7 @@ impl Strip<'_> {
     fn retreat(&self, checkpoints: Checkpoints, of_state: &mut [Lanes], upstream: View, found: &mut [Vec<f32>; 5]) {
         let depth = of_state.len();
         let (mut states, mut recalled) = (vec![[0.0; STRIP]; (REPLAY + 1) * depth], [[0.0; STRIP]; REPLAY]);
+        let mut partial = vec![[0.0; 8]; 2 * depth];
         vectorised(
             #[inline(always)]
             || {
@@ -180,13 +181,24 @@ impl Strip<'_> {
                     }
                     for (step, token) in tokens.enumerate().rev() {
                         let around = states[step * depth..][..2 * depth].split_at(depth);
-                        self.step_back(token, around, recalled[step], of_state, padded(upstream.row(token)), found);
+                        let upstream = padded(upstream.row(token));
+                        let rest = self.step_back(token, around, recalled[step], of_state, upstream, &mut partial);
+                        for (found, partial) in found.iter_mut().zip(partial.chunks_exact(depth)) {
+                            for (sum, &eight) in found[token * depth..].iter_mut().zip(partial) {
+                                *sum += total_of_eight(eight);
+                            }
+                        }
+                        self.store(&rest.0, &mut found[2], token);
+                        found[3][token] += rest.1;
+                        found[4][token] += rest.2;
                     }
                 }
             },
         );
     }
 
+    /// Leaves the gradients of the token's query and key in `partial`, as eight parts of each sum, and gives those of its
+    /// value, its log decay and its strength.
     #[inline(always)]
     fn step_back(
         &self,
@@ -195,29 +207,29 @@ impl Strip<'_> {
         recalled: Lanes,
         of_state: &mut [Lanes],
         upstream: Lanes,
-        [of_queries, of_keys, of_values, of_log_decay, of_strength]: &mut [Vec<f32>; 5],
-    ) {
+        partial: &mut [[f32; 8]],
+    ) -> (Lanes, f32, f32) {
         let (depth, decay, strength) =
             (of_state.len(), self.log_decay.row(token)[0].exp(), self.strength.row(token)[0]);
         let (queries, keys) = (self.queries.row(token), self.keys.row(token));
+        let (of_query, of_key) = partial.split_at_mut(depth);
         let mut of_written = [0.0; STRIP];
         for row in 0..depth {
-            of_state[row] = scaled_sum(queries[row], upstream, of_state[row]);
-            of_written = scaled_sum(keys[row], of_state[row], of_written);
-            of_queries[token * depth + row] += total(product_sum(after[row], upstream, [0.0; STRIP]));
+            let gradient = scaled_sum(queries[row], upstream, of_state[row]);
+            of_written = scaled_sum(keys[row], gradient, of_written);
+            (of_state[row], of_query[row]) = (gradient, to_eight(product_sum(after[row], upstream, [0.0; STRIP])));
         }
         let surprise = scaled_sum(-decay, recalled, padded(self.values.row(token)));
         let (written, of_recalled) = (scaled(strength, surprise), scaled(-decay * strength, of_written));
         let mut of_decay = [0.0; STRIP];
         for row in 0..depth {
-            let through_write = product_sum(of_state[row], written, [0.0; STRIP]);
-            of_keys[token * depth + row] += total(product_sum(before[row], of_recalled, through_write));
-            of_decay = product_sum(of_state[row], before[row], of_decay);
-            of_state[row] = scaled_sum(keys[row], of_recalled, scaled(decay, of_state[row]));
+            let (gradient, held) = (of_state[row], before[row]);
+            of_key[row] = to_eight(product_sum(held, of_recalled, product_sum(gradient, written, [0.0; STRIP])));
+            of_decay = product_sum(gradient, held, of_decay);
+            of_state[row] = scaled_sum(keys[row], of_recalled, scaled(decay, gradient));
         }
-        self.store(&scaled(strength, of_written), of_values, token);
-        of_log_decay[token] += decay * total(of_decay) + dot(&of_recalled, &recalled);
-        of_strength[token] += dot(&of_written, &surprise);
+        let of_log_decay = decay * total(of_decay) + dot(&of_recalled, &recalled);
+        (scaled(strength, of_written), of_log_decay, dot(&of_written, &surprise))
     }
 }
 

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use burn::tensor::Tensor;
+use bytemuck::cast;
 use rayon::prelude::*;
 
 use super::tile::{COLUMNS, Integer, Line, ROWS, tile};
@@ -24,7 +25,7 @@ const SLAB: usize = 512;
 
 /// The rows and columns of the result that one task computes. The backward pass rearranges the weights for each task.
 const FORWARD_TASK: [usize; 2] = [16 * ROWS, 3 * COLUMNS];
-const BACKWARD_TASK: [usize; 2] = [128 * ROWS, 2 * COLUMNS];
+const BACKWARD_TASK: [usize; 2] = [128 * ROWS, 6 * COLUMNS];
 
 pub(super) struct Integers<W> {
     shape: [usize; 2],
@@ -74,25 +75,38 @@ impl<W: Integer> Integers<W> {
         &self.lines[output / COLUMNS * pairs..][..pairs]
     }
 
-    /// The panel of the transposed matrix that starts at `input`, with a line for each two of `outputs`.
+    /// The panels of the transposed matrix from `input` on, with a line for each two of `outputs`.
     #[inline(always)]
-    fn transposed_panel(&self, input: usize, outputs: Range<usize>, panel: &mut Vec<Line<i16>>) {
-        panel.clear();
+    fn transpose(&self, input: usize, outputs: Range<usize>, panels: &mut [Vec<Line<i16>>]) {
+        panels.iter_mut().for_each(Vec::clear);
         for first in outputs.step_by(COLUMNS) {
-            let mut square = [Line::<i16>::zeros(); COLUMNS / 2];
-            for (at, line) in self.panel(first)[input / 2..].iter().take(COLUMNS / 2).enumerate() {
-                // Each two outputs by two inputs is transposed in itself, and then moves as a whole.
-                let mut blocks = [[0_i16; 4]; COLUMNS / 2];
-                for (block, [one, other]) in blocks.iter_mut().zip(line.0.as_chunks().0) {
-                    *block = [one[0].into(), other[0].into(), one[1].into(), other[1].into()];
-                }
-                for (to, block) in square.iter_mut().zip(&blocks) {
-                    to.0.as_flattened_mut()[4 * at..][..4].copy_from_slice(block);
-                }
+            for (panel, lines) in panels.iter_mut().zip(self.panel(first)[input / 2..].chunks(SIDE)) {
+                append_transposed(lines, panel);
             }
-            panel.extend_from_slice(&square);
         }
     }
+}
+
+/// The lines that make a square.
+const SIDE: usize = COLUMNS / 2;
+
+/// A word holds two outputs by two inputs. The words are transposed, and then each in itself.
+#[inline(always)]
+fn append_transposed<W: Integer>(lines: &[Line<W>], panel: &mut Vec<Line<i16>>) {
+    let mut words = [[0_u64; SIDE]; SIDE];
+    for (words, line) in words.iter_mut().zip(lines) {
+        *words = cast(line.widened());
+    }
+    let mut square = [0_u64; SIDE * SIDE];
+    for (place, word) in square.iter_mut().enumerate() {
+        *word = words[place % SIDE][place / SIDE];
+    }
+    // Seeing through both steps, the compiler would move one number at a time.
+    for word in std::hint::black_box(&mut square) {
+        let middle = (*word ^ (*word >> 16)) & 0xffff_0000;
+        *word ^= middle | (middle << 16);
+    }
+    panel.extend(square.as_chunks::<SIDE>().0.iter().map(|&line| Line(cast(line))));
 }
 
 impl<W: Integer> Held for Integers<W> {
@@ -125,15 +139,15 @@ impl<W: Integer> Held for Integers<W> {
         };
         let rounded: Vec<_> = slabs.par_iter().zip(&self.column_lengths).map(round).collect();
         let product = Host::by_blocks([upstream.shape()[0], self.shape[1]], BACKWARD_TASK, |mut block| {
-            let mut panel = Vec::with_capacity(SLAB / 2);
+            let mut panels: Vec<_> =
+                pieces(block.columns.len(), COLUMNS).map(|_| Vec::with_capacity(SLAB / 2)).collect();
             for (slab, rounded) in slabs.iter().zip(&rounded) {
-                for input in block.columns.clone().step_by(COLUMNS) {
-                    vectorised(
-                        #[inline(always)]
-                        || self.transposed_panel(input, slab.clone(), &mut panel),
-                    );
-                    let column = input - block.columns.start;
-                    rounded.add_product(block.rows.start, &panel, &[1.0; COLUMNS], &mut block.values, column);
+                vectorised(
+                    #[inline(always)]
+                    || self.transpose(block.columns.start, slab.clone(), &mut panels),
+                );
+                for (column, panel) in (0..).step_by(COLUMNS).zip(&panels) {
+                    rounded.add_product(block.rows.start, panel, &[1.0; COLUMNS], &mut block.values, column);
                 }
             }
         });

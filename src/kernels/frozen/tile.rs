@@ -36,12 +36,8 @@ impl Integer for i8 {
 pub(super) struct Line<W>(pub [[W; 2]; COLUMNS]);
 
 impl<W: Integer> Line<W> {
-    pub fn zeros() -> Self {
-        Self([[W::zeroed(); 2]; COLUMNS])
-    }
-
     #[inline(always)]
-    fn widened(&self) -> [i16; 2 * COLUMNS] {
+    pub fn widened(&self) -> [i16; 2 * COLUMNS] {
         let mut wide = [0; 2 * COLUMNS];
         for (wide, &narrow) in wide.iter_mut().zip(self.0.as_flattened()) {
             *wide = narrow.into();
