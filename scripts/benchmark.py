@@ -4,7 +4,8 @@
 
 Each figure is the median of all rounds, with the least and the most. transformers runs in f32 and in bf16, and each
 row takes the faster. Where bf16 products are under half as fast as f32's, only decoding and
-memory are measured in bf16. transformers has no 8-bit weights in any row.
+the whole process are tried in bf16, in the first round.
+transformers has no 8-bit weights in any row.
 """
 
 import argparse
@@ -34,7 +35,7 @@ STAGE3 = {
     "data.scene.width": 256,
     "data.scene.height": 256,
     "data.train_scenes": 4,
-    "data.train_questions": 8,
+    "data.train_questions": 3,
     "data.train_counterworlds": 0,
     "train.stage1.steps": 0,
     "train.stage2.steps": 0,
@@ -69,12 +70,14 @@ def process(binary: Path, dtypes: list[str]) -> Samples:
         yield "its peak memory, GB", who, [measured.memory / 1e9]
 
 
-def phases(binary: Path, dtypes: list[str], name: str, backbone: object, views: Sequence[Path]) -> Samples:
+def phases(binary: Path, dtypes: list[str], is_first: bool, backbone: object, views: Sequence[Path]) -> Samples:
     shared = ["--backbone", backbone, "--view", *views, "--runs", 1]
+    name = "" if backbone == SMOLVLM else "Qwen3.5-0.8B's shape: "
     results = {"ours": run([binary, "bench", *shared, "--json"]).output}
-    for dtype in ("float32", "bfloat16"):
-        only = list(PHASES) if dtype in dtypes else ["decode"]
-        results[dtype] = run([*PEER, "phases", *shared, "--dtype", dtype, "--only", *only]).output
+    for dtype in dtypes:
+        results[dtype] = run([*PEER, "phases", *shared, "--dtype", dtype]).output
+    if is_first and "bfloat16" not in dtypes:
+        results["bfloat16"] = run([*PEER, "phases", *shared, "--dtype=bfloat16", "--only=decode", "--runs=3"]).output
     for who, result in results.items():
         assert result["prompt_tokens"] == results["ours"]["prompt_tokens"]
         yield from ((f"{name}{PHASES[key]}", who, result[key]) for key in PHASES if key in result)
@@ -111,12 +114,12 @@ def stage3(binary: Path, dtypes: list[str], folder: Path) -> Samples:
             yield f"stage 3, s a question, PEFT {name}", dtype, theirs[key]
 
 
-def qwen(binary: Path, dtypes: list[str], folder: Path) -> Samples:
+def qwen(binary: Path, dtypes: list[str], is_first: bool, folder: Path) -> Samples:
     backbone, view = folder / "qwen", folder / "view.png"
     if not backbone.exists():
         write_published("0.8b", backbone)
         Image.open(PICTURES[0]).resize((448, 320)).save(view)
-    return phases(binary, dtypes, "Qwen3.5-0.8B's shape: ", backbone, [view])
+    return phases(binary, dtypes, is_first, backbone, [view])
 
 
 def main() -> None:
@@ -136,9 +139,11 @@ def main() -> None:
                 if part == "process":
                     samples = process(binary, dtypes if number else ["float32", "bfloat16"])
                 elif part == "smolvlm":
-                    samples = phases(binary, dtypes, "", SMOLVLM, PICTURES)
+                    samples = phases(binary, dtypes, number == 0, SMOLVLM, PICTURES)
+                elif part == "stage3":
+                    samples = stage3(binary, dtypes, Path(folder))
                 else:
-                    samples = (stage3 if part == "stage3" else qwen)(binary, dtypes, Path(folder))
+                    samples = qwen(binary, dtypes, number == 0, Path(folder))
                 for name, who, values in samples:
                     table[name][who] += values
             for name, row in table.items():

@@ -46,7 +46,10 @@ def outcome(binary: Path, backbone: str, folder: Path, device: str, dtype: str) 
     print(answered.messages, end="")
     brief = ["--max-steps", 1, "--set", "train.dev_examples=0", "--set", "train.answer_groups=1"]
     # Adam's first step, and contrasting worlds that all but coincide, would both magnify rounding.
-    brief += [*(f"--set=train.stage{stage}.learning_rate=1e-7" for stage in (1, 2)), "--set=train.contrast_worlds=false"]
+    brief += [
+        *(f"--set=train.stage{stage}.learning_rate=1e-7" for stage in (1, 2)),
+        "--set=train.contrast_worlds=false",
+    ]
     run([binary, "train", "--stage", "all", "--config", "tiny", "--out", out, *brief, *flags])
     rows = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
     return answered.output, [row[key] for row in rows for key in ("loss", "gradient_norm")]

@@ -49,7 +49,9 @@ def main() -> None:
             train = [binary, "train", "--stage=all", *places, *flags, f"--set=train.stage3.steps={steps}"]
             report("stage 3 steps", steps, run(train))
 
-        run([binary, "export", "questions", "--data", folder / "data", "--split=train", "--out", folder / "q", "--json"])
+        run(
+            [binary, "export", "questions", "--data", folder / "data", "--split=train", "--out", folder / "q", "--json"]
+        )
         rows = (folder / "q/questions.jsonl").read_text().splitlines(keepends=True)
         for count in (100, 1000):
             (folder / "q/some.jsonl").write_text("".join(rows[:count]))

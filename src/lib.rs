@@ -52,6 +52,9 @@ pub use dataset::{Generating, Split};
 pub use error::{Error, Result};
 pub use eval::{Accuracies, Evaluation, Interval, Intervals, Provenance, Scores};
 pub use infer::{Answer, Answerer, Generation, Model, ModelOptions, Observation, View, Warning};
+// For the command alone, and no part of the API.
+#[doc(hidden)]
+pub use kernels::keep_freed_memory;
 pub use model::export::export_checkpoint;
 pub use progress::{Event, Progress};
 pub use report::inspect;

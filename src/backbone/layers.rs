@@ -92,7 +92,7 @@ impl RmsNorm {
     /// Its factors are the stored weight plus `offset`.
     pub fn new(scope: &Scope, width: usize, epsilon: f32, offset: f32) -> Self {
         let weight = scope.get("weight", [width], Init::Constant(1.0)) + offset;
-        Self { gain: Gain::Each(weight.unsqueeze()), width, epsilon }
+        Self { gain: Gain::Each(Box::new(weight.unsqueeze())), width, epsilon }
     }
 
     /// Normalises each row, or each head of it where the norm is narrower.

@@ -2,6 +2,7 @@
 //! tests compare it with, values and gradients alike. No result depends on the number of threads.
 
 mod activation;
+mod allocator;
 mod attention;
 mod autodiff;
 mod convolution;
@@ -19,6 +20,7 @@ mod runs;
 mod softmax;
 
 pub(crate) use activation::{gelu, swiglu};
+pub use allocator::keep_freed_memory;
 pub(crate) use attention::{Mask, attend};
 pub(crate) use convolution::convolve;
 pub(crate) use delta::DeltaRule;

@@ -11,7 +11,7 @@ use super::rowwise::Kernel;
 pub(crate) enum Gain {
     All(f32),
     /// `[1, columns]`. It gets no gradient.
-    Each(Tensor<2>),
+    Each(Box<Tensor<2>>),
 }
 
 /// Scales each row to a root mean square of one.
@@ -55,7 +55,7 @@ impl Kernel<1> for RmsNorm {
         let scale = (x.clone().square().mean_dim(1) + self.epsilon).sqrt().recip();
         match &self.gain {
             Gain::All(factor) => x * (scale * *factor),
-            Gain::Each(factors) => x * scale * factors.clone(),
+            Gain::Each(factors) => x * scale * Tensor::clone(factors),
         }
     }
 
@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn rms_norm_matches_its_twin() {
-        for gain in [Gain::All(0.7), Gain::Each(crate::tensors::testing::noise(5, [1, 37]))] {
+        for gain in [Gain::All(0.7), Gain::Each(crate::tensors::testing::noise(5, [1, 37]).into())] {
             crate::kernels::rowwise::assert_matches_twin(RmsNorm::new(gain, 37, 0.1), [5, 37]);
         }
     }

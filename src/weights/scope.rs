@@ -41,7 +41,7 @@ impl Init {
 /// `[outputs, inputs]`.
 #[derive(Clone, Debug)]
 pub(crate) enum Matrix {
-    Trainable(Tensor<2>),
+    Trainable(Box<Tensor<2>>),
     Frozen(Frozen),
 }
 
@@ -57,7 +57,7 @@ impl Matrix {
     pub fn forward(&self, x: Tensor<2>, bias: Option<&Tensor<2>>) -> Tensor<2> {
         match self {
             Self::Trainable(matrix) => {
-                bias.cloned().into_iter().fold(x.matmul(matrix.clone().transpose()), Tensor::add)
+                bias.cloned().into_iter().fold(x.matmul(Tensor::clone(matrix).transpose()), Tensor::add)
             }
             Self::Frozen(matrix) => matrix.forward(x, bias),
         }
@@ -65,7 +65,7 @@ impl Matrix {
 
     pub fn rows(&self, chosen: &[usize]) -> Tensor<2> {
         match self {
-            Self::Trainable(matrix) => rows(matrix.clone(), chosen.iter().copied()),
+            Self::Trainable(matrix) => rows(Tensor::clone(matrix), chosen.iter().copied()),
             Self::Frozen(matrix) => matrix.rows(chosen),
         }
     }
@@ -162,12 +162,12 @@ impl Scope<'_> {
     /// A matrix whose rows are only looked up, so that a frozen one is never loaded.
     pub fn table(&self, name: &str, shape: [usize; 2], init: Init) -> Matrix {
         let Source::Archive(archive, dtype) = self.source else {
-            return Matrix::Trainable(self.get(name, shape, init));
+            return Matrix::Trainable(self.get(name, shape, init).into());
         };
         let (name, dtype) = (self.at(name).path, if self.decodes { dtype } else { dtype.of_vision() });
         match self.take(archive.0.get(&name), |found| &found.shape, name, &shape) {
             Some(stored) => Matrix::Frozen(Frozen::new(stored.clone(), self.device, dtype)),
-            None => Matrix::Trainable(Tensor::zeros([1, 1], self.device)),
+            None => Matrix::Trainable(Tensor::zeros([1, 1], self.device).into()),
         }
     }
 

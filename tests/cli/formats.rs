@@ -34,6 +34,15 @@ fn a_run_of_version_1_resumes_with_its_config_and_its_data() {
 }
 
 #[test]
+fn an_export_of_version_1_keeps_the_hash_by_which_its_kept_replies_know_it() {
+    let desk = Desk::new();
+    copy_sample(&desk, "export-v1");
+    desk.succeed("generate --config tiny --splits dev --out data");
+    let scores = desk.json("eval --data data --checkpoint export-v1 --limit 1");
+    assert_eq!(scores["provenance"]["model_hash"], "5f9939439cd3ab5e");
+}
+
+#[test]
 fn a_later_version_is_refused() {
     let desk = Desk::new();
     copy_sample(&desk, "export-v1");
