@@ -18,6 +18,7 @@ SETTINGS = {
     "data.train_questions": 100,
     "data.train_counterworlds": 2,
     "data.questions_per_group": 2,
+    "model.feature_layer": 0,
     "model.subset_tokens": 1,
     "train.stage1.steps": 0,
     "train.stage2.steps": 0,
