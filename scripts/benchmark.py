@@ -35,7 +35,7 @@ STAGE3 = {
     "data.scene.width": 256,
     "data.scene.height": 256,
     "data.train_scenes": 4,
-    "data.train_questions": 3,
+    "data.train_questions": 8,
     "data.train_counterworlds": 0,
     "train.stage1.steps": 0,
     "train.stage2.steps": 0,

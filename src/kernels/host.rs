@@ -1,5 +1,6 @@
 //! Reading CPU tensors as slices, and filling new ones in parallel.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use burn::backend::Flex;
@@ -32,33 +33,35 @@ impl Host {
 
     /// `fill` is given each row's number and its zeros. It runs [`vectorised`].
     pub fn by_rows(shape: [usize; 2], fill: impl Fn(usize, &mut [f32]) + Sync) -> Self {
-        let (mut values, step) = (vec![0.0; shape[0] * shape[1]], ELEMENTS_PER_TASK.div_ceil(shape[1]));
-        values.par_chunks_mut(step * shape[1]).enumerate().for_each(|(task, rows)| {
+        Self::by_blocks(shape, [ELEMENTS_PER_TASK.div_ceil(shape[1]), shape[1]], |block| {
             vectorised(
                 #[inline(always)]
                 || {
-                    for (row, values) in rows.chunks_exact_mut(shape[1]).enumerate() {
-                        fill(task * step + row, values);
+                    for (row, values) in block.rows.zip(block.values) {
+                        fill(row, values);
                     }
                 },
             );
-        });
-        Self::new(values, shape)
+        })
     }
 
-    /// `fill` is given each block of at most `size`.
+    /// `fill` is given each block of at most `size`. Each task zeroes its own block, which is then in its cache.
     pub fn by_blocks(shape: [usize; 2], size: [usize; 2], fill: impl Fn(Block) + Sync) -> Self {
-        let mut values = vec![0.0; shape[0] * shape[1]];
-        let mut blocks: Vec<Block> = Vec::new();
-        for (rows, band) in pieces(shape[0], size[0]).zip(values.chunks_mut(size[0] * shape[1])) {
+        let length = shape[0] * shape[1];
+        let (mut values, mut blocks) = (Vec::with_capacity(length), Vec::new());
+        let bands = values.spare_capacity_mut()[..length].chunks_mut(size[0] * shape[1]);
+        for (rows, band) in pieces(shape[0], size[0]).zip(bands) {
             let first = blocks.len();
-            let block = |columns| Block { rows: rows.clone(), columns, values: Vec::with_capacity(rows.len()) };
-            blocks.extend(pieces(shape[1], size[1]).map(block));
+            blocks.extend(pieces(shape[1], size[1]).map(|columns| (rows.clone(), columns, Vec::new())));
             for row in band.chunks_mut(shape[1]) {
-                blocks[first..].iter_mut().zip(row.chunks_mut(size[1])).for_each(|(to, part)| to.values.push(part));
+                blocks[first..].iter_mut().zip(row.chunks_mut(size[1])).for_each(|(to, part)| to.2.push(part));
             }
         }
-        blocks.into_par_iter().for_each(&fill);
+        blocks.into_par_iter().for_each(|(rows, columns, parts)| {
+            fill(Block { rows, columns, values: parts.into_iter().map(zeroed).collect() });
+        });
+        // SAFETY: the blocks cover all `length` elements, and each has been zeroed. The twin is `vec![0.0; length]`.
+        unsafe { values.set_len(length) };
         Self::new(values, shape)
     }
 
@@ -82,6 +85,12 @@ impl Host {
     }
 }
 
+fn zeroed(part: &mut [MaybeUninit<f32>]) -> &mut [f32] {
+    part.fill(MaybeUninit::new(0.0));
+    // SAFETY: every element has just been written.
+    unsafe { part.assume_init_mut() }
+}
+
 /// Part of a matrix that one task fills.
 pub(super) struct Block<'a> {
     pub rows: Range<usize>,
@@ -103,4 +112,12 @@ impl Block<'_> {
 /// `0..length` in ranges of at most `size`.
 pub(super) fn pieces(length: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + DoubleEndedIterator {
     (0..length).step_by(size).map(move |start| start..length.min(start + size))
+}
+
+#[test]
+fn blocks_that_are_left_alone_are_zeros_even_in_reused_memory() {
+    for size in [[1, 1], [3, 4], [7, 9], [20, 20]] {
+        drop(std::hint::black_box(vec![1.0_f32; 7 * 9]));
+        assert_eq!(Host::by_blocks([7, 9], size, |_| {}).values(), vec![0.0; 7 * 9]);
+    }
 }

@@ -8,7 +8,7 @@ use super::config::DeltaConfig;
 use super::{DecoderConfig, Memory, Mixer, Pass};
 use crate::backbone::layers::RmsNorm;
 use crate::backbone::{Adapter, Projection};
-use crate::kernels::{DeltaRule, Gain, convolve, swiglu};
+use crate::kernels::{DeltaRule, Gain, columns, convolve, stack, swiglu};
 use crate::tensors::{floats, rows, values};
 use crate::weights::{Init, Scope};
 
@@ -55,10 +55,10 @@ impl GatedDelta {
         let DeltaConfig { key_heads, value_heads, key_width, value_width, .. } = self.sizes;
         let (all, width) = (key_heads * key_width, key_width as f32);
         let [queries, keys] = [(0, width), (all, width.sqrt())].map(|(start, divisor)| {
-            let heads = qkv.clone().narrow(1, start, all).reshape([-1, key_width as i32]);
+            let heads = columns(qkv.clone(), start..start + all).reshape([-1, key_width as i32]);
             Gain::All(divisor.recip()).normalise(heads, 1e-6 / width).reshape([-1, all as i32])
         });
-        [queries, keys, qkv.narrow(1, 2 * all, value_heads * value_width)]
+        [queries, keys, columns(qkv, 2 * all..2 * all + value_heads * value_width)]
     }
 
     fn empty_memory(&self) -> Memory {
@@ -80,7 +80,7 @@ impl Mixer for GatedDelta {
         let log_decay = log_sigmoid(-(a + self.dt_bias.clone())) * self.decay_rate.clone();
 
         let [history, state] = past.cloned().unwrap_or_else(|| self.empty_memory());
-        let inputs = Tensor::cat(vec![history, qkv], 0);
+        let inputs = stack([history, qkv]);
         // A copy, where a slice would keep all the inputs alive.
         let history = rows(inputs.clone().inner(), (0..self.sizes.taps - 1).map(|tap| pass.runs.trunk + tap));
         let [queries, keys, values] = self.queries_keys_values(convolve(inputs, &self.convolution, &pass.runs));

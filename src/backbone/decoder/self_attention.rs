@@ -6,7 +6,7 @@ use burn::tensor::activation::sigmoid;
 use super::{DecoderConfig, Dialect, Memory, Mixer, Pass, norm};
 use crate::backbone::layers::RmsNorm;
 use crate::backbone::{Adapter, Projection};
-use crate::kernels::attend;
+use crate::kernels::{attend, stack};
 use crate::weights::Scope;
 
 pub(super) struct SelfAttention {
@@ -61,8 +61,8 @@ impl Mixer for SelfAttention {
         }
         let (mut keys, mut values) = (pass.rotary.rotate(keys), self.v_proj.forward(x, adapter));
         if let Some([past_keys, past_values]) = past {
-            keys = Tensor::cat(vec![past_keys.clone(), keys], 0);
-            values = Tensor::cat(vec![past_values.clone(), values], 0);
+            keys = stack([past_keys.clone(), keys]);
+            values = stack([past_values.clone(), values]);
         }
         let mut mixed =
             attend([pass.rotary.rotate(queries), keys.clone(), values.clone()], self.head_width, &pass.mask);

@@ -24,7 +24,7 @@ const LENGTH: f32 = 46_000.0;
 const SLAB: usize = 512;
 
 /// The rows and columns of the result that one task computes. The backward pass rearranges the weights for each task.
-const FORWARD_TASK: [usize; 2] = [16 * ROWS, 3 * COLUMNS];
+const FORWARD_TASK: [usize; 2] = [42 * ROWS, 3 * COLUMNS];
 const BACKWARD_TASK: [usize; 2] = [128 * ROWS, 6 * COLUMNS];
 
 pub(super) struct Integers<W> {
