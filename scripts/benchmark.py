@@ -37,6 +37,7 @@ STAGE3 = {
     "data.train_scenes": 4,
     "data.train_questions": 8,
     "data.train_counterworlds": 0,
+    "surface.enabled": "false",
     "train.stage1.steps": 0,
     "train.stage2.steps": 0,
     "train.cycle": "{answers=1,scenes=0,worlds=0}",

@@ -2,7 +2,7 @@
 
     python scripts/peft_check.py target/release/worldflow EXPORT --view a.jpg b.jpg
 
-The export must come from a run with `model.view_pixels = 0`, the backbone's own preprocessing.
+The export must come from a run with `model.view_pixels = 0`, the backbone's own preprocessing, and no query tokens.
 """
 
 import argparse
@@ -40,7 +40,7 @@ def main() -> None:
         command = [binary, *words, "--checkpoint", arguments.export, "--json", "--view", *arguments.view]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
-    ours = worldflow("infer", "--question", QUESTION, "--max-new-tokens", str(NEW_TOKENS))
+    ours = worldflow("infer", "--answerer=generator", "--question", QUESTION, "--max-new-tokens", str(NEW_TOKENS))
     with tempfile.TemporaryDirectory() as folder:
         subsets = load_file(worldflow("export", "tokens", "--out", f"{folder}/tokens")["out"])["projected_tokens"]
         subsets = subsets.flatten(0, 1).clone()

@@ -20,6 +20,7 @@ SETTINGS = {
     "data.questions_per_group": 2,
     "model.feature_layer": 0,
     "model.subset_tokens": 1,
+    "surface.enabled": "false",
     "train.stage1.steps": 0,
     "train.stage2.steps": 0,
     "train.stage3.batch": 1,

@@ -5,8 +5,12 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::backbone::{Adapter, Backbone, LoraConfig, Optics, Past, Prefilled, Prefix, TokenId, Tokens};
+use crate::compute::{Compute, Device, Dtype, run_on};
+use crate::detector::{Detector, Gaze};
 use crate::error::Result;
 use crate::infer::{Model, View};
+use crate::model::surface::SurfaceConfig;
+use crate::progress::Progress;
 use crate::random::Seed;
 use crate::tensors::{argmax, leaf, values};
 use crate::train::losses::basic::cross_entropy;
@@ -41,7 +45,7 @@ impl Model {
     /// Times the backbone alone on `views`, `runs` times after once to warm up.
     pub fn benchmark(&self, views: &[View], runs: usize) -> Result<Timings> {
         crate::infer::check_views(views)?;
-        let (loaded, none) = (self.origin().0, Adapter::default());
+        let (loaded, none) = (self.backbone()?, Adapter::default());
         let (backbone, compute) = (&*loaded.model, &loaded.compute);
         let see = || {
             let features: Vec<_> =
@@ -49,17 +53,17 @@ impl Model {
             features.iter().for_each(|view| drop(values(&view.tokens.clone().sum())));
             features
         };
-        let (features, vision) = time(backbone, runs, views.len(), see);
+        let (features, vision) = time(backbone.device(), runs, views.len(), see);
 
         let labels: Vec<String> = views.iter().map(|view| view.label().to_owned()).collect();
         let (prefix, question) =
             (Prefix::new(backbone, &labels, &features, None)?, backbone.chat().question(&labels, QUESTION)?);
-        let (prefilled, prefill) = time(backbone, runs, 1, || {
+        let (prefilled, prefill) = time(backbone.device(), runs, 1, || {
             let mut reader = Prefilled::new(backbone, &none, &prefix)?;
             Ok::<_, crate::Error>((argmax(&reader.read(&question)) as TokenId, reader))
         });
         let (first, prefilled) = prefilled?;
-        let (answer, decode) = time(backbone, runs, NEW_TOKENS, || {
+        let (answer, decode) = time(backbone.device(), runs, NEW_TOKENS, || {
             let (mut reader, mut answer) = (prefilled.clone(), vec![first]);
             (0..NEW_TOKENS).for_each(|step| answer.push(argmax(&reader.read(&[answer[step]])) as TokenId));
             answer[..NEW_TOKENS].to_vec()
@@ -69,24 +73,40 @@ impl Model {
         let mut weights = Weights::random(Seed::new(0), backbone.device(), |scope| Adapter::new(scope, LORA, backbone));
         let mut optimiser = AdamW::default();
         let ((), lora_step) =
-            time(backbone, runs, 1, || train(backbone, &tokens, &answer, &mut weights, &mut optimiser));
+            time(backbone.device(), runs, 1, || train(backbone, &tokens, &answer, &mut weights, &mut optimiser));
         let (device, dtype, prompt_tokens) =
             (compute.name().into(), compute.dtype.to_string(), prefix.length() + question.len());
         Ok(Timings { device, dtype, prompt_tokens, vision, prefill, decode, lora_step })
     }
 }
 
+/// The seconds that an OWL-ViT takes for one of `views` at the presets' size, in each of `runs` after one to warm up.
+pub fn benchmark_detector(
+    name: &str,
+    views: &[View],
+    runs: usize,
+    device: Device,
+    dtype: Dtype,
+    progress: Progress,
+) -> Result<Vec<f64>> {
+    crate::infer::check_views(views)?;
+    let detector = Detector::open(name, None, &Compute::open(device, dtype, progress)?, progress)?;
+    let gaze = Gaze { layer: 0, ..SurfaceConfig::default().gaze() };
+    let look = || views.iter().for_each(|view| drop(detector.propose_rounded(&view.image, gaze)));
+    Ok(time(&detector.compute().device, runs, views.len(), look).1)
+}
+
 /// The result of `work`, and the seconds that each of its `units` took in each run.
 fn time<R: Send>(
-    backbone: &dyn Backbone,
+    device: &burn::tensor::Device,
     runs: usize,
     units: usize,
     mut work: impl FnMut() -> R + Send,
 ) -> (R, Vec<f64>) {
-    let result = backbone.run(&mut work);
+    let result = run_on(device, &mut work);
     let seconds = (0..runs).map(|_| {
         let start = Instant::now();
-        backbone.run(&mut work);
+        run_on(device, &mut work);
         start.elapsed().as_secs_f64() / units as f64
     });
     (result, seconds.collect())

@@ -9,9 +9,11 @@ use crate::backbone::LoraConfig;
 use crate::dataset::DataConfig;
 use crate::error::{Error, InFile, Result};
 use crate::model::ModelConfig;
-use crate::train::TrainConfig;
+use crate::model::queries::QueryConfig;
+use crate::model::surface::SurfaceConfig;
+use crate::train::{StageConfig, TrainConfig};
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 
 /// The preset that sets every key, and on which a file builds unless it names another `base`.
 const ROOT: &str = "paper";
@@ -21,6 +23,13 @@ const PRESETS: [(&str, &str); 4] = [
     ("quick", include_str!("../configs/quick.toml")),
     ("cpu", include_str!("../configs/cpu.toml")),
     (ROOT, include_str!("../configs/paper.toml")),
+];
+
+/// The presets of earlier versions that have changed since, each with the last version that had it.
+const FORMER_PRESETS: [(i64, &str, &str); 3] = [
+    (1, "tiny", include_str!("../configs/former/1/tiny.toml")),
+    (1, "quick", include_str!("../configs/former/1/quick.toml")),
+    (1, "cpu", include_str!("../configs/former/1/cpu.toml")),
 ];
 
 /// Everything that decides a data set and a training run.
@@ -41,27 +50,59 @@ pub struct Config {
     pub(crate) model: ModelConfig,
     pub(crate) lora: LoraConfig,
     pub(crate) train: TrainConfig,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) surface: SurfaceConfig,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) queries: QueryConfig,
+    /// What the same preset or file, with the same changes, meant to earlier releases.
+    #[serde(skip)]
+    former: Vec<Config>,
 }
 
 impl Config {
     /// Loads a preset by name, or else a TOML file.
     pub fn load(source: impl AsRef<Path>) -> Result<Self> {
         let source = source.as_ref();
-        let text = match source.to_str().and_then(preset) {
-            Some(text) => text.to_owned(),
+        let text = match source.to_str().filter(|name| preset(name, VERSION).is_some()) {
+            Some(name) => format!("base = '{name}'"),
             None if source.exists() => std::fs::read_to_string(source).in_file(source)?,
             None => return Err(Error::file(source, format!("is neither a file nor a preset ({})", preset_names()))),
         };
-        resolve(&text).and_then(Self::from_table).in_file(source)
+        let at = |version| resolve(&text, version).and_then(Self::from_table);
+        let former = (1..VERSION).rev().filter_map(|version| at(version).ok()).collect();
+        Ok(Self { former, ..at(VERSION).in_file(source)? })
     }
 
     /// Changes one setting, such as `train.stage1.steps`. `value` is read as TOML, or else taken as text.
     pub fn set(self, key: &str, value: &str) -> Result<Self> {
+        let former = self.former.iter().filter_map(|former| former.clone().set(key, value).ok()).collect();
         let value = value.parse().unwrap_or_else(|_| Value::from(value));
         let change = key.rsplit('.').fold(value, |value, name| Table::from_iter([(name.to_owned(), value)]).into());
         let mut table = self.to_table();
         merge(&mut table, change.try_into().expect("a key has at least one part"));
-        Self::from_table(table).map_err(|reason| Error::Config(format!("cannot set {key}: {reason}")))
+        let config = Self::from_table(table).map_err(|reason| Error::Config(format!("cannot set {key}: {reason}")))?;
+        Ok(Self { former, ..config })
+    }
+
+    /// Itself, unless only what it meant to an earlier release `fits` work that is to be carried on.
+    pub(crate) fn edition(&self, fits: impl Fn(&Self) -> bool) -> &Self {
+        [self].into_iter().chain(&self.former).find(|config| fits(config)).unwrap_or(self)
+    }
+
+    /// The query tokens' settings, if there are any. They read the surface branch's evidence.
+    pub(crate) fn queries(&self) -> Option<QueryConfig> {
+        Some(self.queries).filter(|queries| queries.enabled && self.surface.enabled)
+    }
+
+    /// What stage 1 trains before the paper's modules: the surface branch, and then the query reader.
+    pub(crate) fn additions(&self) -> [StageConfig; 2] {
+        let (surface, queries) = (&self.surface, self.queries);
+        let (surface_steps, query_steps) =
+            (usize::from(surface.enabled) * surface.steps, self.queries().map_or(0, |queries| queries.steps));
+        [
+            StageConfig { steps: surface_steps, batch: surface.batch, learning_rate: surface.learning_rate },
+            StageConfig { steps: query_steps, batch: queries.batch, learning_rate: queries.learning_rate },
+        ]
     }
 
     /// The dotted keys whose values differ in `other`.
@@ -85,6 +126,9 @@ impl Config {
         require("model.heads", model.width.is_multiple_of(model.heads), "a divisor of model.width")?;
         require("lora.alpha", lora.alpha.is_finite() && lora.alpha > 0.0, "above 0")?;
         require("lora.dropout", (0.0..1.0).contains(&lora.dropout), "from 0 to below 1")?;
+        self.surface.validate()?;
+        self.queries.validate()?;
+        ["surface", "queries"].iter().zip(self.additions()).try_for_each(|(table, part)| part.validate(table))?;
         self.train.validate()?;
         self.data.validate()
     }
@@ -104,28 +148,33 @@ pub(crate) fn require(key: &str, holds: bool, rule: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Config(format!("`{key}` must be {rule}"))) }
 }
 
-fn preset(name: &str) -> Option<&'static str> {
-    PRESETS.iter().find(|(preset, _)| *preset == name).map(|(_, text)| *text)
+/// `eval` knows a checkpoint by a hash that covers its config, which a setting that it never had must not change.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn preset(name: &str, version: i64) -> Option<&'static str> {
+    let former = FORMER_PRESETS.into_iter().filter(|former| former.0 >= version).map(|(_, name, text)| (name, text));
+    former.chain(PRESETS).find(|(preset, _)| *preset == name).map(|(_, text)| text)
 }
 
 fn preset_names() -> String {
     PRESETS.map(|(name, _)| name).join(", ")
 }
 
-/// The settings of `text` laid over those of its base.
-fn resolve(text: &str) -> Result<Table, String> {
+/// The settings of `text` laid over those of its base, as that was at the text's own version or else at `version`.
+fn resolve(text: &str, version: i64) -> Result<Table, String> {
     let mut own: Table = text.parse().map_err(|error: toml::de::Error| error.to_string())?;
-    if let Some(version) = own.remove("version").filter(|version| !(1..=VERSION).any(|known| *version == known.into()))
-    {
+    let version = own.remove("version").unwrap_or(version.into());
+    let Some(version) = version.as_integer().filter(|version| (1..=VERSION).contains(version)) else {
         return Err(format!("has format version {version}, and this release reads up to {VERSION}"));
-    }
-    if Some(text) == preset(ROOT) {
+    };
+    if Some(text) == preset(ROOT, version) {
         return Ok(own);
     }
     let base = own.remove("base").unwrap_or_else(|| ROOT.into());
-    let base =
-        base.as_str().and_then(preset).ok_or_else(|| format!("base {base} is no preset ({})", preset_names()))?;
-    let mut table = resolve(base)?;
+    let found = base.as_str().and_then(|name| preset(name, version));
+    let mut table = resolve(found.ok_or_else(|| format!("base {base} is no preset ({})", preset_names()))?, version)?;
     merge(&mut table, own);
     Ok(table)
 }
@@ -181,6 +230,13 @@ mod tests {
     }
 
     #[test]
+    fn a_file_of_version_1_builds_on_the_presets_of_version_1() {
+        let (old, new) = (load("version = 1\nbase = 'cpu'").unwrap(), Config::load("cpu").unwrap());
+        assert!(!old.surface.enabled && old.data.train_scenes == 720 && new.surface.enabled);
+        assert!(new.edition(|config| !config.surface.enabled).differences(&old).is_empty());
+    }
+
+    #[test]
     fn a_bad_setting_is_named() {
         let cases = [
             ("[model]\nslotz = 3", "slotz"),
@@ -190,7 +246,8 @@ mod tests {
             ("[train.stage1]\nbatch = 0", "train.stage1.batch"),
             ("[train.loss]\nranking = -1", "train.loss.ranking"),
             ("base = 'huge'", "huge"),
-            ("version = 2", "version 2"),
+            ("version = 3", "version 3"),
+            ("[surface]\nbatch = 0", "surface.batch"),
         ];
         for (text, named) in cases {
             let error = load(text).unwrap_err().to_string();

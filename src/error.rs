@@ -25,6 +25,15 @@ pub enum Error {
     /// The views, the labels or the question cannot be answered as given.
     #[error("{0}")]
     Request(String),
+    /// The evidence answerer does not take the question, and the generator may not stand in.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Question {
+        /// `unparsed_question` or `unknown_category`.
+        code: &'static str,
+        /// Why, and what it does take.
+        message: String,
+    },
     /// A backbone or a checkpoint cannot be had, or the two do not belong together.
     #[error("{0}")]
     Model(String),

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -51,4 +51,10 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> R
 /// The SHA-256 of `bytes` in hexadecimal.
 pub(crate) fn checksum(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Where a cache in `folder` keeps the tensors that `key` describes.
+pub(crate) fn cache_entry(folder: &Path, key: &str) -> PathBuf {
+    let name = checksum(key.as_bytes());
+    folder.join(&name[..2]).join(&name[2..]).with_extension("safetensors")
 }

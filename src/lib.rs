@@ -11,10 +11,10 @@
 //! # let run = folder.path();
 //! Training::new(Config::load("tiny")?, run).max_steps(1).run(&|_| ())?;
 //!
-//! let model = ModelOptions::checkpoint(run).max_new_tokens(8).load(&|_| ())?;
+//! let model = ModelOptions::checkpoint(run).load(&|_| ())?;
 //! let view = View::from_rgb(64, 64, vec![127; 64 * 64 * 3], "View 1")?;
 //! let answer = model.observe(&[view])?.ask("How many mugs are on the table?")?;
-//! assert_eq!(answer.answerer, worldflow::Answerer::Generator);
+//! assert_eq!(answer.answerer, worldflow::Answerer::Evidence);
 //! # Ok::<(), worldflow::Error>(())
 //! ```
 
@@ -23,13 +23,16 @@
 
 mod backbone;
 mod bench;
+mod bits;
 mod compute;
 mod config;
 mod dataset;
+mod detector;
 mod error;
 mod eval;
 mod evidence;
 mod files;
+mod hub;
 mod infer;
 #[allow(unsafe_code)]
 mod kernels;
@@ -40,18 +43,20 @@ mod progress;
 mod random;
 mod report;
 mod scene;
+mod surface;
 mod tensors;
 mod train;
 mod weights;
 
-pub use bench::Timings;
+pub use bench::{Timings, benchmark_detector};
 pub use compute::{Device, Dtype};
 pub use config::Config;
 pub use dataset::export::export_questions;
 pub use dataset::{Generating, Split};
 pub use error::{Error, Result};
 pub use eval::{Accuracies, Evaluation, Interval, Intervals, Provenance, Scores};
-pub use infer::{Answer, Answerer, Generation, Model, ModelOptions, Observation, View, Warning};
+pub use infer::{Answer, Answerer, Generation, Info, Limits, Model, ModelOptions, Observation, View, Warning};
+pub use infer::{Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Value};
 // For the command alone, and no part of the API.
 #[doc(hidden)]
 pub use kernels::keep_freed_memory;

@@ -9,9 +9,9 @@ use image::RgbImage;
 use super::{Adapter, Backbone, Loaded, Optics, ViewFeatures};
 use crate::compute::Dtype;
 use crate::error::Result;
-use crate::files::checksum;
+use crate::files::{cache_entry, checksum};
 use crate::tensors::{floats, values};
-use crate::weights::{Weight, Weights};
+use crate::weights::{Precision, Weight, Weights};
 
 /// Features rounded to bf16 as the cache stores them, so that a model meets the same numbers on an image's first use,
 /// on later ones, and at inference. Those of an adapted tower are never cached, and stay as they are.
@@ -33,6 +33,7 @@ pub(crate) fn see_rounded(
     ViewFeatures { patches: round(patches), tokens: round(tokens), deep: deep.into_iter().map(round).collect() }
 }
 
+#[derive(Clone)]
 pub(crate) struct FeatureCache<'a> {
     backbone: &'a Loaded,
     optics: Optics,
@@ -58,7 +59,7 @@ impl<'a> FeatureCache<'a> {
         let features = see();
         let tensors = [&features.patches, &features.tokens].into_iter().chain(&features.deep);
         let entry: Weights = names().zip(tensors.cloned().map(Weight::new)).collect();
-        entry.write_bf16(&path)?;
+        entry.write_as(&path, Precision::Bf16)?;
         Ok(features)
     }
 
@@ -67,8 +68,7 @@ impl<'a> FeatureCache<'a> {
         let (size, dtype) = (image.dimensions(), self.backbone.compute.dtype.of_vision());
         let key = format!("{} {size:?} {pixels:?} {layer:?} {backbone} bf16", checksum(image));
         let key = if dtype == Dtype::F32 { key } else { format!("{key} from {dtype}") };
-        let name = checksum(key.as_bytes());
-        self.folder.join(&name[..2]).join(&name[2..]).with_extension("safetensors")
+        cache_entry(&self.folder, &key)
     }
 }
 
@@ -78,9 +78,6 @@ fn names() -> impl Iterator<Item = String> {
 }
 
 fn unpack(entry: &Weights) -> Option<ViewFeatures> {
-    let mut tensors = names().map_while(|name| {
-        let weight = entry.0.get(&name)?;
-        Some(weight.values.clone().reshape(<[usize; 3]>::try_from(weight.shape.as_slice()).ok()?))
-    });
+    let mut tensors = names().map_while(|name| entry.tensor(&name));
     Some(ViewFeatures { patches: tensors.next()?, tokens: tensors.next()?, deep: tensors.collect() })
 }

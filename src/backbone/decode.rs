@@ -1,10 +1,11 @@
 //! Greedy decoding from a prefix that is computed once.
 
+use burn::tensor::Tensor;
 use serde::Serialize;
 
 use super::{Adapter, Backbone, Past, Prefix, Span, TokenId, Tokens};
 use crate::error::{Error, Result};
-use crate::tensors::argmax;
+use crate::tensors::{argmax, cat};
 
 /// A language model that has read a [`Prefix`].
 #[derive(Clone)]
@@ -35,14 +36,16 @@ impl<'a> Prefilled<'a> {
         Ok(Self { backbone, adapter, past, next_position: prefix.next_position() })
     }
 
-    /// Reads `question` and then takes the likeliest token, until a stop token or `limit` tokens.
-    pub fn reply(&self, question: Vec<TokenId>, limit: usize) -> Result<Generation> {
+    /// Reads `question` and any query tokens, and then takes the likeliest token, until a stop token or `limit` tokens.
+    pub fn reply(&self, question: &[TokenId], queries: Option<Tensor<2>>, limit: usize) -> Result<Generation> {
+        check_length(self.backbone, self.past.length + question.len())?;
+        let question = cat([self.backbone.decoder().embed(question)].into_iter().chain(queries).collect(), 0);
         let mut reply =
-            Generation { prompt_tokens: self.past.length + question.len(), token_ids: vec![], logprobs: vec![] };
+            Generation { prompt_tokens: self.past.length + question.dims()[0], token_ids: vec![], logprobs: vec![] };
         check_length(self.backbone, reply.prompt_tokens)?;
         let (mut reader, mut unread) = (self.clone(), question);
         while reply.token_ids.len() < limit {
-            let logprobs = reader.read(&unread);
+            let logprobs = reader.read_embedded(unread);
             let token = argmax(&logprobs);
             if !logprobs[token].is_finite() {
                 let advice = "try --dtype f32, and if that fails too, the weights are damaged";
@@ -53,22 +56,25 @@ impl<'a> Prefilled<'a> {
             if self.backbone.chat().stops_at(token as TokenId) {
                 break;
             }
-            unread = vec![token as TokenId];
+            unread = self.backbone.decoder().embed(&[token as TokenId]);
         }
         Ok(reply)
     }
 
     /// Reads on through `text`, and gives the log-probability of each token that might follow.
     pub fn read(&mut self, text: &[TokenId]) -> Vec<f32> {
-        let Self { backbone, adapter, .. } = *self;
-        let positions = backbone.positions(self.next_position, &[Span::Text(text.len())]);
-        let tokens =
-            Tokens { embeddings: backbone.decoder().embed(text), additions: vec![], positions, branches: vec![] };
-        self.next_position += text.len();
+        self.read_embedded(self.backbone.decoder().embed(text))
+    }
+
+    fn read_embedded(&mut self, embeddings: Tensor<2>) -> Vec<f32> {
+        let (backbone, adapter, length) = (self.backbone, self.adapter, embeddings.dims()[0]);
+        let positions = backbone.positions(self.next_position, &[Span::Text(length)]);
+        let tokens = Tokens { embeddings, additions: vec![], positions, branches: vec![] };
+        self.next_position += length;
         backbone.run(|| {
             let hidden;
             (hidden, self.past) = backbone.decoder().forward(&tokens, &self.past, adapter);
-            backbone.next_token_logprobs(hidden.narrow(0, text.len() - 1, 1))
+            backbone.next_token_logprobs(hidden.narrow(0, length - 1, 1))
         })
     }
 }

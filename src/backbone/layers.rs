@@ -25,6 +25,12 @@ impl Linear {
         }
     }
 
+    /// A layer that starts by giving zeros.
+    pub fn zeroed(scope: &Scope, inputs: usize, outputs: usize) -> Self {
+        let bias = Some(scope.get("bias", [outputs], Init::Constant(0.0)).unsqueeze());
+        Self { weight: scope.matrix("weight", [outputs, inputs], Init::Constant(0.0)), bias }
+    }
+
     pub fn unbiased(scope: &Scope, inputs: usize, outputs: usize) -> Self {
         Self { weight: scope.matrix("weight", [outputs, inputs], Init::fan_in(inputs)), bias: None }
     }
@@ -42,20 +48,27 @@ impl Linear {
     }
 }
 
-/// Two linear layers with GELU between them.
+/// Two linear layers with a form of GELU between them.
 #[derive(Clone, Debug)]
 pub(crate) struct Mlp {
     pub fc1: Linear,
     pub fc2: Linear,
+    pub activation: fn(Tensor<2>) -> Tensor<2>,
 }
 
 impl Mlp {
     pub fn new(scope: &Scope, inputs: usize, hidden: usize, outputs: usize) -> Self {
-        Self { fc1: Linear::new(&scope.at("fc1"), inputs, hidden), fc2: Linear::new(&scope.at("fc2"), hidden, outputs) }
+        Self {
+            fc1: Linear::new(&scope.at("fc1"), inputs, hidden),
+            fc2: Linear::new(&scope.at("fc2"), hidden, outputs),
+            activation: gelu,
+        }
     }
 
     pub fn forward<const D: usize>(&self, x: Tensor<D>) -> Tensor<D> {
-        self.fc2.forward(gelu(self.fc1.forward(x)))
+        let ([outputs, _], [_, inputs], mut shape) = (self.fc2.shape(), self.fc1.shape(), x.dims());
+        shape[D - 1] = outputs;
+        self.fc2.forward((self.activation)(self.fc1.forward(x.reshape([-1, inputs as i32])))).reshape(shape)
     }
 }
 

@@ -1,22 +1,23 @@
 //! From a name to a backbone, and the record by which a checkpoint knows its backbone again.
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokenizers::Tokenizer;
 
 use super::chat::Markup;
 use super::decoder::Dialect;
-use super::hub::ModelFiles;
 use super::{Backbone, Chat, TokenId, qwen, smolvlm};
 use crate::compute::{Compute, Dtype, gigabytes};
 use crate::error::{Error, InFile, Result};
+use crate::hub::{Identity, ModelFiles, Role, TINY};
 use crate::kernels::Frozen;
 use crate::progress::Progress;
 use crate::weights::{Archive, Weights};
 
-/// The name of the small random backbone that is built in.
-pub(crate) const TINY: &str = "tiny";
+pub(super) const ROLE: Role = Role {
+    name: "backbone",
+    files: &["config.json", "tokenizer.json", "tokenizer_config.json", "preprocessor_config.json"],
+};
 
 /// A backbone, and the matrices that it multiplies by.
 pub(super) type Built = (Box<dyn Backbone>, Vec<Frozen>);
@@ -30,17 +31,6 @@ const FAMILIES: [(&str, Loader); 3] = [
     ("qwen3_vl", |files, archive, compute| qwen::load(files, archive, compute, Dialect::Qwen3)),
 ];
 
-/// Which weights a run or checkpoint was trained on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Identity {
-    /// A hub id, an absolute folder, or [`TINY`].
-    pub name: String,
-    /// The commit on the hub.
-    pub revision: Option<String>,
-    /// Equal for equal weights, whether they come from the hub or from a folder.
-    pub fingerprint: String,
-}
-
 pub(crate) struct Loaded {
     pub model: Box<dyn Backbone>,
     pub identity: Identity,
@@ -53,9 +43,9 @@ impl Loaded {
     pub fn open(name: &str, revision: Option<&str>, compute: &Compute, progress: Progress) -> Result<Self> {
         if name == TINY {
             let (built, archive) = smolvlm::tiny(compute)?;
-            return Ok(Self::new(name.to_owned(), None, built, archive, compute));
+            return Ok(Self::new(Identity::new(name, None, &archive), built, archive, compute));
         }
-        let files = ModelFiles::find(name, revision, progress)?;
+        let files = ModelFiles::find(ROLE, name, revision, progress)?;
         let config: Value = files.json("config.json")?;
         let model_type = config["model_type"].as_str().unwrap_or("(none)");
         let Some((_, load)) = FAMILIES.iter().find(|family| family.0 == model_type) else {
@@ -65,33 +55,18 @@ impl Loaded {
         };
         let archive = files.archive()?;
         let built = load(&files, &archive, compute)?;
-        let name = if files.revision.is_some() { name.to_owned() } else { files.folder.display().to_string() };
-        Ok(Self::new(name, files.revision, built, archive, compute))
+        Ok(Self::new(Identity::new(name, Some(&files), &archive), built, archive, compute))
     }
 
-    fn new(
-        name: String,
-        revision: Option<String>,
-        (model, matrices): Built,
-        archive: Archive,
-        compute: &Compute,
-    ) -> Self {
-        let identity = Identity { name, revision, fingerprint: archive.fingerprint() };
+    fn new(identity: Identity, (model, matrices): Built, archive: Archive, compute: &Compute) -> Self {
         Self { model, identity, compute: compute.clone(), archive, matrices }
     }
 
     /// Opens the backbone that something was `trained` on, from where it was then or from `elsewhere`.
     pub fn reopen(trained: &Identity, elsewhere: Option<&str>, compute: &Compute, progress: Progress) -> Result<Self> {
-        let name = elsewhere.unwrap_or(&trained.name);
-        let loaded = Self::open(name, trained.revision.as_deref().filter(|_| name == trained.name), compute, progress)?;
-        if loaded.identity.fingerprint != trained.fingerprint {
-            return Err(Error::Model(format!(
-                "the checkpoint was trained on the backbone {}, and {name} holds other weights; \
-                 give --backbone a copy of the original, or train a new run on {name}",
-                trained.name
-            )));
-        }
-        Ok(loaded)
+        let (name, revision) = trained.whereabouts(elsewhere);
+        let loaded = Self::open(name, revision, compute, progress)?;
+        trained.require_same(ROLE, name, &loaded.identity).map(|()| loaded)
     }
 
     /// The memory that all its matrices take once they are loaded.

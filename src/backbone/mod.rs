@@ -6,16 +6,15 @@ mod cache;
 mod chat;
 mod decode;
 mod decoder;
-mod hub;
 pub(crate) mod layers;
 mod load;
-mod pixels;
+pub(crate) mod pixels;
 mod prompt;
 mod qwen;
 mod smolvlm;
 #[cfg(test)]
 mod tests;
-mod tower;
+pub(crate) mod tower;
 
 pub(crate) use adapter::{Adapter, LoraConfig, Projection};
 use burn::tensor::{Device, Tensor};
@@ -25,11 +24,11 @@ pub use decode::Generation;
 pub(crate) use decode::Prefilled;
 use decoder::{Decoder, Memory};
 use image::RgbImage;
-pub(crate) use load::{Identity, Loaded};
+pub(crate) use load::Loaded;
 pub(crate) use prompt::Prefix;
 use tower::Block;
 
-use crate::kernels::{log_softmax, rms_normalise};
+use crate::kernels::{Grid, log_softmax, rms_normalise};
 use crate::tensors::values;
 use crate::weights::Scope;
 
@@ -37,19 +36,6 @@ pub(crate) type TokenId = u32;
 
 /// A token's place in time, height and width. The three are equal for text, and for models with plain positions.
 pub(crate) type Position = [usize; 3];
-
-/// The layout of an image's patches or tokens, which are stored row by row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Grid {
-    pub rows: usize,
-    pub columns: usize,
-}
-
-impl Grid {
-    pub fn cells(self) -> usize {
-        self.rows * self.columns
-    }
-}
 
 /// How the vision tower looks at an image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -171,10 +157,8 @@ impl dyn Backbone + '_ {
         Ok(rms_normalise(Tensor::cat(pooled.collect::<crate::Result<_>>()?, 0), 1e-12))
     }
 
-    /// On the CPU, runs `work` on a thread of the pool. From outside it, each of a pass's many small operations would
-    /// have to wake the pool and sleep until it answers.
     pub fn run<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        if *self.device() == Device::flex() { rayon::scope(|_| work()) } else { work() }
+        crate::compute::run_on(self.device(), work)
     }
 
     /// The log-probability of each next token, given one hidden state.

@@ -8,7 +8,7 @@ use crate::tensors::floats;
 
 /// Part of `preprocessor_config.json`.
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct Normaliser {
+pub(crate) struct Normaliser {
     image_mean: [f32; 3],
     image_std: [f32; 3],
 }

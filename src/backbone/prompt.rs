@@ -56,16 +56,19 @@ impl Prefix {
 
     /// The prefix as a trunk, with each of `branches` following it independently.
     pub fn followed_by(&self, backbone: &dyn Backbone, branches: &[Vec<TokenId>]) -> Tokens {
-        let (mut parts, mut positions) = (vec![self.embeddings.clone()], self.positions.clone());
-        for branch in branches {
-            parts.push(backbone.decoder().embed(branch));
-            positions.extend(backbone.positions(self.next_position(), &[Span::Text(branch.len())]));
-        }
+        self.followed_by_embedded(backbone, branches.iter().map(|branch| backbone.decoder().embed(branch)).collect())
+    }
+
+    pub fn followed_by_embedded(&self, backbone: &dyn Backbone, branches: Vec<Tensor<2>>) -> Tokens {
+        let (lengths, mut positions): (Vec<usize>, _) =
+            (branches.iter().map(|branch| branch.dims()[0]).collect(), self.positions.clone());
+        positions
+            .extend(lengths.iter().flat_map(|&length| backbone.positions(self.next_position(), &[Span::Text(length)])));
         Tokens {
-            embeddings: Tensor::cat(parts, 0),
+            embeddings: Tensor::cat([self.embeddings.clone()].into_iter().chain(branches).collect(), 0),
             additions: self.additions.iter().map(|addition| pad(addition.clone(), 0, positions.len())).collect(),
             positions,
-            branches: branches.iter().map(Vec::len).collect(),
+            branches: lengths,
         }
     }
 }

@@ -2,9 +2,9 @@ use std::path::{Path, PathBuf};
 
 use image::Rgb;
 
-use super::load::TINY;
 use super::*;
 use crate::compute::{Compute, Dtype};
+use crate::hub::TINY;
 use crate::random::Seed;
 use crate::tensors::leaf;
 use crate::tensors::testing::{assert_close, noise};
@@ -82,8 +82,8 @@ fn cached_decoding_equals_reading_the_whole_sequence() {
         let backbone = &*toy.model;
         let adapter = adapter(backbone, &adapter_weights(backbone));
         let prefilled = Prefilled::new(backbone, &adapter, &prefix(backbone)).unwrap();
-        prefilled.reply(vec![1, 2], 3).unwrap();
-        let reply = prefilled.reply(vec![5, 6, 7], 6).unwrap();
+        prefilled.reply(&[1, 2], None, 3).unwrap();
+        let reply = prefilled.reply(&[5, 6, 7], None, 6).unwrap();
         let whole = hidden(backbone, &adapter, &[[&[5, 6, 7], &reply.token_ids[..]].concat()]);
         for (step, (&token, &logprob)) in reply.token_ids.iter().zip(&reply.logprobs).enumerate() {
             let expected = backbone.next_token_logprobs(whole.clone().narrow(0, 2 + step, 1));
@@ -256,7 +256,8 @@ fn an_answer_continues_the_inference_prompt_and_ends_in_a_stop_token() {
 
 #[test]
 fn a_token_that_has_no_embedding_is_named() {
-    let files = super::hub::ModelFiles::find(reference("qwen3_5").to_str().unwrap(), None, &|_| ()).unwrap();
+    let files =
+        crate::hub::ModelFiles::find(super::load::ROLE, reference("qwen3_5").to_str().unwrap(), None, &|_| ()).unwrap();
     let markup = super::chat::Markup { placeholder: "", opening: "", closing: "", stops: &[] };
     let chat = super::load::read_chat(&files, markup, 264).unwrap();
     assert_eq!(chat.encode("<think>").unwrap(), [263]);

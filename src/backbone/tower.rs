@@ -4,6 +4,7 @@ use burn::tensor::Tensor;
 
 use super::layers::{LayerNorm, Linear, Mlp};
 use crate::kernels::{Mask, Rotary, attend};
+use crate::weights::Scope;
 
 /// A block of a vision transformer.
 #[derive(Debug)]
@@ -18,27 +19,40 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    /// `[patches, width]` to the same.
+    /// A block of our own, to be trained from the start.
+    pub fn learned(scope: &Scope, width: usize, heads: usize) -> Self {
+        let square = |name| Linear::new(&scope.at(name), width, width);
+        let [norm1, norm2] = ["norm1", "norm2"].map(|name| LayerNorm::new(&scope.at(name), width, 1e-5));
+        let mlp = Mlp::new(&scope.at("mlp"), width, 2 * width, width);
+        Self { norm1, qkv: ["query", "key", "value"].map(square).into(), proj: square("output"), heads, norm2, mlp }
+    }
+
+    /// `[patches, width]` to the same, with each seeing all.
     pub fn forward(&self, x: Tensor<2>, rotary: Option<&Rotary>) -> Tensor<2> {
-        let ([patches, width], normed) = (x.dims(), self.norm1.forward(x.clone()));
+        let mask = Mask::open(x.dims()[0]);
+        self.forward_under(x, rotary, &mask)
+    }
+
+    pub fn forward_under(&self, x: Tensor<2>, rotary: Option<&Rotary>, mask: &Mask) -> Tensor<2> {
+        let ([_, width], normed) = (x.dims(), self.norm1.forward(x.clone()));
         let parts: Vec<_> = self.qkv.iter().flat_map(|linear| linear.forward(normed.clone()).split(width, 1)).collect();
         let [mut queries, mut keys, values] = [0, 1, 2].map(|part| parts[part].clone());
         if let Some(rotary) = rotary {
             (queries, keys) = (rotary.rotate(queries), rotary.rotate(keys));
         }
-        let x = x + self.proj.forward(attend([queries, keys, values], width / self.heads, &Mask::open(patches)));
+        let x = x + self.proj.forward(attend([queries, keys, values], width / self.heads, mask));
         x.clone() + self.mlp.forward(self.norm2.forward(x))
     }
 }
 
 /// Cuts `[height, width, 3]` into squares, row by row. A square's values run channel, row, column.
-pub(super) fn cut_patches(pixels: Tensor<3>, side: usize) -> Tensor<2> {
+pub(crate) fn cut_patches(pixels: Tensor<3>, side: usize) -> Tensor<2> {
     let [down, across] = [0, 1].map(|axis| pixels.dims()[axis] / side);
     pixels.reshape([down, side, across, side, 3]).permute([0, 2, 4, 1, 3]).reshape([down * across, 3 * side * side])
 }
 
 /// Joins each `block` by `block` square of `[rows, columns, width]` into one cell: row, then column, then channel.
-pub(super) fn pixel_shuffle(cells: Tensor<3>, block: usize) -> Tensor<3> {
+pub(crate) fn pixel_shuffle(cells: Tensor<3>, block: usize) -> Tensor<3> {
     let [rows, columns, width] = cells.dims();
     let (rows, columns) = (rows / block, columns / block);
     cells.reshape([rows, block, columns, block * width]).swap_dims(1, 2).reshape([rows, columns, block * block * width])

@@ -42,7 +42,7 @@ pub fn run(file: &Path, model: &ModelFlags, progress: Progress) -> Outcome {
         }
         let row = serde_json::from_slice::<Value>(line);
         let id = row.as_ref().map_or(Value::Null, |row| row["id"].clone());
-        match row.and_then(Row::deserialize).map_err(Into::into).and_then(|row| asker.answer(row)) {
+        match row.and_then(Row::deserialize).map_err(Into::into).and_then(|row| asker.answer(row, progress)) {
             Ok(answer) => print_json(&Answered { id, answer })?,
             Err(Failure::Usage(error) | Failure::Other(error)) => {
                 failed += 1;
@@ -65,7 +65,7 @@ struct Asker<'a> {
 }
 
 impl Asker<'_> {
-    fn answer(&mut self, row: Row) -> Outcome<Answer> {
+    fn answer(&mut self, row: Row, progress: Progress) -> Outcome<Answer> {
         let paths: Vec<PathBuf> = row.images.iter().map(|image| self.folder.join(image)).collect();
         let views = View::open_all(&paths, &row.labels.unwrap_or_default())?;
         let observation = match self.last.take() {
@@ -73,6 +73,6 @@ impl Asker<'_> {
             _ => self.model.observe(&views)?,
         };
         let (_, observation) = self.last.insert((views, observation));
-        Ok(super::infer::ask(observation, row.question.as_deref())?)
+        Ok(super::infer::ask(observation, row.question.as_deref(), progress)?)
     }
 }

@@ -9,8 +9,11 @@ use super::{Outcome, print, print_json};
 #[derive(Args)]
 pub struct Arguments {
     /// A hub id or a folder
-    #[arg(long, value_name = "B")]
-    backbone: String,
+    #[arg(long, value_name = "B", required_unless_present = "detector")]
+    backbone: Option<String>,
+    /// Time this detector, in place of a backbone
+    #[arg(long, value_name = "B", conflicts_with = "backbone")]
+    detector: Option<String>,
     #[command(flatten)]
     views: ViewFlags,
     /// How often to time each kind of work, after once to warm up
@@ -20,9 +23,25 @@ pub struct Arguments {
     compute: ComputeFlags,
 }
 
-pub fn run(Arguments { backbone, views, runs, compute }: Arguments, json: bool, progress: Progress) -> Outcome {
+pub fn run(
+    Arguments { backbone, detector, views, runs, compute }: Arguments,
+    json: bool,
+    progress: Progress,
+) -> Outcome {
     let views = views.open()?;
-    let model = ModelOptions::native(backbone).device(compute.device).dtype(compute.dtype).load(progress)?;
+    if let Some(name) = detector {
+        let seconds =
+            worldflow::benchmark_detector(&name, &views, runs.into(), compute.device, compute.dtype, progress)?;
+        return if json {
+            print_json(&serde_json::json!({"detector": seconds}))
+        } else {
+            print_median(("detector, a view", seconds))
+        };
+    }
+    let model = ModelOptions::native(backbone.unwrap_or_default())
+        .device(compute.device)
+        .dtype(compute.dtype)
+        .load(progress)?;
     let timings = model.benchmark(&views, runs.into())?;
     if json {
         return print_json(&timings);
@@ -37,8 +56,10 @@ pub fn run(Arguments { backbone, views, runs, compute }: Arguments, json: bool, 
         ("decoding, a token", timings.decode),
         ("LoRA step", timings.lora_step),
     ];
-    rows.into_iter().try_for_each(|(name, mut seconds)| {
-        seconds.sort_by(f64::total_cmp);
-        print(format_args!("  {name:<18} {:>8.4}", seconds[seconds.len() / 2]))
-    })
+    rows.into_iter().try_for_each(print_median)
+}
+
+fn print_median((name, mut seconds): (&str, Vec<f64>)) -> Outcome {
+    seconds.sort_by(f64::total_cmp);
+    print(format_args!("  {name:<18} {:>8.4}", seconds[seconds.len() / 2]))
 }

@@ -22,7 +22,7 @@ pub struct Arguments {
     split: Split,
     /// Score the `id` and `answer` of each row of this file, in place of a model
     #[arg(long, value_name = "FILE.jsonl")]
-    #[arg(conflicts_with_all = ["checkpoint", "native", "backbone", "answerer", "max_new_tokens"])]
+    #[arg(conflicts_with_all = ["checkpoint", "native", "backbone", "detector", "risk", "answerer", "max_new_tokens"])]
     predictions: Option<PathBuf>,
     /// Score only this many questions, balanced over tasks and over seen and unseen rooms
     #[arg(long, value_name = "N")]

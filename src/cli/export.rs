@@ -51,7 +51,7 @@ pub fn run(command: Command, json: bool, progress: Progress) -> Outcome {
         }
         Command::Tokens { views, model, out } => {
             let views = views.open()?;
-            model.load(progress)?.export_tokens(&views, &out)?;
+            model.load_generator(progress)?.export_tokens(&views, &out)?;
             print_written(&out, json)
         }
         Command::Questions { data, split, out } => {

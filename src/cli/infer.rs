@@ -6,7 +6,7 @@ use clap::Args;
 use worldflow::{Answer, Observation, Progress};
 
 use super::options::{ModelFlags, ViewFlags};
-use super::{Outcome, batch, print, print_json};
+use super::{Outcome, batch, grounds, print, print_json};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -15,8 +15,11 @@ pub struct Arguments {
     /// What to ask; without one, list what the views confirm
     #[arg(long, value_name = "TEXT")]
     question: Option<String>,
+    /// Write a page with the views, their detections, the hidden space and the lattice
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Answer each row of a JSONL file, or of standard input for -
-    #[arg(long, value_name = "FILE.jsonl|-", conflicts_with_all = ["view", "label", "question"])]
+    #[arg(long, value_name = "FILE.jsonl|-", conflicts_with_all = ["view", "label", "question", "report"])]
     batch: Option<PathBuf>,
     #[command(flatten)]
     model: ModelFlags,
@@ -27,16 +30,19 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
         return batch::run(file, &arguments.model, progress);
     }
     let views = arguments.views.open()?;
-    let answer = ask(&arguments.model.load(progress)?.observe(&views)?, arguments.question.as_deref())?;
+    let (model, question) = (arguments.model.load(progress)?, arguments.question.as_deref());
+    let observation = model.observe(&views)?;
+    let answer = ask(&observation, question, progress)?;
     if json {
-        return print_json(&answer);
+        print_json(&answer)?;
+    } else {
+        answer.warnings.iter().for_each(|warning| eprintln!("warning: {}", warning.message));
+        print(&answer.answer)?;
+        answer.grounds.iter().flat_map(grounds::lines).try_for_each(|line| print(format_args!("  {line}")))?;
     }
-    for warning in &answer.warnings {
-        eprintln!("warning: {}", warning.message);
-    }
-    print(answer.answer)
+    Ok(arguments.report.map_or(Ok(()), |out| observation.write_report(question, &answer, out))?)
 }
 
-pub fn ask(observation: &Observation, question: Option<&str>) -> worldflow::Result<Answer> {
-    question.map_or_else(|| observation.describe(), |question| observation.ask(question))
+pub fn ask(observation: &Observation, question: Option<&str>, progress: Progress) -> worldflow::Result<Answer> {
+    question.map_or_else(|| observation.describe(), |question| observation.ask_with(question, progress))
 }

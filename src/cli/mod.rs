@@ -6,7 +6,9 @@ mod bench;
 mod eval;
 mod export;
 mod generate;
+mod grounds;
 mod infer;
+mod info;
 mod inspect;
 mod options;
 mod progress;
@@ -31,8 +33,8 @@ struct Cli {
 }
 
 const EXAMPLES: &str = "Examples:
+  worldflow infer --view a.jpg --view b.jpg --question 'How many mugs are on the table?' --report answer.html
   worldflow train --stage all --config quick --out runs/quick
-  worldflow infer --checkpoint runs/quick --view a.jpg --view b.jpg --question 'How many mugs are on the table?'
   worldflow export checkpoint --checkpoint runs/quick --out my-model";
 
 #[derive(Subcommand)]
@@ -50,7 +52,9 @@ enum Command {
     Export(export::Command),
     /// Write a page of HTML that shows what a data set holds
     Inspect(inspect::Arguments),
-    /// Time a backbone's vision tower, prefill, decoding and LoRA step
+    /// List a model's categories, question forms, limits and devices
+    Info(info::Arguments),
+    /// Time a backbone's vision tower, prefill, decoding and LoRA step, or a detector
     Bench(bench::Arguments),
 }
 
@@ -76,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Generate(arguments) => generate::run(arguments, json, progress),
         Command::Train(arguments) => train::run(arguments, json, progress),
         Command::Infer(arguments) => infer::run(arguments, json, progress),
+        Command::Info(arguments) => info::run(arguments, json, progress),
         Command::Eval(arguments) => eval::run(arguments, json, progress),
         Command::Export(command) => export::run(command, json, progress),
         Command::Bench(arguments) => bench::run(arguments, json, progress),

@@ -44,16 +44,22 @@ pub struct ComputeFlags {
 
 #[derive(Args)]
 pub struct ModelFlags {
-    /// A run from `train`, or a folder from `export checkpoint`
+    /// A run from `train`, or a folder from `export checkpoint` [default: the one built in]
     #[arg(long, value_name = "RUN|DIR")]
     checkpoint: Option<PathBuf>,
     /// Run the backbone alone, as it was published
-    #[arg(long, requires = "backbone", conflicts_with_all = ["checkpoint", "answerer"])]
+    #[arg(long, requires = "backbone", conflicts_with_all = ["checkpoint", "answerer", "detector", "risk"])]
     native: bool,
     /// A hub id or a folder; with a checkpoint, where to find the backbone that it was trained on
     #[arg(long, value_name = "B")]
     backbone: Option<String>,
-    /// What answers; auto is the generator
+    /// Where to find the detector that the checkpoint was trained on: a hub id or a folder
+    #[arg(long, value_name = "B")]
+    detector: Option<String>,
+    /// Widen the intervals until a true count falls outside with at most this probability
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    risk: Option<f64>,
+    /// What answers [default: auto]
     #[arg(long, value_enum)]
     answerer: Option<Answerer>,
     /// The most tokens in an answer [default: 128]
@@ -65,25 +71,52 @@ pub struct ModelFlags {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Answerer {
+    /// The evidence answerer where it can parse the question, and otherwise the generator
     Auto,
+    /// The language model, which takes any question
     Generator,
+    /// The answerer that shows its grounds, and loads no language model
+    Evidence,
 }
 
 impl ModelFlags {
     pub fn load(&self, progress: Progress) -> Outcome<Model> {
+        self.options().load(progress).map_err(as_usage)
+    }
+
+    /// The same, with its language model loaded now, whatever would answer.
+    pub fn load_generator(&self, progress: Progress) -> Outcome<Model> {
+        let answerer = if self.native { worldflow::Answerer::Native } else { worldflow::Answerer::Generator };
+        self.options().answerer(answerer).load(progress).map_err(as_usage)
+    }
+
+    pub fn options(&self) -> ModelOptions {
         let mut options = match (&self.checkpoint, &self.backbone) {
-            (Some(folder), None) => ModelOptions::checkpoint(folder),
-            (Some(folder), Some(backbone)) => ModelOptions::checkpoint(folder).backbone(backbone),
+            (Some(folder), _) if folder.as_os_str() == "builtin" && !folder.exists() => ModelOptions::builtin(),
+            (Some(folder), _) => ModelOptions::checkpoint(folder),
             (None, Some(backbone)) if self.native => ModelOptions::native(backbone),
-            (None, _) => {
-                let advice = "give --checkpoint a run from `worldflow train`, or use --native --backbone B";
-                return Err(Failure::Usage(format!("no checkpoint is built in; {advice}")));
-            }
+            (None, _) => ModelOptions::builtin(),
         };
-        if let Some(tokens) = self.max_new_tokens {
-            options = options.max_new_tokens(tokens as usize);
-        }
-        Ok(options.device(self.compute.device).dtype(self.compute.dtype).load(progress)?)
+        let answerer = match self.answerer {
+            Some(Answerer::Generator) => Some(worldflow::Answerer::Generator),
+            Some(Answerer::Evidence) => Some(worldflow::Answerer::Evidence),
+            Some(Answerer::Auto) | None => None,
+        };
+        options = self.backbone.iter().fold(options, ModelOptions::backbone);
+        options = self.detector.iter().fold(options, ModelOptions::detector);
+        options = answerer.into_iter().fold(options, ModelOptions::answerer);
+        options = self.risk.into_iter().fold(options, ModelOptions::risk);
+        options =
+            self.max_new_tokens.map(|tokens| tokens as usize).into_iter().fold(options, ModelOptions::max_new_tokens);
+        options.device(self.compute.device).dtype(self.compute.dtype)
+    }
+}
+
+/// Flags that are at odds with one another or with the checkpoint are bad usage.
+pub fn as_usage(error: Error) -> Failure {
+    match error {
+        Error::Config(message) => Failure::Usage(message),
+        other => other.into(),
     }
 }
 

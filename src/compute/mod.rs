@@ -42,6 +42,10 @@ impl Compute {
         Self { device: burn::tensor::Device::flex(), dtype, gpu: None }
     }
 
+    pub fn run<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        run_on(&self.device, work)
+    }
+
     pub fn name(&self) -> &str {
         self.gpu.as_ref().map_or("cpu", |(name, _)| name)
     }
@@ -54,6 +58,12 @@ impl Compute {
         let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));
         Some(system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)).filter(|&all| all > 0)
     }
+}
+
+/// On the CPU, runs `work` on a thread of the pool. From outside it, each of a pass's many small operations would have
+/// to wake the pool and sleep until it answers.
+pub(crate) fn run_on<R: Send>(device: &burn::tensor::Device, work: impl FnOnce() -> R + Send) -> R {
+    if *device == burn::tensor::Device::flex() { rayon::scope(|_| work()) } else { work() }
 }
 
 pub(crate) fn gigabytes(bytes: u64) -> String {

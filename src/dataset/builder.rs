@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::Split;
 use super::generate::{Job, Part};
+use super::{Split, was_begun_with};
 use crate::config::Config;
 use crate::error::Result;
 use crate::progress::Progress;
@@ -52,6 +52,7 @@ impl Generating {
     /// Writes whatever the folder lacks, and writes again any shard that is damaged.
     pub fn run(&self, progress: Progress) -> Result<()> {
         let Self { config, out, splits, assets, part } = self;
+        let config = config.edition(|config| was_begun_with(out, &config.data));
         let own = assets.as_deref().map(Catalogue::with_assets).transpose()?;
         let catalogue = own.as_ref().unwrap_or(Catalogue::builtin());
         Job { config: &config.data, seed: config.seed, catalogue, out, splits, part: *part, progress }.run()

@@ -71,8 +71,7 @@ impl Manifest {
         Ok(Self {
             version: FORMAT_VERSION,
             seed,
-            // By way of text, so that an `f32` keeps its short decimal form.
-            config: serde_json::to_string(config).and_then(|text| serde_json::from_str(&text)).in_file("config")?,
+            config: untyped(config).in_file("config")?,
             assets: catalogue.assets_digest().map(str::to_owned),
             categories: kinds.map(|kind| Noun { singular: kind.name.clone(), plural: kind.plural.clone() }).collect(),
             splits: Split::ALL.map(shards).into(),
@@ -101,6 +100,16 @@ impl Manifest {
             Err(Error::file(folder, format!("holds data made with {conflict}; choose another folder, or delete it")))
         })
     }
+}
+
+/// Whether `folder` holds data that was begun with `config`.
+pub(crate) fn was_begun_with(folder: &Path, config: &DataConfig) -> bool {
+    Manifest::read(folder).is_ok_and(|stored| untyped(config).is_ok_and(|config| config == stored.config))
+}
+
+/// By way of text, so that an `f32` keeps its short decimal form.
+fn untyped(config: &DataConfig) -> serde_json::Result<Value> {
+    serde_json::from_str(&serde_json::to_string(config)?)
 }
 
 /// Describes the first setting under `key` whose stored value is not the wanted one.

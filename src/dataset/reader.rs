@@ -84,6 +84,10 @@ impl Dataset {
         self.extent
     }
 
+    pub fn nouns(&self) -> &[Noun] {
+        &self.categories
+    }
+
     /// The singular name of each category.
     pub fn category_names(&self) -> Vec<String> {
         self.categories.iter().map(|noun| noun.singular.clone()).collect()

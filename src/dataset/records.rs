@@ -172,7 +172,7 @@ impl SceneRecord {
         }
     }
 
-    pub(super) fn categories(&self) -> usize {
+    pub fn categories(&self) -> usize {
         self.scene.views.first().map_or(0, |view| view.hidden.len())
     }
 

@@ -1,17 +1,14 @@
 //! Replies from a loaded model.
 
-use std::fs;
 use std::iter::repeat_n;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::rows::Reply;
 use super::{Evaluation, Replies, Respondent, Scores};
 use crate::dataset::{Dataset, Question, QuestionGroup};
-use crate::error::{InFile, Result};
-use crate::files::checksum;
-use crate::infer::{Model, View};
+use crate::error::{Error, Result};
+use crate::infer::{Makeup, Model, View};
 use crate::progress::Progress;
 
 impl Evaluation {
@@ -28,18 +25,26 @@ struct Candidate<'a> {
 
 impl Respondent for Candidate<'_> {
     fn describe(&self) -> Result<Value> {
-        let (backbone, checkpoint, max_new_tokens) = self.model.origin();
-        Ok(json!({
-            "checkpoint": checkpoint.map(|(folder, _)| folder.display().to_string()),
-            "checkpoint_hash": checkpoint.map(|(folder, _)| weights_hash(folder)).transpose()?,
-            "config": checkpoint.map(|(_, description)| &description.origin.config),
-            "updates": checkpoint.map(|(_, description)| description.updates),
-            "backbone": backbone.identity.name,
-            "revision": backbone.identity.revision,
-            "backbone_hash": backbone.identity.fingerprint,
-            "dtype": backbone.compute.dtype.to_string(),
+        let Makeup { checkpoint, compute, answerer, risk, max_new_tokens } = self.model.makeup();
+        let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
+        let backbone = origin
+            .map_or_else(|| self.model.backbone().map(|loaded| &loaded.identity), |origin| Ok(&origin.backbone))?;
+        let mut described = json!({
+            "checkpoint": checkpoint.map(|checkpoint| checkpoint.place.path().display().to_string()),
+            "checkpoint_hash": checkpoint.map(|checkpoint| checkpoint.place.hash()).transpose()?,
+            "config": origin.map(|origin| &origin.config),
+            "updates": checkpoint.map(|checkpoint| checkpoint.description.updates),
+            "backbone": backbone.name,
+            "revision": backbone.revision,
+            "backbone_hash": backbone.fingerprint,
+            "dtype": compute.dtype.to_string(),
             "max_new_tokens": max_new_tokens,
-        }))
+        });
+        if let Some(surface) = origin.and_then(|origin| origin.surface.as_ref()) {
+            let thresholds = checkpoint.and_then(|checkpoint| Some(checkpoint.calibration.as_ref()?.thresholds));
+            described["surface"] = json!({"detector_hash": surface.detector.fingerprint, "thresholds": thresholds, "answerer": answerer, "risk": risk});
+        }
+        Ok(described)
     }
 
     fn replies<'a>(&'a self, group: &QuestionGroup, questions: &'a [&'a Question]) -> Result<Replies<'a>> {
@@ -53,21 +58,10 @@ impl Respondent for Candidate<'_> {
                 text: answer.answer,
                 answerer: json!(answer.answerer).as_str().unwrap_or_default().into(),
             },
+            // A refusal is the model's own doing, so it counts as a wrong answer.
+            Err(Error::Question { .. }) => Reply::Answered { text: String::new(), answerer: "refused".into() },
             Err(error) => Reply::Failed(error.to_string()),
         };
         Ok(Box::new(questions.iter().map(ask).map(Some)))
     }
-}
-
-/// A checksum of the weights of a run or an export.
-fn weights_hash(folder: &Path) -> Result<String> {
-    let mut checksums = Vec::new();
-    for file in fs::read_dir(folder).in_file(folder)? {
-        let path = file.in_file(folder)?.path();
-        if path.extension().is_some_and(|ending| ending == "safetensors") {
-            checksums.push(checksum(&fs::read(&path).in_file(&path)?));
-        }
-    }
-    checksums.sort();
-    Ok(checksum(checksums.concat().as_bytes()))
 }

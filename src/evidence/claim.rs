@@ -103,14 +103,19 @@ impl Claim {
         }
     }
 
-    /// The distinct quantities that the claim mentions, sorted.
-    pub fn quantities(&self) -> Vec<Quantity> {
-        let mut quantities = match self {
+    /// The quantities that the claim mentions, in the order of its words.
+    pub fn mentioned(&self) -> Vec<Quantity> {
+        match self {
             Self::Count(quantity, ..) => vec![*quantity],
             Self::Compare(left, _, right) => vec![*left, *right],
-            Self::Not(claim) => claim.quantities(),
-            Self::And(claims) | Self::Or(claims) => claims.iter().flat_map(Self::quantities).collect(),
-        };
+            Self::Not(claim) => claim.mentioned(),
+            Self::And(claims) | Self::Or(claims) => claims.iter().flat_map(Self::mentioned).collect(),
+        }
+    }
+
+    /// The distinct ones, sorted.
+    pub fn quantities(&self) -> Vec<Quantity> {
+        let mut quantities = self.mentioned();
         quantities.sort_unstable();
         quantities.dedup();
         quantities

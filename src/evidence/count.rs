@@ -71,6 +71,27 @@ impl Sum for CountInterval {
     }
 }
 
+/// What a set of views establishes about one category.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Census {
+    pub regions: [CountInterval; 4],
+    /// On the whole table. A predicted object may have no region, so this can exceed the regions' sum.
+    pub confirmed: usize,
+}
+
+impl Census {
+    pub fn total(&self) -> CountInterval {
+        let sum: CountInterval = self.regions.into_iter().sum();
+        CountInterval { lower: self.confirmed, upper: sum.upper.map(|upper| upper.max(self.confirmed)) }
+    }
+}
+
+impl From<[CountInterval; 4]> for Census {
+    fn from(regions: [CountInterval; 4]) -> Self {
+        Self { regions, confirmed: regions.iter().map(|count| count.lower).sum() }
+    }
+}
+
 /// What is counted: the objects of a category, in one region or on the whole table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Quantity {
@@ -85,9 +106,9 @@ impl Quantity {
         self.category == other.category && self.region.zip(other.region).is_none_or(|(own, theirs)| own == theirs)
     }
 
-    /// Its interval, given those of its category in each region.
-    pub(super) fn among(self, regions: &[CountInterval; 4]) -> CountInterval {
-        self.region.map_or_else(|| regions.iter().copied().sum(), |region| regions[region as usize])
+    /// Its interval, given what is known of its category.
+    pub(super) fn among(self, census: &Census) -> CountInterval {
+        self.region.map_or_else(|| census.total(), |region| census.regions[region as usize])
     }
 
     /// Whether an object of `category` that stands in `region` counts toward this quantity.
@@ -111,7 +132,9 @@ impl Evidence {
     pub fn count(&self, quantity: impl Into<Quantity>) -> CountInterval {
         let quantity = quantity.into();
         // Evidence that does not cover a category neither confirms nor excludes it.
-        self.0.get(quantity.category.0).map_or(CountInterval::at_least(0), |regions| quantity.among(regions))
+        self.0
+            .get(quantity.category.0)
+            .map_or(CountInterval::at_least(0), |regions| quantity.among(&Census::from(*regions)))
     }
 }
 

@@ -1,17 +1,17 @@
 //! The evidence of every subset of some views.
 
-use super::{Category, Claim, CountInterval, Quantity, Status, ViewSet};
+use super::{Category, Census, Claim, CountInterval, Quantity, Status, ViewSet};
 
 /// The evidence lattice over some views. It asks its source only for the subsets and categories that are needed.
 pub(crate) struct Lattice<'a> {
     views: ViewSet,
-    source: Box<dyn Fn(ViewSet, Category) -> [CountInterval; 4] + 'a>,
+    source: Box<dyn Fn(ViewSet, Category) -> Census + 'a>,
 }
 
 impl<'a> Lattice<'a> {
     /// `source` gives what any subset of the views `0..views` proves about a category, region by region.
-    pub fn new(views: usize, source: impl Fn(ViewSet, Category) -> [CountInterval; 4] + 'a) -> Self {
-        Self { views: ViewSet::all(views), source: Box::new(source) }
+    pub fn new<C: Into<Census>>(views: usize, source: impl Fn(ViewSet, Category) -> C + 'a) -> Self {
+        Self { views: ViewSet::all(views), source: Box::new(move |subset, category| source(subset, category).into()) }
     }
 
     /// All its views.
@@ -22,7 +22,11 @@ impl<'a> Lattice<'a> {
     /// What `subset` proves about a quantity. A view that the lattice lacks shows nothing.
     pub fn count(&self, subset: ViewSet, quantity: impl Into<Quantity>) -> CountInterval {
         let quantity = quantity.into();
-        quantity.among(&(self.source)(subset.intersection(self.views), quantity.category))
+        quantity.among(&self.census(subset, quantity.category))
+    }
+
+    pub fn census(&self, subset: ViewSet, category: Category) -> Census {
+        (self.source)(subset.intersection(self.views), category)
     }
 
     pub fn status(&self, subset: ViewSet, claim: &Claim) -> Status {

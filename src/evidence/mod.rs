@@ -17,11 +17,11 @@ mod worlds;
 
 pub(crate) use answer::{Answer, Options, Presence};
 pub(crate) use claim::{Claim, Relation, Status};
-pub(crate) use count::{Category, CountInterval, Evidence, Quantity, Region};
+pub(crate) use count::{Category, Census, CountInterval, Evidence, Quantity, Region};
 #[cfg(test)]
 pub(crate) use grade::Component;
 pub(crate) use grade::Grade;
 pub(crate) use lattice::Lattice;
 pub(crate) use program::{Program, Query};
 pub(crate) use task::{Family, Task};
-pub(crate) use view_set::ViewSet;
+pub(crate) use view_set::{BASE_LABEL, ViewSet};

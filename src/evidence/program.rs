@@ -4,7 +4,7 @@ use std::slice;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Category, Claim, Quantity, Status, Task, ViewSet};
+use super::{Category, Claim, Quantity, Relation, Status, Task, ViewSet};
 
 /// A question before it is put into words. Its views are numbered in the order in which they are shown.
 ///
@@ -74,16 +74,22 @@ impl Program {
         }
     }
 
-    /// The distinct quantities that it mentions, sorted.
-    pub fn quantities(&self) -> Vec<Quantity> {
-        let mut quantities = match self {
+    /// Its claims, or else the claim that there is one of each thing that it asks about.
+    pub fn items(&self) -> Vec<Claim> {
+        let quantities = match self {
             Self::BestCountView { quantity, .. }
             | Self::FirstGainView { quantity, .. }
             | Self::MaximalAnswer(Query::Count(quantity)) => vec![*quantity],
             Self::MaximalAnswer(Query::Inventory(categories)) => categories.iter().map(|&one| one.into()).collect(),
             Self::MaximalAnswer(Query::Regions(category)) => category.by_region().into(),
-            _ => self.claims().iter().flat_map(Claim::quantities).collect(),
+            _ => return self.claims().to_vec(),
         };
+        quantities.into_iter().map(|quantity| Claim::Count(quantity, Relation::AtLeast, 1)).collect()
+    }
+
+    /// The distinct quantities that it mentions, sorted.
+    pub fn quantities(&self) -> Vec<Quantity> {
+        let mut quantities: Vec<_> = self.items().iter().flat_map(Claim::mentioned).collect();
         quantities.sort_unstable();
         quantities.dedup();
         quantities
@@ -97,6 +103,20 @@ impl Program {
     /// The one quantity that the question is about, if there is one.
     pub fn quantity(&self) -> Option<Quantity> {
         <[_; 1]>::try_from(self.quantities()).ok().map(|[quantity]| quantity)
+    }
+
+    /// About the most worlds that running it may take listing.
+    pub fn worlds(&self) -> f64 {
+        let (claims, subsets) = (self.claims(), |views: ViewSet| f64::from(1 << views.len()));
+        let own: f64 = claims.iter().map(Claim::worlds).sum();
+        let both = |one: &Claim, other: &Claim| Claim::And(vec![one.clone(), other.clone()]).worlds();
+        match self {
+            Self::StrongestClaim(_) => {
+                claims.iter().flat_map(|one| claims.iter().map(move |other| both(one, other))).sum()
+            }
+            Self::MinimalSet { sets, .. } => own * sets.iter().copied().map(subsets).sum::<f64>(),
+            _ => own * (1 + self.views().1.len()) as f64,
+        }
     }
 
     /// Whether it mentions a region of the table.

@@ -4,6 +4,9 @@ use std::{fmt, iter};
 
 use serde::{Deserialize, Serialize};
 
+/// The label of the view that belongs to every set that a task compares.
+pub(crate) const BASE_LABEL: &str = "Base";
+
 /// A set of views, which are numbered from 0. It is stored as the list of its members.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "Vec<usize>", try_from = "Vec<usize>")]

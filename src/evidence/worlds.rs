@@ -38,6 +38,18 @@ impl Claim {
         }
     }
 
+    /// About the most worlds that its status may take listing.
+    pub(super) fn worlds(&self) -> f64 {
+        const CONFIRMED: usize = 8;
+        match self {
+            Self::Count(..) => 1.0,
+            Self::Compare(left, _, right) if !left.overlaps(*right) => 1.0,
+            Self::Not(claim) => claim.worlds(),
+            Self::And(parts) | Self::Or(parts) if are_independent(parts) => parts.iter().map(Self::worlds).sum(),
+            _ => ((self.reach(&[]) + CONFIRMED) as f64).powi(self.quantities().len() as i32),
+        }
+    }
+
     fn overlaps(&self, other: &Self) -> bool {
         self.mentions(&|own| other.mentions(&|theirs| own.overlaps(theirs)))
     }
@@ -45,22 +57,24 @@ impl Claim {
     fn status_over_worlds(&self, count: &dyn Fn(Quantity) -> CountInterval) -> Status {
         let quantities = self.quantities();
         let pools = pools(&quantities, count);
-        let reach = self.reach(&pools);
-        let holds = |world: &[usize]| {
-            self.holds(&|quantity| {
-                let index = quantities.partition_point(|&other| other < quantity);
-                pools.iter().zip(world).filter(|(pool, _)| pool.covered[index]).map(|(_, count)| count).sum()
-            })
-        };
-
-        let mut world: Vec<_> = pools.iter().map(|pool| pool.count.lower).collect();
-        let verdict = holds(&world);
-        while advance(&mut world, &pools, reach) {
-            if holds(&world) != verdict {
-                return Status::Undetermined;
+        let floors: Vec<usize> = quantities.iter().map(|&quantity| count(quantity).lower).collect();
+        let reach = self.reach(&pools).saturating_add(unplaced(&quantities, count));
+        let (mut world, mut verdict) = (pools.iter().map(|pool| pool.count.lower).collect::<Vec<_>>(), None);
+        loop {
+            let value = |index: usize| -> usize {
+                pools.iter().zip(&world).filter(|(pool, _)| pool.covered[index]).map(|(_, count)| count).sum()
+            };
+            // Confirmed objects of no known region stand in the open ones, so a world has at least that many there.
+            if floors.iter().enumerate().all(|(index, &floor)| value(index) >= floor) {
+                let holds = self.holds(&|quantity| value(quantities.partition_point(|&other| other < quantity)));
+                if *verdict.get_or_insert(holds) != holds {
+                    return Status::Undetermined;
+                }
+            }
+            if !advance(&mut world, &pools, reach) {
+                return if verdict == Some(true) { Status::True } else { Status::False };
             }
         }
-        if verdict { Status::True } else { Status::False }
     }
 
     /// How far an open count must be followed: past every number in play, with a step to spare for each clause.
@@ -114,8 +128,22 @@ fn pools(quantities: &[Quantity], count: &dyn Fn(Quantity) -> CountInterval) -> 
                 parts.entry(covered).or_default().push(count(category.at(region)));
             }
         }
+        // Views that contradict one another can confirm more than the closed regions hold. The rest stand in none.
+        let (total, regions) =
+            (count(category.into()), category.by_region().map(count).into_iter().sum::<CountInterval>());
+        if let Some(extra) = regions.upper.map(|upper| total.lower.saturating_sub(upper)).filter(|&extra| extra > 0) {
+            let covered = quantities.iter().map(|&quantity| quantity == category.into()).collect();
+            parts.entry(covered).or_default().push(CountInterval::exactly(extra));
+        }
     }
     parts.into_iter().map(|(covered, parts)| Pool { covered, count: parts.into_iter().sum() }).collect()
+}
+
+/// The confirmed objects of the totals among `quantities` that no region accounts for.
+fn unplaced(quantities: &[Quantity], count: &dyn Fn(Quantity) -> CountInterval) -> usize {
+    let totals = quantities.iter().filter(|quantity| quantity.region.is_none());
+    let placed = |total: &Quantity| total.category.by_region().map(|part| count(part).lower).iter().sum();
+    totals.map(|total| count(*total).lower.saturating_sub(placed(total))).sum()
 }
 
 /// Steps to the next world as an odometer does, and returns false after the last.

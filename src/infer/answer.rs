@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Grounds;
 pub use crate::backbone::Generation;
 
 /// The answer to one question.
@@ -17,6 +18,9 @@ pub struct Answer {
     /// The tokens behind the text, if a language model wrote it.
     #[serde(flatten)]
     pub generation: Option<Generation>,
+    /// The answer as data and the evidence for it, if the evidence answerer gave it.
+    #[serde(flatten)]
+    pub grounds: Option<Grounds>,
 }
 
 /// What produced an [`Answer`].
@@ -28,6 +32,8 @@ pub enum Answerer {
     Generator,
     /// The backbone alone.
     Native,
+    /// The executor, on the surface branch's evidence.
+    Evidence,
 }
 
 /// A reason to doubt an [`Answer`].
@@ -44,6 +50,49 @@ impl Warning {
     pub(super) fn untrained_generator() -> Self {
         let message = "this checkpoint has not been through stage 3, so its answers mean little; run `train --stage 3`";
         Self { code: "untrained_generator", message: message.into() }
+    }
+
+    pub(super) fn uncalibrated() -> Self {
+        let message = "this checkpoint's thresholds were never tuned; finish stage 1 on data that has a dev split";
+        Self { code: "uncalibrated", message: message.into() }
+    }
+
+    pub(super) fn risk_too_low(least: Option<f64>) -> Self {
+        let limit = least.map_or("no risk".into(), |least| format!("no risk below {:.3}", (least * 1e3).ceil() / 1e3));
+        Self {
+            code: "risk_too_low",
+            message: format!("this checkpoint's calibration supports {limit}, so nothing is claimed"),
+        }
+    }
+
+    pub(super) fn unsure(plurals: &[&str]) -> Self {
+        let message =
+            format!("the count of {} is open only because the model is unsure of what it sees", plurals.join(", "));
+        Self { code: "unsure", message }
+    }
+
+    pub(super) fn view_not_placed(labels: &[String]) -> Self {
+        let consequence = "such a view rules nothing out, and its objects cannot be told from those in other views";
+        Self {
+            code: "view_not_placed",
+            message: format!("{} could not be placed on the table; {consequence}", labels.join(", ")),
+        }
+    }
+
+    pub(super) fn unfamiliar_view(labels: &[String]) -> Self {
+        let consequence = "so only the detector was used, and no calibration covers that";
+        Self {
+            code: "unfamiliar_view",
+            message: format!("the model was trained on nothing like {}, {consequence}", labels.join(", ")),
+        }
+    }
+
+    pub(super) fn views_contradict(labels: &[String], plural: &str, [closed, all]: [usize; 2]) -> Self {
+        let message = format!(
+            "the count of {plural} is exactly {closed} by {}, yet all the views confirm {all}; they may not show one scene",
+            labels.join(" + ")
+        );
+        Self { code: "views_contradict", message }
     }
 
     pub(super) fn answer_cut_short() -> Self {

@@ -7,16 +7,17 @@ use burn::tensor::Tensor;
 use super::View;
 use crate::backbone::{Adapter, Backbone, Optics, ViewFeatures};
 use crate::error::{Error, Result};
-use crate::evidence::ViewSet;
-use crate::model::checkpoint::{Checkpoint, Description};
+use crate::evidence::{Lattice, ViewSet};
+use crate::model::checkpoint::{Checkpoint, Description, QUERIES};
+use crate::model::queries::{Asked, QueryTokens};
 use crate::model::{Core, MAX_VIEWS, Members};
-use crate::weights::{Weight, Weights};
+use crate::weights::{Scope, Weight, Weights};
 
 pub(super) struct Generator {
     core: Core,
     pub adapter: Adapter,
     pub optics: Optics,
-    pub categories: Vec<String>,
+    pub queries: Option<QueryTokens>,
     /// Whether stage 3 has made any update.
     pub trained: bool,
 }
@@ -26,22 +27,30 @@ pub(super) struct SubsetTokens {
     tokens: Tensor<3>,
     pub projected: Tensor<3>,
     members: Members,
+    pub asked: Option<Asked>,
 }
 
 impl Generator {
-    pub fn new(checkpoint: Checkpoint, backbone: &dyn Backbone) -> Result<Self, String> {
-        let Description { origin, updates } = checkpoint.description;
-        let (config, device) = (origin.config, backbone.device());
+    pub fn new(checkpoint: &Checkpoint, backbone: &dyn Backbone) -> Result<Self, String> {
+        let Description { origin, updates } = &checkpoint.description;
+        let (config, device) = (&origin.config, backbone.device());
         let adapter = checkpoint.adapter.build(device, |scope| Adapter::new(scope, config.lora, backbone))?;
         let (blocks, unfrozen) = (adapter.vision_blocks(), config.train.unfrozen_vision_layers);
         if updates[2] > 0 && blocks != unfrozen {
             return Err(format!("the adapter has {blocks} vision blocks, where {unfrozen} were trained"));
         }
+        let categories = origin.surface.is_some().then_some(origin.categories.len());
+        let widths = [config.model.width, backbone.dimensions().language_width];
+        let queries = |scope: &Scope| {
+            config.queries().zip(categories).map(|(queries, count)| QueryTokens::new(scope, queries, widths, count))
+        };
         Ok(Self {
-            core: checkpoint.core.build(device, |scope| Core::new(scope, &config.model, backbone.dimensions()))?,
+            core: checkpoint
+                .core
+                .build(device, |scope| Core::new(scope, &config.model, backbone.dimensions(), categories))?,
             adapter,
             optics: config.model.optics(),
-            categories: origin.categories,
+            queries: checkpoint.additions.partition(&QUERIES).0.build(device, queries)?,
             trained: updates[2] > 0,
         })
     }
@@ -51,21 +60,31 @@ impl Generator {
         backbone: &dyn Backbone,
         views: &[View],
         features: &[ViewFeatures],
+        evidence: Option<&Lattice>,
     ) -> Result<SubsetTokens> {
-        let evidence = views.iter().zip(features).filter(|(view, _)| view.is_evidence());
-        let (labels, features): (Vec<&str>, Vec<ViewFeatures>) =
-            evidence.map(|(view, features)| (view.label(), features.clone())).unzip();
-        let tokens = self.core.lattice_tokens(&features, backbone.embed_phrases(&labels)?);
+        let shown = views.iter().zip(features).filter(|(view, _)| view.is_evidence());
+        let (labels, features): (Vec<String>, Vec<ViewFeatures>) =
+            shown.map(|(view, features)| (view.label.clone(), features.clone())).unzip();
+        let tokens = self.core.lattice_tokens(&features, backbone.embed_phrases(&labels)?, evidence);
+        let asked = self
+            .queries
+            .as_ref()
+            .zip(evidence)
+            .map(|(queries, evidence)| queries.prepare(backbone, &labels, evidence, tokens.clone()));
         let members = Members::new(&ViewSet::lattice(labels.len()), labels.len(), backbone.device());
-        Ok(SubsetTokens { projected: self.core.projector.forward(tokens.clone()), tokens, members })
+        Ok(SubsetTokens {
+            projected: self.core.projector.forward(tokens.clone()),
+            tokens,
+            members,
+            asked: asked.transpose()?,
+        })
     }
 }
 
 /// The lattice doubles with each view, and the generator was trained on no more than [`MAX_VIEWS`].
 pub(super) fn check(views: &[View]) -> Result<()> {
     match views.iter().filter(|view| view.is_evidence()).count() {
-        0 => Err(Error::Request("the Reference picture is no evidence; give at least one other view".into())),
-        1..=MAX_VIEWS => Ok(()),
+        0..=MAX_VIEWS => Ok(()),
         count => Err(Error::Request(format!(
             "{count} views were given, and the generator takes at most {MAX_VIEWS}; keep the {MAX_VIEWS} that differ most"
         ))),

@@ -1,6 +1,7 @@
 //! A labelled photograph.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use image::RgbImage;
 
@@ -16,7 +17,7 @@ const REFERENCE: &str = "Reference";
 /// and it is not counted among the views.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct View {
-    pub(crate) image: RgbImage,
+    pub(crate) image: Arc<RgbImage>,
     pub(super) label: String,
 }
 
@@ -57,7 +58,7 @@ impl View {
         if image.is_empty() {
             return Err(Error::Request(format!("{label} has no pixels")));
         }
-        Ok(Self { image, label })
+        Ok(Self { image: image.into(), label })
     }
 
     /// What questions call this view.
@@ -65,7 +66,7 @@ impl View {
         &self.label
     }
 
-    pub(super) fn is_evidence(&self) -> bool {
+    pub(crate) fn is_evidence(&self) -> bool {
         self.label != REFERENCE
     }
 }

@@ -8,7 +8,12 @@ use super::rowwise::Kernel;
 /// GELU in its tanh form.
 pub(crate) fn gelu<const D: usize>(x: Tensor<D>) -> Tensor<D> {
     let shape = x.dims();
-    Gelu.apply([x.reshape([-1, shape[D - 1] as i32])]).reshape(shape)
+    TANH.apply([x.reshape([-1, shape[D - 1] as i32])]).reshape(shape)
+}
+
+/// CLIP's form of GELU.
+pub(crate) fn quick_gelu(x: Tensor<2>) -> Tensor<2> {
+    QUICK.apply([x])
 }
 
 /// `silu(gate) * value`.
@@ -16,30 +21,36 @@ pub(crate) fn swiglu(gate: Tensor<2>, value: Tensor<2>) -> Tensor<2> {
     SwiGlu.apply([gate, value])
 }
 
-/// Since `(1 + tanh(u)) / 2 = sigmoid(2u)`, GELU is `x * sigmoid(LINEAR * x + CUBIC * x^3)`.
-#[derive(Clone, Debug)]
-struct Gelu;
+/// `x * sigmoid(linear * x + cubic * x^3)`, which covers the tanh form since `(1 + tanh(u)) / 2 = sigmoid(2u)`.
+#[derive(Clone, Copy, Debug)]
+struct Gelu {
+    linear: f32,
+    cubic: f32,
+}
 
 const LINEAR: f32 = std::f32::consts::FRAC_2_SQRT_PI * std::f32::consts::SQRT_2;
-const CUBIC: f32 = LINEAR * 0.044_715;
+const TANH: Gelu = Gelu { linear: LINEAR, cubic: LINEAR * 0.044_715 };
+const QUICK: Gelu = Gelu { linear: 1.702, cubic: 0.0 };
 
 impl Kernel<1> for Gelu {
     fn portable(&self, [x]: [Tensor<2>; 1]) -> Tensor<2> {
-        activation::gelu_approximate(x)
+        activation::sigmoid((x.clone().square() * self.cubic + self.linear) * x.clone()) * x
     }
 
     #[inline(always)]
     fn forward(&self, _: usize, [x]: [&[f32]; 1], output: &mut [f32]) {
+        let Self { linear, cubic } = *self;
         for (output, &x) in output.iter_mut().zip(x) {
-            *output = x * sigmoid(x * (LINEAR + CUBIC * x * x));
+            *output = x * sigmoid(x * (linear + cubic * x * x));
         }
     }
 
     #[inline(always)]
     fn backward(&self, _: usize, _: usize, [x]: [&[f32]; 1], upstream: &[f32], gradient: &mut [f32]) {
+        let Self { linear, cubic } = *self;
         for ((gradient, &x), upstream) in gradient.iter_mut().zip(x).zip(upstream) {
-            let open = sigmoid(x * (LINEAR + CUBIC * x * x));
-            *gradient = upstream * open * (1.0 + x * (1.0 - open) * (LINEAR + 3.0 * CUBIC * x * x));
+            let open = sigmoid(x * (linear + cubic * x * x));
+            *gradient = upstream * open * (1.0 + x * (1.0 - open) * (linear + 3.0 * cubic * x * x));
         }
     }
 }
@@ -77,7 +88,9 @@ mod tests {
 
     #[test]
     fn gelu_matches_its_twin() {
-        assert_matches_twin(Gelu, [5, 37]);
+        [TANH, QUICK].into_iter().for_each(|form| assert_matches_twin(form, [5, 37]));
+        let x = crate::tensors::testing::noise(0, [5, 37]) * 4.0;
+        crate::kernels::autodiff::assert_twins([x], |[x]| gelu(x), |[x]| activation::gelu_approximate(x), 1e-5);
     }
 
     #[test]

@@ -7,21 +7,26 @@ use std::ops::{Deref, Range};
 use memmap2::Mmap;
 
 #[derive(Debug)]
-pub(crate) struct Mapping(Mmap);
+pub(crate) enum Mapping {
+    File(Mmap),
+    /// Part of the program's own file.
+    Embedded(&'static [u8]),
+}
 
 impl Mapping {
     pub fn new(file: &File) -> io::Result<Self> {
         // SAFETY: the bytes must not change while they are mapped. This program and the hub's client replace a file
         // by renaming another over it, which leaves them as they were. The twin is `fs::read`.
-        unsafe { Mmap::map(file) }.map(Self)
+        unsafe { Mmap::map(file) }.map(Self::File)
     }
 
     /// Lets go of the memory that `range` takes. Its bytes are read again if they are touched again.
     #[cfg_attr(not(unix), allow(unused_variables))]
     pub fn release(&self, range: Range<usize>) {
+        let Self::File(mapped) = self else { return };
         // SAFETY: the mapping is shared and read-only, so its pages come back from the file unchanged.
         #[cfg(unix)]
-        unsafe { self.0.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, range.start, range.len()) }.ok();
+        unsafe { mapped.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, range.start, range.len()) }.ok();
     }
 }
 
@@ -29,7 +34,10 @@ impl Deref for Mapping {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0
+        match self {
+            Self::File(mapped) => mapped,
+            Self::Embedded(bytes) => bytes,
+        }
     }
 }
 

@@ -26,9 +26,7 @@ impl Names<'_> {
                     if let Program::MaximalAnswer(Query::Inventory(asked)) = program { &asked[..] } else { &[] };
                 presence_text(presence, asked, |category| self.noun(category).singular.clone())
             }
-            Answer::Regions(presence) => {
-                presence_text(presence, &Region::ALL, |region| WORDING.places.regions[&region].clone())
-            }
+            Answer::Regions(presence) => presence_text(presence, &Region::ALL, super::region_name),
         }
     }
 }

@@ -1,18 +1,48 @@
 //! Question programs and their answers, to English and back. The wording itself is data, in `data/wording.toml`.
 
 mod answer;
+mod grammar;
 mod lexicon;
+mod matcher;
+mod parse;
+mod pattern;
 mod question;
 mod reply;
 #[cfg(test)]
 mod tests;
 mod wording;
 
+pub(crate) use parse::{MAX_WORDS, Refusal};
 pub(crate) use question::Style;
 
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Category, ViewSet};
+use crate::evidence::{Category, Region, ViewSet};
+
+/// An example of each kind of question that is parsed, the commonest first.
+pub(crate) const QUESTION_FORMS: [&str; 16] = [
+    "How many mugs are on the table?",
+    "Any apples?",
+    "Are there more cans than bottles?",
+    "Are there at least two pens and no knives?",
+    "How many books are in the front-left quarter?",
+    "What is on the table?",
+    "Which quarters have mugs?",
+    "Which of these are on the table: mug, pen, phone?",
+    "Which of these claims are proven true: (1) a mug; (2) no pens?",
+    "Which is the strongest claim that the images prove: (1) a mug; (2) exactly 2 mugs?",
+    "Claim: there is a mug. Which of A, B, each added to Base, would decide it?",
+    "Claim: there is a mug. Without which of A, B could it no longer be decided?",
+    "Claim: there is a mug. Which order of adding views to Base decides it soonest: (1) A, B; (2) B, A?",
+    "Claim: there is a mug. With Base, which sets decide it with no view to spare: (1) A; (2) A+B?",
+    "Which of A, B, together with Base, confirms the most mugs?",
+    "After Base come A, B. Which is the first to reveal more mugs?",
+];
+
+/// Such as `front-left`.
+pub(crate) fn region_name(region: Region) -> String {
+    wording::WORDING.places.regions[&region].clone()
+}
 
 /// The name of a category.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,13 +52,18 @@ pub(crate) struct Noun {
 }
 
 impl Noun {
+    /// What follows `number`.
+    pub fn counted(&self, number: usize) -> String {
+        if number == 1 { self.one() } else { self.plural.clone() }
+    }
+
     /// What follows "a" or "1": the singular, or "pair of scissors" where the plural is "pairs of scissors".
     fn one(&self) -> String {
         self.plural.split_once("s of ").map_or_else(|| self.singular.clone(), |(unit, of)| format!("{unit} of {of}"))
     }
 }
 
-/// What the categories and the views are called. It words questions and answers, and reads replies.
+/// What the categories and the views are called. It words questions and answers, and reads both.
 ///
 /// A program that it is given must mention only these categories and views.
 #[derive(Clone, Copy, Debug)]

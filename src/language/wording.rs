@@ -24,6 +24,26 @@ pub(super) struct Wording {
     pub claims: Claims,
     pub places: Places,
     pub replies: Replies,
+    pub typed: Typed,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Typed {
+    pub openers: Phrases,
+    pub count: Phrases,
+    pub regions: Phrases,
+    pub inventory: Phrases,
+    pub everything: Phrases,
+    pub claim: Phrases,
+    pub some: Phrases,
+    pub exactly: Phrases,
+    pub either: Phrases,
+    pub table: Phrases,
+    pub region: Phrases,
+    pub count_claims: BTreeMap<Relation, Phrases>,
+    pub compare: BTreeMap<Relation, Phrases>,
+    pub synonyms: BTreeMap<String, Phrases>,
 }
 
 #[derive(Deserialize)]

@@ -6,19 +6,25 @@ use std::path::{Path, PathBuf};
 use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
 
-use crate::backbone::Identity;
 use crate::config::Config;
 use crate::error::{Error, InFile, Result};
-use crate::files::read_versioned;
-use crate::weights::{Weights, read_note};
+use crate::files::{checksum, read_versioned, write_json};
+use crate::hub::Identity;
+use crate::surface::Calibration;
+use crate::weights::{Archive, Weights, read_note};
 
 /// The format version of runs and exports.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 pub(crate) const RUN_FILE: &str = "run.json";
+pub(crate) const CALIBRATION_FILE: &str = "calibration.json";
 pub(super) const DESCRIPTION_FILE: &str = "worldflow.json";
 pub(super) const CORE_FILE: &str = "worldflow.safetensors";
 pub(super) const ADAPTER_FILE: &str = "adapter_model.safetensors";
+
+/// The first parts of the names of our additions' tensors, in a run and in an export alike.
+pub(crate) const SURFACE: &str = "surface";
+pub(crate) const QUERIES: [&str; 2] = ["queries", "query_tokens"];
 
 /// What PEFT puts before a module's path.
 pub(super) const PEFT_PREFIX: &str = "base_model.model";
@@ -30,6 +36,41 @@ pub(crate) struct Origin {
     pub config: Config,
     pub categories: Vec<String>,
     pub backbone: Identity,
+    /// There is one exactly if the config has a surface branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub surface: Option<SurfaceOrigin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SurfaceOrigin {
+    pub detector: Identity,
+    /// One for each category.
+    pub plurals: Vec<String>,
+    /// The names of things that are not counted, whose embeddings follow the categories'.
+    pub others: Vec<String>,
+}
+
+/// `calibration.json`. It holds for the weights at the end of stage 1, which no later stage changes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StoredCalibration {
+    pub version: u32,
+    /// The updates of stage 1 after which it was made.
+    pub step: usize,
+    #[serde(flatten)]
+    pub calibration: Calibration,
+}
+
+impl StoredCalibration {
+    /// The calibration in `folder`, unless there is none for the weights after `step` updates.
+    pub fn read(folder: &Path, step: usize) -> Result<Option<Calibration>> {
+        let path = folder.join(CALIBRATION_FILE);
+        let stored: Option<Self> = path.exists().then(|| read_versioned(&path, VERSION)).transpose()?;
+        Ok(stored.filter(|stored| stored.step == step).map(|stored| stored.calibration))
+    }
+
+    pub fn write(folder: &Path, step: usize, calibration: Calibration) -> Result<()> {
+        write_json(&folder.join(CALIBRATION_FILE), &Self { version: VERSION, step, calibration })
+    }
 }
 
 /// `worldflow.json`.
@@ -64,17 +105,70 @@ pub(crate) fn stage_file(run: &Path, number: usize) -> PathBuf {
     run.join(format!("stage-{number}.safetensors"))
 }
 
-/// All that inference needs besides the backbone.
+/// Where a checkpoint is.
+#[derive(Clone, Debug)]
+pub(crate) enum Place {
+    Builtin,
+    Folder(PathBuf),
+}
+
+/// The export in `models/`.
+const BUILTIN: [(&str, &[u8]); 4] = [
+    (DESCRIPTION_FILE, include_bytes!("../../models/worldflow.json")),
+    (CALIBRATION_FILE, include_bytes!("../../models/calibration.json")),
+    (CORE_FILE, include_bytes!("../../models/worldflow.safetensors")),
+    (ADAPTER_FILE, include_bytes!("../../models/adapter_model.safetensors")),
+];
+
+impl Place {
+    /// What messages call it.
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Builtin => Path::new("builtin"),
+            Self::Folder(folder) => folder,
+        }
+    }
+
+    /// A checksum of its weights.
+    pub fn hash(&self) -> Result<String> {
+        let is_weights = |path: &Path| path.extension().is_some_and(|ending| ending == "safetensors");
+        let mut checksums = Vec::new();
+        match self {
+            Self::Builtin => {
+                checksums.extend(BUILTIN.iter().filter(|file| is_weights(file.0.as_ref())).map(|file| checksum(file.1)))
+            }
+            Self::Folder(folder) => {
+                for file in std::fs::read_dir(folder).in_file(folder)? {
+                    let path = file.in_file(folder)?.path();
+                    if is_weights(&path) {
+                        checksums.push(checksum(&std::fs::read(&path).in_file(&path)?));
+                    }
+                }
+            }
+        }
+        checksums.sort();
+        Ok(checksum(checksums.concat().as_bytes()))
+    }
+}
+
+/// All that inference needs besides the backbone and the detector.
 pub(crate) struct Checkpoint {
+    pub place: Place,
     pub description: Description,
     pub core: Weights,
     pub adapter: Weights,
+    /// Those of [`SURFACE`] and [`QUERIES`], under their whole names.
+    pub additions: Weights,
+    pub calibration: Option<Calibration>,
 }
 
 impl Checkpoint {
     /// Reads an export, or the latest state of a run.
-    pub fn open(folder: &Path, device: &Device) -> Result<Self> {
-        let checkpoint = if folder.join(RUN_FILE).exists() {
+    pub fn open(place: &Place, device: &Device) -> Result<Self> {
+        let folder = place.path();
+        let checkpoint = if matches!(place, Place::Builtin) {
+            Self::builtin(device)?
+        } else if folder.join(RUN_FILE).exists() {
             Self::from_run(folder, device)?
         } else if folder.join(DESCRIPTION_FILE).exists() {
             Self::from_export(folder, device)?
@@ -83,26 +177,66 @@ impl Checkpoint {
                 format!("has no {RUN_FILE} or {DESCRIPTION_FILE}; give a folder from `train` or `export checkpoint`");
             return Err(Error::file(folder, reason));
         };
-        checkpoint.description.origin.config.validate().in_file(folder)?;
+        let Origin { config, categories, surface, .. } = &checkpoint.description.origin;
+        config.validate().in_file(folder)?;
+        if surface.as_ref().map(|surface| surface.plurals.len()) != config.surface.enabled.then_some(categories.len()) {
+            return Err(Error::file(folder, "its record of the surface branch does not fit its config and categories"));
+        }
         Ok(checkpoint)
     }
 
     fn from_run(run: &Path, device: &Device) -> Result<Self> {
-        let origin = read_versioned(&run.join(RUN_FILE), VERSION)?;
+        let origin: Origin = read_versioned(&run.join(RUN_FILE), VERSION)?;
         let notes = [StageNote::read(run, 1)?, StageNote::read(run, 2)?, StageNote::read(run, 3)?];
         let latest = notes.iter().rposition(Option::is_some);
         let latest = latest.ok_or_else(|| Error::file(run, "has saved no weights yet; run `worldflow train` first"))?;
         let weights = Weights::read(&stage_file(run, latest + 1), device)?;
-        let description = Description { origin, updates: notes.map(|note| note.map_or(0, |note| note.step)) };
-        Ok(Self { description, core: weights.under("core"), adapter: weights.under("adapter") })
+        let (precision, updates) =
+            (origin.config.model.precision(), notes.map(|note| note.map_or(0, |note| note.step)));
+        let [core, adapter, additions] =
+            [weights.under("core"), weights.under("adapter"), split(&weights).0].map(|part| part.rounded(precision));
+        let calibration = StoredCalibration::read(run, updates[0])?;
+        Ok(Self {
+            place: Place::Folder(run.to_owned()),
+            description: Description { origin, updates },
+            core,
+            adapter,
+            additions,
+            calibration,
+        })
     }
 
     fn from_export(folder: &Path, device: &Device) -> Result<Self> {
-        let description = read_versioned(&folder.join(DESCRIPTION_FILE), VERSION)?;
-        let adapter = Weights::read(&folder.join(ADAPTER_FILE), device)?;
+        let description: Description = read_versioned(&folder.join(DESCRIPTION_FILE), VERSION)?;
+        let calibration = StoredCalibration::read(folder, description.updates[0])?;
+        let [core, adapter] = [CORE_FILE, ADAPTER_FILE].map(|name| Weights::read(&folder.join(name), device));
+        Ok(Self::exported(Place::Folder(folder.to_owned()), description, calibration, [core?, adapter?]))
+    }
+
+    fn builtin(device: &Device) -> Result<Self> {
+        let [description, calibration, core, adapter] = BUILTIN;
+        let description = serde_json::from_slice(description.1).in_file(description.0)?;
+        let calibration: StoredCalibration = serde_json::from_slice(calibration.1).in_file(calibration.0)?;
+        let [core, adapter] = [core, adapter]
+            .map(|(name, bytes)| Archive::embedded(bytes, name).map(|all| all.weights(device, |_| true)));
+        Ok(Self::exported(Place::Builtin, description, Some(calibration.calibration), [core?, adapter?]))
+    }
+
+    fn exported(
+        place: Place,
+        description: Description,
+        calibration: Option<Calibration>,
+        [core, adapter]: [Weights; 2],
+    ) -> Self {
         // A tensor without the prefix keeps its name, so that building the adapter refuses it.
         let own_name = |name: String| name.strip_prefix(&format!("{PEFT_PREFIX}.")).map_or(name.clone(), str::to_owned);
         let adapter = adapter.0.into_iter().map(|(name, weight)| (own_name(name), weight)).collect();
-        Ok(Self { description, core: Weights::read(&folder.join(CORE_FILE), device)?, adapter })
+        let (additions, core) = split(&core);
+        Self { place, description, core, adapter, additions, calibration }
     }
+}
+
+/// Our additions' tensors, and the rest.
+fn split(weights: &Weights) -> (Weights, Weights) {
+    weights.partition(&[SURFACE, QUERIES[0], QUERIES[1]])
 }

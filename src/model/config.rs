@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::backbone::Optics;
+use crate::weights::Precision;
 
 /// The `[model]` table of a config.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,9 +23,16 @@ pub(crate) struct ModelConfig {
     pub view_pixels: u32,
     /// The vision block, counted from one, whose output the evidence modules read. Zero is the tower's own output.
     pub feature_layer: usize,
+    /// Round the trained weights to f16 in an export and for inference, which halves a checkpoint.
+    #[serde(default, skip_serializing_if = "crate::config::is_default")]
+    pub half_precision: bool,
 }
 
 impl ModelConfig {
+    pub fn precision(&self) -> Precision {
+        if self.half_precision { Precision::F16 } else { Precision::F32 }
+    }
+
     pub fn optics(&self) -> Optics {
         Optics {
             pixels: (self.view_pixels > 0).then_some(self.view_pixels),

@@ -5,8 +5,11 @@ use std::path::Path;
 use burn::tensor::Device;
 use serde_json::json;
 
-use super::checkpoint::{ADAPTER_FILE, CORE_FILE, Checkpoint, DESCRIPTION_FILE, Description, PEFT_PREFIX, RUN_FILE};
-use crate::error::{Error, Result};
+use super::checkpoint::{
+    ADAPTER_FILE, CALIBRATION_FILE, CORE_FILE, Checkpoint, DESCRIPTION_FILE, Description, PEFT_PREFIX, Place, RUN_FILE,
+    StoredCalibration,
+};
+use crate::error::{Error, InFile, Result};
 use crate::files::{write_atomically, write_json};
 use crate::weights::Weights;
 
@@ -14,7 +17,8 @@ use crate::weights::Weights;
 /// card. The same weights give the same bytes.
 pub fn export_checkpoint(run: impl AsRef<Path>, out: impl AsRef<Path>) -> Result<()> {
     let out = out.as_ref();
-    let Checkpoint { description, core, adapter } = Checkpoint::open(run.as_ref(), &Device::flex())?;
+    let Checkpoint { description, mut core, adapter, additions, calibration, .. } =
+        Checkpoint::open(&Place::Folder(run.as_ref().to_owned()), &Device::flex())?;
     if out.join(RUN_FILE).exists() {
         return Err(Error::file(out, "holds a training run; export to a folder of its own"));
     }
@@ -40,9 +44,16 @@ pub fn export_checkpoint(run: impl AsRef<Path>, out: impl AsRef<Path>) -> Result
     if !blocks.is_empty() {
         peft["modules_to_save"] = blocks.into();
     }
-    core.write(&out.join(CORE_FILE), None)?;
+    let precision = description.origin.config.model.precision();
+    core.0.extend(additions.0);
+    core.write_as(&out.join(CORE_FILE), precision)?;
+    match (calibration, out.join(CALIBRATION_FILE)) {
+        (Some(calibration), _) => StoredCalibration::write(out, description.updates[0], calibration)?,
+        (None, stale) if stale.exists() => std::fs::remove_file(&stale).in_file(&stale)?,
+        (None, _) => {}
+    }
     write_json(&out.join("adapter_config.json"), &peft)?;
-    Weights::default().with(PEFT_PREFIX, adapter).write(&out.join(ADAPTER_FILE), None)?;
+    Weights::default().with(PEFT_PREFIX, adapter).write_as(&out.join(ADAPTER_FILE), precision)?;
     write_atomically(&out.join("README.md"), card(&description).as_bytes())?;
     write_json(&out.join(DESCRIPTION_FILE), &description)
 }

@@ -11,8 +11,11 @@ mod coverage;
 mod entities;
 mod entity_heads;
 pub(crate) mod export;
+mod facts;
+pub(crate) mod queries;
 mod resampler;
 mod subsets;
+pub(crate) mod surface;
 #[cfg(test)]
 mod tests;
 
@@ -24,12 +27,13 @@ use coverage::CoverageBranch;
 pub(crate) use coverage::{CELLS, Coverage};
 use entities::EntityFusion;
 pub(crate) use entity_heads::{EntityHeads, EntityLogits};
+pub(crate) use facts::Facts;
 use resampler::Resampler;
 use subsets::SubsetEncoder;
 
 use crate::backbone::layers::Linear;
 use crate::backbone::{Dimensions, ViewFeatures};
-use crate::evidence::ViewSet;
+use crate::evidence::{Lattice, ViewSet};
 use crate::tensors::flags;
 use crate::weights::Scope;
 
@@ -58,6 +62,8 @@ pub(crate) struct Perception {
     pub slots: Tensor<3>,
     pub coverage: Coverage,
     pub members: Members,
+    /// The surface branch's evidence, if there is one.
+    pub facts: Option<Facts>,
 }
 
 /// Which views belong to each subset.
@@ -84,12 +90,13 @@ impl Members {
 }
 
 impl Core {
-    pub fn new(scope: &Scope, config: &ModelConfig, backbone: Dimensions) -> Self {
+    /// With a surface branch, the subset encoder reads its evidence for so many `categories`.
+    pub fn new(scope: &Scope, config: &ModelConfig, backbone: Dimensions, categories: Option<usize>) -> Self {
         Self {
             resampler: Resampler::new(&scope.at("resampler"), config, backbone),
             entities: EntityFusion::new(&scope.at("entities"), config),
             coverage: CoverageBranch::new(&scope.at("coverage"), config),
-            subsets: SubsetEncoder::new(&scope.at("subsets"), config),
+            subsets: SubsetEncoder::new(&scope.at("subsets"), config, categories),
             entity_heads: EntityHeads::new(&scope.at("entity_heads"), config, backbone),
             auxiliary: AuxiliaryHeads::new(&scope.at("auxiliary"), config, backbone),
             projector: Linear::new(&scope.at("projector"), config.width, backbone.language_width),
@@ -97,12 +104,21 @@ impl Core {
     }
 
     /// Equations 4 to 6. `labels` is `[views, language width]`.
-    pub fn perceive(&self, views: &[ViewFeatures], labels: Tensor<2>, subsets: &[ViewSet]) -> Perception {
+    pub fn perceive(
+        &self,
+        views: &[ViewFeatures],
+        labels: Tensor<2>,
+        subsets: &[ViewSet],
+        evidence: Option<&Lattice>,
+    ) -> Perception {
         let tokens = self.resampler.forward(views, labels);
         let members = Members::new(subsets, views.len(), &tokens.device());
         let summaries = tokens.clone().mean_dim(1).squeeze_dim(1);
         let slots = self.entities.forward(tokens, &members);
-        Perception { coverage: self.coverage.forward(summaries.clone(), &members), summaries, slots, members }
+        let facts = evidence
+            .zip(self.subsets.categories())
+            .map(|(lattice, count)| Facts::new(lattice, subsets, count, &slots.device()));
+        Perception { coverage: self.coverage.forward(summaries.clone(), &members), summaries, slots, members, facts }
     }
 
     /// Equation 7: `[subsets, subset tokens, width]`.
@@ -111,8 +127,8 @@ impl Core {
     }
 
     /// The subset tokens of the whole lattice of `views`, in the order of [`ViewSet::lattice`].
-    pub fn lattice_tokens(&self, views: &[ViewFeatures], labels: Tensor<2>) -> Tensor<3> {
-        self.subset_tokens(&self.perceive(views, labels, &ViewSet::lattice(views.len())))
+    pub fn lattice_tokens(&self, views: &[ViewFeatures], labels: Tensor<2>, evidence: Option<&Lattice>) -> Tensor<3> {
+        self.subset_tokens(&self.perceive(views, labels, &ViewSet::lattice(views.len()), evidence))
     }
 }
 

@@ -3,6 +3,7 @@
 use burn::tensor::Tensor;
 
 use super::attention::CrossAttention;
+use super::facts::{FACTS, PLACES};
 use super::{CELLS, ModelConfig, NORM_EPSILON, Perception};
 use crate::backbone::layers::{LayerNorm, Linear};
 use crate::weights::{Init, Scope};
@@ -15,10 +16,12 @@ pub(super) struct SubsetEncoder {
     condition: Linear,
     attention: CrossAttention,
     norm: LayerNorm,
+    /// For the surface branch's evidence, with `[1, categories, width]` to tell its categories apart.
+    facts: Option<(Linear, Tensor<3>)>,
 }
 
 impl SubsetEncoder {
-    pub fn new(scope: &Scope, config: &ModelConfig) -> Self {
+    pub fn new(scope: &Scope, config: &ModelConfig, categories: Option<usize>) -> Self {
         let width = config.width;
         Self {
             cell: Linear::new(&scope.at("cell"), 1, width),
@@ -28,17 +31,28 @@ impl SubsetEncoder {
             condition: Linear::new(&scope.at("condition"), width, width),
             attention: CrossAttention::new(&scope.at("attention"), config),
             norm: LayerNorm::new(&scope.at("norm"), width, NORM_EPSILON),
+            facts: categories.map(|count| {
+                let names = scope.get("categories", [1, count, width], Init::Spread(0.5));
+                (Linear::new(&scope.at("facts"), PLACES * FACTS, width), names)
+            }),
         }
+    }
+
+    pub fn categories(&self) -> Option<usize> {
+        self.facts.as_ref().map(|(_, names)| names.dims()[1])
     }
 
     /// Equation 7: `[subsets, subset tokens, width]`.
     pub fn forward(&self, perception: &Perception) -> Tensor<3> {
-        let Perception { summaries, slots, coverage, members } = perception;
-        let [subsets, slot_count, _] = slots.dims();
+        let Perception { summaries, slots, coverage, members, facts } = perception;
+        let subsets = slots.dims()[0];
         let cells = self.cell.forward(coverage.cells().unsqueeze_dim(2)) + self.cell_positions.clone();
         let views = self.summary.forward(summaries.clone()).unsqueeze::<3>().repeat_dim(0, subsets);
-        let source = Tensor::cat(vec![slots.clone(), cells, views], 1);
-        let bias = Tensor::cat(vec![Tensor::zeros([subsets, slot_count + CELLS], &slots.device()), members.bias()], 1);
+        let facts =
+            self.facts.iter().zip(facts).map(|((layer, names), facts)| layer.forward(facts.0.clone()) + names.clone());
+        let own = Tensor::cat([slots.clone(), cells].into_iter().chain(facts).collect(), 1);
+        let bias = Tensor::cat(vec![Tensor::zeros([subsets, own.dims()[1]], &slots.device()), members.bias()], 1);
+        let source = Tensor::cat(vec![own, views], 1);
 
         let queries = self.queries.clone() + self.condition.forward(members.mean(summaries.clone())).unsqueeze_dim(1);
         self.norm.forward(self.attention.forward(queries.clone(), source, Some(bias)) + queries)

@@ -4,8 +4,16 @@ use crate::tensors::testing::{assert_close, noise};
 use crate::tensors::{rows, values};
 use crate::weights::Weights;
 
-pub(super) const CONFIG: ModelConfig =
-    ModelConfig { width: 16, heads: 2, view_tokens: 6, slots: 5, subset_tokens: 4, view_pixels: 0, feature_layer: 0 };
+pub(super) const CONFIG: ModelConfig = ModelConfig {
+    width: 16,
+    heads: 2,
+    view_tokens: 6,
+    slots: 5,
+    subset_tokens: 4,
+    view_pixels: 0,
+    feature_layer: 0,
+    half_precision: false,
+};
 const BACKBONE: Dimensions = Dimensions {
     patch_width: 8,
     vision_layers: 1,
@@ -33,31 +41,34 @@ fn views(chosen: &[usize]) -> (Vec<ViewFeatures>, Tensor<2>) {
 
 #[test]
 fn a_subset_depends_on_its_members_alone_in_any_order() {
-    let core = random(|scope| Core::new(scope, &CONFIG, BACKBONE));
+    let core = random(|scope| Core::new(scope, &CONFIG, BACKBONE, None));
     let (all, labels) = views(&[0, 1, 2]);
-    let lattice = core.lattice_tokens(&all, labels);
+    let lattice = core.lattice_tokens(&all, labels, None);
     assert_eq!(lattice.dims(), [7, 4, 16]);
     for (node, subset) in ViewSet::lattice(3).into_iter().enumerate() {
         let mut members: Vec<usize> = subset.iter().collect();
         members.reverse();
         let (own, labels) = views(&members);
-        let alone = core.subset_tokens(&core.perceive(&own, labels, &[ViewSet::all(own.len())]));
+        let alone = core.subset_tokens(&core.perceive(&own, labels, &[ViewSet::all(own.len())], None));
         assert_close(&values(&rows(lattice.clone(), [node])), &values(&alone), 1e-4);
     }
 }
 
 #[test]
 fn coverage_is_the_probabilistic_union_of_its_views() {
-    let core = random(|scope| Core::new(scope, &CONFIG, BACKBONE));
+    let core = random(|scope| Core::new(scope, &CONFIG, BACKBONE, None));
     let (two, labels) = views(&[0, 1]);
-    let cells = values(&core.perceive(&two, labels, &ViewSet::lattice(2)).coverage.cells());
+    let cells = values(&core.perceive(&two, labels, &ViewSet::lattice(2), None).coverage.cells());
     let union: Vec<f32> = (0..CELLS).map(|cell| 1.0 - (1.0 - cells[cell]) * (1.0 - cells[CELLS + cell])).collect();
     assert_close(&cells[2 * CELLS..], &union, 1e-6);
 }
 
 #[test]
 fn a_label_reaches_the_subset_tokens() {
-    let core = random(|scope| Core::new(scope, &CONFIG, BACKBONE));
+    let core = random(|scope| Core::new(scope, &CONFIG, BACKBONE, None));
     let (one, label) = views(&[0]);
-    assert_ne!(values(&core.lattice_tokens(&one, label.clone())), values(&core.lattice_tokens(&one, -label)));
+    assert_ne!(
+        values(&core.lattice_tokens(&one, label.clone(), None)),
+        values(&core.lattice_tokens(&one, -label, None))
+    );
 }

@@ -1,5 +1,6 @@
 //! Pages of HTML that need nothing but themselves: no script, font or picture comes from elsewhere.
 
+mod answer;
 mod cards;
 mod gallery;
 mod plan;
@@ -9,6 +10,7 @@ mod tests;
 
 use std::path::Path;
 
+pub(crate) use answer::write_answer;
 use cards::Cards;
 use minijinja::Environment;
 use minijinja::value::Serde;
@@ -28,7 +30,7 @@ pub fn inspect(data: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress
     let dataset = Dataset::open(data)?;
     let folder = data.canonicalize().in_file(data)?;
     let page = describe(&dataset, &folder.file_name().unwrap_or_default().to_string_lossy(), progress)?;
-    write_atomically(out, render(&page)?.as_bytes())
+    write_atomically(out, render("data.html", include_str!("data.html"), &page)?.as_bytes())
 }
 
 /// All that the template shows.
@@ -68,10 +70,11 @@ fn all(cards: impl Iterator<Item = Result<Value>>) -> Result<Vec<Value>> {
 }
 
 /// A template whose name ends in `.html` escapes every value that it prints.
-fn render(page: &Value) -> Result<String> {
+fn render(name: &str, template: &str, page: &Value) -> Result<String> {
     let mut templates = Environment::new();
     templates
         .add_template("page.css", include_str!("page.css"))
-        .and_then(|()| templates.render_named_str("data.html", include_str!("data.html"), Serde(page)))
+        .and_then(|()| templates.add_template("answer.css", include_str!("answer.css")))
+        .and_then(|()| templates.render_named_str(name, template, Serde(page)))
         .map_err(|error| Error::Data(format!("the page cannot be drawn: {error}")))
 }

@@ -77,7 +77,7 @@ fn no_text_of_the_data_becomes_markup() {
     let data = small_data();
     let mut page = describe(&Dataset::open(&data).unwrap(), "data", &|_| ()).unwrap();
     spoil(&mut page);
-    let page = render(&page).unwrap();
+    let page = render("data.html", include_str!("data.html"), &page).unwrap();
     assert!(!page.contains("<script") && page.contains("data&quot;&gt;&lt;script&gt;"));
 }
 

@@ -1,8 +1,8 @@
 //! The measured evidence of a view set (equations 2 and 3), from a scene's record.
 
-use super::bits::Bits;
-use super::record::{Grid, Scene};
-use crate::evidence::{Category, Region, ViewSet};
+use super::record::Scene;
+use crate::bits::Bits;
+use crate::evidence::{Category, CountInterval, Lattice, ViewSet};
 
 /// Cells along each side of the coverage grid.
 const COVERAGE_SIDE: usize = 4;
@@ -57,7 +57,7 @@ pub(crate) struct Coverage {
 }
 
 impl Scene {
-    /// What `views` prove about a category in each region, in the order of [`Region::ALL`]. With no view, nothing is
+    /// What `views` prove about a category in each region, in the order of [`Region::ALL`](crate::evidence::Region::ALL). With no view, nothing is
     /// confirmed and every region is open.
     pub fn tallies(&self, views: ViewSet, category: Category) -> [Tally; 4] {
         let mut tallies = [Tally { confirmed: 0, hiding: Hiding::Nowhere }; 4];
@@ -69,16 +69,23 @@ impl Scene {
                 tally.hiding = Hiding::RealPoseOnly;
             }
         }
-        let (hidden, Grid { columns, rows }) = (self.hidden_sites(views, category), self.grid);
-        for (block, region) in Region::ALL.into_iter().enumerate() {
-            let corner = block / 2 * (rows / 2) * columns + block % 2 * (columns / 2);
-            match (0..rows / 2).map(|row| hidden.count_from(corner + row * columns, columns / 2)).sum::<usize>() {
+        let hidden = self.hidden_sites(views, category);
+        for (tally, sites) in tallies.iter_mut().zip(hidden.count_quarters(self.grid.columns)) {
+            match sites {
                 0 => {}
-                sites if sites * SLIVERS_TO_A_TABLE < hidden.len() => tallies[region as usize].hiding = Hiding::Sliver,
-                _ => tallies[region as usize].hiding = Hiding::Placement,
+                sites if sites * SLIVERS_TO_A_TABLE < hidden.len() => tally.hiding = Hiding::Sliver,
+                _ => tally.hiding = Hiding::Placement,
             }
         }
         tallies
+    }
+
+    /// The gold lattice over the views `shown`.
+    pub fn lattice<'a>(&'a self, shown: &'a [usize]) -> Lattice<'a> {
+        Lattice::new(shown.len(), |subset: ViewSet, category| {
+            let tallies = self.tallies(subset.iter().map(|place| shown[place]).collect(), category);
+            tallies.map(|tally| CountInterval::new(tally.confirmed, tally.hiding > Hiding::Nowhere))
+        })
     }
 
     /// The hidden space of `views` for a category, as a map: one state for each site of the scene's `grid`, row by row

@@ -5,7 +5,6 @@ use rayon::prelude::*;
 
 use super::RenderedScene;
 use super::assets::{Catalogue, Kind};
-use super::bits::Bits;
 use super::camera::Camera;
 use super::config::SceneConfig;
 use super::footprint::Footprint;
@@ -14,6 +13,7 @@ use super::probe::{Probe, Sightlines};
 use super::record::{Grid, Pose, Scene, Sighting, View};
 use super::render::{Frame, World, outline_pixels, render};
 use super::stage::Stage;
+use crate::bits::Bits;
 
 /// A site is in the frame if it is, and so is the point this far above it.
 const SITE_HEADROOM: f32 = 0.04;

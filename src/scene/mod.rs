@@ -4,7 +4,6 @@
 //! towards the wall behind the table, and z up.
 
 mod assets;
-mod bits;
 mod brief;
 mod camera;
 mod config;
@@ -23,6 +22,7 @@ mod render;
 mod rig;
 mod stage;
 mod structure;
+mod targets;
 #[cfg(test)]
 mod tests;
 mod variety;

@@ -10,10 +10,10 @@ use glam::{Mat3A, Vec2, Vec3A, Vec4};
 use obvhs::ray::Ray;
 
 use super::assets::{Asset, Symmetry};
-use super::bits::Bits;
 use super::camera::{Camera, NEAREST};
 use super::config::SceneConfig;
 use super::render::{Body, Frame};
+use crate::bits::Bits;
 
 /// Directions from which outlines are sampled: 10 degrees apart around the probe, and 5 apart upwards.
 const AZIMUTHS: usize = 36;

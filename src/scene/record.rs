@@ -3,10 +3,10 @@
 use glam::{Affine3A, Quat, Vec2};
 use serde::{Deserialize, Serialize};
 
-use super::bits::Bits;
 use super::brief::Style;
 use super::camera::Camera;
 use super::render::Light;
+use crate::bits::Bits;
 use crate::evidence::{Category, Region};
 
 /// A table with things on it, and what each camera proves about them.

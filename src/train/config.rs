@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::curriculum::Stage;
 use super::losses::Term;
-use crate::config::require;
+use crate::config::{is_default, require};
 use crate::error::Result;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ pub(crate) struct TrainConfig {
     pub contrast_worlds: bool,
     /// The factor on the completeness loss where space is still hidden.
     pub incomplete_factor: f64,
-    /// The weight of each term. One that is zero is logged and trains nothing.
+    /// The weight of each term. One that is zero is logged and trains nothing. Our additions' have defaults.
     pub loss: BTreeMap<Term, f64>,
     /// The most question groups, and the most counterworld groups, in the dev measures that end a stage.
     pub dev_examples: usize,
@@ -50,10 +50,10 @@ pub(crate) struct TrainConfig {
     #[serde(default)]
     pub recompute: bool,
     /// How many of the vision tower's last blocks the answer updates of stage 3 train, at the LoRA's rate.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub unfrozen_vision_layers: usize,
     /// The memory that training may take, in GB. Zero is all that the device has.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub memory_gb: f64,
     /// The time between saves.
     pub save_seconds: f64,
@@ -78,9 +78,13 @@ pub(crate) struct Cycle {
     pub worlds: u16,
 }
 
-/// `eval` knows a checkpoint by a hash that covers its config, which a setting that it never had must not change.
-fn is_zero<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
+impl StageConfig {
+    pub fn validate(self, table: &str) -> Result<()> {
+        require(&format!("{table}.steps"), self.steps <= 1 << 31, "at most 2147483648")?;
+        require(&format!("{table}.batch"), (1..=65_536).contains(&self.batch), "from 1 to 65536")?;
+        let is_rate = self.learning_rate.is_finite() && self.learning_rate >= 0.0;
+        require(&format!("{table}.learning_rate"), is_rate, "0 or more")
+    }
 }
 
 impl TrainConfig {
@@ -97,8 +101,7 @@ impl TrainConfig {
         let share =
             |key: &str, value: f64| require(&format!("train.{key}"), (0.0..=1.0).contains(&value), "from 0 to 1");
         for stage in Stage::ALL {
-            count(&format!("stage{stage}.batch"), self.stage(stage).batch)?;
-            size(&format!("stage{stage}.learning_rate"), self.stage(stage).learning_rate)?;
+            self.stage(stage).validate(&format!("train.stage{stage}"))?;
         }
         for (term, &weight) in &self.loss {
             size(&format!("loss.{term}"), weight)?;

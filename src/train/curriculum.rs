@@ -6,7 +6,8 @@ use std::fmt;
 use rand::seq::SliceRandom;
 use serde::Serialize;
 
-use super::config::Cycle;
+use super::config::{Cycle, StageConfig};
+use crate::config::Config;
 use crate::evidence::ViewSet;
 use crate::random::Seed;
 
@@ -14,7 +15,7 @@ use crate::random::Seed;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Stage {
-    /// Stage 1: the evidence modules learn entities, coverage and counts.
+    /// Stage 1: the surface branch, the query reader and then the evidence modules learn entities, coverage and counts.
     Grounding = 1,
     /// Stage 2: the subset encoder learns which counterworlds a set of views leaves possible.
     Compatibility = 2,
@@ -34,8 +35,44 @@ impl Stage {
         Self::ALL.into_iter().rfind(|&stage| stage < self)
     }
 
-    /// The kinds of update that the stage makes in turn.
-    pub(super) fn cycle(self, joint: Cycle) -> Vec<Update> {
+    /// The updates that `config` asks of it. A stage whose own number is zero is skipped whole.
+    pub(super) fn steps(self, config: &Config) -> usize {
+        self.phases(config, usize::MAX).iter().map(|phase| phase.settings.steps).sum()
+    }
+
+    /// Its phases, shortened alike to `most` updates in all.
+    pub(super) fn phases(self, config: &Config, most: usize) -> Vec<Phase> {
+        let own = Phase { cycle: self.cycle(config.train.cycle), settings: config.train.stage(self) };
+        let additions = [Update::Views, Update::Queries].into_iter().zip(config.additions());
+        let additions = additions.filter(|_| self == Self::Grounding && own.settings.steps > 0);
+        let mut phases: Vec<Phase> =
+            additions.map(|(update, settings)| Phase { cycle: vec![update], settings }).collect();
+        phases.push(own);
+        let (mut wanted, mut left) = (phases.iter().map(|phase| phase.settings.steps).sum::<usize>(), most);
+        for StageConfig { steps, .. } in phases.iter_mut().map(|phase| &mut phase.settings) {
+            let kept = (*steps as f64 * left.min(wanted) as f64 / wanted.max(1) as f64).round() as usize;
+            (wanted, left, *steps) = (wanted - *steps, left - kept, kept);
+        }
+        phases
+    }
+
+    /// The phase in which update `step` of `steps` falls, and that update's number within it.
+    pub(super) fn phase_at(self, config: &Config, mut step: usize, steps: usize) -> (Phase, usize) {
+        let mut phases = self.phases(config, steps);
+        let mut last = phases.pop().expect("a stage has a phase of its own");
+        let earlier: usize = phases.iter().map(|phase| phase.settings.steps).sum();
+        for phase in phases {
+            match step.checked_sub(phase.settings.steps) {
+                Some(later) => step = later,
+                None => return (phase, step),
+            }
+        }
+        last.settings.steps = steps - earlier;
+        (last, step)
+    }
+
+    /// The kinds of update that the stage's last phase makes in turn.
+    fn cycle(self, joint: Cycle) -> Vec<Update> {
         let runs = match self {
             Self::Grounding => vec![(Update::Scenes, 1)],
             Self::Compatibility => vec![(Update::Worlds, 1)],
@@ -53,6 +90,13 @@ impl fmt::Display for Stage {
     }
 }
 
+/// A part of a stage with a schedule of its own.
+pub(super) struct Phase {
+    /// The kinds of update that it makes in turn.
+    pub cycle: Vec<Update>,
+    pub settings: StageConfig,
+}
+
 /// A kind of update, named for its examples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -60,6 +104,8 @@ pub(super) enum Update {
     Scenes,
     Worlds,
     Answers,
+    Views,
+    Queries,
 }
 
 impl Update {
@@ -69,7 +115,11 @@ impl Update {
         let parts: &[&str] = match self {
             Self::Scenes => &["resampler", "entities", "coverage", "subsets", "entity_heads", "auxiliary"],
             Self::Worlds => &["subsets", "compatibility"],
-            Self::Answers => &["resampler", "entities", "coverage", "subsets", "auxiliary", "projector", "adapter"],
+            Self::Answers => {
+                &["resampler", "entities", "coverage", "subsets", "auxiliary", "projector", "adapter", "query_tokens"]
+            }
+            Self::Views => &["surface"],
+            Self::Queries => &["queries"],
         };
         name.strip_prefix("core.").unwrap_or(name).split('.').next().is_some_and(|part| parts.contains(&part))
     }
@@ -119,6 +169,17 @@ mod tests {
         let cycle = Stage::Joint.cycle(Cycle { answers: 6, scenes: 1, worlds: 1 });
         let updates = [0, 5, 6, 7, 8, 15].map(|step| update_at(&cycle, step));
         assert_eq!(updates, [(Answers, 0), (Answers, 5), (Scenes, 0), (Worlds, 0), (Answers, 6), (Worlds, 1)]);
+    }
+
+    #[test]
+    fn stage_1_trains_the_additions_first_and_a_shorter_one_keeps_their_shares() {
+        let config = Config::load("tiny").unwrap();
+        let updates = |steps| {
+            (0..steps).map(|step| Stage::Grounding.phase_at(&config, step, steps).0.cycle[0]).collect::<Vec<_>>()
+        };
+        assert_eq!(Stage::Grounding.steps(&config), 16 + 8 + 16);
+        assert_eq!(updates(5), [Update::Views, Update::Views, Update::Queries, Scenes, Scenes]);
+        assert_eq!(Stage::Grounding.steps(&config.set("train.stage1.steps", "0").unwrap()), 0);
     }
 
     #[test]

@@ -6,13 +6,13 @@ use burn::tensor::Tensor;
 use serde::Serialize;
 
 use super::curriculum::Stage;
-use super::examples::{SceneExample, WorldsExample};
+use super::examples::{QueryExample, SceneExample, Witness, WorldsExample};
 use super::networks::Networks;
 use super::trainer::{State, Trainer};
 use crate::dataset::Split;
 use crate::error::Result;
 use crate::evidence::ViewSet;
-use crate::model::EntityLogits;
+use crate::model::{EntityLogits, Facts};
 use crate::progress::{Event, Progress};
 use crate::tensors::{argmax, values};
 
@@ -20,7 +20,8 @@ use crate::tensors::{argmax, values};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Measure {
-    /// What was measured. `coverage_error` is a mean absolute error, and the others are accuracies from 0 to 1.
+    /// What was measured. `coverage_error` is a mean absolute error, `surface_absent` and `risk_outside` are
+    /// shares of errors, and the others are accuracies from 0 to 1.
     pub name: &'static str,
     /// The model's figure.
     pub model: f64,
@@ -36,13 +37,17 @@ const COVERAGE_ERROR: &str = "coverage_error";
 type Cases = Vec<(&'static str, Vec<(f32, f32)>)>;
 
 /// Measures every subset of evenly spaced dev examples. Data without a dev split gives no measures.
-pub(super) fn measure(trainer: &Trainer, state: &State, progress: Progress) -> Result<Vec<Measure>> {
-    let (corpus, dataset) = (&trainer.corpus, trainer.corpus.dataset);
-    let networks = Networks::build(&state.weights, trainer.config, corpus.backbone)?;
-    let spaced = |count: usize| {
-        let kept = count.min(trainer.config.train.dev_examples);
-        (0..kept).map(move |place| place * count / kept).collect::<Vec<_>>()
-    };
+pub(super) fn measure(
+    trainer: &Trainer,
+    state: &State,
+    witness: Option<Witness>,
+    progress: Progress,
+) -> Result<Vec<Measure>> {
+    let mut corpus = trainer.corpus.clone();
+    corpus.witness = witness;
+    let (corpus, dataset, networks) = (&corpus, corpus.dataset, trainer.blueprint().networks(&state.weights)?);
+    let reader = trainer.config.queries().map(|_| trainer.blueprint().reader(&state.weights)).transpose()?;
+    let spaced = |count| spaced(count, trainer.config.train.dev_examples);
     let groups = spaced(dataset.group_count(Split::Dev));
     let worlds = spaced(if state.stage > Stage::Grounding { dataset.counterworld_count(Split::Dev) } else { 0 });
 
@@ -58,14 +63,21 @@ pub(super) fn measure(trainer: &Trainer, state: &State, progress: Progress) -> R
     };
     let on_group = |&index: &usize| {
         let group = dataset.group(Split::Dev, index)?;
-        let example = SceneExample::new(
-            corpus,
-            &dataset.scene_of(&group)?,
-            &group,
-            ViewSet::lattice(group.views.len()),
-            &networks.adapter,
-        )?;
-        Ok(scene_cases(&example, &networks))
+        let (record, subsets) = (dataset.scene_of(&group)?, ViewSet::lattice(group.views.len()));
+        let example = SceneExample::new(corpus, &record, &group, subsets.clone(), &networks.adapter)?;
+        let mut cases = scene_cases(&example, &networks);
+        if let Some((reader, evidence)) = reader.as_ref().zip(example.evidence) {
+            let facts = Facts::new(&evidence.lattice(), &subsets, record.categories(), corpus.backbone.device());
+            let read = QueryExample::new(
+                reader,
+                corpus.backbone,
+                &group,
+                (&facts, &subsets),
+                &record.scene.lattice(&group.views),
+            )?;
+            cases.push(("query_status", choices(&read.judgments.status.flatten(0, 1), &read.status)));
+        }
+        Ok(cases)
     };
     let on_worlds = |&index: &usize| {
         let example = WorldsExample::new(corpus, &dataset.counterworlds(Split::Dev, index)?, &networks.adapter)?;
@@ -75,6 +87,12 @@ pub(super) fn measure(trainer: &Trainer, state: &State, progress: Progress) -> R
     trainer.workers.run(&groups, on_group, &mut take)?;
     trainer.workers.run(&worlds, on_worlds, &mut take)?;
     Ok(all.into_iter().filter(|(_, cases)| !cases.is_empty()).map(|(name, cases)| summarise(name, &cases)).collect())
+}
+
+/// At most `most` of `0..count`, evenly spaced.
+pub(super) fn spaced(count: usize, most: usize) -> Vec<usize> {
+    let kept = count.min(most);
+    (0..kept).map(|place| place * count / kept).collect()
 }
 
 fn scene_cases(example: &SceneExample, networks: &Networks) -> Cases {

@@ -4,12 +4,13 @@
 use std::fmt;
 
 use super::curriculum::{Stage, Update};
-use super::networks::Networks;
+use super::networks::Blueprint;
 use super::run::Run;
 use crate::backbone::Loaded;
 use crate::compute::gigabytes;
 use crate::config::Config;
 use crate::dataset::Extent;
+use crate::detector::Detector;
 use crate::error::{Error, Result};
 use crate::model::MAX_VIEWS;
 use crate::progress::{Event, Progress};
@@ -23,6 +24,9 @@ const SAMPLE: &str = "Using View 1 and View 3, is the claim \"there are at least
 
 /// The views of a counterworld group.
 const WORLD_VIEWS: usize = 18;
+
+/// The floats that a view of the surface branch holds, for each of the detector's pixels and of the branch's channels.
+const SURFACE_FLOATS: f64 = 2.5;
 
 /// How many floats are held for each of several things, found by measuring peaks.
 struct Rates {
@@ -60,7 +64,7 @@ impl fmt::Display for Estimate {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [frozen, trained, working] = [self.frozen, self.trained, self.working].map(|part| gigabytes(part as u64));
         write!(formatter, "training needs about {} of memory: ", gigabytes(self.total()))?;
-        write!(formatter, "{frozen} for the backbone, {trained} for what is trained and {working} to work in")
+        write!(formatter, "{frozen} for what is frozen, {trained} for what is trained and {working} to work in")
     }
 }
 
@@ -68,16 +72,20 @@ impl fmt::Display for Estimate {
 pub(super) fn check(
     config: &Config,
     given: Option<Extent>,
-    backbone: &Loaded,
+    (backbone, detector): (&Loaded, Option<&Detector>),
     run: &Run,
     plan: &[(Stage, usize)],
     progress: Progress,
 ) -> Result<()> {
     let made = |stage| run.latest.as_ref().filter(|(latest, _)| *latest == stage).map_or(0, |(_, note)| note.step);
     let unfinished = plan.iter().filter(|&&(stage, steps)| steps > made(stage));
-    let updates: Vec<Update> = unfinished.flat_map(|(stage, _)| stage.cycle(config.train.cycle)).collect();
+    let updates: Vec<Update> = unfinished
+        .flat_map(|(stage, _)| stage.phases(config, usize::MAX))
+        .filter(|phase| phase.settings.steps > 0)
+        .flat_map(|phase| phase.cycle)
+        .collect();
     let extent = |config: &Config| given.unwrap_or(config.data.extent());
-    let needed = estimate(config, extent(config), backbone, &updates)?;
+    let needed = estimate(config, extent(config), backbone, detector, &updates)?;
     let (summary, name) = (needed.to_string(), backbone.compute.name());
     let (limit, source) = match (config.train.memory_gb, backbone.compute.memory()) {
         (0.0, Some(memory)) => (memory, format!("the {name} has")),
@@ -94,7 +102,7 @@ pub(super) fn check(
     refusal += "Use a smaller backbone or another device, or raise train.memory_gb to try anyway.";
     for (key, value) in savings(config, extent(config)) {
         let smaller = config.clone().set(key, &value)?;
-        let total = estimate(&smaller, extent(&smaller), backbone, &updates)?.total();
+        let total = estimate(&smaller, extent(&smaller), backbone, detector, &updates)?.total();
         if total < needed.total() - needed.total() / 50 {
             let fresh = if run.check_config(&smaller).is_ok() { "" } else { ", in a new run" };
             refusal += &format!("\n  --set {key}={value} needs {}{fresh}", gigabytes(total));
@@ -117,7 +125,13 @@ fn savings(config: &Config, data: Extent) -> [(&'static str, String); 6] {
     ]
 }
 
-fn estimate(config: &Config, data: Extent, loaded: &Loaded, updates: &[Update]) -> Result<Estimate> {
+fn estimate(
+    config: &Config,
+    data: Extent,
+    loaded: &Loaded,
+    detector: Option<&Detector>,
+    updates: &[Update],
+) -> Result<Estimate> {
     let (backbone, train) = (&*loaded.model, &config.train);
     let (sizes, decoder) = (backbone.dimensions(), backbone.decoder().sizes());
     let rates = if loaded.compute.gpu.is_some() { GPU } else { CPU };
@@ -134,7 +148,7 @@ fn estimate(config: &Config, data: Extent, loaded: &Loaded, updates: &[Update]) 
     let tokens = (views * view_tokens + subsets * config.model.subset_tokens) as f64
         + (QUESTION + ANSWER) as f64 * for_characters;
 
-    let (core, lora) = (Networks::core_parameters(config, backbone) as f64, (config.lora.rank * decoder.edges) as f64);
+    let (core, lora) = (Blueprint::core_parameters(config, backbone) as f64, (config.lora.rank * decoder.edges) as f64);
     let unfrozen = if answers { train.unfrozen_vision_layers } else { 0 };
     let learning = core + if answers { lora + (unfrozen * 12 * sizes.patch_width.pow(2)) as f64 } else { 0.0 };
 
@@ -148,6 +162,11 @@ fn estimate(config: &Config, data: Extent, loaded: &Loaded, updates: &[Update]) 
     let example = |update: &Update| match update {
         Update::Scenes => (core + evidence(seen), train.stage1.batch.max(train.stage3.batch)),
         Update::Worlds => (core + evidence(WORLD_VIEWS) / 4.0, train.stage2.batch.max(train.stage3.batch)),
+        Update::Views => (
+            SURFACE_FLOATS * f64::from(config.surface.detector_pixels) * config.surface.width as f64,
+            config.surface.batch,
+        ),
+        Update::Queries => (core, config.queries.batch),
         Update::Answers => {
             let logits = 3.0 * ANSWER as f64 * for_characters * decoder.vocabulary as f64;
             let vision = (views * unfrozen) as f64 * vision_block;
@@ -159,7 +178,7 @@ fn estimate(config: &Config, data: Extent, loaded: &Loaded, updates: &[Update]) 
 
     let unused = if answers { 0.0 } else { loaded.language_bytes() as f64 };
     Ok(Estimate {
-        frozen: loaded.bytes() as f64 - unused,
+        frozen: (loaded.bytes() + detector.map_or(0, Detector::bytes)) as f64 - unused,
         trained: 4.0 * (core + lora.max(learning - core) + core + 3.0 * learning),
         working: rates.base + 4.0 * working.fold(0.0, f64::max),
     })

@@ -11,6 +11,7 @@ mod networks;
 pub(crate) mod optimiser;
 mod run;
 mod stages;
+mod surveying;
 #[cfg(test)]
 mod tests;
 mod trainer;
@@ -18,12 +19,13 @@ mod workers;
 
 use std::path::PathBuf;
 
-pub(crate) use config::TrainConfig;
+pub(crate) use config::{StageConfig, TrainConfig};
 pub use curriculum::Stage;
 pub use dev::Measure;
-use examples::Corpus;
+use examples::{Corpus, Witness};
 use run::{Record, Run};
 pub use stages::StageReport;
+use surveying::Lookout;
 use trainer::Trainer;
 use workers::Workers;
 
@@ -31,8 +33,10 @@ use crate::backbone::{FeatureCache, Loaded};
 use crate::compute::{Compute, Device, Dtype};
 use crate::config::{Config, require};
 use crate::dataset::{self, Dataset, Split};
+use crate::detector::Detector;
 use crate::error::{Error, InFile, Result};
-use crate::model::checkpoint::{Origin, VERSION};
+use crate::model::checkpoint::{Origin, SurfaceOrigin, VERSION};
+use crate::model::surface::other_names;
 use crate::progress::Progress;
 
 /// A training run. It saves as it goes, and carries on from its last save when it is run again.
@@ -96,10 +100,10 @@ impl Training {
 
     /// Trains, and reports on each stage that it ends.
     pub fn run(&self, progress: Progress) -> Result<Vec<StageReport>> {
-        let (config, compute) = (&self.config, Compute::open(self.device, self.dtype, progress)?);
-        let run = Run::open(&self.out)?;
+        let (compute, run) = (Compute::open(self.device, self.dtype, progress)?, Run::open(&self.out)?);
+        let config = self.config.edition(|config| run.check_config(config).is_ok());
         run.check_config(config)?;
-        let plan = stages::plan(&run, self.only, |stage| config.train.stage(stage).steps.min(self.max_steps))?;
+        let plan = stages::plan(&run, self.only, |stage| stage.steps(config).min(self.max_steps))?;
 
         let backbone = match &run.record {
             Some(record) => {
@@ -112,12 +116,20 @@ impl Training {
         let rule = format!("at most this backbone's {layers}");
         require("model.feature_layer", config.model.feature_layer <= layers, &rule)?;
         require("train.unfrozen_vision_layers", config.train.unfrozen_vision_layers <= layers, &rule)?;
+        let detector = config.surface.enabled.then(|| open_detector(config, &run, &compute, progress)).transpose()?;
 
         let given = self.data.as_ref().map(|folder| std::path::absolute(folder).in_file(folder)).transpose()?;
         let data = given.or_else(|| run.record.as_ref()?.data.clone());
         let given = data.as_ref().map(Dataset::open).transpose()?;
-        memory::check(config, given.as_ref().map(Dataset::extent), &backbone, &run, &plan, progress)?;
-        let dataset = given.map_or_else(|| self.generate(progress), Ok)?;
+        memory::check(
+            config,
+            given.as_ref().map(Dataset::extent),
+            (&backbone, detector.as_ref()),
+            &run,
+            &plan,
+            progress,
+        )?;
+        let dataset = given.map_or_else(|| self.generate(config, progress), Ok)?;
         let data_digest = dataset.digest(Split::Train);
         if run.record.as_ref().is_some_and(|record| record.data_digest != data_digest) {
             return Err(Error::file(
@@ -126,18 +138,44 @@ impl Training {
             ));
         }
         let (categories, identity) = (dataset.category_names(), backbone.identity.clone());
-        let origin = Origin { version: VERSION, config: config.clone(), categories, backbone: identity };
+        let earlier = run.record.as_ref().and_then(|record| record.origin.surface.as_ref());
+        let others = earlier.map_or_else(|| other_names(&categories), |surface| surface.others.clone());
+        let (gaze, folder) = (config.surface.gaze(), self.out.join("features"));
+        let lookout = detector.as_ref().map(|detector| Lookout { detector, gaze, folder: folder.clone(), others });
+        let surface = lookout.as_ref().map(|lookout| SurfaceOrigin {
+            detector: lookout.detector.identity.clone(),
+            plurals: dataset.nouns().iter().map(|noun| noun.plural.clone()).collect(),
+            others: lookout.others.clone(),
+        });
+        let origin = Origin { version: VERSION, config: config.clone(), categories, backbone: identity, surface };
         run.write_record(&Record { origin, data, data_digest })?;
 
-        let cache = FeatureCache::new(&backbone, config.model.optics(), self.out.join("features"));
-        let corpus = Corpus::new(&dataset, &*backbone.model, cache)?;
+        let cache = FeatureCache::new(&backbone, config.model.optics(), folder);
+        let corpus = Corpus::new(&dataset, &*backbone.model, cache, lookout.is_some().then_some(Witness::Gold))?;
         let workers = Workers::new(config.train.workers)?;
-        stages::train(&Trainer { config, corpus, workers }, &backbone, &run, &plan, progress)
+        stages::train(&Trainer { config, corpus, workers, lookout }, &backbone, &run, &plan, progress)
     }
 
-    fn generate(&self, progress: Progress) -> Result<Dataset> {
+    fn generate(&self, config: &Config, progress: Progress) -> Result<Dataset> {
         let folder = self.out.join("data");
-        dataset::generate(&self.config.data, self.config.seed, &folder, &[Split::Train, Split::Dev], progress)?;
+        let config = config.edition(|config| dataset::was_begun_with(&folder, &config.data));
+        dataset::generate(&config.data, config.seed, &folder, &[Split::Train, Split::Dev], progress)?;
         Dataset::open(folder)
     }
+}
+
+/// The detector that `run` was begun with, or else the one that `config` names.
+fn open_detector(config: &Config, run: &Run, compute: &Compute, progress: Progress) -> Result<Detector> {
+    let name = config.surface.detector.as_str();
+    let detector =
+        match run.record.as_ref().and_then(|record| Some((&record.origin.config, record.origin.surface.as_ref()?))) {
+            Some((begun, surface)) => Detector::reopen(
+                &surface.detector,
+                Some(name).filter(|name| *name != begun.surface.detector),
+                compute,
+                progress,
+            )?,
+            None => Detector::open(name, None, compute, progress)?,
+        };
+    config.surface.check_fit(detector.dimensions()).map(|()| detector)
 }

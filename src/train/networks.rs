@@ -6,41 +6,83 @@ use super::curriculum::Update;
 use crate::backbone::{Adapter, Backbone};
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::model::checkpoint::{QUERIES, SURFACE};
+use crate::model::queries::{QueryReader, QueryTokens};
+use crate::model::surface::{Shape, SurfaceBranch};
 use crate::model::{CompatibilityHead, Core};
 use crate::random::Seed;
 use crate::weights::{Scope, Weights};
 
+/// All but the surface branch, which learns alone.
 pub(super) struct Networks {
     pub core: Core,
     pub adapter: Adapter,
     pub compatibility: CompatibilityHead,
     /// A moving average of `core`.
     pub teacher: Core,
+    pub queries: Option<QueryTokens>,
 }
 
-impl Networks {
-    fn new(scope: &Scope, config: &Config, backbone: &dyn Backbone) -> Self {
-        let core = |name| Core::new(&scope.at(name), &config.model, backbone.dimensions());
-        Self {
-            core: core("core"),
-            adapter: Adapter::new(&scope.at("adapter"), config.lora, backbone),
-            compatibility: CompatibilityHead::new(&scope.at("compatibility"), &config.model),
-            teacher: core("teacher"),
-        }
+/// All that decides the networks' shapes.
+#[derive(Clone, Copy)]
+pub(super) struct Blueprint<'a> {
+    pub config: &'a Config,
+    pub backbone: &'a dyn Backbone,
+    /// Of the surface branch, if there is one.
+    pub shape: Option<Shape>,
+}
+
+impl Blueprint<'_> {
+    /// `constants` are the surface branch's tensors that are not drawn.
+    pub fn initial_weights(self, constants: Weights) -> Weights {
+        let all = |scope: &Scope| (self.networks_in(scope), self.shape.map(|shape| self.surface_in(scope, shape)));
+        let weights = Weights::random(Seed::new(self.config.seed).child("weights"), self.backbone.device(), all);
+        restart_teacher(weights.with(SURFACE, constants))
     }
 
-    pub fn initial_weights(config: &Config, backbone: &dyn Backbone) -> Weights {
-        let seed = Seed::new(config.seed).child("weights");
-        restart_teacher(Weights::random(seed, backbone.device(), |scope| Self::new(scope, config, backbone)))
+    pub fn networks(self, weights: &Weights) -> Result<Networks> {
+        self.build(&weights.partition(&[SURFACE]).1, |scope| self.networks_in(scope))
+    }
+
+    pub fn surface(self, weights: &Weights) -> Result<SurfaceBranch> {
+        let shape = self.shape.expect("only a run with a surface branch asks for it");
+        self.build(&weights.partition(&[SURFACE]).0, |scope| self.surface_in(scope, shape))
+    }
+
+    pub fn reader(self, weights: &Weights) -> Result<QueryReader> {
+        let (width, categories) =
+            (self.backbone.dimensions().language_width, self.shape.map_or(0, |shape| shape.categories));
+        self.build(&weights.under(QUERIES[0]), |scope| QueryReader::new(scope, self.config.queries, width, categories))
     }
 
     pub fn core_parameters(config: &Config, backbone: &dyn Backbone) -> usize {
-        Weights::count(&Device::flex(), |scope| Core::new(scope, &config.model, backbone.dimensions()))
+        Weights::count(&Device::flex(), |scope| Core::new(scope, &config.model, backbone.dimensions(), None))
     }
 
-    pub fn build(weights: &Weights, config: &Config, backbone: &dyn Backbone) -> Result<Self> {
-        let networks = weights.build(backbone.device(), |scope| Self::new(scope, config, backbone));
-        networks.map_err(|fault| Error::Training(format!("the run's weights do not fit its config: {fault}")))
+    fn networks_in(self, scope: &Scope) -> Networks {
+        let (config, dimensions) = (self.config, self.backbone.dimensions());
+        let (categories, widths) =
+            (self.shape.map(|shape| shape.categories), [config.model.width, dimensions.language_width]);
+        let core = |name| Core::new(&scope.at(name), &config.model, dimensions, categories);
+        Networks {
+            core: core("core"),
+            adapter: Adapter::new(&scope.at("adapter"), config.lora, self.backbone),
+            compatibility: CompatibilityHead::new(&scope.at("compatibility"), &config.model),
+            teacher: core("teacher"),
+            queries: config
+                .queries()
+                .zip(categories)
+                .map(|(queries, count)| QueryTokens::new(scope, queries, widths, count)),
+        }
+    }
+
+    fn surface_in(self, scope: &Scope, shape: Shape) -> SurfaceBranch {
+        SurfaceBranch::new(&scope.at(SURFACE), &self.config.surface, shape)
+    }
+
+    fn build<T>(self, weights: &Weights, network: impl FnOnce(&Scope) -> T) -> Result<T> {
+        let network = weights.build(self.backbone.device(), network);
+        network.map_err(|fault| Error::Training(format!("the run's weights do not fit its config: {fault}")))
     }
 }
 

@@ -1,4 +1,4 @@
-//! AdamW with clipping by global norm, on named tensors.
+//! AdamW with clipping by global norm, on named tensors, and Muon for the matrices of our additions.
 
 use std::collections::BTreeMap;
 
@@ -49,6 +49,31 @@ impl Gradients {
     }
 }
 
+/// How a step's direction follows from the gradients.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Descent {
+    Adam,
+    /// A matrix moves equally along all the directions of its momentum (arXiv 2502.16982). Others move as in Adam.
+    Muon,
+}
+
+/// Muon leaves narrower matrices to Adam.
+const NARROWEST: usize = 16;
+
+/// Brings every singular value near to one by Newton-Schulz steps, and then to the size of a usual step of Adam's.
+fn orthogonalised(matrix: Tensor<2>) -> Tensor<2> {
+    let [rows, columns] = matrix.dims();
+    if rows > columns {
+        return orthogonalised(matrix.transpose()).transpose();
+    }
+    let start = matrix.clone() / (matrix.square().sum().sqrt() + 1e-12).unsqueeze();
+    let step = |x: Tensor<2>, _| {
+        let gram = x.clone().matmul(x.clone().transpose());
+        (gram.clone().matmul(gram.clone()) * 2.0315 - gram * 4.775).matmul(x.clone()) + x * 3.4445
+    };
+    (0..5).fold(start, step) * (0.2 * (columns as f32).sqrt())
+}
+
 /// Its state is keyed by name, so it is saved with the weights and resumes exactly.
 #[derive(Debug, Default)]
 pub(crate) struct AdamW {
@@ -61,6 +86,17 @@ pub(crate) struct AdamW {
 impl AdamW {
     /// Updates the tensors that have a gradient. The others stay as they are, and do not decay.
     pub fn step(&mut self, weights: &mut Weights, gradients: Gradients, decay: f64, rate: impl Fn(&str) -> f64) {
+        self.step_by(Descent::Adam, weights, gradients, decay, rate);
+    }
+
+    pub fn step_by(
+        &mut self,
+        descent: Descent,
+        weights: &mut Weights,
+        gradients: Gradients,
+        decay: f64,
+        rate: impl Fn(&str) -> f64,
+    ) {
         for (name, gradient) in gradients.0 {
             let weight = weights.0.get_mut(&name).expect("a gradient belongs to a weight");
             let updates = *self.touched.entry(name.clone()).and_modify(|updates| *updates += 1).or_insert(1);
@@ -71,7 +107,13 @@ impl AdamW {
                 moment.inplace(|moment| moment * beta + sample * (1.0 - beta));
                 moment.clone() / (1.0 - beta.powf(updates.into()))
             };
-            let direction = average(0, gradient.clone()) / (average(1, gradient.square()).sqrt() + EPSILON);
+            let direction = match weight.shape[..] {
+                [rows, columns] if descent == Descent::Muon && rows.min(columns) >= NARROWEST => {
+                    let ahead = average(0, gradient.clone()) * BETAS[0] + gradient * (1.0 - BETAS[0]);
+                    orthogonalised(ahead.reshape([rows, columns])).reshape([-1])
+                }
+                _ => average(0, gradient.clone()) / (average(1, gradient.square()).sqrt() + EPSILON),
+            };
             let (rate, decay) = (rate(&name), if weight.shape.len() > 1 { decay } else { 0.0 });
             weight.values.inplace(|values| values * (1.0 - rate * decay) - direction * rate);
         }
@@ -98,6 +140,16 @@ mod tests {
         sum.add(gradients(&[("a", &[2.0, 0.0])]));
         assert_eq!(sum.clip(1.0), 5.0);
         assert_close(&[values(&sum.0["a"]), values(&sum.0["b"])].concat(), &[0.6, 0.0, 0.8], 1e-6);
+    }
+
+    #[test]
+    fn muons_direction_has_nearly_equal_singular_values_and_still_descends() {
+        let scales = vector((0..20).map(|column| 0.85_f32.powi(column)), &Device::flex()).unsqueeze();
+        let gradient = crate::tensors::testing::noise(0, [50, 20]) * scales;
+        let direction = orthogonalised(gradient.clone()) / (0.2 * 50_f32.sqrt());
+        let identity: Vec<f32> = (0..400).map(|place| f32::from(place % 21 == 0)).collect();
+        assert_close(&values(&direction.clone().transpose().matmul(direction.clone())), &identity, 0.55);
+        assert!(values(&(direction * gradient).sum_dim(0)).iter().all(|&along| along > 0.0));
     }
 
     /// The expected values are those of `torch.optim.AdamW(lr=0.1, weight_decay=0.1)`.

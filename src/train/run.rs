@@ -60,7 +60,8 @@ impl Run {
         Ok(Self { folder: folder.to_owned(), record, latest, _lock: lock })
     }
 
-    /// Refuses a `config` that would have trained the saved stages differently. The backbone and the data are
+    /// Refuses a `config` that would have trained the saved stages differently. The backbone, the detector and
+    /// the data are
     /// compared by their content, once they are loaded.
     pub fn check_config(&self, config: &Config) -> Result<()> {
         let (Some(record), Some((latest, _))) = (&self.record, &self.latest) else { return Ok(()) };
@@ -82,7 +83,7 @@ impl Run {
             );
         }
         let mut changed = record.origin.config.differences(config);
-        changed.retain(|key| !free.iter().any(|free| key.starts_with(free)));
+        changed.retain(|key| key != "surface.detector" && !free.iter().any(|free| key.starts_with(free)));
         if changed.is_empty() {
             return Ok(());
         }

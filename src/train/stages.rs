@@ -5,16 +5,20 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::curriculum::{Stage, Update};
+use super::curriculum::{Phase, Stage, Update};
 use super::dev::{self, Measure};
-use super::networks::{Networks, restart_teacher};
+use super::examples::Witness;
+use super::networks::restart_teacher;
 use super::optimiser::AdamW;
 use super::run::Run;
+use super::surveying::calibrate;
 use super::trainer::{State, Trainer};
 use crate::backbone::{Adapter, Loaded};
+use crate::config::Config;
 use crate::dataset::{ImageKey, Split};
 use crate::error::{Error, Result};
 use crate::files::write_json;
+use crate::model::checkpoint::{SURFACE, StageNote, StoredCalibration};
 use crate::progress::{Event, Progress};
 
 /// How a stage ended. It is also stored in the run as `stage-N.json`.
@@ -76,8 +80,10 @@ pub(super) fn train(
         let mut state = match saved {
             Some(state) if state.stage == stage => State { steps: steps.max(state.step), ..state },
             earlier => {
-                let weights =
-                    earlier.map_or_else(|| Networks::initial_weights(config, backbone), |state| state.weights);
+                let weights = earlier.map_or_else(
+                    || trainer.initial_weights(drawn(config, (stage, steps), Update::Views)),
+                    |state| Ok(state.weights),
+                )?;
                 let weights = match stage {
                     Stage::Grounding => weights,
                     Stage::Compatibility => restart_teacher(weights),
@@ -101,7 +107,7 @@ pub(super) fn train(
         progress(Event::advanced(&job, state.step, state.steps));
 
         let report =
-            StageReport { stage: stage.number(), steps: state.step, dev: dev::measure(trainer, &state, progress)? };
+            StageReport { stage: stage.number(), steps: state.step, dev: conclude(trainer, run, &state, progress)? };
         write_json(&run.folder.join(format!("stage-{stage}.json")), &report)?;
         reports.push(report);
         saved = Some(state);
@@ -109,39 +115,70 @@ pub(super) fn train(
     Ok(reports)
 }
 
-/// Fills the feature cache for the kinds of example that `plan` will pass over in full, so that this long job shows
-/// its own progress. A shorter run encodes only the views that it meets.
-fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], progress: Progress) -> Result<()> {
-    let (dataset, train) = (trainer.corpus.dataset, &trainer.config.train);
-    let mut images: Vec<ImageKey> = Vec::new();
-    for update in [Update::Scenes, Update::Worlds] {
-        let drawn = |&(stage, steps): &(Stage, usize)| {
-            let updates = stage.cycle(train.cycle).into_iter().cycle().take(steps);
-            updates.filter(|&kind| kind == update).count() * train.stage(stage).batch
-        };
-        let is_cached = |(stage, _): &&(Stage, usize)| *stage < Stage::Joint || train.unfrozen_vision_layers == 0;
-        let drawn: usize = plan.iter().filter(is_cached).map(drawn).sum();
-        if drawn == 0 || drawn < trainer.examples(update)? {
-            continue;
+/// Measures a stage that has ended. A surface branch is calibrated first, unless an earlier stage did that.
+fn conclude(trainer: &Trainer, run: &Run, state: &State, progress: Progress) -> Result<Vec<Measure>> {
+    let Some(lookout) = &trainer.lookout else { return dev::measure(trainer, state, None, progress) };
+    let (config, step) = (trainer.config, StageNote::read(&run.folder, 1)?.map_or(0, |note| note.step));
+    let weights = state.weights.partition(&[SURFACE]).0.rounded(config.model.precision());
+    let stored = StoredCalibration::read(&run.folder, step)?.filter(|_| state.stage > Stage::Grounding);
+    let branch = trainer.blueprint().surface(&weights)?;
+    let (calibration, mut measures) = match stored {
+        Some(calibration) => (calibration, Vec::new()),
+        None => {
+            let (calibration, measures) = calibrate(trainer, lookout, &branch, progress)?;
+            StoredCalibration::write(&run.folder, step, calibration.clone())?;
+            (calibration, measures)
         }
-        for index in 0..trainer.examples(update)? {
-            match update {
-                Update::Worlds => {
-                    images.extend(dataset.counterworlds(Split::Train, index)?.images.into_iter().flatten())
+    };
+    measures.extend(dev::measure(
+        trainer,
+        state,
+        Some(Witness::Predicted(lookout, &branch, calibration.thresholds)),
+        progress,
+    )?);
+    Ok(measures)
+}
+
+/// How many examples of one kind a stage of so many updates draws.
+fn drawn(config: &Config, (stage, steps): (Stage, usize), update: Update) -> usize {
+    let of_phase = |Phase { cycle, settings }: Phase| {
+        cycle.into_iter().cycle().take(settings.steps).filter(|&kind| kind == update).count() * settings.batch
+    };
+    stage.phases(config, steps).into_iter().map(of_phase).sum()
+}
+
+/// Fills the caches for the kinds of example that `plan` will pass over in full, so that this long job shows its own
+/// progress. A shorter run encodes only the views that it meets.
+fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], progress: Progress) -> Result<()> {
+    let (dataset, config) = (trainer.corpus.dataset, trainer.config);
+    let images = |updates: &[Update]| {
+        let mut images: Vec<ImageKey> = Vec::new();
+        for &update in updates {
+            let is_cached =
+                |(stage, _): &&(Stage, usize)| *stage < Stage::Joint || config.train.unfrozen_vision_layers == 0;
+            let drawn: usize = plan.iter().filter(is_cached).map(|&stage| drawn(config, stage, update)).sum();
+            if drawn == 0 || drawn < trainer.examples(update)? {
+                continue;
+            }
+            let is_worlds = update == Update::Worlds;
+            for index in 0..trainer.examples(if is_worlds { update } else { Update::Scenes })? {
+                match is_worlds {
+                    true => images.extend(dataset.counterworlds(Split::Train, index)?.images.into_iter().flatten()),
+                    false => images.extend(dataset.scene(Split::Train, index)?.images),
                 }
-                _ => images.extend(dataset.scene(Split::Train, index)?.images),
             }
         }
+        let mut seen = HashSet::new();
+        images.retain(|key| seen.insert(key.clone()));
+        Ok(images)
+    };
+    let each = |job: &str, images: Vec<ImageKey>, work: &(dyn Fn(&ImageKey) -> Result<()> + Sync)| {
+        let mut done = 1..;
+        trainer.workers.run(&images, work, |()| progress(Event::advanced(job, done.next().unwrap_or(0), images.len())))
+    };
+    if let Some(lookout) = &trainer.lookout {
+        each("detecting in views", images(&[Update::Views])?, &|key| lookout.look(dataset, key).map(drop))?;
     }
-    let mut seen = HashSet::new();
-    images.retain(|key| seen.insert(key.clone()));
-    let mut done = 0;
-    trainer.workers.run(
-        &images,
-        |key| trainer.corpus.features(std::slice::from_ref(key), &Adapter::default()),
-        |_| {
-            done += 1;
-            progress(Event::advanced("encoding views", done, images.len()));
-        },
-    )
+    let encode = |key: &ImageKey| trainer.corpus.features(std::slice::from_ref(key), &Adapter::default()).map(drop);
+    each("encoding views", images(&[Update::Scenes, Update::Worlds])?, &encode)
 }

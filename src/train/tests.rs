@@ -1,8 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use burn::tensor::Tensor;
 use tempfile::TempDir;
 
-use super::examples::answer_losses;
+use super::examples::answers::{Prompt, answer_losses};
 use super::losses::Term;
 use super::networks::Networks;
 use super::optimiser::AdamW;
@@ -20,6 +21,7 @@ pub(super) struct Fixture {
     folder: TempDir,
     dataset: Dataset,
     backbone: Loaded,
+    detector: Detector,
 }
 
 impl Fixture {
@@ -32,23 +34,26 @@ impl Fixture {
         let config = Config::load("tiny").unwrap();
         let config = handful.iter().chain(changes).fold(config, |config, (key, value)| config.set(key, value).unwrap());
         let folder = tempfile::tempdir().unwrap();
-        let dataset = Training::new(config.clone(), folder.path()).generate(&|_| ()).unwrap();
+        let dataset = Training::new(config.clone(), folder.path()).generate(&config, &|_| ()).unwrap();
         let backbone = Loaded::open(backbone, None, &Compute::cpu(dtype), &|_| ()).unwrap();
-        Self { config, folder, dataset, backbone }
+        let detector = Detector::open("tiny", None, &Compute::cpu(dtype), &|_| ()).unwrap();
+        Self { config, folder, dataset, backbone, detector }
     }
 
     pub fn networks(&self) -> Networks {
-        Networks::build(&self.initial_weights(), &self.config, &*self.backbone.model).unwrap()
+        self.trainer().blueprint().networks(&self.initial_weights()).unwrap()
     }
 
     fn initial_weights(&self) -> Weights {
-        Networks::initial_weights(&self.config, &*self.backbone.model)
+        self.trainer().initial_weights(0).unwrap()
     }
 
     fn trainer(&self) -> Trainer<'_> {
         let cache = FeatureCache::new(&self.backbone, self.config.model.optics(), self.folder.path().join("features"));
-        let corpus = Corpus::new(&self.dataset, &*self.backbone.model, cache).unwrap();
-        Trainer { config: &self.config, corpus, workers: Workers::new(self.config.train.workers).unwrap() }
+        let corpus = Corpus::new(&self.dataset, &*self.backbone.model, cache, Some(Witness::Gold)).unwrap();
+        let (gaze, folder) = (self.config.surface.gaze(), self.folder.path().join("features"));
+        let lookout = Some(Lookout { detector: &self.detector, gaze, folder, others: vec!["shoe".into()] });
+        Trainer { config: &self.config, corpus, lookout, workers: Workers::new(self.config.train.workers).unwrap() }
     }
 
     fn train(&self, stage: Stage, steps: usize) -> (Weights, Vec<Metrics>) {
@@ -83,13 +88,49 @@ fn remaining(log: &[Metrics]) -> BTreeMap<Term, f64> {
 
 #[test]
 fn stage_1_fits_two_scenes_in_all_thirteen_terms_and_trains_only_the_evidence_modules() {
-    let fixture = Fixture::new(&[("train.stage1.learning_rate", "5e-3")]);
+    let fixture =
+        Fixture::new(&[("train.stage1.learning_rate", "5e-3"), ("surface.steps", "0"), ("queries.steps", "0")]);
     let (weights, log) = fixture.train(Stage::Grounding, 400);
     let remaining = remaining(&log);
     assert_eq!(remaining.len(), 13);
     assert!(remaining.values().all(|&share| share < 0.85), "{remaining:?}");
     let trained = ["auxiliary", "coverage", "entities", "entity_heads", "resampler", "subsets"];
     assert_eq!(fixture.changed_parts(&weights), trained.map(|part| format!("core.{part}")));
+}
+
+#[test]
+fn the_surface_branch_fits_ten_views_in_all_nine_terms_and_keeps_its_names() {
+    let fixture = Fixture::new(&[
+        ("surface.steps", "300"),
+        ("surface.learning_rate", "1e-2"),
+        ("queries.steps", "0"),
+        ("train.stage1.steps", "1"),
+    ]);
+    let (weights, log) = fixture.train(Stage::Grounding, 300);
+    let mean =
+        |rows: &[Metrics], term| rows.iter().filter_map(|row| row.terms.get(term)).sum::<f64>() / rows.len() as f64;
+    assert_eq!(log[0].terms.len(), 9);
+    for term in log[0].terms.keys() {
+        let (first, last) = (mean(&log[..10], term), mean(&log[280..299], term));
+        assert!(last < first - 0.3 * first.abs(), "{term} went from {first} to {last}");
+    }
+    let names = |weights: &Weights| values(&weights.0["surface.correction.names"].values);
+    assert_eq!(names(&weights), names(&fixture.initial_weights()));
+}
+
+#[test]
+fn the_reader_learns_from_questions_and_evidence_alone() {
+    let changes = [
+        ("surface.steps", "0"),
+        ("queries.steps", "2000"),
+        ("queries.width", "32"),
+        ("queries.learning_rate", "1e-2"),
+        ("train.stage1.steps", "1"),
+    ];
+    let fixture = Fixture::new(&changes);
+    let (weights, log) = fixture.train(Stage::Grounding, 200);
+    assert!(remaining(&log).len() == 3 && remaining(&log).values().all(|&share| share < 0.9), "{:?}", remaining(&log));
+    assert_eq!(fixture.changed_parts(&weights), ["queries"]);
 }
 
 #[test]
@@ -118,28 +159,36 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
     let (weights, log) = fixture.train(Stage::Joint, 240);
     let remaining = remaining(&log);
     assert!(remaining[&Term::Answer] < 0.5 && remaining[&Term::AnswerStatus] < 0.9, "{remaining:?}");
-    assert_eq!(fixture.changed_parts(&weights).len(), 10, "every part trains: {:?}", fixture.changed_parts(&weights));
+    assert_eq!(
+        fixture.changed_parts(&weights).len(),
+        11,
+        "all but the surface branch and the reader train: {:?}",
+        fixture.changed_parts(&weights)
+    );
 
     // Decoding, which shares no indexing with the loss, gives back what was taught.
     let (backbone, corpus) = (&*fixture.backbone.model, fixture.trainer().corpus);
-    let Networks { core, adapter, .. } = Networks::build(&weights, &fixture.config, backbone).unwrap();
+    let networks = fixture.trainer().blueprint().networks(&weights).unwrap();
     let group = fixture.dataset.group(Split::Train, 0).unwrap();
-    let (prefix, _) = super::examples::answers::prefix(&corpus, &group, &core, &adapter).unwrap();
-    let prefilled = Prefilled::new(backbone, &adapter, &prefix).unwrap();
-    let is_learned = |question: &&Question| {
-        let reply = prefilled.reply(backbone.chat().question(&prefix.labels, &question.text).unwrap(), 80).unwrap();
+    let Prompt { prefix, queries, .. } =
+        Prompt::new(&corpus, &fixture.dataset.scene_of(&group).unwrap(), &group, &networks).unwrap();
+    let prefilled = Prefilled::new(backbone, &networks.adapter, &prefix).unwrap();
+    let is_learned = |(question, queries): &(&Question, Tensor<2>)| {
+        let reply = prefilled
+            .reply(&backbone.chat().question(&prefix.labels, &question.text).unwrap(), Some(queries.clone()), 80)
+            .unwrap();
         backbone.chat().decode(&reply.token_ids).unwrap() == question.answer
     };
-    assert!(2 * group.questions.iter().filter(is_learned).count() >= group.questions.len());
+    assert!(2 * group.questions.iter().zip(queries).filter(is_learned).count() >= group.questions.len());
 }
 
 #[test]
 fn the_answer_loss_of_a_group_is_the_source_weighted_mean_of_its_questions_alone() {
     let fixture = Fixture::new(&[]);
-    let (corpus, Networks { core, adapter, .. }) = (fixture.trainer().corpus, fixture.networks());
+    let (corpus, networks) = (fixture.trainer().corpus, fixture.networks());
     let mut group = fixture.dataset.group(Split::Train, 0).unwrap();
     group.questions.iter_mut().zip(1_u8..).for_each(|(question, weight)| question.weight = weight.into());
-    let loss = |group: &QuestionGroup| values(&answer_losses(&corpus, group, &core, &adapter, false).unwrap()[0].1)[0];
+    let loss = |group: &QuestionGroup| values(&answer_losses(&corpus, group, &networks, false).unwrap()[0].1)[0];
     let alone = |question: &Question| {
         question.weight
             * loss(&QuestionGroup { questions: vec![Question { weight: 1.0, ..question.clone() }], ..group.clone() })
@@ -159,11 +208,11 @@ fn an_update_on_groups_of_mixed_views_has_the_mean_loss_of_its_questions_one_at_
         let groups: Vec<_> = (0..count).map(|index| fixture.dataset.group(Split::Train, index).unwrap()).collect();
         assert!(groups.iter().any(|group| group.views.len() != groups[0].views.len()));
 
-        let (corpus, Networks { core, adapter, .. }) = (fixture.trainer().corpus, fixture.networks());
+        let (corpus, networks) = (fixture.trainer().corpus, fixture.networks());
         let mut alone = Vec::new();
         for (group, question) in groups.iter().flat_map(|group| group.questions.iter().map(move |one| (group, one))) {
             let single = QuestionGroup { questions: vec![question.clone()], ..group.clone() };
-            alone.extend(values(&answer_losses(&corpus, &single, &core, &adapter, false).unwrap()[0].1));
+            alone.extend(values(&answer_losses(&corpus, &single, &networks, false).unwrap()[0].1));
         }
         let together = fixture.train(Stage::Joint, 1).1[0].terms[&Term::Answer] as f32;
         assert_close(&[together], &[alone.iter().sum::<f32>() / alone.len() as f32], 2e-4);

@@ -7,7 +7,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use burn::tensor::Device;
-use half::f16;
 use safetensors::tensor::Metadata;
 use safetensors::{Dtype, SafeTensors};
 
@@ -45,10 +44,20 @@ impl Archive {
         Self::in_file(&file, &folder)
     }
 
+    pub fn embedded(bytes: &'static [u8], name: &str) -> Result<Self> {
+        Self::mapped(Mapping::Embedded(bytes), name.as_ref())
+    }
+
     fn in_file(file: &File, path: &Path) -> Result<Self> {
-        let (file, start, header) = map(file, path)?;
+        Self::mapped(Mapping::new(file).in_file(path)?, path)
+    }
+
+    fn mapped(file: Mapping, path: &Path) -> Result<Self> {
+        let (start, header) = header(&file, path)?;
         let file = Arc::new(file);
-        let tensors = header.tensors().into_iter().map(|(name, info)| match info.dtype {
+        // Older transformers saved these, which only count from zero.
+        let is_weight = |(name, _): &(String, _)| !name.ends_with(".position_ids");
+        let tensors = header.tensors().into_iter().filter(is_weight).map(|(name, info)| match info.dtype {
             dtype @ (Dtype::F32 | Dtype::BF16 | Dtype::F16) => {
                 let start = start + info.data_offsets.0;
                 Ok((name, Stored { shape: info.shape.clone(), dtype, file: Arc::clone(&file), start }))
@@ -108,7 +117,7 @@ impl Stored {
                 Dtype::BF16 => {
                     decode(bytes, values, |bytes| f32::from_bits(u32::from(u16::from_le_bytes(bytes)) << 16))
                 }
-                Dtype::F16 => decode(bytes, values, |bytes| f16::from_le_bytes(bytes).into()),
+                Dtype::F16 => decode(bytes, values, |bytes| widen_f16(u16::from_le_bytes(bytes))),
                 _ => decode(bytes, values, f32::from_le_bytes),
             },
         );
@@ -138,10 +147,24 @@ impl Stored {
     }
 }
 
-/// The file, where its tensors start, and its header, which is checked against its size.
-pub(super) fn map(file: &File, path: &Path) -> Result<(Mapping, usize, Metadata)> {
-    let file = Mapping::new(file).in_file(path)?;
+/// Without branches, so that it is vectorised: the bits move into place, and a power of two mends the exponent.
+#[inline(always)]
+fn widen_f16(bits: u16) -> f32 {
+    let (sign, rest) = (u32::from(bits & 0x8000) << 16, u32::from(bits & 0x7fff) << 13);
+    let not_finite = u32::from(bits & 0x7c00 == 0x7c00) * 0x7f80_0000;
+    f32::from_bits((f32::from_bits(rest) * f32::from_bits((127 + 112) << 23)).to_bits() | not_finite | sign)
+}
+
+/// Where a file's tensors start, and its header, which is checked against its size.
+pub(super) fn header(file: &Mapping, path: &Path) -> Result<(usize, Metadata)> {
     let damaged = |error| Error::file(path, format!("is cut short, or is no safetensors file ({error})"));
-    let (length, header) = SafeTensors::read_metadata(&file).map_err(damaged)?;
-    Ok((file, size_of::<u64>() + length, header))
+    let (length, header) = SafeTensors::read_metadata(file).map_err(damaged)?;
+    Ok((size_of::<u64>() + length, header))
+}
+
+#[test]
+fn every_f16_widens_as_in_the_half_crate() {
+    for (ours, theirs) in (0..=u16::MAX).map(|bits| (widen_f16(bits), half::f16::from_bits(bits).to_f32())) {
+        assert!(ours.to_bits() == theirs.to_bits() || ours.is_nan() && theirs.is_nan());
+    }
 }

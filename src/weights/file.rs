@@ -6,18 +6,27 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use burn::tensor::Device;
-use half::bf16;
+use half::{bf16, f16};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
-use super::archive::map;
+use super::archive::header;
 use super::{Archive, Weight, Weights};
 use crate::error::{Error, InFile, Result};
 use crate::files::replace;
-use crate::tensors::values;
+use crate::kernels::Mapping;
+use crate::tensors::{values, vector};
 
 /// The one entry of our own in a file's header. With several, their order would differ from one write to the next.
 const NOTE: &str = "worldflow";
+
+/// How the numbers of a file are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Precision {
+    F32,
+    Bf16,
+    F16,
+}
 
 impl Weights {
     /// Reads every tensor as f32.
@@ -30,9 +39,22 @@ impl Weights {
         replace(path, |file| self.write_to(file, note, Dtype::F32))
     }
 
-    /// As [`Weights::write`], rounded to bf16.
-    pub fn write_bf16(&self, path: &Path) -> Result<()> {
-        replace(path, |file| self.write_to(file, None, Dtype::BF16))
+    /// As [`Weights::write`], with no note.
+    pub fn write_as(&self, path: &Path, precision: Precision) -> Result<()> {
+        replace(path, |file| self.write_to(file, None, [Dtype::F32, Dtype::BF16, Dtype::F16][precision as usize]))
+    }
+
+    /// What reading gives after [`Weights::write_as`].
+    pub fn rounded(mut self, precision: Precision) -> Self {
+        let round: fn(f32) -> f32 = match precision {
+            Precision::F32 => return self,
+            Precision::Bf16 => |value| bf16::from_f32(value).into(),
+            Precision::F16 => |value| f16::from_f32(value).into(),
+        };
+        for Weight { values: all, .. } in self.0.values_mut() {
+            *all = vector(values(all).into_iter().map(round), &all.device());
+        }
+        self
     }
 
     pub(super) fn write_to(&self, file: &File, note: Option<&str>, dtype: Dtype) -> io::Result<()> {
@@ -54,6 +76,7 @@ impl Weights {
             let values = values(&weight.values).into_iter();
             file.write_all(&match dtype {
                 Dtype::BF16 => values.flat_map(|value| bf16::from_f32(value).to_le_bytes()).collect::<Vec<_>>(),
+                Dtype::F16 => values.flat_map(|value| f16::from_f32(value).to_le_bytes()).collect(),
                 _ => values.flat_map(f32::to_le_bytes).collect(),
             })?;
         }
@@ -63,7 +86,7 @@ impl Weights {
 
 /// The note that a file was written with.
 pub(crate) fn read_note(path: &Path) -> Result<String> {
-    let (.., header) = map(&File::open(path).in_file(path)?, path)?;
+    let (_, header) = header(&File::open(path).and_then(|file| Mapping::new(&file)).in_file(path)?, path)?;
     let note = header.metadata().as_ref().and_then(|entries| entries.get(NOTE));
     note.cloned().ok_or_else(|| Error::file(path, "was not written by worldflow"))
 }

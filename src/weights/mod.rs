@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use archive::{Archive, Stored};
 use burn::tensor::{Device, Tensor};
-pub(crate) use file::read_note;
+pub(crate) use file::{Precision, read_note};
 use scope::Source;
 pub(crate) use scope::{Init, Matrix, Scope};
 
@@ -57,6 +57,19 @@ impl Weights {
     pub fn under(&self, prefix: &str) -> Self {
         let strip = |name: &str| Some(name.strip_prefix(prefix)?.strip_prefix('.')?.to_owned());
         self.0.iter().filter_map(|(name, weight)| Some((strip(name)?, weight.clone()))).collect()
+    }
+
+    /// Those whose names begin with any of `parts`, and the rest.
+    pub fn partition(&self, parts: &[&str]) -> (Self, Self) {
+        let is_part = |name: &str| name.split('.').next().is_some_and(|first| parts.contains(&first));
+        let (chosen, rest) = self.0.clone().into_iter().partition(|(name, _)| is_part(name));
+        (Self(chosen), Self(rest))
+    }
+
+    /// The tensor `name`, if there is one of that rank.
+    pub fn tensor<const D: usize>(&self, name: &str) -> Option<Tensor<D>> {
+        let weight = self.0.get(name)?;
+        Some(weight.values.clone().reshape(<[usize; D]>::try_from(weight.shape.as_slice()).ok()?))
     }
 
     /// Puts the tensors of `part` in as `prefix.*`.

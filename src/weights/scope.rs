@@ -84,6 +84,8 @@ pub(crate) struct Scope<'a> {
     source: Source<'a>,
     /// Whether decoding reads the matrices here, so that they may take 8 bits.
     decodes: bool,
+    /// Whether the matrices here are seldom used, and so are never loaded ahead.
+    is_deferred: bool,
     device: &'a Device,
     account: &'a RefCell<Account>,
 }
@@ -110,7 +112,10 @@ impl Account {
 
 pub(super) fn record<T>(source: Source, device: &Device, network: impl FnOnce(&Scope) -> T) -> (T, Account) {
     let account = RefCell::default();
-    (network(&Scope { path: String::new(), source, decodes: false, device, account: &account }), account.into_inner())
+    (
+        network(&Scope { path: String::new(), source, decodes: false, is_deferred: false, device, account: &account }),
+        account.into_inner(),
+    )
 }
 
 impl Scope<'_> {
@@ -122,6 +127,11 @@ impl Scope<'_> {
     /// The same place, as part of the language model.
     pub fn decoding(&self) -> Self {
         Self { path: self.path.clone(), decodes: true, ..*self }
+    }
+
+    /// The same place, with matrices that wait for their first use.
+    pub fn deferred(&self) -> Self {
+        Self { path: self.path.clone(), is_deferred: true, ..*self }
     }
 
     pub fn path(&self) -> &str {
@@ -153,7 +163,9 @@ impl Scope<'_> {
     /// A matrix to multiply by.
     pub fn matrix(&self, name: &str, shape: [usize; 2], init: Init) -> Matrix {
         let matrix = self.table(name, shape, init);
-        if let Matrix::Frozen(frozen) = &matrix {
+        if let Matrix::Frozen(frozen) = &matrix
+            && !self.is_deferred
+        {
             self.account.borrow_mut().matrices.push(frozen.clone());
         }
         matrix

@@ -7,33 +7,37 @@ use crate::{Desk, assert_same_generation, json_lines};
 
 const ASK: &str = "--view 3.png --question 'How many mugs?' --max-new-tokens 3";
 
-/// The loss terms and the gradient's norm of one update of each stage, and then an answer of the trained model.
+/// The loss terms and the gradient's norm of one update of each kind, and then an answer of the trained model.
 fn trained(desk: &Desk, run: &str, compute: &str) -> (Vec<Value>, Value) {
     // A step that is too small to matter, since Adam's first follows the sign of a gradient that may be all rounding.
-    let slow = (1..=3).map(|stage| format!("--set train.stage{stage}.learning_rate=1e-7 ")).collect::<String>();
+    let tables = ["surface", "queries", "train.stage1", "train.stage2", "train.stage3"];
+    let slow = tables.map(|table| format!("--set {table}.steps=1 --set {table}.learning_rate=1e-7 ")).concat();
     // Contrasting worlds that all but coincide would magnify rounding too.
     let steady = format!("{slow} --set train.contrast_worlds=false");
-    let brief = format!("--max-steps 1 --set train.dev_examples=0 --set train.answer_groups=1 {steady}");
+    let brief = format!("--set train.dev_examples=0 --set train.answer_groups=1 {steady}");
     desk.succeed(&format!(
         "train --stage all --config tiny --backbone {} --out {run} {brief} {compute}",
         toy("qwen3_5")
     ));
     (
         json_lines(&desk.read(&format!("{run}/metrics.jsonl"))),
-        desk.json(&format!("infer --checkpoint {run} {ASK} {compute}")),
+        desk.json(&format!("infer --checkpoint {run} {ASK} --answerer generator {compute}")),
     )
 }
 
 fn assert_agrees_with_the_cpu(compute: &str, tolerance: f64) {
     let desk = Desk::new();
     let ((rows, answer), expected) = (trained(&desk, "other", compute), trained(&desk, "exact", "--dtype f32"));
-    assert_eq!(rows.len(), 3);
+    assert_eq!(rows.len(), 5);
     for (row, expected) in rows.iter().zip(&expected.0) {
         for (key, expected) in
             expected.as_object().unwrap().iter().filter_map(|(key, value)| Some((key, value.as_f64()?)))
         {
             let actual = row[key].as_f64().unwrap();
-            assert!((actual - expected).abs() <= tolerance * (expected + 0.1), "{key} is {actual}, not {expected}");
+            assert!(
+                (actual - expected).abs() <= tolerance * (expected.abs() + 0.1),
+                "{key} is {actual}, not {expected}"
+            );
         }
     }
     assert_same_generation(&answer, &expected.1, 5.0 * tolerance);

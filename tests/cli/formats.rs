@@ -34,6 +34,32 @@ fn a_run_of_version_1_resumes_with_its_config_and_its_data() {
 }
 
 #[test]
+fn an_export_of_version_2_answers_as_it_did_and_a_run_goes_on() {
+    let desk = Desk::new();
+    ["run-v2", "export-v2"].into_iter().for_each(|sample| copy_sample(&desk, sample));
+    let expected: Value = serde_json::from_slice(&std::fs::read(kept("samples/answer-v2.json")).unwrap()).unwrap();
+    let ask = "infer --checkpoint export-v2 --view 1.png 2.png --question 'How many mugs?' --max-new-tokens 6";
+    assert_same_generation(&desk.json(&format!("{ask} --answerer generator")), &expected, 1e-2);
+    assert_eq!(desk.json(ask)["answerer"], "evidence");
+    assert!(desk.json("info --checkpoint export-v2")["limits"]["least_risk"].is_f64());
+
+    let [config, data] = ["samples/config-v2.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
+    let finished = desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run-v2"));
+    assert!(finished.stderr.contains("resumed at stage 1 step 6"));
+}
+
+#[test]
+fn a_run_begun_on_a_preset_of_version_1_resumes_on_that_preset() {
+    let desk = Desk::new();
+    desk.write("old.toml", "version = 1\nbase = 'tiny'");
+    desk.succeed("train --stage 1 --config old.toml --out run --max-steps 1");
+    assert!(
+        desk.succeed("train --stage all --config tiny --out run --max-steps 1").stderr.contains("resumed at stage 1")
+    );
+    assert_eq!(desk.json("info --checkpoint run")["detector"], Value::Null);
+}
+
+#[test]
 fn an_export_of_version_1_keeps_the_hash_by_which_its_kept_replies_know_it() {
     let desk = Desk::new();
     copy_sample(&desk, "export-v1");

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::{Desk, json_lines};
 
-const ASK: &str = "--view 1.png --view 2.png --question 'How many mugs?' --max-new-tokens 6";
+const ASK: &str = "--view 1.png --view 2.png --question 'How many mugs?' --answerer generator --max-new-tokens 6";
 
 #[test]
 fn a_run_and_its_export_give_the_same_tokens_and_log_probabilities() {
@@ -13,7 +13,9 @@ fn a_run_and_its_export_give_the_same_tokens_and_log_probabilities() {
     desk.succeed("export checkpoint --checkpoint run --out export");
     let answer = desk.json(&format!("infer --checkpoint run {ASK}"));
     assert_eq!(answer["token_ids"].as_array().unwrap().len(), answer["logprobs"].as_array().unwrap().len());
+    let evidence = desk.json("infer --checkpoint run --view 1.png 2.png");
     std::fs::remove_dir_all(desk.path("run")).unwrap();
+    assert_eq!(desk.json("infer --checkpoint export --view 1.png 2.png"), evidence);
     assert_eq!(desk.json(&format!("infer --checkpoint export {ASK}")), answer);
 
     let core = desk.read("export/worldflow.safetensors");
@@ -21,6 +23,7 @@ fn a_run_and_its_export_give_the_same_tokens_and_log_probabilities() {
     assert!(
         core.names().iter().all(|name| !["teacher", "compatibility", "adam"].iter().any(|part| name.contains(part)))
     );
+    assert!(core.iter().all(|(_, tensor)| tensor.dtype() == safetensors::Dtype::F16));
     let adapter = desk.read("export/adapter_model.safetensors");
     let key = "base_model.model.model.text_model.layers.1.mlp.down_proj.lora_A.weight";
     assert_eq!(SafeTensors::deserialize(&adapter).unwrap().tensor(key).unwrap().shape(), [4, 128]);
@@ -53,7 +56,7 @@ fn a_batch_answers_as_single_questions_do_and_goes_on_past_a_bad_row() {
         "rows/q.jsonl",
         format!("{}\n{}\nnonsense\n\n{}", row(1, "../2.png"), row(2, "gone.png"), row(3, "../2.png")),
     );
-    let finished = desk.run("infer --checkpoint run --max-new-tokens 6 --batch rows/q.jsonl");
+    let finished = desk.run("infer --checkpoint run --answerer generator --max-new-tokens 6 --batch rows/q.jsonl");
     let rows = json_lines(finished.stdout.as_bytes());
     assert_eq!((finished.status, rows.len()), (Some(1), 4));
     assert!(rows[1]["error"].as_str().unwrap().contains("gone.png") && rows[1]["id"] == 2);

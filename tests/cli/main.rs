@@ -1,6 +1,7 @@
 //! The `worldflow` command, as its users run it.
 
 mod devices;
+mod evidence;
 mod formats;
 mod inference;
 mod parity;

@@ -52,7 +52,9 @@ fn the_tiny_preset_trains_on_both_qwens_and_its_export_answers_as_its_run() {
         let desk = Desk::new();
         desk.succeed(&format!("train --stage all --config tiny --backbone {} --out run --max-steps 8", toy(family)));
         desk.succeed("export checkpoint --checkpoint run --out export");
-        let ask = |model| desk.json(&format!("infer --checkpoint {model} --view 1.png 2.png --max-new-tokens 4"));
+        let ask = |model| {
+            desk.json(&format!("infer --checkpoint {model} --view 1.png 2.png --answerer generator --max-new-tokens 4"))
+        };
         assert_eq!(ask("run"), ask("export"));
     }
 }
@@ -68,13 +70,18 @@ fn stage_3_may_unfreeze_the_last_vision_blocks_which_export_as_peft_modules() {
     let peft: Value = serde_json::from_slice(&desk.read("export/adapter_config.json")).unwrap();
     assert_eq!(peft["modules_to_save"], json!(["model.visual.blocks.1", "model.visual.blocks.2"]));
 
-    let ask = |model| desk.json(&format!("infer --checkpoint {model} --view 1.png --max-new-tokens 4"));
+    let ask =
+        |model| desk.json(&format!("infer --checkpoint {model} --view 1.png --answerer generator --max-new-tokens 4"));
     assert_eq!(ask("run"), ask("export"));
     let adapter = desk.read("export/adapter_model.safetensors");
     let lora =
         SafeTensors::deserialize(&adapter).unwrap().tensors().into_iter().filter(|(name, _)| name.contains("lora"));
     desk.write("export/adapter_model.safetensors", safetensors::serialize(lora, None).unwrap());
-    desk.fail("infer --checkpoint export --view 1.png", 1, "has 0 vision blocks, where 2 were trained");
+    desk.fail(
+        "infer --checkpoint export --view 1.png --answerer generator",
+        1,
+        "has 0 vision blocks, where 2 were trained",
+    );
 }
 
 #[test]
@@ -85,7 +92,7 @@ fn the_tiny_preset_trains_on_smolvlm_and_its_run_refuses_another_backbone() {
     let record: Value = serde_json::from_slice(&desk.read("run/run.json")).unwrap();
     assert_eq!(record["backbone"]["revision"].as_str().unwrap().len(), 40);
 
-    let ask = "infer --checkpoint run --view 1.png --question 'How many mugs?' --max-new-tokens 2";
+    let ask = "infer --checkpoint run --view 1.png --question 'Is it tidy?' --max-new-tokens 2";
     assert_eq!(desk.json(ask)["answerer"], "generator");
     desk.fail(&format!("{ask} --backbone tiny"), 1, &format!("trained on the backbone {SMOLVLM}"));
 }

@@ -11,7 +11,9 @@ fn assert_same_run(desk: &Desk, [left, right]: [&str; 2]) {
     for run in [left, right] {
         desk.succeed(&format!("export checkpoint --checkpoint {run} --out {run}/export"));
     }
-    for file in ["export/worldflow.safetensors", "export/adapter_model.safetensors", "metrics.jsonl"] {
+    for file in
+        ["export/worldflow.safetensors", "export/adapter_model.safetensors", "export/calibration.json", "metrics.jsonl"]
+    {
         assert!(desk.read(&format!("{left}/{file}")) == desk.read(&format!("{right}/{file}")), "{file} differs");
     }
 }
@@ -29,10 +31,11 @@ fn stages_one_at_a_time_on_generated_data_equal_all_at_once() {
 
     let log = json_lines(&desk.read("whole/metrics.jsonl"));
     let steps: Vec<_> = log.iter().map(|row| (row["stage"].as_u64().unwrap(), row["step"].as_u64().unwrap())).collect();
-    let expected =
-        [(1, 16), (2, 8), (3, 16)].into_iter().flat_map(|(stage, steps)| (1..=steps).map(move |step| (stage, step)));
+    let expected = [(1, 16 + 8 + 16), (2, 8), (3, 16)]
+        .into_iter()
+        .flat_map(|(stage, steps)| (1..=steps).map(move |step| (stage, step)));
     assert_eq!(steps, expected.collect::<Vec<_>>());
-    let first_answers = |key: &str| log[24][key].as_f64().unwrap();
+    let first_answers = |key: &str| log[48][key].as_f64().unwrap();
     assert!((first_answers("loss") - first_answers("answer") - 0.5 * first_answers("answer_status")).abs() < 1e-9);
 }
 
@@ -66,7 +69,8 @@ fn stages_out_of_order_and_changed_settings_are_refused_with_advice() {
     desk.succeed(&train("--stage 2 --set train.stage2.batch=1"));
     desk.fail(&train("--stage 1 --set train.stage2.batch=1"), 1, "has gone on to stage 2");
 
-    let answer = desk.json("infer --checkpoint run --view 1.png --question Mugs? --max-new-tokens 1");
+    let answer =
+        desk.json("infer --checkpoint run --view 1.png --question Mugs? --answerer generator --max-new-tokens 1");
     assert_eq!(answer["warnings"][0]["code"], "untrained_generator");
 }
 
@@ -78,6 +82,7 @@ fn bad_settings_are_named() {
     desk.fail(&train("--config tiny --set model.slotz=3"), 2, "slotz");
     desk.fail(&train("--config tiny --set model.slots"), 2, "key=value");
     desk.fail(&train("--config tiny --set model.feature_layer=3"), 1, "model.feature_layer");
+    desk.fail(&train("--config tiny --set surface.detector_layer=3"), 1, "surface.detector_layer");
     desk.fail(&train("--config tiny --backbone ./nowhere"), 1, "./nowhere is neither a folder nor a hub id");
     desk.fail(&train("--config tiny --data nowhere"), 1, "nowhere: has no manifest.json");
     desk.fail(&train("--config tiny --set train.stage1.learning_rate=1e30"), 1, "not finite at stage 1");

@@ -11,13 +11,13 @@ use vision::{VisionConfig, VisionModel};
 
 use super::chat::Markup;
 use super::decoder::{Decoder, DecoderConfig, Dialect};
-use super::hub::ModelFiles;
 use super::load::{Built, read_chat};
 use super::pixels::keep_shape;
 use super::tower::Block;
 use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
 use crate::compute::Compute;
 use crate::error::{InFile, Result};
+use crate::hub::ModelFiles;
 use crate::picture::{FilterType, resize};
 use crate::weights::{Archive, Scope};
 

@@ -142,6 +142,7 @@ pub(super) fn block(scope: &Scope, config: &VisionConfig) -> Block {
         mlp: Mlp {
             fc1: Linear::new(&scope.at("mlp.linear_fc1"), width, config.intermediate_size),
             fc2: Linear::new(&scope.at("mlp.linear_fc2"), config.intermediate_size, width),
+            activation: crate::kernels::gelu,
         },
     }
 }

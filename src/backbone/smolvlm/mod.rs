@@ -13,7 +13,6 @@ use vision::{VisionConfig, VisionModel};
 
 use super::chat::Markup;
 use super::decoder::{Decoder, DecoderConfig, Dialect};
-use super::hub::ModelFiles;
 use super::layers::Linear;
 use super::load::{Built, read_chat};
 use super::pixels::keep_shape;
@@ -21,6 +20,7 @@ use super::tower::{Block, pixel_shuffle};
 use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
 use crate::compute::Compute;
 use crate::error::{InFile, Result};
+use crate::hub::ModelFiles;
 use crate::picture::resize;
 use crate::weights::{Archive, Scope};
 

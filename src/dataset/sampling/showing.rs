@@ -5,7 +5,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::ledger::{Contender, Ledger, Mark};
 use crate::dataset::SceneRecord;
-use crate::evidence::{Task, ViewSet};
+use crate::evidence::{BASE_LABEL, Task, ViewSet};
 use crate::random::Rng;
 use crate::scene::Scene;
 
@@ -104,7 +104,7 @@ impl Showing {
         };
         let mut labels: Vec<_> = ('A'..).take(self.views.len() - 1).map(String::from).collect();
         labels.shuffle(rng);
-        labels.insert(base, "Base".to_owned());
+        labels.insert(base, BASE_LABEL.to_owned());
         labels
     }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::*;
 use crate::evidence::{Answer, Lattice, ViewSet};
-use crate::language::{Names, Noun};
+use crate::language::Names;
 use crate::random::Seed;
 use crate::scene::SceneConfig;
 
@@ -73,9 +73,7 @@ fn scenes(dataset: &Dataset, split: Split) -> Vec<SceneRecord> {
 /// Runs each program of `group` again on its stored scene, and checks the stored answer against the result.
 fn assert_gold(dataset: &Dataset, group: &QuestionGroup) {
     let record = dataset.scene_of(group).unwrap();
-    let nouns: Vec<_> =
-        dataset.category_names().into_iter().map(|name| Noun { singular: name.clone(), plural: name }).collect();
-    let names = Names { nouns: &nouns, labels: &group.labels };
+    let names = Names { nouns: dataset.nouns(), labels: &group.labels };
     let evidence = |set: ViewSet| record.evidence(set.iter().map(|at| group.views[at]).collect());
     let nodes: Vec<_> = (0..32).map(|_| std::cell::OnceCell::new()).collect();
     let lattice = Lattice::new(group.views.len(), |set, category| {
@@ -83,6 +81,7 @@ fn assert_gold(dataset: &Dataset, group: &QuestionGroup) {
     });
     for question in &group.questions {
         assert_eq!(question.program.run(&lattice), question.gold);
+        assert_eq!(names.parse_question(&question.text).as_ref(), Ok(&question.program), "{}", question.text);
         assert_eq!(names.answer(&question.program, &question.gold), question.answer);
         let grade = dataset.grade(group, question, &question.answer);
         assert!(

@@ -50,6 +50,23 @@ fn worked_examples_have_their_known_status() {
     }
 }
 
+#[test]
+fn an_object_of_no_region_stands_in_an_open_one() {
+    let within = |region, relation, number| Claim::Count(APPLES.category.at(region), relation, number);
+    let all = |relation, number| Claim::Count(APPLES, relation, number);
+    let (left, right) = (Region::FrontLeft, Region::FrontRight);
+    let examples = [
+        ([open(0), open(0)], Claim::And(vec![all(AtMost, 1), within(left, AtLeast, 1)]), Status::Undetermined),
+        ([open(0), NONE], Claim::And(vec![all(AtMost, 5), within(left, Exactly, 0)]), Status::False),
+        ([open(0), open(0)], Claim::Or(vec![all(AtLeast, 1), within(right, AtLeast, 1)]), Status::True),
+        ([NONE, NONE], Claim::And(vec![all(Exactly, 1), within(left, Exactly, 0)]), Status::True),
+    ];
+    for ([left, right], claim, known) in examples {
+        let lattice = Lattice::new(1, |_, _| Census { regions: [left, right, NONE, NONE], confirmed: 1 });
+        assert_eq!(lattice.status(lattice.top(), &claim), known, "{claim:?}");
+    }
+}
+
 /// The count of each of two categories in each region.
 type World = [[usize; 4]; 2];
 

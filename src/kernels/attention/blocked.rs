@@ -55,17 +55,18 @@ impl Window {
     fn new(sights: &[Sight]) -> Self {
         let (first, last) = (&sights[0], &sights[sights.len() - 1]);
         let (gap, end) = (first.own.start.saturating_sub(last.shared), last.end());
-        let parts =
-            if gap > 0 { vec![0..last.shared, first.own.start..end] } else { std::iter::once(0..end).collect() };
+        let parts = if gap > 0 { [0..last.shared, first.own.start..end] } else { [0..end, end..end] };
+        let parts = parts.into_iter().filter(|part| !part.is_empty()).collect();
         Self { parts, gap, keys: end - gap }
     }
 
     /// Each part's keys, and its columns of `scores`.
     fn split<'a>(&'a self, scores: &'a [f32]) -> impl Iterator<Item = (Range<usize>, View<'a>)> {
-        let columns = |(keys, gap): (&Range<usize>, usize)| {
+        let columns = |keys: &Range<usize>| {
+            let gap = if keys.start > 0 { self.gap } else { 0 };
             (keys.clone(), View::new(scores, self.keys).columns(keys.start - gap..keys.end - gap))
         };
-        self.parts.iter().zip([0, self.gap]).map(columns)
+        self.parts.iter().map(columns)
     }
 }
 

@@ -34,6 +34,12 @@ impl Mask {
         Self(vec![Sight { shared: tokens, own: tokens..tokens }; tokens].into())
     }
 
+    /// Runs of tokens of these `lengths`, each of which sees all of itself and no other.
+    pub fn apart(lengths: &[usize]) -> Self {
+        let runs = Runs::new(0, lengths).branches;
+        Self(runs.into_iter().flat_map(|own| vec![Sight { shared: 0, own: own.clone() }; own.len()]).collect())
+    }
+
     /// Each token sees the `past` tokens before these, and then itself and what precedes it on its way up the trunk.
     pub fn causal(past: usize, runs: &Runs) -> Self {
         let shared = past + runs.trunk;
@@ -63,7 +69,13 @@ mod tests {
     #[test]
     fn attention_matches_its_twin_however_many_scores_that_forms_at_once() {
         let causal = |past, trunk, branches: &[usize]| Mask::causal(past, &Runs::new(trunk, branches));
-        for mask in [Mask::open(150), causal(2, 70, &[40, 1, 60]), causal(9, 1, &[])] {
+        for mask in [
+            Mask::open(150),
+            causal(2, 70, &[40, 1, 60]),
+            causal(9, 1, &[]),
+            causal(0, 0, &[50, 60]),
+            Mask::apart(&[30, 70, 9]),
+        ] {
             let (tokens, keys) = (mask.0.len(), mask.0.last().unwrap().end());
             let inputs = [noise(0, [tokens, 32]) * 3.0, noise(1, [keys, 16]), noise(2, [keys, 16])];
             for scores in [10_000, portable::MAX_SCORES] {

@@ -137,3 +137,28 @@ fn the_reference_tints_each_region_of_an_empty_table() {
     let freestanding = CASES.iter().find(|case| case.rendered.scene.freestanding).unwrap();
     assert!(freestanding.rendered.scene.reference(&CONFIG, &freestanding.structure).is_none());
 }
+
+#[test]
+fn a_views_placement_and_feet_agree_with_its_camera() {
+    let placed =
+        scenes().flat_map(|scene| (0..VIEWS).filter_map(move |view| Some((scene, view, scene.placement(view)?))));
+    let mut checked = 0;
+    for (scene, view, to_image) in placed {
+        let camera = scene.views[view].camera;
+        for (number, object) in scene.objects.iter().enumerate() {
+            let pixel = camera.lens().pixel(camera.lens().local(object.pose.position.extend(0.0).into()));
+            let point = to_image * (object.pose.position / scene.table.half()).extend(1.0);
+            assert!(
+                [scene.foot(view, number), point.truncate() / point.z]
+                    .iter()
+                    .all(|share| (share * 2.0 * HALF_FRAME).distance(pixel) < 0.1)
+            );
+            checked += 1;
+        }
+        assert!(
+            (0..scene.grid.sites())
+                .all(|site| scene.site_at(scene.grid.position(site, scene.table) / scene.table.half()) == site)
+        );
+    }
+    assert!(checked > 100);
+}

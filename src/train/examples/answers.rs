@@ -2,44 +2,58 @@
 
 use burn::tensor::Tensor;
 
-use super::{Corpus, question_texts, subset_targets};
+use super::{Corpus, Testimony, question_texts, subset_targets};
 use crate::backbone::{Adapter, Past, Prefix};
-use crate::dataset::QuestionGroup;
+use crate::dataset::{QuestionGroup, SceneRecord};
 use crate::error::Result;
 use crate::evidence::ViewSet;
-use crate::model::{Core, pool};
-use crate::tensors::{rows, vector};
+use crate::model::pool;
+use crate::tensors::{cat, rows, vector};
 use crate::train::losses::basic::{cross_entropy, mean_cross_entropy};
 use crate::train::losses::evidence::status_classes;
 use crate::train::losses::{Losses, Term};
+use crate::train::networks::Networks;
 
 /// The language loss, and the claim-status loss on the whole lattice.
-pub fn answer_losses(
-    corpus: &Corpus,
-    group: &QuestionGroup,
-    core: &Core,
-    adapter: &Adapter,
-    recompute: bool,
-) -> Result<Losses> {
-    let (prefix, subset_tokens) = prefix(corpus, group, core, adapter)?;
-    let status =
-        core.auxiliary.forward(pool(subset_tokens), corpus.backbone.embed_phrases(&question_texts(group))?).status;
-    let targets = subset_targets(&corpus.dataset.scene_of(group)?, group, &ViewSet::lattice(group.views.len()));
+pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, networks: &Networks, recompute: bool) -> Result<Losses> {
+    let record = corpus.dataset.scene_of(group)?;
+    let (prompt, questions) =
+        (Prompt::new(corpus, &record, group, networks)?, corpus.backbone.embed_phrases(&question_texts(group))?);
+    let status = networks.core.auxiliary.forward(pool(prompt.subset_tokens.clone()), questions).status;
+    let targets = subset_targets(&record, group, &ViewSet::lattice(group.views.len()));
     Ok(vec![
-        (Term::Answer, language_loss(corpus, group, &prefix, adapter, recompute)?),
+        (Term::Answer, language_loss(corpus, group, &prompt, &networks.adapter, recompute)?),
         (Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets))),
     ])
 }
 
-/// What the language model reads before each question of `group`, and the subset tokens that are projected into it.
-pub fn prefix(corpus: &Corpus, group: &QuestionGroup, core: &Core, adapter: &Adapter) -> Result<(Prefix, Tensor<3>)> {
-    let (labels, images): (Vec<_>, Vec<_>) =
-        group.shown().into_iter().map(|(label, key)| (label.to_owned(), key.clone())).unzip();
-    let (backbone, shown) = (corpus.backbone, corpus.features(&images, adapter)?);
-    // The reference picture comes last, and is no evidence.
-    let subset_tokens = core.lattice_tokens(&shown[..group.images.len()], backbone.embed_phrases(&group.labels)?);
-    let projected = core.projector.forward(subset_tokens.clone()).flatten(0, 1);
-    Ok((Prefix::new(backbone, &labels, &shown, Some(projected))?, subset_tokens))
+/// What the language model reads around the questions of a group.
+pub struct Prompt {
+    pub prefix: Prefix,
+    /// Those that are projected into the prefix.
+    subset_tokens: Tensor<3>,
+    /// What follows each question. It is empty without query tokens.
+    pub queries: Vec<Tensor<2>>,
+}
+
+impl Prompt {
+    pub fn new(corpus: &Corpus, record: &SceneRecord, group: &QuestionGroup, networks: &Networks) -> Result<Self> {
+        let (labels, images): (Vec<_>, Vec<_>) =
+            group.shown().into_iter().map(|(label, key)| (label.to_owned(), key.clone())).unzip();
+        let (backbone, core, shown) = (corpus.backbone, &networks.core, corpus.features(&images, &networks.adapter)?);
+        let evidence = corpus.evidence(&record.scene, &group.views, &group.images)?;
+        let evidence = evidence.as_ref().map(Testimony::lattice);
+        // The reference picture comes last, and is no evidence.
+        let (views, own_labels) = (&shown[..group.images.len()], backbone.embed_phrases(&group.labels)?);
+        let subset_tokens = core.lattice_tokens(views, own_labels, evidence.as_ref());
+        let projected = core.projector.forward(subset_tokens.clone()).flatten(0, 1);
+        let queries = networks.queries.as_ref().zip(evidence).map(|(queries, evidence)| {
+            let asked = queries.prepare(backbone, &group.labels, &evidence, subset_tokens.clone())?;
+            queries.forward(backbone, &asked, &question_texts(group))
+        });
+        let prefix = Prefix::new(backbone, &labels, &shown, Some(projected))?;
+        Ok(Self { prefix, queries: queries.transpose()?.unwrap_or_default(), subset_tokens })
+    }
 }
 
 /// The mean over questions of each one's source weight times the mean cross-entropy of its answer's tokens. All the
@@ -47,24 +61,28 @@ pub fn prefix(corpus: &Corpus, group: &QuestionGroup, core: &Core, adapter: &Ada
 fn language_loss(
     corpus: &Corpus,
     group: &QuestionGroup,
-    prefix: &Prefix,
+    Prompt { prefix, queries, .. }: &Prompt,
     adapter: &Adapter,
     recompute: bool,
 ) -> Result<Tensor<1>> {
     let (backbone, chat) = (corpus.backbone, corpus.backbone.chat());
     let (mut branches, mut predicting, mut targets, mut weights) = (vec![], vec![], vec![], vec![]);
     let mut end = prefix.length();
-    for question in &group.questions {
+    for (number, question) in group.questions.iter().enumerate() {
         let answer = chat.answer(&prefix.labels, &question.text, &question.answer)?;
         // The stop token is predicted and never read.
-        let branch = [&chat.question(&prefix.labels, &question.text)?, &answer[..answer.len() - 1]].concat();
-        end += branch.len();
+        let asked = backbone.decoder().embed(&chat.question(&prefix.labels, &question.text)?);
+        let read = Some(&answer[..answer.len() - 1])
+            .filter(|read| !read.is_empty())
+            .map(|read| backbone.decoder().embed(read));
+        let branch = cat([asked].into_iter().chain(queries.get(number).cloned()).chain(read).collect(), 0);
+        end += branch.dims()[0];
         predicting.extend(end - answer.len()..end);
         targets.extend(answer.iter().map(|&token| token as usize));
         weights.extend(vec![question.weight / (answer.len() * group.questions.len()) as f32; answer.len()]);
         branches.push(branch);
     }
-    let (decoder, tokens) = (backbone.decoder(), prefix.followed_by(backbone, &branches));
+    let (decoder, tokens) = (backbone.decoder(), prefix.followed_by_embedded(backbone, branches));
     let loss = |hidden| {
         (cross_entropy(decoder.logits(rows(hidden, predicting)), targets) * vector(weights, backbone.device())).sum()
     };

@@ -2,8 +2,8 @@
 
 use image::GrayImage;
 
-use crate::backbone::Grid;
 use crate::evidence::ViewSet;
+use crate::kernels::Grid;
 
 /// One object, across the views of an example.
 #[derive(Clone, Debug)]

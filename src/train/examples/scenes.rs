@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 
-use super::{Appearance, Corpus, Entity, question_texts, subset_targets};
+use super::{Appearance, Corpus, Entity, Testimony, question_texts, subset_targets};
 use crate::backbone::{Adapter, ViewFeatures};
 use crate::dataset::{QuestionGroup, SceneRecord};
 use crate::error::Result;
@@ -18,6 +18,7 @@ use crate::train::matching::match_slots;
 pub struct SceneExample {
     views: Vec<ViewFeatures>,
     labels: Tensor<2>,
+    pub evidence: Option<Testimony>,
     questions: Tensor<2>,
     pub subsets: Vec<ViewSet>,
     entities: Vec<Entity>,
@@ -54,6 +55,7 @@ impl SceneExample {
         let coverage = |subset: &ViewSet| scene.coverage(subset.iter().map(|view| group.views[view]).collect());
         Ok(Self {
             labels: corpus.backbone.embed_phrases(&group.labels)?,
+            evidence: corpus.evidence(scene, &group.views, &group.images)?,
             questions: corpus.backbone.embed_phrases(&question_texts(group))?,
             coverage: subsets.iter().map(coverage).collect(),
             classes: Classes::new(
@@ -67,7 +69,8 @@ impl SceneExample {
     }
 
     pub fn predict(&self, core: &Core) -> (Perception, EntityLogits, AuxiliaryLogits) {
-        let perception = core.perceive(&self.views, self.labels.clone(), &self.subsets);
+        let evidence = self.evidence.as_ref().map(Testimony::lattice);
+        let perception = core.perceive(&self.views, self.labels.clone(), &self.subsets, evidence.as_ref());
         let entities = core.entity_heads.forward(&perception, &self.views);
         let auxiliary = core.auxiliary.forward(pool(core.subset_tokens(&perception)), self.questions.clone());
         (perception, entities, auxiliary)

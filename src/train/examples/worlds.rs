@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 
-use super::Corpus;
+use super::{Corpus, Testimony};
 use crate::backbone::{Adapter, ViewFeatures};
 use crate::dataset::CounterworldRecord;
 use crate::error::Result;
@@ -18,17 +18,25 @@ use crate::train::networks::Networks;
 const VIEWS: usize = 6;
 const LABELS: [&str; VIEWS] = ["Base", "A", "B", "C", "D", "E"];
 
+struct World {
+    views: Vec<ViewFeatures>,
+    evidence: Option<Testimony>,
+}
+
 pub struct WorldsExample {
-    /// The views of each world.
-    worlds: Vec<Vec<ViewFeatures>>,
+    worlds: Vec<World>,
     labels: Tensor<2>,
     pub states: States,
 }
 
 impl WorldsExample {
     pub fn new(corpus: &Corpus, record: &CounterworldRecord, adapter: &Adapter) -> Result<Self> {
+        let world = |(images, scene): (&[_; VIEWS], _)| {
+            let evidence = corpus.evidence(scene, &Vec::from_iter(0..VIEWS), images)?;
+            Ok(World { views: corpus.features(images, adapter)?, evidence })
+        };
         Ok(Self {
-            worlds: record.images.iter().map(|views| corpus.features(views, adapter)).collect::<Result<_>>()?,
+            worlds: record.images.iter().zip(&record.worlds).map(world).collect::<Result<_>>()?,
             labels: corpus.backbone.embed_phrases(&LABELS)?,
             states: states(&record.compatible),
         })
@@ -36,24 +44,25 @@ impl WorldsExample {
 
     /// `[states, worlds]`: the student's state as each world is observed in turn, against the teacher's whole worlds.
     pub fn predict(&self, networks: &Networks, config: &TrainConfig) -> Tensor<2> {
-        let states = self.worlds.iter().map(|views| self.encode(&networks.core, views, &observed_subsets()));
-        let worlds = self.worlds.iter().map(|views| self.whole_world(&networks.teacher, views));
+        let states = self.worlds.iter().map(|world| self.encode(&networks.core, world, &observed_subsets()));
+        let worlds = self.worlds.iter().map(|world| self.whole_world(&networks.teacher, world));
         let worlds = Tensor::cat(worlds.collect(), 0);
         let worlds = if config.contrast_worlds { contrast(worlds) } else { worlds };
         networks.compatibility.forward(Tensor::cat(states.collect(), 0), worlds)
     }
 
     /// `[1, width]`. A subset holds at most five views, so a world is encoded in chunks, weighted by their sizes.
-    fn whole_world(&self, teacher: &Core, views: &[ViewFeatures]) -> Tensor<2> {
-        let order: Vec<usize> = (0..views.len()).collect();
+    fn whole_world(&self, teacher: &Core, world: &World) -> Tensor<2> {
+        let order: Vec<usize> = (0..VIEWS).collect();
         let chunks: Vec<ViewSet> = order.chunks(MAX_VIEWS).map(|chunk| chunk.iter().copied().collect()).collect();
-        let states = self.encode(teacher, views, &chunks);
-        let shares = chunks.iter().map(|chunk| chunk.len() as f32 / views.len() as f32);
+        let states = self.encode(teacher, world, &chunks);
+        let shares = chunks.iter().map(|chunk| chunk.len() as f32 / VIEWS as f32);
         vector(shares, &states.device()).unsqueeze().matmul(states)
     }
 
-    fn encode(&self, core: &Core, views: &[ViewFeatures], subsets: &[ViewSet]) -> Tensor<2> {
-        pool(core.subset_tokens(&core.perceive(views, self.labels.clone(), subsets)))
+    fn encode(&self, core: &Core, world: &World, subsets: &[ViewSet]) -> Tensor<2> {
+        let evidence = world.evidence.as_ref().map(Testimony::lattice);
+        pool(core.subset_tokens(&core.perceive(&world.views, self.labels.clone(), subsets, evidence.as_ref())))
     }
 }
 
@@ -111,9 +120,18 @@ mod tests {
         let example = WorldsExample { worlds: vec![], labels: noise(9, [6, 64]), states: States::default() };
         let alone = |start: usize, count: usize| {
             let labels = example.labels.clone().narrow(0, start, count);
-            pool(teacher.subset_tokens(&teacher.perceive(&views[start..][..count], labels, &[ViewSet::all(count)])))
+            pool(teacher.subset_tokens(&teacher.perceive(
+                &views[start..][..count],
+                labels,
+                &[ViewSet::all(count)],
+                None,
+            )))
         };
         let expected = (alone(0, 5) * 5.0 + alone(5, 1)) / 6.0;
-        assert_close(&values(&example.whole_world(&teacher, &views)), &values(&expected), 1e-4);
+        assert_close(
+            &values(&example.whole_world(&teacher, &World { views, evidence: None })),
+            &values(&expected),
+            1e-4,
+        );
     }
 }

@@ -37,11 +37,33 @@ pub(crate) enum Term {
     Answer,
     /// The claim status within an answer update.
     AnswerStatus,
+    /// The surface branch: each box's class by the correction, and by the inspector's two opinions.
+    Detection,
+    CropClass,
+    FeatureClass,
+    Foot,
+    Placeable,
+    TableMask,
+    RayDistance,
+    RaySpread,
+    Hidden,
+    /// The query reader.
+    QueryCategory,
+    QueryPlace,
+    QueryStatus,
 }
 
 impl Term {
     pub(super) fn weight(self, weights: &BTreeMap<Self, f64>) -> f64 {
-        weights.get(&self).copied().unwrap_or(0.0)
+        weights.get(&self).copied().unwrap_or(match self {
+            Self::Hidden => 20.0,
+            Self::RayDistance => 3.0,
+            Self::Detection | Self::Foot | Self::Placeable => 0.3,
+            Self::RaySpread => 0.4,
+            Self::CropClass | Self::FeatureClass | Self::TableMask => 1.0,
+            Self::QueryCategory | Self::QueryPlace | Self::QueryStatus => 1.0,
+            _ => 0.0,
+        })
     }
 }
 

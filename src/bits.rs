@@ -17,24 +17,35 @@ pub(crate) struct Bits {
 }
 
 impl Bits {
-    pub(super) fn zeros(len: usize) -> Self {
+    pub fn zeros(len: usize) -> Self {
         Self { len, words: vec![0; len.div_ceil(WORD)] }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub fn ones_of(len: usize) -> Self {
+        let word = |start: usize| u64::MAX >> WORD.saturating_sub(len - start);
+        Self { len, words: (0..len).step_by(WORD).map(word).collect() }
+    }
+
+    /// Whether each of `values` passes `test`.
+    pub fn testing<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Self {
+        let word = |values: &[T]| (0..).zip(values).fold(0, |word, (bit, &value)| word | u64::from(test(value)) << bit);
+        Self { len: values.len(), words: values.chunks(WORD).map(word).collect() }
+    }
+
+    pub fn len(&self) -> usize {
         self.len
     }
 
-    pub(super) fn get(&self, index: usize) -> bool {
+    pub fn get(&self, index: usize) -> bool {
         self.words.get(index / WORD).is_some_and(|word| word >> (index % WORD) & 1 == 1)
     }
 
-    pub(super) fn set(&mut self, index: usize) {
+    pub fn set(&mut self, index: usize) {
         self.words[index / WORD] |= 1 << (index % WORD);
     }
 
     /// The indices of the set bits, in order.
-    pub(super) fn ones(&self) -> impl Iterator<Item = usize> {
+    pub fn ones(&self) -> impl Iterator<Item = usize> {
         self.words.iter().enumerate().flat_map(|(index, &word)| {
             let nonzero = |word: u64| (word != 0).then_some(word);
             std::iter::successors(nonzero(word), move |word| nonzero(word & (word - 1)))
@@ -42,24 +53,31 @@ impl Bits {
         })
     }
 
-    pub(super) fn count_ones(&self) -> usize {
+    pub fn count_ones(&self) -> usize {
         self.words.iter().map(|word| word.count_ones() as usize).sum()
     }
 
+    /// Taken as a grid with rows of `columns`, how many bits are set in each of its quarters, row by row.
+    pub fn count_quarters(&self, columns: usize) -> [usize; 4] {
+        let half = self.len / columns / 2;
+        let start = |quarter: usize, row: usize| (quarter / 2 * half + row) * columns + quarter % 2 * (columns / 2);
+        [0, 1, 2, 3].map(|quarter| (0..half).map(|row| self.count_from(start(quarter, row), columns / 2)).sum())
+    }
+
     /// How many of the `len` bits from `start` are set.
-    pub(super) fn count_from(&self, start: usize, len: usize) -> usize {
+    fn count_from(&self, start: usize, len: usize) -> usize {
         (0..len).step_by(WORD).map(|done| self.word_from(start + done, len - done).count_ones() as usize).sum()
     }
 
     /// The row with only those of its set bits whose index passes a test.
-    pub(super) fn retained(&self, keep: impl Fn(usize) -> bool) -> Self {
+    pub fn retained(&self, keep: impl Fn(usize) -> bool) -> Self {
         let mut retained = Self::zeros(self.len);
         self.ones().filter(|&index| keep(index)).for_each(|index| retained.set(index));
         retained
     }
 
     /// The OR of the row's successive stretches of `len` bits.
-    pub(super) fn folded(&self, len: usize) -> Self {
+    pub fn folded(&self, len: usize) -> Self {
         let mut folded = Self::zeros(len);
         for start in (0..self.len).step_by(len) {
             for (word, done) in folded.words.iter_mut().zip((0..).step_by(WORD)) {

@@ -1,3 +1,5 @@
+mod parsing;
+
 use std::collections::BTreeSet;
 
 use super::*;

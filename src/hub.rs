@@ -6,19 +6,67 @@ use std::sync::mpsc;
 
 use hf_hub::HFClientSync;
 use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, InFile, Result};
 use crate::files::read_json;
 use crate::progress::{Event, Progress};
 use crate::weights::Archive;
 
-const SETTINGS: [&str; 4] = ["config.json", "tokenizer.json", "tokenizer_config.json", "preprocessor_config.json"];
+/// The name of the small random backbone, and of the small random detector, that are built in.
+pub(crate) const TINY: &str = "tiny";
+
 const WEIGHT_INDEX: &str = "model.safetensors.index.json";
 
+/// What a model is used as.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Role {
+    /// Also the name of its flag.
+    pub name: &'static str,
+    /// What it needs besides its weights.
+    pub files: &'static [&'static str],
+}
+
+/// Which weights a run or checkpoint was trained on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    /// A hub id, an absolute folder, or [`TINY`].
+    pub name: String,
+    /// The commit on the hub.
+    pub revision: Option<String>,
+    /// Equal for equal weights, whether they come from the hub or from a folder.
+    pub fingerprint: String,
+}
+
+impl Identity {
+    pub fn new(name: &str, files: Option<&ModelFiles>, archive: &Archive) -> Self {
+        let (revision, fingerprint) = (files.and_then(|files| files.revision.clone()), archive.fingerprint());
+        let folder = files.filter(|_| revision.is_none()).map(|files| files.folder.display().to_string());
+        Self { name: folder.unwrap_or_else(|| name.to_owned()), revision, fingerprint }
+    }
+
+    /// The name and revision by which to open it again, unless it is now `elsewhere`.
+    pub fn whereabouts<'a>(&'a self, elsewhere: Option<&'a str>) -> (&'a str, Option<&'a str>) {
+        let name = elsewhere.unwrap_or(&self.name);
+        (name, self.revision.as_deref().filter(|_| name == self.name))
+    }
+
+    /// Refuses what was `found` under `name`, if it holds other weights.
+    pub fn require_same(&self, Role { name: role, .. }: Role, name: &str, found: &Self) -> Result<()> {
+        if found.fingerprint == self.fingerprint {
+            return Ok(());
+        }
+        Err(Error::Model(format!(
+            "the checkpoint was trained on the {role} {}, and {name} holds other weights; \
+             give --{role} a copy of the original, or train a new run on {name}",
+            self.name
+        )))
+    }
+}
+
 /// A model in the layout that transformers saves.
-pub(super) struct ModelFiles {
+pub(crate) struct ModelFiles {
     pub folder: PathBuf,
     /// The commit on the hub, if the files came from there.
     pub revision: Option<String>,
@@ -26,7 +74,7 @@ pub(super) struct ModelFiles {
 
 impl ModelFiles {
     /// Finds `name`, a folder or a hub id. A model that is whole in the cache needs no network.
-    pub fn find(name: &str, revision: Option<&str>, progress: Progress) -> Result<Self> {
+    pub fn find(role: Role, name: &str, revision: Option<&str>, progress: Progress) -> Result<Self> {
         if Path::new(name).is_dir() {
             return Ok(Self { folder: std::path::absolute(name).in_file(name)?, revision: None });
         }
@@ -34,17 +82,25 @@ impl ModelFiles {
         let Some((owner, model)) = name.split_once('/').filter(|(owner, model)| is_word(owner) && is_word(model))
         else {
             return Err(Error::Model(format!(
-                "the backbone {name} is neither a folder nor a hub id such as owner/model"
+                "the {} {name} is neither a folder nor a hub id such as owner/model",
+                role.name
             )));
         };
-        let unavailable =
-            |error| Error::Model(format!("the backbone {name} is no folder, and the hub does not give it: {error}"));
+        let unavailable = |error| {
+            Error::Model(format!("the {} {name} is no folder, and the hub does not give it: {error}", role.name))
+        };
         let repository = HFClientSync::new().map_err(unavailable)?.model(owner, model);
         let snapshot = || repository.snapshot_download().maybe_revision(revision.map(str::to_owned));
-        if let Some(cached) = snapshot().local_files_only(true).send().ok().map(Self::snapshot).filter(Self::is_whole) {
+        if let Some(cached) =
+            snapshot().local_files_only(true).send().ok().map(Self::snapshot).filter(|files| files.is_whole(role))
+        {
             return Ok(cached);
         }
-        let patterns = ["*.json", "*.jinja", "*.safetensors"].map(str::to_owned).to_vec();
+        let patterns = ["*.json", "*.jinja", "*.safetensors"]
+            .iter()
+            .chain(role.files)
+            .map(|&name| name.to_owned())
+            .collect::<Vec<_>>();
         let (sender, events) = mpsc::channel();
         std::thread::scope(|threads| {
             threads.spawn(|| report_download(name, events, progress));
@@ -61,8 +117,8 @@ impl ModelFiles {
         Self { revision: folder.file_name().map(|commit| commit.to_string_lossy().into_owned()), folder }
     }
 
-    fn is_whole(&self) -> bool {
-        SETTINGS.iter().all(|name| self.has(name))
+    fn is_whole(&self, role: Role) -> bool {
+        role.files.iter().all(|name| self.has(name))
             && self.weight_files().is_ok_and(|files| files.iter().all(|name| self.has(name)))
     }
 

@@ -1,0 +1,96 @@
+"""Measures predicted counts against gold ones through the command, and the time of a further question.
+
+    python scripts/evidence_check.py target/release/worldflow --data data [--split dev] [--checkpoint RUN] [--risk 0.05]
+
+It takes every set of the first five views of each scene in the split's own rooms. Each size of set counts alike.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from measure import run
+
+Rates = dict[str, dict[int, list[bool]]]
+
+
+def rows(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def mark(scene: dict[str, Any], answer: dict[str, Any], rates: Rates) -> None:
+    for ours, gold in zip(answer["lattice"], scene["lattice"], strict=True):
+        assert ours["views"] == gold["views"]
+        size, truth, counts = len(gold["views"]), scene["truth"], ours["counts"]
+        rates["sets that confirm an absent category"][size].append(
+            any(counts[name]["lower"] and not truth[name] for name in truth)
+        )
+        for name in (name for name in truth if truth[name] or counts[name]["lower"]):
+            lower, upper, known = counts[name]["lower"], counts[name]["upper"], gold["counts"][name]
+            rates["true count outside"][size].append(truth[name] < lower or (upper is not None and truth[name] > upper))
+            if not truth[name]:
+                continue
+            rates["confirmed count exact"][size].append(lower == known["lower"])
+            if known["upper"] is None:
+                rates["open where gold is"][size].append(upper is None)
+            else:
+                rates["closed where gold is"][size].append(upper is not None)
+                rates["exact where gold is closed"][size].append(lower == upper == known["upper"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--split", default="dev")
+    arguments, model = parser.parse_known_args()
+    binary = arguments.binary.resolve()
+    rates: Rates = defaultdict(lambda: defaultdict(list))
+    further = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        run(
+            [
+                binary,
+                "export",
+                "questions",
+                "--data",
+                arguments.data,
+                "--split",
+                arguments.split,
+                "--out",
+                folder,
+                "--json",
+            ]
+        )
+        unseen = {row["scene"] for row in rows(folder / "questions.jsonl") if not row["seen"]}
+        command = [binary, "infer", "--answerer", "evidence", "--batch", "-", *model]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as infer:
+            assert infer.stdin and infer.stdout
+            for scene in (scene for scene in rows(folder / "scenes.jsonl") if scene["scene"] in unseen):
+                for question in ("How many mugs?", "Are there more cans than bottles?"):
+                    start = time.perf_counter()
+                    row = {"images": [str(folder / image) for image in scene["images"]], "question": question}
+                    print(json.dumps(row), file=infer.stdin, flush=True)
+                    line = infer.stdout.readline()
+                further.append(time.perf_counter() - start)
+                mark(scene, json.loads(line), rates)
+
+    print(f"| %, on {len(further)} scenes | all | 1 view | 2 | 3 | 4 | 5 |\n|---|---|---|---|---|---|---|")
+    for label, sizes in sorted(rates.items()):
+        # A scene has this many sets of each size.
+        weights = {1: 1 / 5, 2: 1 / 10, 3: 1 / 10, 4: 1 / 5, 5: 1}
+        hits, cases = (sum(weights[size] * count(sizes[size]) for size in sizes) for count in (sum, len))
+        each = [f"{100 * statistics.mean(sizes[size]):.1f}" if sizes[size] else "" for size in weights]
+        print(f"| {label} | {100 * hits / cases:.1f} | {' | '.join(each)} |")
+    print(f"\nA further row, with its five files read again: {1000 * statistics.median(further):.1f} ms")
+
+
+if __name__ == "__main__":
+    main()

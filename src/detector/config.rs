@@ -1,0 +1,82 @@
+//! `config.json` of an OWL-ViT.
+
+use serde::Deserialize;
+
+use crate::backbone::layers::{LayerNorm, Linear, Mlp};
+use crate::backbone::tower::Block;
+use crate::kernels::quick_gelu;
+use crate::weights::Scope;
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct Config {
+    pub vision_config: VisionConfig,
+    pub text_config: TextConfig,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct VisionConfig {
+    #[serde(flatten)]
+    pub encoder: EncoderConfig,
+    pub image_size: usize,
+    pub patch_size: usize,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct TextConfig {
+    #[serde(flatten)]
+    pub encoder: EncoderConfig,
+    pub vocab_size: usize,
+    pub max_position_embeddings: usize,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct EncoderConfig {
+    pub hidden_size: usize,
+    pub num_hidden_layers: usize,
+    intermediate_size: usize,
+    num_attention_heads: usize,
+    layer_norm_eps: f64,
+    hidden_act: String,
+}
+
+impl Config {
+    /// Refuses what the tensors' shapes would not show to be wrong.
+    pub fn check(&self) -> Result<(), String> {
+        let VisionConfig { encoder, image_size, patch_size } = &self.vision_config;
+        for encoder in [encoder, &self.text_config.encoder] {
+            if encoder.hidden_act != "quick_gelu" {
+                return Err(format!("hidden_act {} is not supported", encoder.hidden_act));
+            }
+            if !encoder.hidden_size.is_multiple_of(encoder.num_attention_heads) {
+                return Err("num_attention_heads must divide hidden_size".into());
+            }
+        }
+        if *image_size == 0 || !image_size.is_multiple_of(*patch_size) {
+            return Err("patch_size must divide image_size".into());
+        }
+        Ok(())
+    }
+}
+
+impl EncoderConfig {
+    pub fn norm(&self, scope: &Scope) -> LayerNorm {
+        LayerNorm::new(scope, self.hidden_size, self.layer_norm_eps)
+    }
+
+    pub fn blocks(&self, scope: &Scope) -> Vec<Block> {
+        let block = |layer| {
+            let (scope, width) = (scope.at("encoder.layers").at(layer), self.hidden_size);
+            let mlp = Mlp::new(&scope.at("mlp"), width, self.intermediate_size, width);
+            let square = |name| Linear::new(&scope.at("self_attn").at(name), width, width);
+            Block {
+                norm1: self.norm(&scope.at("layer_norm1")),
+                qkv: ["q_proj", "k_proj", "v_proj"].map(square).into(),
+                proj: square("out_proj"),
+                heads: self.num_attention_heads,
+                norm2: self.norm(&scope.at("layer_norm2")),
+                mlp: Mlp { activation: quick_gelu, ..mlp },
+            }
+        };
+        (0..self.num_hidden_layers).map(block).collect()
+    }
+}

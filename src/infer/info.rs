@@ -1,0 +1,88 @@
+//! What a model knows and takes, for `worldflow info`.
+
+use serde::Serialize;
+
+use super::Answerer;
+use crate::compute::Compute;
+use crate::evidence::ViewSet;
+use crate::language::{MAX_WORDS, QUESTION_FORMS};
+use crate::model::MAX_VIEWS;
+use crate::model::checkpoint::Checkpoint;
+use crate::model::surface::MAX_DETECTIONS;
+
+/// A description of a model, from [`ModelOptions::info`](crate::ModelOptions::info).
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Info {
+    /// The release of worldflow.
+    pub version: &'static str,
+    /// `builtin` or a folder, and `None` for a backbone alone.
+    pub checkpoint: Option<String>,
+    /// The updates that were made in each stage.
+    pub updates: Option<[usize; 3]>,
+    /// A hub id or a folder.
+    pub backbone: String,
+    /// The same, or `None` without a surface branch.
+    pub detector: Option<String>,
+    /// Those that it has.
+    pub answerers: Vec<Answerer>,
+    /// In the singular.
+    pub categories: Vec<String>,
+    /// An example of each kind of question that the evidence answerer parses.
+    pub question_forms: Vec<&'static str>,
+    /// What it takes at most.
+    pub limits: Limits,
+    /// The kinds that this build can compute on.
+    pub devices: Vec<&'static str>,
+    /// The one that was chosen: `cpu`, or the GPU's name.
+    pub device: String,
+    /// The type that the frozen models would be multiplied in.
+    pub dtype: String,
+}
+
+/// The limits of a checkpoint's answerers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The most views for the evidence answerer.
+    pub evidence_views: usize,
+    /// The most views for the generator.
+    pub generator_views: usize,
+    /// The most objects that one view confirms.
+    pub objects_per_view: usize,
+    /// The most words that the evidence answerer reads.
+    pub question_words: usize,
+    /// The lowest risk that the checkpoint's calibration supports.
+    pub least_risk: Option<f64>,
+}
+
+impl Info {
+    pub(super) fn new(checkpoint: Option<&Checkpoint>, backbone: Option<&String>, compute: &Compute) -> Self {
+        let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
+        let detector = origin.and_then(|origin| Some(origin.surface.as_ref()?.detector.name.clone()));
+        Self {
+            version: env!("CARGO_PKG_VERSION"),
+            checkpoint: checkpoint.map(|checkpoint| checkpoint.place.path().display().to_string()),
+            updates: checkpoint.map(|checkpoint| checkpoint.description.updates),
+            backbone: backbone.or(origin.map(|origin| &origin.backbone.name)).cloned().unwrap_or_default(),
+            answerers: match (origin, &detector) {
+                (None, _) => vec![Answerer::Native],
+                (_, None) => vec![Answerer::Generator],
+                _ => vec![Answerer::Evidence, Answerer::Generator],
+            },
+            categories: origin.map(|origin| origin.categories.clone()).unwrap_or_default(),
+            question_forms: if detector.is_some() { QUESTION_FORMS.into() } else { Vec::new() },
+            detector,
+            limits: Limits {
+                evidence_views: ViewSet::CAPACITY,
+                generator_views: MAX_VIEWS,
+                objects_per_view: MAX_DETECTIONS,
+                question_words: MAX_WORDS,
+                least_risk: checkpoint.and_then(|checkpoint| checkpoint.calibration.as_ref()?.least_risk()),
+            },
+            devices: ["cpu"].into_iter().chain(cfg!(feature = "wgpu").then_some("wgpu")).collect(),
+            device: compute.name().to_owned(),
+            dtype: compute.dtype.to_string(),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The language model of a loaded model, alone or with the generator's modules, and what it has read of some views.
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use image::RgbImage;
+
+use super::generator::Generator;
+use super::remembered::Remembered;
+use super::{Answer, Answerer, View, Warning};
+use crate::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures, see_rounded};
+use crate::compute::Compute;
+use crate::error::{Error, Result};
+use crate::evidence::Lattice;
+use crate::model::checkpoint::Checkpoint;
+use crate::model::queries::Asked;
+use crate::progress::Progress;
+
+pub(super) struct Language {
+    pub backbone: Loaded,
+    /// `None` for a backbone alone.
+    pub generator: Option<Generator>,
+    no_adapter: Adapter,
+    remembered: Remembered<ViewFeatures>,
+}
+
+/// A [`Language`] that is loaded when it is first needed.
+pub(super) struct Deferred {
+    /// The backbone that was named, in place of the checkpoint's own.
+    name: Option<String>,
+    loading: Mutex<()>,
+    loaded: OnceLock<Language>,
+}
+
+/// A language model that has read some views.
+pub(super) struct Briefed<'a> {
+    language: &'a Language,
+    labels: Vec<String>,
+    prefilled: Prefilled<'a>,
+    asked: Option<Asked>,
+}
+
+impl Deferred {
+    pub fn get(&self, checkpoint: Option<&Checkpoint>, compute: &Compute, progress: Progress) -> Result<&Language> {
+        if let Some(language) = self.loaded.get() {
+            return Ok(language);
+        }
+        let _alone = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(language) = self.loaded.get() {
+            return Ok(language);
+        }
+        // On threads of its own: one of the caller's that waited here could take up work that needs this very lock.
+        let load = || Language::open(checkpoint, self.name.as_deref(), compute, progress);
+        let pool = rayon::ThreadPoolBuilder::new()
+            .build()
+            .map_err(|error| Error::Model(format!("cannot start threads: {error}")))?;
+        let language = std::thread::scope(|threads| threads.spawn(|| pool.install(load)).join());
+        let language = language.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(self.loaded.get_or_init(|| language))
+    }
+}
+
+impl Language {
+    pub fn deferred(name: Option<String>) -> Deferred {
+        Deferred { name, loading: Mutex::default(), loaded: OnceLock::new() }
+    }
+
+    fn open(
+        checkpoint: Option<&Checkpoint>,
+        name: Option<&str>,
+        compute: &Compute,
+        progress: Progress,
+    ) -> Result<Self> {
+        let backbone = match checkpoint {
+            Some(checkpoint) => Loaded::reopen(&checkpoint.description.origin.backbone, name, compute, progress)?,
+            None => Loaded::open(name.expect("a backbone alone has a name"), None, compute, progress)?,
+        };
+        let generator = |checkpoint: &Checkpoint| {
+            Generator::new(checkpoint, &*backbone.model).map_err(|fault| Error::file(checkpoint.place.path(), fault))
+        };
+        let generator = checkpoint.map(generator).transpose()?;
+        backbone.load_all()?;
+        Ok(Self { backbone, generator, no_adapter: Adapter::default(), remembered: Remembered::default() })
+    }
+
+    pub fn see(&self, image: &RgbImage) -> ViewFeatures {
+        let backbone = &*self.backbone.model;
+        let see = || match &self.generator {
+            Some(generator) => see_rounded(backbone, image, generator.optics, &generator.adapter),
+            None => backbone.see(image, Optics::default(), &self.no_adapter),
+        };
+        self.remembered.get(image, || backbone.run(see))
+    }
+
+    /// `evidence` is the surface branch's, if there is one.
+    pub fn brief(&self, views: &[View], features: &[ViewFeatures], evidence: Option<&Lattice>) -> Result<Briefed<'_>> {
+        let backbone = &*self.backbone.model;
+        let tokens =
+            self.generator.as_ref().map(|generator| generator.subset_tokens(backbone, views, features, evidence));
+        let (projected, asked) =
+            tokens.transpose()?.map(|tokens| (tokens.projected.flatten(0, 1), tokens.asked)).unzip();
+        let labels: Vec<String> = views.iter().map(|view| view.label.clone()).collect();
+        let adapter = self.generator.as_ref().map_or(&self.no_adapter, |generator| &generator.adapter);
+        let prefilled = Prefilled::new(backbone, adapter, &Prefix::new(backbone, &labels, features, projected)?)?;
+        Ok(Briefed { language: self, labels, prefilled, asked: asked.flatten() })
+    }
+}
+
+impl Briefed<'_> {
+    pub fn ask(&self, question: &str, max_new_tokens: usize) -> Result<Answer> {
+        let (backbone, generator) = (&*self.language.backbone.model, self.language.generator.as_ref());
+        let (chat, queries) = (backbone.chat(), generator.and_then(|generator| generator.queries.as_ref()));
+        let text = chat.question(&self.labels, question)?;
+        let queries =
+            queries.zip(self.asked.as_ref()).map(|(queries, asked)| queries.forward(backbone, asked, &[question]));
+        let generation =
+            self.prefilled.reply(&text, queries.transpose()?.and_then(|mut all| all.pop()), max_new_tokens)?;
+        let finished = generation.token_ids.last().is_some_and(|&token| chat.stops_at(token));
+        let untrained = generator.is_some_and(|generator| !generator.trained);
+        let warnings = [untrained.then(Warning::untrained_generator), (!finished).then(Warning::answer_cut_short)];
+        Ok(Answer {
+            answer: chat.decode(&generation.token_ids)?.trim().to_owned(),
+            answerer: if generator.is_some() { Answerer::Generator } else { Answerer::Native },
+            warnings: warnings.into_iter().flatten().collect(),
+            generation: Some(generation),
+            grounds: None,
+        })
+    }
+}

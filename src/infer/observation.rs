@@ -1,0 +1,161 @@
+//! The views of one table, and the choice of who answers a question about them.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use super::language::{Briefed, Language};
+use super::{Answer, Answerer, Model, Survey, View, Warning, check_views, generator};
+use crate::backbone::ViewFeatures;
+use crate::error::{Error, Result};
+use crate::evidence::ViewSet;
+use crate::progress::Progress;
+use crate::surface::Reading;
+
+/// The views of one table that a model has read. No view is encoded twice.
+pub struct Observation<'a> {
+    model: &'a Model,
+    views: Vec<View>,
+    /// The surface branch's, for each view that is evidence.
+    readings: Vec<Arc<Reading>>,
+    /// The vision tower's, for each view, once the language model needs them.
+    features: Vec<OnceLock<ViewFeatures>>,
+    /// These two follow from all the views together.
+    survey: OnceLock<Survey<'a>>,
+    briefed: OnceLock<Briefed<'a>>,
+}
+
+impl<'a> Observation<'a> {
+    pub(super) fn new(model: &'a Model) -> Self {
+        Self {
+            model,
+            views: vec![],
+            readings: vec![],
+            features: vec![],
+            survey: OnceLock::new(),
+            briefed: OnceLock::new(),
+        }
+    }
+
+    /// Reads one more view. After an error, the observation is as it was.
+    pub fn add(&mut self, view: View) -> Result<()> {
+        self.check(std::slice::from_ref(&view))?;
+        let surveying = self.model.surveying.as_ref().filter(|_| view.is_evidence());
+        self.readings.extend(surveying.map(|surveying| surveying.read(&view.image)));
+        self.views.push(view);
+        self.features.push(OnceLock::new());
+        (self.survey, self.briefed) = Default::default();
+        Ok(())
+    }
+
+    /// Answers one question. Earlier questions have no bearing on it.
+    pub fn ask(&self, question: &str) -> Result<Answer> {
+        self.ask_with(question, &|_| ())
+    }
+
+    /// As [`Self::ask`], with the progress of any download that the question calls for.
+    pub fn ask_with(&self, question: &str, progress: Progress) -> Result<Answer> {
+        if question.trim().is_empty() {
+            return Err(Error::Request("the question is empty".into()));
+        }
+        let mut warning = None;
+        if let Some(survey) = self.evidence()? {
+            let Warning { code, message } = match survey.parse(question) {
+                Ok(program) => return Ok(survey.answer(&program)),
+                Err(refusal) => refusal,
+            };
+            let options = &self.model.options;
+            let obstacle = match generator::check(&self.views) {
+                _ if options.answerer == Some(Answerer::Evidence) => Some(String::new()),
+                _ if options.risk.is_some() => Some(", and the generator cannot keep to a --risk".into()),
+                checked => checked.err().map(|error| format!("; {error}")),
+            };
+            if let Some(obstacle) = obstacle {
+                return Err(Error::Question { code, message: format!("{message}{obstacle}. {}", survey.abilities()) });
+            }
+            warning = Some(Warning { code, message: format!("{message}, so the generator answered, with no grounds") });
+        }
+        let mut answer = self.brief(progress)?.ask(question, self.model.options.max_new_tokens)?;
+        answer.warnings.splice(0..0, warning);
+        Ok(answer)
+    }
+
+    /// Lists what the views confirm.
+    pub fn describe(&self) -> Result<Answer> {
+        if let Some(survey) = self.evidence()? {
+            return Ok(survey.describe());
+        }
+        self.ask(&match &self.model.checkpoint {
+            Some(checkpoint) => format!(
+                "Which of these are on the table: {}? List the confirmed, possible and excluded ones.",
+                checkpoint.description.origin.categories.join(", ")
+            ),
+            None => "Which objects are on the table?".to_owned(),
+        })
+    }
+
+    /// Writes a page of HTML that needs no other file: `answer` to the `question` if there was one, each view with its
+    /// detections, the table from above with its hidden space, and the lattice. Without a surface branch it has only
+    /// the answer and the views.
+    pub fn write_report(&self, question: Option<&str>, answer: &Answer, out: impl AsRef<Path>) -> Result<()> {
+        crate::report::write_answer(&self.views, self.survey(), question, answer, out.as_ref())
+    }
+
+    /// Checks the views before any is encoded. A language model that must answer reads them now.
+    pub(super) fn add_all(&mut self, views: &[View]) -> Result<()> {
+        self.check(views)?;
+        self.require_evidence(views)?;
+        views.iter().try_for_each(|view| self.add(view.clone()))?;
+        if self.model.weighs_evidence() { Ok(()) } else { self.brief(&|_| ()).map(drop) }
+    }
+
+    pub(super) fn survey(&self) -> Option<&Survey<'a>> {
+        let surveying = self.model.surveying.as_ref()?;
+        let views = self.views.iter().filter(|view| view.is_evidence());
+        Some(self.survey.get_or_init(|| Survey::new(surveying, views.zip(&self.readings))))
+    }
+
+    pub(super) fn features(&self, language: &Language) -> Vec<ViewFeatures> {
+        let of_view = |(view, kept): (&View, &OnceLock<ViewFeatures>)| {
+            let features = kept.get().cloned().unwrap_or_else(|| language.see(&view.image));
+            kept.get_or_init(|| features).clone()
+        };
+        self.views.iter().zip(&self.features).map(of_view).collect()
+    }
+
+    /// The survey, if the evidence answerer speaks first.
+    fn evidence(&self) -> Result<Option<&Survey<'a>>> {
+        self.require_evidence(&self.views)?;
+        Ok(self.model.weighs_evidence().then(|| self.survey()).flatten())
+    }
+
+    fn brief(&self, progress: Progress) -> Result<&Briefed<'a>> {
+        if let Some(briefed) = self.briefed.get() {
+            return Ok(briefed);
+        }
+        let (language, evidence) = (self.model.language(progress)?, self.survey().map(Survey::lattice));
+        let briefed = language.brief(&self.views, &self.features(language), evidence.as_ref())?;
+        Ok(self.briefed.get_or_init(|| briefed))
+    }
+
+    fn check(&self, more: &[View]) -> Result<()> {
+        let views = [&self.views, more].concat();
+        check_views(&views)?;
+        match views.iter().filter(|view| view.is_evidence()).count() {
+            _ if self.model.checkpoint.is_none() => Ok(()),
+            _ if !self.model.weighs_evidence() => generator::check(&views),
+            0..=ViewSet::CAPACITY => Ok(()),
+            count => Err(Error::Request(format!(
+                "{count} views were given, and the evidence answerer takes at most {}; keep those that differ most",
+                ViewSet::CAPACITY
+            ))),
+        }
+    }
+
+    pub(super) fn require_evidence(&self, views: &[View]) -> Result<()> {
+        check_views(views)?;
+        if self.model.checkpoint.is_some() && !views.iter().any(View::is_evidence) {
+            return Err(Error::Request("the Reference picture is no evidence; give at least one other view".into()));
+        }
+        Ok(())
+    }
+}

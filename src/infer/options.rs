@@ -1,0 +1,143 @@
+//! Which model to load, and how it should answer.
+
+use std::path::PathBuf;
+
+use super::language::Language;
+use super::surveying::Surveying;
+use super::{Answerer, Model};
+use crate::compute::{Compute, Device, Dtype};
+use crate::error::{Error, Result};
+use crate::model::checkpoint::{Checkpoint, Place};
+use crate::progress::Progress;
+
+/// Which model to load, and how it should answer.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ModelOptions {
+    source: Source,
+    backbone: Option<String>,
+    detector: Option<String>,
+    pub(super) answerer: Option<Answerer>,
+    pub(super) risk: Option<f64>,
+    pub(super) max_new_tokens: usize,
+    device: Device,
+    dtype: Dtype,
+}
+
+#[derive(Clone, Debug)]
+enum Source {
+    Checkpoint(Place),
+    Native(String),
+}
+
+impl ModelOptions {
+    /// The checkpoint that is built in.
+    pub fn builtin() -> Self {
+        Self::new(Source::Checkpoint(Place::Builtin))
+    }
+
+    /// A training run's folder, or its export.
+    pub fn checkpoint(folder: impl Into<PathBuf>) -> Self {
+        Self::new(Source::Checkpoint(Place::Folder(folder.into())))
+    }
+
+    /// A backbone alone, as it was published: a hub id or a folder.
+    pub fn native(backbone: impl Into<String>) -> Self {
+        Self::new(Source::Native(backbone.into()))
+    }
+
+    fn new(source: Source) -> Self {
+        let (device, dtype) = (Device::Cpu, Dtype::Auto);
+        Self { source, backbone: None, detector: None, answerer: None, risk: None, max_new_tokens: 128, device, dtype }
+    }
+
+    /// Takes the backbone from this hub id or folder. For a checkpoint it must hold the weights that were trained on.
+    pub fn backbone(self, backbone: impl Into<String>) -> Self {
+        Self { backbone: Some(backbone.into()), ..self }
+    }
+
+    /// Takes the detector from this hub id or folder, which must hold the weights that were trained on.
+    pub fn detector(self, detector: impl Into<String>) -> Self {
+        Self { detector: Some(detector.into()), ..self }
+    }
+
+    /// Puts every question to one answerer. By default the evidence answerer takes those that it can parse, and the
+    /// generator the rest.
+    pub fn answerer(self, answerer: Answerer) -> Self {
+        Self { answerer: Some(answerer), ..self }
+    }
+
+    /// Widens the intervals, so that a category's true count falls outside with at most this probability on scenes like
+    /// those that the checkpoint was calibrated on. Only the evidence answerer can keep to a risk.
+    pub fn risk(self, risk: f64) -> Self {
+        Self { risk: Some(risk), ..self }
+    }
+
+    /// The most tokens in an answer. The default is 128.
+    pub fn max_new_tokens(self, tokens: usize) -> Self {
+        Self { max_new_tokens: tokens, ..self }
+    }
+
+    /// Where to compute. The default is the CPU.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// The type of the backbone's and the detector's arithmetic. The default is [`Dtype::Auto`].
+    pub fn dtype(self, dtype: Dtype) -> Self {
+        Self { dtype, ..self }
+    }
+
+    /// Loads the model, and downloads what is not in the cache. Where the evidence answerer speaks first, the language
+    /// model waits for the first question that needs it, unless it is named by [`Self::backbone`].
+    pub fn load(&self, progress: Progress) -> Result<Model> {
+        let compute = Compute::open(self.device, self.dtype, progress)?;
+        let checkpoint = self.open(&compute)?;
+        let surveying = checkpoint
+            .as_ref()
+            .map(|checkpoint| Surveying::open(checkpoint, self.detector.as_deref(), self.risk, &compute, progress));
+        let name = if let Source::Native(name) = &self.source { Some(name) } else { None };
+        let language = Language::deferred(self.backbone.as_ref().or(name).cloned());
+        let model =
+            Model { options: self.clone(), surveying: surveying.transpose()?.flatten(), checkpoint, compute, language };
+        if self.answerer != Some(Answerer::Evidence) && (!model.weighs_evidence() || self.backbone.is_some()) {
+            model.language(progress)?;
+        }
+        Ok(model)
+    }
+
+    /// Reads the checkpoint, if there is one, and refuses what it cannot do. Nothing is downloaded.
+    pub(super) fn open(&self, compute: &Compute) -> Result<Option<Checkpoint>> {
+        let checkpoint = match &self.source {
+            Source::Checkpoint(place) => Some(Checkpoint::open(place, &compute.device)?),
+            Source::Native(_) => None,
+        };
+        let has_surface = checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.description.origin.surface.is_some());
+        let wants_surface = self.answerer == Some(Answerer::Evidence) || self.risk.is_some() || self.detector.is_some();
+        let refusal = match (self.risk, self.answerer) {
+            (Some(risk), _) if !(risk > 0.0 && risk < 1.0) => {
+                format!("--risk is {risk}, and must be above 0 and below 1")
+            }
+            (Some(_), Some(Answerer::Generator)) => {
+                "the generator cannot keep to a --risk; drop the flag, or use the evidence answerer".into()
+            }
+            (_, Some(answerer)) if (answerer == Answerer::Native) != checkpoint.is_none() => {
+                "a backbone alone has only the native answerer, and a checkpoint only the other two".into()
+            }
+            _ if wants_surface && !has_surface => {
+                "this model has no surface branch, which the evidence answerer, --risk and --detector need; \
+                 use a checkpoint that was trained with surface.enabled"
+                    .into()
+            }
+            _ => return Ok(checkpoint),
+        };
+        Err(Error::Config(refusal))
+    }
+
+    /// Describes the model without loading it.
+    pub fn info(&self, progress: Progress) -> Result<super::Info> {
+        let compute = Compute::open(self.device, self.dtype, progress)?;
+        let name = if let Source::Native(name) = &self.source { Some(name) } else { None };
+        Ok(super::Info::new(self.open(&compute)?.as_ref(), self.backbone.as_ref().or(name), &compute))
+    }
+}

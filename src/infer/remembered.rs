@@ -1,0 +1,33 @@
+//! What was worked out for the last few images, for questions that show them again.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
+
+use image::RgbImage;
+
+use crate::files::checksum;
+
+const IMAGES: usize = 16;
+
+pub(super) struct Remembered<T>(Mutex<VecDeque<(String, T)>>);
+
+impl<T> Default for Remembered<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Clone> Remembered<T> {
+    /// Other threads do not wait for `work`.
+    pub fn get(&self, image: &RgbImage, work: impl FnOnce() -> T) -> T {
+        let key = format!("{} {}", checksum(image), image.width());
+        let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = entries().iter().find(|(known, _)| *known == key).map(|(_, result)| result.clone());
+        let result = known.unwrap_or_else(work);
+        let mut entries = entries();
+        entries.retain(|(known, _)| *known != key);
+        entries.truncate(IMAGES - 1);
+        entries.push_front((key, result.clone()));
+        result
+    }
+}

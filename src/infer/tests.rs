@@ -1,0 +1,141 @@
+use serde_json::json;
+
+use super::*;
+use crate::language::Noun;
+use crate::surface::tests::{mug, placed, unplaced};
+use crate::surface::{Merged, Reading, Thresholds};
+
+fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl FnOnce(&Survey, &[View]) -> T) -> T {
+    let nouns = ["mug", "pen"].map(|name| Noun { singular: name.into(), plural: format!("{name}s") });
+    let views: Vec<View> =
+        labels.iter().map(|&label| View::from_rgb(200, 100, vec![0; 60_000], label).unwrap()).collect();
+    let merged = Merged::new(readings, &Thresholds::default());
+    act(&Survey::of(&nouns, merged, &views.iter().collect::<Vec<_>>()), &views)
+}
+
+fn ask(survey: &Survey, question: &str) -> Answer {
+    survey.answer(&survey.parse(question).unwrap())
+}
+
+/// The first hides the front of the table, the second its back, and the third has a doubt.
+fn readings() -> [Reading; 3] {
+    [
+        placed(vec![mug(0.2, 0.1, 5.0)], |site| -site.y * 99.0),
+        placed(vec![mug(0.21, 0.1, 3.0), mug(-0.2, -0.2, 5.0)], |site| site.y * 99.0),
+        placed(vec![mug(-0.2, -0.2, 0.0)], |_| -9.0),
+    ]
+}
+
+#[test]
+fn the_json_has_the_typed_value_the_lattice_and_boxes_in_pixels() {
+    let answer = with_survey(&readings()[..2], &["Base", "A"], |survey, _| json!(ask(survey, "how many mugs")));
+    let (exact, open) = (
+        json!({"lower": 2, "upper": 2, "open_because": null}),
+        json!({"lower": 1, "upper": null, "open_because": "hidden"}),
+    );
+    assert_eq!(
+        [&answer["answer"], &answer["answerer"], &answer["warnings"]],
+        [&json!("exactly 2"), &json!("evidence"), &json!([])]
+    );
+    assert_eq!(
+        [&answer["value"], &answer["counts"]["mug"], &answer["lattice"][0]["counts"]["mug"]],
+        [&exact, &exact, &open]
+    );
+    assert_eq!(answer["lattice"][2]["views"], json!([1, 2]));
+    let twice = answer["objects"].as_array().unwrap().iter().find(|object| object["region"] == "back-right").unwrap();
+    assert_eq!(
+        twice["boxes"],
+        json!([{"view": 1, "box": [130.0, 30.0, 150.0, 50.0]}, {"view": 2, "box": [132.0, 30.0, 152.0, 50.0]}])
+    );
+}
+
+#[test]
+fn each_kind_of_answer_has_its_value() {
+    let cases = [
+        ("Any pens?", "false", json!("false")),
+        (
+            "Claim: there are at least 2 mugs. Which of A, B, each added to Base, would decide it?",
+            "A, B",
+            json!(["A", "B"]),
+        ),
+        ("Which of these claims are proven true: (1) a pen; (2) a mug?", "2", json!([2])),
+        (
+            "What is on the table?",
+            "confirmed: mug; possible: none; excluded: pen",
+            json!({"confirmed": ["mug"], "possible": [], "excluded": ["pen"]}),
+        ),
+    ];
+    let readings = [readings()[0].clone(), readings()[1].clone(), placed(vec![], |_| -9.0)];
+    for (question, text, value) in cases {
+        let answer = with_survey(&readings, &["Base", "A", "B"], |survey, _| json!(ask(survey, question)));
+        assert_eq!((answer["answer"].as_str().unwrap(), &answer["value"]), (text, &value));
+    }
+}
+
+#[test]
+fn doubt_contradiction_and_an_unplaced_view_are_warned_of_apart_from_the_answer() {
+    let outcome = |readings: &[Reading]| {
+        let answer =
+            with_survey(readings, &["A", "B", "C"][..readings.len()], |survey, _| ask(survey, "How many mugs?"));
+        let because = answer.grounds.unwrap().counts["mug"].open_because;
+        (answer.answer, because, answer.warnings.iter().map(|warning| warning.code).collect::<Vec<_>>())
+    };
+    let [front, back, doubting] = readings();
+    assert_eq!(outcome(&[doubting]), ("cannot be determined".into(), Some(OpenBecause::Unsure), vec!["unsure"]));
+    assert_eq!(outcome(std::slice::from_ref(&front)), ("at least 1".into(), Some(OpenBecause::Hidden), vec![]));
+    let crowded = unplaced(vec![mug(0.0, 0.0, 5.0); 3]);
+    assert_eq!(
+        outcome(&[front, back, crowded]),
+        ("exactly 3".into(), None, vec!["view_not_placed", "views_contradict"])
+    );
+}
+
+#[test]
+fn the_report_keeps_users_text_as_text_and_needs_no_other_file() {
+    let (out, attack) = (tempfile::NamedTempFile::new().unwrap(), "\"></title><script>alert('{{ 6 * 7 }}')</script>");
+    with_survey(&readings(), &[attack, "A", "B"], |survey, views| {
+        crate::report::write_answer(views, Some(survey), Some(attack), &ask(survey, "any mugs"), out.path()).unwrap();
+    });
+    let page = std::fs::read_to_string(out.path()).unwrap();
+    assert!(
+        !page.contains("<script")
+            && !page.contains("http")
+            && page.contains("&lt;script&gt;")
+            && page.contains("{{ 6 * 7 }}")
+    );
+    let count = |text| page.matches(text).count();
+    assert_eq!(
+        [count("src=\"data:image/jpeg"), count("box confirmed"), count("box doubtful"), count("<svg class=\"plan")],
+        [3, 3, 1, 7]
+    );
+    assert_eq!(
+        [count("--colour: #3b82f6"), count("--colour: #10b981")].iter().max(),
+        Some(&2),
+        "one object, two views"
+    );
+}
+
+#[test]
+fn views_added_in_turn_on_any_thread_give_what_they_give_together() {
+    let run = tempfile::tempdir().unwrap();
+    crate::Training::new(crate::Config::load("tiny").unwrap(), run.path()).max_steps(3).run(&|_| ()).unwrap();
+    let load = || ModelOptions::checkpoint(run.path()).max_new_tokens(3).load(&|_| ()).unwrap();
+    let path = |number| format!("{}/tests/reference/shapes-{number}.png", env!("CARGO_MANIFEST_DIR"));
+    let views = View::open_all(&[path(1), path(2)], &[]).unwrap();
+    let answers = |table: &Observation| ["How many mugs?", "Is it tidy?"].map(|question| table.ask(question).unwrap());
+    let (expected, model) = (answers(&load().observe(&views).unwrap()), load());
+    assert_eq!(expected.each_ref().map(|answer| answer.answerer), [Answerer::Evidence, Answerer::Generator]);
+
+    let in_turn = || {
+        let mut table = model.begin();
+        assert!(matches!(table.ask("How many mugs?"), Err(Error::Request(_))));
+        table.add(views[0].clone()).unwrap();
+        assert_ne!(answers(&table), expected);
+        assert!(table.add(views[0].clone()).is_err());
+        table.add(views[1].clone()).unwrap();
+        assert_eq!(answers(&table), expected);
+    };
+    std::thread::scope(|threads| {
+        [(); 3].map(|()| threads.spawn(in_turn)).into_iter().for_each(|thread| thread.join().unwrap())
+    });
+}

@@ -1,0 +1,267 @@
+//! Finds every way in which a pattern fits the words of a question.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::grammar::{Clause, GRAMMAR};
+use super::pattern::{Piece, tokens};
+use super::wording::WORDING;
+use crate::evidence::{Category, Claim, Quantity, Region, Status};
+
+/// The deepest brackets, and the most items in one list.
+const DEEPEST: usize = 8;
+const LONGEST: usize = 64;
+
+/// What a slot was filled with.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Value {
+    Claim(Claim),
+    Quantity(Quantity),
+    /// `None` is the whole table.
+    Place(Option<Region>),
+    Category(Category),
+    Number(usize),
+    Status(Status),
+    View(usize),
+    List(Vec<Value>),
+}
+
+/// The slots that one fit filled.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Slots(Vec<(&'static str, Value)>);
+
+/// Each way to read on from some word: where it ends, and what it gives.
+type Fits<T> = Vec<(usize, T)>;
+
+pub(super) struct Matcher<'a> {
+    words: &'a [String],
+    nouns: &'a [(Vec<String>, Category)],
+    labels: Vec<Vec<String>>,
+    /// The claims from each word on. Many wordings ask for the same ones.
+    claims: RefCell<HashMap<usize, Fits<Claim>>>,
+}
+
+impl Slots {
+    pub fn get(&self, names: &[&str]) -> Option<&Value> {
+        self.0.iter().find(|(name, _)| names.contains(name)).map(|(_, value)| value)
+    }
+
+    pub fn list<T>(&self, name: &str, item: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
+        self.get(&[name])?.list(item)
+    }
+
+    /// What the slot `name`, or any slot for a noun, counts. A place of its own must not be at odds with another.
+    pub fn quantity(&self, name: Option<&str>) -> Option<Quantity> {
+        let names =
+            name.as_ref().map_or(&["plural", "singular", "a_singular", "noun", "things"][..], std::slice::from_ref);
+        let &Value::Quantity(quantity) = self.get(names)? else { return None };
+        match (self.get(&["place"]), quantity.region) {
+            (Some(Value::Place(Some(_))), Some(_)) => None,
+            (Some(&Value::Place(region)), None) => Some(Quantity { region, ..quantity }),
+            _ => Some(quantity),
+        }
+    }
+
+    pub fn clause(&self, clause: Clause) -> Option<Claim> {
+        Some(match (clause, self.get(&["number"])) {
+            (Clause::Count(relation, Some(number)), _)
+            | (Clause::Count(relation, None), Some(&Value::Number(number))) => {
+                Claim::Count(self.quantity(None)?, relation, number)
+            }
+            (Clause::Compare(relation), _) => {
+                Claim::Compare(self.quantity(Some("left"))?, relation, self.quantity(Some("right"))?)
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Value {
+    pub fn list<T>(&self, item: impl Fn(&Self) -> Option<T>) -> Option<Vec<T>> {
+        if let Self::List(items) = self { items.iter().map(item).collect() } else { None }
+    }
+
+    pub fn claim(&self) -> Option<Claim> {
+        if let Self::Claim(claim) = self { Some(claim.clone()) } else { None }
+    }
+
+    pub fn view(&self) -> Option<usize> {
+        if let Self::View(view) = self { Some(*view) } else { None }
+    }
+}
+
+impl<'a> Matcher<'a> {
+    /// `None` if the brackets go too deep.
+    pub fn new(words: &'a [String], nouns: &'a [(Vec<String>, Category)], labels: &[String]) -> Option<Self> {
+        let step = |word: &String| isize::from(word == "(") - isize::from(word == ")");
+        let mut depths =
+            words.iter().scan(0, |depth, word| Some(std::mem::replace(depth, (*depth + step(word)).max(0))));
+        let labels = labels.iter().map(|label| tokens(label)).collect();
+        depths.all(|depth| depth <= DEEPEST as isize).then(|| Self { words, nouns, labels, claims: RefCell::default() })
+    }
+
+    /// The fits that take every word.
+    pub fn whole(&self, pattern: &'static [Piece]) -> impl Iterator<Item = Slots> {
+        self.fit(pattern, 0).into_iter().filter(|(end, _)| *end == self.words.len()).map(|(_, slots)| slots)
+    }
+
+    fn fit(&self, pattern: &'static [Piece], start: usize) -> Fits<Slots> {
+        let mut fits = vec![(start, Slots::default())];
+        for piece in pattern {
+            let further = |(at, so_far): (usize, Slots)| {
+                let found: Fits<Slots> = match piece {
+                    Piece::Word(word) => self.word(at, word).map(|end| (end, Slots::default())).into_iter().collect(),
+                    Piece::Choice(all) => all.iter().flat_map(|pattern| self.fit(pattern, at)).collect(),
+                    Piece::Slot(name) => map(self.slot(name, at), |value| Slots(vec![(name, value)])),
+                };
+                map(found, |more| Slots([so_far.0.clone(), more.0].concat()))
+            };
+            fits = distinct(fits.into_iter().flat_map(further));
+        }
+        fits
+    }
+
+    fn slot(&self, name: &str, at: usize) -> Fits<Value> {
+        let claim = |at| map(self.claim(at), Value::Claim);
+        let views = |at| self.list(at, &["+", "and", "or", "then"], |at, _| self.view(at));
+        match name {
+            "claim" => claim(at),
+            "operand" => map(self.operand(at), Value::Claim),
+            "plural" | "singular" | "noun" | "things" | "left" | "right" => self.quantity(at),
+            "a_singular" => ["a", "an", "any"]
+                .iter()
+                .filter_map(|word| self.word(at, word))
+                .flat_map(|at| self.quantity(at))
+                .collect(),
+            "place" => map(self.place(at), Value::Place),
+            "region" => {
+                self.among(at, WORDING.places.regions.iter().map(|(&region, name)| (name, Value::Place(Some(region)))))
+            }
+            "status" => {
+                self.among(at, WORDING.claims.statuses.iter().map(|(&status, words)| (words, Value::Status(status))))
+            }
+            "number" => self.number(at).map(|number| (at + 1, Value::Number(number))).into_iter().collect(),
+            "categories" => self.list(at, &["and", "or"], |at, _| map(self.noun(at), Value::Category)),
+            "base" | "candidates" | "order" => views(at),
+            "options" => self.list(at, &[], |at, earlier| {
+                let start = self.phrase(at, &["(".to_owned(), (earlier + 1).to_string(), ")".to_owned()]);
+                start.map(|at| [claim(at), views(at)].concat()).unwrap_or_default()
+            }),
+            _ => unreachable!("the built-in wording has no slot {name}"),
+        }
+    }
+
+    /// One item or more, with or without one of `joints` between them. `item` is told how many came before it.
+    fn list(&self, start: usize, joints: &[&str], item: impl Fn(usize, usize) -> Fits<Value>) -> Fits<Value> {
+        let (mut all, mut open) = (Vec::new(), map(item(start, 0), |first| vec![first]));
+        for earlier in 1..=LONGEST {
+            let further = |(end, items): &(usize, Vec<Value>)| {
+                let starts = joints.iter().filter_map(|joint| self.word(*end, joint)).chain([*end]);
+                map(starts.flat_map(|at| item(at, earlier)).collect(), |next| [&items[..], &[next]].concat())
+            };
+            let longer = distinct(open.iter().flat_map(further));
+            all.extend(map(std::mem::replace(&mut open, longer), Value::List));
+        }
+        all
+    }
+
+    /// Brackets say how far a connective reaches, so "and" and "or" never meet without them.
+    fn claim(&self, start: usize) -> Fits<Claim> {
+        if let Some(known) = self.claims.borrow().get(&start) {
+            return known.clone();
+        }
+        let negated = self.fit(&GRAMMAR.not, start).into_iter();
+        let mut all: Fits<Claim> = negated
+            .filter_map(|(end, slots)| Some((end, Claim::Not(slots.get(&["operand"])?.claim()?.into()))))
+            .collect();
+        for (joint, join) in [(&WORDING.claims.and, Claim::And as fn(_) -> _), (&WORDING.claims.or, Claim::Or)] {
+            let part = |at, earlier| if earlier == 0 { Some(at) } else { self.word(at, joint.trim()) };
+            let parts =
+                |at, earlier| part(at, earlier).map(|at| map(self.operand(at), Value::Claim)).unwrap_or_default();
+            let chains = self
+                .list(start, &[], parts)
+                .into_iter()
+                .filter_map(|(end, parts)| Some((end, parts.list(Value::claim)?)));
+            all.extend(
+                chains.map(|(end, mut parts)| (end, if parts.len() == 1 { parts.remove(0) } else { join(parts) })),
+            );
+        }
+        let all = distinct(all.into_iter());
+        self.claims.borrow_mut().insert(start, all.clone());
+        all
+    }
+
+    fn operand(&self, at: usize) -> Fits<Claim> {
+        if let Some(inside) = self.word(at, "(") {
+            return self
+                .claim(inside)
+                .into_iter()
+                .filter_map(|(end, claim)| Some((self.word(end, ")")?, claim)))
+                .collect();
+        }
+        let fits = |(clause, pattern): &'static (Clause, Vec<Piece>)| {
+            self.fit(pattern, at).into_iter().filter_map(|(end, slots)| Some((end, slots.clause(*clause)?)))
+        };
+        distinct(GRAMMAR.clauses.iter().flat_map(fits))
+    }
+
+    /// A noun, with or without a place.
+    fn quantity(&self, at: usize) -> Fits<Value> {
+        let placed = |(end, category)| {
+            map([self.place(end), vec![(end, None)]].concat(), |region| Value::Quantity(Quantity { category, region }))
+        };
+        self.noun(at).into_iter().flat_map(placed).collect()
+    }
+
+    fn place(&self, at: usize) -> Fits<Option<Region>> {
+        let region =
+            |slots: Slots| if let Some(&Value::Place(region)) = slots.get(&["region"]) { region } else { None };
+        map([self.fit(&GRAMMAR.table, at), self.fit(&GRAMMAR.region, at)].concat(), region)
+    }
+
+    fn noun(&self, at: usize) -> Fits<Category> {
+        distinct(self.nouns.iter().filter_map(|(words, category)| Some((self.phrase(at, words)?, *category))))
+    }
+
+    fn view(&self, at: usize) -> Fits<Value> {
+        (0..).zip(&self.labels).filter_map(|(view, words)| Some((self.phrase(at, words)?, Value::View(view)))).collect()
+    }
+
+    fn number(&self, at: usize) -> Option<usize> {
+        let word = self.words.get(at)?;
+        WORDING
+            .replies
+            .numbers
+            .iter()
+            .position(|number| number == word)
+            .or_else(|| word.parse::<u16>().ok().map(usize::from))
+    }
+
+    fn among<'w>(&self, at: usize, choices: impl Iterator<Item = (&'w String, Value)>) -> Fits<Value> {
+        choices.filter_map(|(text, value)| Some((self.phrase(at, &tokens(text))?, value))).collect()
+    }
+
+    fn phrase(&self, at: usize, words: &[String]) -> Option<usize> {
+        (!words.is_empty() && self.words[at..].starts_with(words)).then_some(at + words.len())
+    }
+
+    fn word(&self, at: usize, word: &str) -> Option<usize> {
+        (self.words.get(at)? == word).then_some(at + 1)
+    }
+}
+
+fn map<T, U>(fits: Fits<T>, change: impl Fn(T) -> U) -> Fits<U> {
+    fits.into_iter().map(|(end, found)| (end, change(found))).collect()
+}
+
+/// Without repeats. Only a few of the readings that end at one word are kept, which is enough to show an ambiguity.
+fn distinct<T: PartialEq>(fits: impl Iterator<Item = (usize, T)>) -> Fits<T> {
+    const MOST: usize = 4;
+    let mut kept: Fits<T> = Vec::new();
+    for fit in fits {
+        if !kept.contains(&fit) && kept.iter().filter(|other| other.0 == fit.0).count() < MOST {
+            kept.push(fit);
+        }
+    }
+    kept
+}

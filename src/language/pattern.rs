@@ -1,0 +1,57 @@
+//! Questions as words, and wordings as patterns over them.
+
+use std::str::Chars;
+
+/// Lower-case words and signs. Punctuation is dropped, except where it is part of a number.
+pub(super) fn tokens(text: &str) -> Vec<String> {
+    let characters: Vec<char> = text.chars().collect();
+    let spaced = |(place, &character): (usize, &char)| {
+        let [before, after] =
+            [place.wrapping_sub(1), place + 1].map(|place| characters.get(place).copied().unwrap_or(' '));
+        match character {
+            '.' | ',' if after.is_numeric() && (before.is_numeric() || before == ' ') => format!(" {character} "),
+            '-' if after.is_numeric() && !before.is_alphabetic() => " - ".to_owned(),
+            '.' | ',' | ';' | ':' | '?' | '!' | '-' | '"' | '\'' | '’' | '“' | '”' => " ".to_owned(),
+            _ if character.is_alphanumeric() => character.to_lowercase().collect(),
+            _ => format!(" {character} "),
+        }
+    };
+    characters.iter().enumerate().map(spaced).collect::<String>().split_whitespace().map(str::to_owned).collect()
+}
+
+pub(super) type Pattern = Vec<Piece>;
+
+#[derive(Clone, Debug)]
+pub(super) enum Piece {
+    Word(String),
+    /// `{name}`.
+    Slot(String),
+    /// `[one|another|]`.
+    Choice(Vec<Pattern>),
+}
+
+/// Of a wording from `data/wording.toml`.
+pub(super) fn pattern(wording: &str) -> Pattern {
+    alternatives(&mut wording.chars()).swap_remove(0)
+}
+
+/// Up to the closing bracket, or the end.
+fn alternatives(rest: &mut Chars) -> Vec<Pattern> {
+    let (mut all, mut current, mut text) = (Vec::new(), Pattern::new(), String::new());
+    loop {
+        let character = rest.next().unwrap_or(']');
+        if !"{[|]".contains(character) {
+            text.push(character);
+            continue;
+        }
+        current.extend(tokens(&std::mem::take(&mut text)).into_iter().map(Piece::Word));
+        match character {
+            '{' => current.push(Piece::Slot(rest.take_while(|&character| character != '}').collect())),
+            '[' => current.push(Piece::Choice(alternatives(rest))),
+            _ => all.push(std::mem::take(&mut current)),
+        }
+        if character == ']' {
+            return all;
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The `[surface]` table of a config.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::require;
+use crate::detector::{Dimensions, Gaze};
+use crate::error::Result;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SurfaceConfig {
+    /// Whether there is a surface branch, and so an evidence answerer. The paper has none.
+    pub enabled: bool,
+    /// A hub id, a folder, or `tiny`.
+    pub detector: String,
+    /// The detector sees each view at about this many pixels. The branch's own layers see a quarter as many.
+    pub detector_pixels: u32,
+    /// The detector's block, counted from one, whose output the branch reads besides the last.
+    pub detector_layer: usize,
+    /// The channels at the finest scale. They double at each of the two coarser ones.
+    pub width: usize,
+    /// The updates with which stage 1 begins, the views in each, and the peak rate.
+    pub steps: usize,
+    pub batch: usize,
+    pub learning_rate: f64,
+}
+
+impl Default for SurfaceConfig {
+    fn default() -> Self {
+        let detector = "google/owlvit-base-patch32".into();
+        Self {
+            enabled: false,
+            detector,
+            detector_pixels: 640 * 512,
+            detector_layer: 7,
+            width: 32,
+            steps: 1700,
+            batch: 16,
+            learning_rate: 4e-3,
+        }
+    }
+}
+
+impl SurfaceConfig {
+    pub fn gaze(&self) -> Gaze {
+        Gaze { pixels: self.detector_pixels, layer: self.detector_layer }
+    }
+
+    pub fn check_fit(&self, Dimensions { layers, .. }: Dimensions) -> Result<()> {
+        require("surface.detector_layer", self.detector_layer <= layers, &format!("at most this detector's {layers}"))
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        require("surface.width", (1..=512).contains(&self.width), "from 1 to 512")?;
+        require("surface.detector_pixels", (1024..=1 << 22).contains(&self.detector_pixels), "from 1024 to 4194304")
+    }
+}

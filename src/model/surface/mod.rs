@@ -1,0 +1,143 @@
+//! The surface branch: what one view confirms, where on the table each object stands, and where another could hide.
+//!
+//! On a table, identity is position. So each view is read alone, and [`crate::surface`] merges any set of them.
+
+mod config;
+mod correction;
+mod inspector;
+mod layers;
+mod terrain;
+mod usual;
+
+use burn::tensor::Tensor;
+pub(crate) use config::SurfaceConfig;
+pub(crate) use correction::{Correction, embed_names, other_names, shortlist};
+use image::RgbImage;
+pub(crate) use inspector::{Crop, Inspector};
+pub(crate) use terrain::{Maps, Rays, Terrain, cell_middles};
+pub(crate) use usual::Usual;
+
+use crate::backbone::layers::Mlp;
+use crate::detector::{Dimensions, Proposals};
+use crate::picture::{FilterType, resize};
+use crate::surface::{Bounds, Detection, Homography, Placement, Reading, Spot};
+use crate::tensors::{rows, values};
+use crate::weights::Scope;
+
+/// The pixels along a patch's side in the picture that the branch's own layers read.
+const PATCH: usize = 16;
+
+/// The most objects that one view can confirm.
+pub(crate) const MAX_DETECTIONS: usize = 32;
+
+/// Boxes with lower log-odds than these are not looked at again.
+const LEAST_ODDS: f32 = -4.5;
+
+/// The sizes that the branch takes from its detector and its data.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub detector: Dimensions,
+    pub categories: usize,
+    /// Names of things that are not counted.
+    pub others: usize,
+}
+
+pub(crate) struct SurfaceBranch {
+    /// The other parts take proposals that it has standardised.
+    pub usual: Usual,
+    pub correction: Correction,
+    pub inspector: Inspector,
+    pub terrain: Terrain,
+    placeable: Mlp,
+}
+
+/// `image` at the size at which the branch's own layers read it.
+pub(crate) fn picture(image: &RgbImage, proposals: &Proposals) -> RgbImage {
+    let grid = proposals.grid();
+    resize(image, [grid.columns, grid.rows].map(|patches| (patches * PATCH) as u32), FilterType::CatmullRom)
+}
+
+impl SurfaceBranch {
+    pub fn new(scope: &Scope, config: &SurfaceConfig, shape: Shape) -> Self {
+        Self {
+            usual: Usual::new(&scope.at("usual"), shape.detector.width),
+            correction: Correction::new(&scope.at("correction"), config.width, shape),
+            inspector: Inspector::new(&scope.at("inspector"), config.width, shape),
+            terrain: Terrain::new(&scope.at("terrain"), config.width, shape),
+            placeable: Mlp::new(&scope.at("placeable"), shape.detector.width, 2 * config.width, 1),
+        }
+    }
+
+    /// `[1]`: the logit that the view shows enough of the table, and of the wall behind it, to be placed.
+    pub fn placeable(&self, proposals: &Proposals) -> Tensor<1> {
+        self.placeable.forward(proposals.middle.clone().flatten::<2>(0, 1).mean_dim(0)).reshape([1])
+    }
+
+    /// The layers that read pixels have met only renders, so a view that is not familiar is left to the detector.
+    pub fn read(&self, image: &RgbImage, proposals: Proposals) -> Reading {
+        let proposals = &self.usual.standardise(proposals);
+        let is_familiar = self.usual.is_familiar(proposals);
+        if !is_familiar {
+            let odds = self.correction.cautious_odds(proposals);
+            return Reading { detections: distinct(candidates(proposals, odds).1), placement: None, is_familiar };
+        }
+        let (picture, logits) = (picture(image, proposals), self.correction.forward(proposals, None));
+        let (homography, placement) = self.place(&picture, proposals).unzip();
+        let (chosen, mut detections) = candidates(proposals, log_odds(&logits));
+        if !chosen.is_empty() {
+            let crops: Vec<Crop> = detections.iter().map(|one| Crop::around(one.bounds, &picture)).collect();
+            let opinions = self.inspector.forward(&picture, proposals, &chosen, &crops, None);
+            let odds = log_odds(&((rows(logits, chosen) + opinions.of_pixels + opinions.of_features) / 3.0));
+            let feet = values(&opinions.feet);
+            for (((detection, odds), crop), &foot) in detections.iter_mut().zip(odds).zip(crops).zip(feet.as_chunks().0)
+            {
+                let (foot, spread) = crop.foot(foot);
+                (detection.odds, detection.spot) = (odds, homography.and_then(|map| Spot::under(foot, spread, &map)));
+            }
+        }
+        Reading { detections: distinct(detections), placement, is_familiar }
+    }
+
+    fn place(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Placement)> {
+        let maps =
+            (values(&self.placeable(proposals))[0] > 0.0).then(|| self.terrain.maps(picture, proposals, None))?;
+        let (homography, misfit) = Homography::fit(&self.terrain.matches(&maps))?;
+        Some((homography, Placement::new(misfit, &values(&self.terrain.hidden(&maps, &homography).transpose()))))
+    }
+}
+
+/// For each row of `[boxes, 1 + categories]`, whose first class is "nothing", each category against all the rest.
+pub(crate) fn log_odds(logits: &Tensor<2>) -> Vec<Vec<f32>> {
+    let of_row = |row: &[f32]| {
+        let top = row.iter().copied().fold(f32::MIN, f32::max);
+        let weights: Vec<f64> = row.iter().map(|logit| f64::from(logit - top).exp()).collect();
+        let total: f64 = weights.iter().sum();
+        weights[1..].iter().map(|weight| (weight / (total - weight).max(1e-12)).ln() as f32).collect()
+    };
+    values(logits).chunks(logits.dims()[1]).map(of_row).collect()
+}
+
+/// The patches whose boxes are worth a second look, and those boxes.
+fn candidates(proposals: &Proposals, odds: Vec<Vec<f32>>) -> (Vec<usize>, Vec<Detection>) {
+    let bounds: Vec<Bounds> = proposals.bounds();
+    let chosen = shortlist(&bounds, &odds, LEAST_ODDS, MAX_DETECTIONS);
+    let detection = |&patch: &usize| Detection { bounds: bounds[patch], odds: odds[patch].clone(), spot: None };
+    let detections = chosen.iter().map(detection).collect();
+    (chosen, detections)
+}
+
+/// Drops each detection that may be part of a likelier one, or the same thing under another name.
+fn distinct(mut detections: Vec<Detection>) -> Vec<Detection> {
+    detections.sort_by(|one, other| other.best().1.total_cmp(&one.best().1));
+    let mut kept: Vec<Detection> = Vec::new();
+    for one in detections {
+        let is_same = |other: &Detection| {
+            let (overlap, containment) = (one.bounds.overlap(other.bounds), one.bounds.containment(other.bounds));
+            overlap > 0.55 || one.best().0 == other.best().0 && (overlap > 0.35 || containment > 0.75)
+        };
+        if !kept.iter().any(is_same) {
+            kept.push(one);
+        }
+    }
+    kept
+}

@@ -1,0 +1,113 @@
+//! Chooses thresholds on scenes that the network was not trained on: the most accurate, and a ladder of safer ones.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Case, Marks, Thresholds};
+
+/// A share of view sets that confirm an absent category, beyond which accuracy is not worth more of them.
+const TOLERATED_ABSENT: f64 = 0.05;
+const MOST_RUNGS: usize = 48;
+
+type Knob = fn(&mut Thresholds) -> &mut f32;
+
+/// What is tuned for accuracy: each threshold with its least value, its step and its number of steps.
+const TUNED: [(Knob, f32, f32, u8); 7] = [
+    (|all| &mut all.confirm, -1.0, 0.25, 20),
+    (|all| &mut all.hidden, -2.0, 0.25, 16),
+    (|all| &mut all.least_sites, 1.0, 1.0, 4),
+    (|all| &mut all.tolerance, 0.0, 0.01, 12),
+    (|all| &mut all.spreads, 0.5, 0.5, 7),
+    (|all| &mut all.doubt, -3.0, 0.5, 8),
+    (|all| &mut all.misfit, 0.01, 0.005, 14),
+];
+
+/// The steps towards safety.
+const SAFER: [fn(&mut Thresholds); 4] = [
+    |all| (all.confirm, all.confirm_unfamiliar) = (all.confirm + 0.5, all.confirm_unfamiliar + 0.125),
+    |all| all.doubt -= 0.5,
+    |all| all.caution += 0.25,
+    |all| all.tolerance += 0.01,
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Calibration {
+    /// How many scenes it was made on.
+    pub scenes: usize,
+    /// For answers that are given no risk.
+    pub thresholds: Thresholds,
+    /// By falling risk.
+    ladder: Vec<Rung>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rung {
+    risk: f64,
+    thresholds: Thresholds,
+}
+
+impl Calibration {
+    /// With no cases, it has the default thresholds and supports no risk.
+    pub fn on(cases: &[Case]) -> Self {
+        if cases.is_empty() {
+            return Self::default();
+        }
+        let thresholds = most_accurate(cases);
+        Self { scenes: cases.len(), thresholds, ladder: ladder(cases, thresholds) }
+    }
+
+    /// The boldest thresholds that keep to `risk`, if the scenes were enough to show that any do.
+    pub fn at_risk(&self, risk: f64) -> Option<Thresholds> {
+        self.ladder.iter().find(|rung| rung.risk <= risk).map(|rung| rung.thresholds)
+    }
+
+    pub fn least_risk(&self) -> Option<f64> {
+        self.ladder.last().map(|rung| rung.risk)
+    }
+}
+
+/// One threshold at a time, twice over.
+fn most_accurate(cases: &[Case]) -> Thresholds {
+    let merit = |thresholds: &Thresholds| {
+        let marks = Marks::of(cases, thresholds);
+        let excess = (marks.absent.share() - TOLERATED_ABSENT).max(0.0);
+        marks.confirmed.share() + marks.balanced() - marks.all_outside().share() - 2.0 * excess
+    };
+    let mut best = (merit(&Thresholds::default()), Thresholds::default());
+    for &(knob, least, step, steps) in TUNED.iter().chain(&TUNED) {
+        for steps in 0..=steps {
+            let mut tried = best.1;
+            *knob(&mut tried) = least + step * f32::from(steps);
+            best = Some((merit(&tried), tried)).filter(|tried| tried.0 > best.0).unwrap_or(best);
+        }
+    }
+    best.1
+}
+
+/// From `thresholds` on, takes each time the step that removes the most errors for the exact counts that it costs.
+fn ladder(cases: &[Case], mut thresholds: Thresholds) -> Vec<Rung> {
+    let (mut marks, mut rungs) = (Marks::of(cases, &thresholds), Vec::<Rung>::new());
+    for _ in 0..MOST_RUNGS {
+        // Conformal risk control (arXiv 2208.02814): count a further scene, on which everything is wrong.
+        let (worst, scenes) = (marks.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max), cases.len() as f64);
+        let risk = (scenes * worst + 1.0) / (scenes + 1.0);
+        if rungs.last().is_none_or(|last| risk < last.risk) {
+            rungs.push(Rung { risk, thresholds });
+        }
+        if worst == 0.0 {
+            break;
+        }
+        let after = |steps: &[fn(&mut Thresholds)]| {
+            let mut safer = thresholds;
+            steps.iter().for_each(|step| step(&mut safer));
+            (safer, Marks::of(cases, &safer))
+        };
+        let worth = |(_, safer): &(Thresholds, Marks)| {
+            let cost = marks.exact.share() - safer.exact.share() + marks.confirmed.share() - safer.confirmed.share();
+            (marks.all_outside().share() - safer.all_outside().share()) / (cost.max(0.0) + 0.005)
+        };
+        let best = SAFER.chunks(1).map(after).max_by(|one, other| worth(one).total_cmp(&worth(other)));
+        (thresholds, marks) = best.filter(|best| worth(best) > 0.0).unwrap_or_else(|| after(&SAFER));
+    }
+    rungs
+}

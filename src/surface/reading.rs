@@ -1,0 +1,79 @@
+//! What the network makes of one view, before any threshold.
+
+use glam::Vec2;
+
+use super::plane::SITES;
+use super::{Bounds, Homography};
+use crate::bits::Bits;
+use crate::evidence::Category;
+
+/// A logit is stored in steps of one over this.
+const STEPS: f32 = 8.0;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Reading {
+    /// No two are the same object.
+    pub detections: Vec<Detection>,
+    /// `None` if the view does not show where the table lies.
+    pub placement: Option<Placement>,
+    /// Whether the view is like those that the network was trained on.
+    pub is_familiar: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Detection {
+    pub bounds: Bounds,
+    /// For each category, the log-odds that this is one and shows enough to count.
+    pub odds: Vec<f32>,
+    pub spot: Option<Spot>,
+}
+
+/// Where an object stands on the table, and the error to expect in that.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Spot {
+    pub position: Vec2,
+    pub spread: f32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Placement {
+    /// From [`Homography::fit`].
+    pub misfit: f32,
+    /// For each category and site, the logit that an object could stand there unconfirmed.
+    hidden: Vec<i8>,
+    /// The sites on which something stands that hides others.
+    pub occluders: Bits,
+}
+
+impl Detection {
+    /// Its likeliest category, with the log-odds.
+    pub fn best(&self) -> (Category, f32) {
+        let best = (0..self.odds.len()).rev().max_by(|&one, &other| self.odds[one].total_cmp(&self.odds[other]));
+        best.map_or((Category(0), f32::NEG_INFINITY), |best| (Category(best), self.odds[best]))
+    }
+}
+
+impl Spot {
+    /// From a point of the image and the error to expect in each of its coordinates.
+    pub fn under(foot: Vec2, spread: Vec2, homography: &Homography) -> Option<Self> {
+        let position = homography.on_table(foot)?;
+        let slopes = homography.slopes(position).inverse();
+        Some(Self { position, spread: (slopes.x_axis * spread.x).length().hypot((slopes.y_axis * spread.y).length()) })
+    }
+}
+
+impl Placement {
+    /// `logits` has a row of sites for each category, and then one for the occluders.
+    pub fn new(misfit: f32, logits: &[f32]) -> Self {
+        let (hidden, occluders) = logits.split_at(logits.len() - SITES);
+        // What is not a number rules nothing out.
+        let hidden = hidden.iter().map(|logit| (logit * STEPS).min(i8::MAX.into()).round() as i8).collect();
+        Self { misfit, hidden, occluders: Bits::testing(occluders, |logit| logit > 0.0) }
+    }
+
+    /// For each category, the sites whose logit reaches `threshold`.
+    pub(super) fn hidden(&self, threshold: f32) -> Vec<Bits> {
+        let least = (threshold * STEPS).round() as i8;
+        self.hidden.chunks(SITES).map(|logits| Bits::testing(logits, |logit| logit >= least)).collect()
+    }
+}

@@ -1,0 +1,121 @@
+//! The surface branch on a data set: its detector's cache, its calibration, and its marks on unseen rooms.
+
+use std::path::PathBuf;
+
+use image::RgbImage;
+use rand::seq::IteratorRandom;
+
+use super::dev::{Measure, spaced};
+use super::trainer::Trainer;
+use crate::dataset::{Dataset, ImageKey, SceneRecord, Split};
+use crate::detector::{Detector, Gaze, Proposals};
+use crate::error::Result;
+use crate::evidence::{Category, ViewSet};
+use crate::model::surface::{Shape, SurfaceBranch, Usual, embed_names};
+use crate::progress::{Event, Progress};
+use crate::random::Seed;
+use crate::surface::{Calibration, Case, LARGEST, Marks, Rate, Reading};
+use crate::weights::{Precision, Weight, Weights};
+
+/// The fewest and the most training views that say what is usual.
+const USUAL_VIEWS: [usize; 2] = [8, 256];
+
+/// The sets of each size that are drawn from a scene.
+const SETS: usize = 8;
+
+/// The risk at which a stage's report tries the ladder.
+const REPORTED_RISK: f64 = 0.05;
+
+/// A detector, with its cache.
+#[derive(Clone)]
+pub(super) struct Lookout<'a> {
+    pub detector: &'a Detector,
+    pub gaze: Gaze,
+    pub folder: PathBuf,
+    /// The names of things that are not counted.
+    pub others: Vec<String>,
+}
+
+impl Lookout<'_> {
+    pub fn shape(&self, dataset: &Dataset) -> Shape {
+        Shape { detector: self.detector.dimensions(), categories: dataset.nouns().len(), others: self.others.len() }
+    }
+
+    /// The branch's tensors that are never trained: the embeddings of the names, and what is usual in as many training
+    /// views as will be `drawn`. They are rounded now, so that an export in 16 bits holds just these.
+    pub fn constants(&self, dataset: &Dataset, drawn: usize) -> Result<Weights> {
+        let scenes = dataset.scene_count(Split::Train);
+        let view = |number: usize| {
+            let keys = dataset.scene(Split::Train, number % scenes.max(1))?.images;
+            Ok(self.look(dataset, &keys[number / scenes % keys.len()])?.1)
+        };
+        let usual = Usual::measure((0..drawn.clamp(USUAL_VIEWS[0], USUAL_VIEWS[1])).map(view))?;
+        let names = embed_names(&[dataset.category_names(), self.others.clone()].concat(), self.detector)?;
+        let names: Weights = [("correction.names".to_owned(), Weight::new(names))].into_iter().collect();
+        Ok(names.with("usual", usual).rounded(Precision::F16))
+    }
+
+    pub fn look(&self, dataset: &Dataset, key: &ImageKey) -> Result<(RgbImage, Proposals)> {
+        let image = dataset.image(key)?;
+        self.detector.propose_cached(&image, self.gaze, &self.folder).map(|proposals| (image, proposals))
+    }
+
+    pub fn read(&self, branch: &SurfaceBranch, dataset: &Dataset, keys: &[ImageKey]) -> Result<Vec<Reading>> {
+        keys.iter()
+            .map(|key| self.look(dataset, key).map(|(image, proposals)| branch.read(&image, proposals)))
+            .collect()
+    }
+}
+
+/// Calibrates `branch` on the dev scenes of the training rooms. Gives its marks on those of other rooms too, which
+/// nothing was chosen on.
+pub(super) fn calibrate(
+    trainer: &Trainer,
+    lookout: &Lookout,
+    branch: &SurfaceBranch,
+    progress: Progress,
+) -> Result<(Calibration, Vec<Measure>)> {
+    let dataset = trainer.corpus.dataset;
+    let scenes =
+        spaced(dataset.scene_count(Split::Dev), if trainer.config.train.dev_examples == 0 { 0 } else { usize::MAX });
+    let (mut seen, mut unseen) = (Vec::new(), Vec::new());
+    let case = |&index: &usize| {
+        let record = dataset.scene(Split::Dev, index)?;
+        let seed = Seed::new(trainer.config.seed).child("calibration").at(index);
+        Ok((record.seen, case(&record, lookout.read(branch, dataset, &record.images)?, seed)))
+    };
+    trainer.workers.run(&scenes, case, |(is_seen, case)| {
+        if is_seen { &mut seen } else { &mut unseen }.push(case);
+        progress(Event::advanced("calibrating on dev", seen.len() + unseen.len(), scenes.len()));
+    })?;
+    let calibration = Calibration::on(&seen);
+    let measures = measures(&unseen, &calibration);
+    Ok((calibration, measures))
+}
+
+fn case(record: &SceneRecord, readings: Vec<Reading>, seed: Seed) -> Case {
+    let (views, rng) = (readings.len(), &mut seed.rng());
+    let sizes = (1..=LARGEST.min(views)).flat_map(|size| [size; SETS]);
+    let sets = sizes.map(|size| (0..views).sample(rng, size).into_iter().collect::<ViewSet>());
+    let truth = |category| record.scene.objects.iter().filter(|object| object.category == Category(category)).count();
+    Case {
+        readings,
+        truth: (0..record.categories()).map(truth).collect(),
+        sets: sets.map(|views| (views, record.evidence(views))).collect(),
+    }
+}
+
+fn measures(cases: &[Case], calibration: &Calibration) -> Vec<Measure> {
+    let marks = Marks::of(cases, &calibration.thresholds);
+    let measure = |name, rate: Rate, constant| Measure { name, model: rate.share(), constant, n: rate.cases };
+    let mut measures = vec![
+        measure("surface_count", marks.confirmed, marks.commonest()),
+        Measure { name: "surface_closure", model: marks.balanced(), constant: 0.5, n: marks.confirmed.cases },
+        measure("surface_absent", marks.absent, 0.0),
+    ];
+    if let Some(safe) = calibration.at_risk(REPORTED_RISK).map(|thresholds| Marks::of(cases, &thresholds)) {
+        measures.extend([measure("risk_outside", safe.all_outside(), 0.0), measure("risk_exact", safe.exact, 0.0)]);
+    }
+    measures.retain(|measure| measure.n > 0);
+    measures
+}

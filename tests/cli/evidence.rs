@@ -1,0 +1,112 @@
+//! The evidence answerer, `--risk`, `--report`, `info`, and the checkpoint that is built in.
+
+use image::{Rgb, RgbImage};
+use serde_json::{Value, json};
+
+use crate::{Desk, json_lines};
+
+fn codes(answer: &Value) -> Vec<&str> {
+    answer["warnings"].as_array().unwrap().iter().map(|warning| warning["code"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn auto_goes_to_the_generator_and_says_so_where_evidence_refuses_and_says_what_it_knows() {
+    let desk = Desk::with_run();
+    let infer = |question, flags| {
+        format!("infer --checkpoint run --view 1.png 2.png --max-new-tokens 2 --question '{question}' {flags}")
+    };
+    assert_eq!(desk.json(&infer("any mugs", ""))["answerer"], "evidence");
+    for (question, code) in [("How many red mugs?", "unparsed_question"), ("How many shoes?", "unknown_category")] {
+        let answer = desk.json(&infer(question, ""));
+        assert_eq!((&answer["answerer"], codes(&answer)[0]), (&json!("generator"), code));
+        desk.fail(&infer(question, "--answerer evidence"), 1, "about these categories: alarm clock, apple");
+        desk.fail(&infer(question, "--risk 0.1"), 1, "the generator cannot keep to a --risk");
+    }
+    desk.fail(&infer("any mugs", "--answerer generator --risk 0.1"), 2, "the generator cannot keep to a --risk");
+    for risk in ["--risk 0", "--risk 1", "--risk nan", "--risk -0.1"] {
+        desk.fail(&infer("any mugs", risk), 2, "must be above 0 and below 1");
+    }
+    let vacuous = desk.json(&infer("how many mugs", "--risk 0.001"));
+    assert_eq!((&vacuous["answer"], codes(&vacuous)[0]), (&json!("cannot be determined"), "risk_too_low"));
+    desk.fail(&infer("any mugs", "--detector ./gone"), 1, "the detector ./gone is neither a folder nor a hub id");
+}
+
+#[test]
+fn the_evidence_answerer_takes_sixteen_views_and_no_language_model() {
+    let desk = Desk::with_run();
+    let record = String::from_utf8(desk.read("run/run.json")).unwrap();
+    let mut record: Value = serde_json::from_str(&record).unwrap();
+    record["backbone"]["name"] = "./gone".into();
+    desk.write("run/run.json", record.to_string());
+    let infer = |views: usize, rest| format!("infer --checkpoint run --view {} {rest}", "1.png ".repeat(views));
+    let answer = desk.json(&infer(16, "--report page.html"));
+    assert_eq!(
+        [&answer["lattice"], &answer["lattice"][16]["views"]].map(|list| list.as_array().unwrap().len()),
+        [17, 16]
+    );
+    assert_eq!(String::from_utf8(desk.read("page.html")).unwrap().matches("<img").count(), 16);
+    desk.fail(&infer(17, ""), 1, "the evidence answerer takes at most 16");
+    desk.fail(&infer(6, "--question Tidy?"), 1, "the generator takes at most 5");
+    desk.fail(&infer(1, "--question Tidy?"), 1, "./gone");
+}
+
+#[test]
+fn without_a_surface_branch_auto_is_the_generator() {
+    let desk = Desk::new();
+    desk.succeed("train --stage all --config tiny --out run --max-steps 1 --set surface.enabled=false");
+    let infer = "infer --checkpoint run --view 1.png --question 'How many mugs?' --max-new-tokens 1";
+    let answer = desk.json(&format!("{infer} --report page.html"));
+    assert_eq!((&answer["answerer"], answer.get("counts")), (&json!("generator"), None));
+    assert!(String::from_utf8(desk.read("page.html")).unwrap().contains("no evidence to show"));
+    desk.fail(&format!("{infer} --answerer evidence"), 2, "no surface branch");
+    assert_eq!(desk.json("info --checkpoint run")["answerers"], json!(["generator"]));
+}
+
+#[test]
+fn info_describes_the_builtin_checkpoint_with_nothing_downloaded() {
+    let desk = Desk::new();
+    let output = desk.command("info --json").env("HF_HOME", "empty").env("HF_HUB_CACHE", "empty").output().unwrap();
+    let info: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((&info["checkpoint"], &info["detector"]), (&json!("builtin"), &json!("google/owlvit-base-patch32")));
+    assert!(info["categories"].as_array().unwrap().contains(&json!("mug")) && !desk.path("empty").exists());
+    assert!(desk.succeed("info").stdout.contains("How many mugs are on the table?"));
+}
+
+#[test]
+fn the_builtin_checkpoint_closes_no_count_on_a_picture_of_no_table() {
+    let desk = Desk::new();
+    let noise = |x: u32, y: u32| {
+        Rgb([1, 2, 3].map(|channel: u32| ((x * 977 + y).pow(2).wrapping_mul(0x9e37_79b1 + channel) >> 24) as u8))
+    };
+    RgbImage::from_fn(64, 48, noise).save(desk.path("noise.png")).unwrap();
+    RgbImage::from_pixel(320, 256, Rgb([200; 3])).save(desk.path("blank.png")).unwrap();
+    let answer = desk.json("infer --view noise.png blank.png 1.png");
+    assert!(answer["counts"].as_object().unwrap().values().all(|count| count["upper"].is_null()));
+    assert!(codes(&answer).contains(&"view_not_placed"));
+}
+
+#[test]
+fn the_builtin_checkpoint_counts_what_is_on_tables_in_rooms_that_it_never_saw() {
+    let desk = Desk::new();
+    let few = "--set data.test_seen_scenes=0 --set data.test_seen_questions=0 --set data.test_unseen_scenes=3 --set data.test_unseen_questions=1";
+    desk.succeed(&format!("generate --config cpu --seed 9 --splits test --out data {few}"));
+    desk.succeed("export questions --data data --split test --out plain");
+    let (mut right, mut present) = (0, 0);
+    for scene in json_lines(&desk.read("plain/scenes.jsonl")) {
+        let views: Vec<String> = scene["images"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|name| format!("plain/{}", name.as_str().unwrap()))
+            .collect();
+        let answer = desk.json(&format!("infer --view {}", views.join(" ")));
+        for (ours, gold) in answer["lattice"].as_array().unwrap().iter().zip(scene["lattice"].as_array().unwrap()) {
+            assert_eq!(ours["views"], gold["views"]);
+            for (category, _) in scene["truth"].as_object().unwrap().iter().filter(|(_, count)| **count != 0) {
+                present += 1;
+                right += usize::from(ours["counts"][category]["lower"] == gold["counts"][category]["lower"]);
+            }
+        }
+    }
+    assert!(10 * right > 7 * present, "{right} of {present}");
+}
