@@ -17,6 +17,7 @@ use crate::evidence::{Grade, ViewSet};
 use crate::files::checksum;
 use crate::language::{Names, Noun};
 use crate::random::Rng;
+use crate::scene::Depth;
 
 /// A generated folder. Only the names and places of its files are held in memory.
 #[derive(Debug, Default)]
@@ -151,6 +152,10 @@ impl Dataset {
     /// The instance mask of a view: `i + 1` where object `i` shows, and 0 elsewhere.
     pub fn mask(&self, key: &ImageKey) -> Result<GrayImage> {
         self.png(&key.mask_file()).map(DynamicImage::into_luma8)
+    }
+
+    pub fn depth(&self, key: &ImageKey) -> Result<Depth> {
+        self.png(&key.depth_file()).map(DynamicImage::into_luma16)
     }
 
     /// Draws fresh views, labels and up to `questions` questions as the stored groups were drawn, or `None` if the

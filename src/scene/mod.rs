@@ -34,7 +34,7 @@ pub(crate) use counterworlds::Counterworlds;
 pub(crate) use hidden::{Coverage, Hiding, SiteState, Tally};
 pub(crate) use portrait::Portrait;
 pub(crate) use record::Scene;
-pub(crate) use render::Frame;
+pub(crate) use render::{Depth, Frame};
 pub(crate) use structure::{Pool, Structure};
 
 use rand::RngExt;

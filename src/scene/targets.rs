@@ -8,12 +8,29 @@ use super::record::Scene;
 /// The share of the sites that a picture must hold to show where the table lies.
 const FRAMED_TO_PLACE: f32 = 0.45;
 
+/// How far behind the table's back edge its wall stands, and a height just above the floor.
+const WALL_BEHIND: std::ops::Range<f32> = 0.015..0.5;
+const FLOOR: f32 = -0.7;
+
 impl Scene {
     /// The homography from the table to a view, if the picture shows enough to tell it.
     pub fn placement(&self, view: usize) -> Option<Mat3> {
-        let framed = &self.views[view].framed;
-        let is_told = !self.freestanding && framed.count_ones() as f32 >= FRAMED_TO_PLACE * framed.len() as f32;
+        let is_told = !self.freestanding && self.frames_table(view);
         is_told.then(|| self.projection(view) * Mat3::from_scale(self.table.half()))
+    }
+
+    /// Whether a view holds enough of the table to show where it lies.
+    pub fn frames_table(&self, view: usize) -> bool {
+        let framed = &self.views[view].framed;
+        framed.count_ones() as f32 >= FRAMED_TO_PLACE * framed.len() as f32
+    }
+
+    /// Whether a point of a view, at its depth in millimetres, shows a wall close behind the table.
+    pub fn shows_wall(&self, view: usize, point: Vec2, depth: u16) -> bool {
+        let camera = &self.views[view].camera;
+        let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
+        let seen = lens.position + lens.direction(point * size) * (f32::from(depth) / 1000.0);
+        WALL_BEHIND.contains(&(seen.y - self.table.half().y)) && seen.z > FLOOR
     }
 
     /// The point of a view at which the middle of an object's footprint lies.

@@ -13,10 +13,10 @@ type Knob = fn(&mut Thresholds) -> &mut f32;
 /// What is tuned for accuracy: each threshold with its least value, its step and its number of steps.
 const TUNED: [(Knob, f32, f32, u8); 7] = [
     (|all| &mut all.confirm, -1.0, 0.25, 20),
-    (|all| &mut all.hidden, -2.0, 0.25, 16),
+    (|all| &mut all.hidden, -6.0, 0.25, 32),
     (|all| &mut all.least_sites, 1.0, 1.0, 4),
-    (|all| &mut all.tolerance, 0.0, 0.01, 12),
-    (|all| &mut all.spreads, 0.5, 0.5, 7),
+    (|all| &mut all.tolerance, 0.0, 0.01, 20),
+    (|all| &mut all.spreads, 0.5, 0.5, 15),
     (|all| &mut all.doubt, -3.0, 0.5, 8),
     (|all| &mut all.misfit, 0.01, 0.005, 14),
 ];

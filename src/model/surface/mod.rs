@@ -4,6 +4,7 @@
 
 mod config;
 mod correction;
+mod framing;
 mod inspector;
 mod layers;
 mod terrain;
@@ -12,12 +13,12 @@ mod usual;
 use burn::tensor::Tensor;
 pub(crate) use config::SurfaceConfig;
 pub(crate) use correction::{Correction, embed_names, other_names, shortlist};
+use framing::Framing;
 use image::RgbImage;
 pub(crate) use inspector::{Crop, Inspector};
 pub(crate) use terrain::{Maps, Rays, Terrain, cell_middles};
 pub(crate) use usual::Usual;
 
-use crate::backbone::layers::Mlp;
 use crate::detector::{Dimensions, Proposals};
 use crate::picture::{FilterType, resize};
 use crate::surface::{Bounds, Detection, Homography, Placement, Reading, Spot};
@@ -48,7 +49,7 @@ pub(crate) struct SurfaceBranch {
     pub correction: Correction,
     pub inspector: Inspector,
     pub terrain: Terrain,
-    placeable: Mlp,
+    pub framing: Framing,
 }
 
 /// `image` at the size at which the branch's own layers read it.
@@ -64,13 +65,8 @@ impl SurfaceBranch {
             correction: Correction::new(&scope.at("correction"), config.width, shape),
             inspector: Inspector::new(&scope.at("inspector"), config.width, shape),
             terrain: Terrain::new(&scope.at("terrain"), config.width, shape),
-            placeable: Mlp::new(&scope.at("placeable"), shape.detector.width, 2 * config.width, 1),
+            framing: Framing::new(scope, shape.detector.width, config.width),
         }
-    }
-
-    /// `[1]`: the logit that the view shows enough of the table, and of the wall behind it, to be placed.
-    pub fn placeable(&self, proposals: &Proposals) -> Tensor<1> {
-        self.placeable.forward(proposals.middle.clone().flatten::<2>(0, 1).mean_dim(0)).reshape([1])
     }
 
     /// The layers that read pixels have met only renders, so a view that is not familiar is left to the detector.
@@ -99,8 +95,7 @@ impl SurfaceBranch {
     }
 
     fn place(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Placement)> {
-        let maps =
-            (values(&self.placeable(proposals))[0] > 0.0).then(|| self.terrain.maps(picture, proposals, None))?;
+        let maps = self.framing.allows_placing(proposals).then(|| self.terrain.maps(picture, proposals, None))?;
         let (homography, misfit) = Homography::fit(&self.terrain.matches(&maps))?;
         Some((homography, Placement::new(misfit, &values(&self.terrain.hidden(&maps, &homography).transpose()))))
     }

@@ -26,12 +26,14 @@ const OUTLINE_SIDE: usize = 96;
 /// Pixels beyond which an outline is not followed. So far out, nearly none of it can be in the frame.
 const FARTHEST: f32 = 32768.0;
 
+/// Millimetres along the camera's axis; 0 where the ray meets nothing.
+pub(crate) type Depth = ImageBuffer<Luma<u16>, Vec<u16>>;
+
 /// The pictures of one view. Depth and mask hold what the ray through the middle of each pixel meets.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Frame {
     pub colour: RgbImage,
-    /// Millimetres along the camera's axis; 0 where the ray meets nothing.
-    pub depth: ImageBuffer<Luma<u16>, Vec<u16>>,
+    pub depth: Depth,
     /// `i + 1` on object `i`, and 0 on anything else.
     pub mask: GrayImage,
 }

@@ -14,7 +14,7 @@ use crate::evidence::{Category, ViewSet};
 use crate::kernels::Grid;
 use crate::model::surface::{Crop, Maps, Rays, SurfaceBranch, cell_middles, log_odds, picture, shortlist};
 use crate::random::{Rng, Seed};
-use crate::scene::{Scene, SiteState};
+use crate::scene::{Depth, Scene, SiteState};
 use crate::surface::plane::{self, SITES, TABLE};
 use crate::surface::{Bounds, Homography};
 use crate::tensors::{flags, floats};
@@ -40,6 +40,7 @@ pub struct ViewExample<'a> {
     scene: &'a Scene,
     view: usize,
     picture: RgbImage,
+    depth: Depth,
     proposals: Proposals,
     /// The box of each object that shows.
     objects: Vec<(usize, Bounds)>,
@@ -57,23 +58,35 @@ impl<'a> ViewExample<'a> {
         let bounds = |object| Appearance::measure(&mask, object, Grid { rows: 1, columns: 1 }, false).bounds;
         let objects =
             (0..record.scene.objects.len()).filter_map(|object| Some((object, Bounds::around(bounds(object)?))));
-        let picture = picture(image, &proposals);
-        Ok(Self { scene: &record.scene, view, picture, proposals, objects: objects.collect() })
+        let (picture, depth) = (picture(image, &proposals), dataset.depth(&record.images[view])?);
+        Ok(Self { scene: &record.scene, view, picture, depth, proposals, objects: objects.collect() })
     }
 
     pub fn losses(mut self, branch: &SurfaceBranch, seed: Seed) -> Losses {
         self.proposals = branch.usual.standardise(self.proposals);
         recolour(&mut self.picture, &mut seed.child("colours").rng());
-        let (placement, device) = (self.scene.placement(self.view), self.proposals.tokens.device());
-        let placeable = binary_cross_entropy(branch.placeable(&self.proposals), flags([placement.is_some()], &device));
         let mut losses = self.object_losses(branch, seed);
-        losses.push((Term::Placeable, placeable));
-        if let Some(to_image) = placement {
+        losses.extend(self.framing_losses(branch, seed.child("wall")));
+        if let Some(to_image) = self.scene.placement(self.view) {
             let maps = branch.terrain.maps(&self.picture, &self.proposals, Some(seed.child("terrain")));
             losses.extend(ray_losses(branch.terrain.rays(&maps), &Homography::new(to_image)));
             losses.push((Term::Hidden, self.hidden_loss(branch, &maps, to_image)));
         }
         losses
+    }
+
+    fn framing_losses(&self, branch: &SurfaceBranch, seed: Seed) -> Losses {
+        let (device, wall) = (self.proposals.tokens.device(), branch.framing.wall(&self.proposals, Some(seed)));
+        let is_enough = self.scene.frames_table(self.view) && (wall.is_some() || !self.scene.freestanding);
+        let table = binary_cross_entropy(branch.framing.table(&self.proposals), flags([is_enough], &device));
+        let size = Vec2::new(self.depth.width() as f32, self.depth.height() as f32);
+        let is_wall = |point: Vec2| {
+            let [x, y] = (point * size).as_uvec2().to_array();
+            self.scene.shows_wall(self.view, point, self.depth[(x, y)][0])
+        };
+        let walls = flags(cell_middles(self.proposals.grid()).map(is_wall), &device);
+        let wall = wall.map(|logits| (Term::Wall, binary_cross_entropy(logits, walls).mean()));
+        [(Term::Placeable, table)].into_iter().chain(wall).collect()
     }
 
     fn object_losses(&self, branch: &SurfaceBranch, seed: Seed) -> Losses {

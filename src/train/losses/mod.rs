@@ -43,6 +43,7 @@ pub(crate) enum Term {
     FeatureClass,
     Foot,
     Placeable,
+    Wall,
     TableMask,
     RayDistance,
     RaySpread,
@@ -60,7 +61,7 @@ impl Term {
             Self::RayDistance => 3.0,
             Self::Detection | Self::Foot | Self::Placeable => 0.3,
             Self::RaySpread => 0.4,
-            Self::CropClass | Self::FeatureClass | Self::TableMask => 1.0,
+            Self::CropClass | Self::FeatureClass | Self::TableMask | Self::Wall => 1.0,
             Self::QueryCategory | Self::QueryPlace | Self::QueryStatus => 1.0,
             _ => 0.0,
         })
