@@ -13,23 +13,25 @@ use crate::model::queries::QueryConfig;
 use crate::model::surface::SurfaceConfig;
 use crate::train::{StageConfig, TrainConfig};
 
-const VERSION: i64 = 2;
+const VERSION: i64 = 3;
 
 /// The preset that sets every key, and on which a file builds unless it names another `base`.
 const ROOT: &str = "paper";
 
-const PRESETS: [(&str, &str); 4] = [
+const PRESETS: [(&str, &str); 5] = [
     ("tiny", include_str!("../configs/tiny.toml")),
     ("quick", include_str!("../configs/quick.toml")),
     ("cpu", include_str!("../configs/cpu.toml")),
+    ("onescene", include_str!("../configs/onescene.toml")),
     (ROOT, include_str!("../configs/paper.toml")),
 ];
 
 /// The presets of earlier versions that have changed since, each with the last version that had it.
-const FORMER_PRESETS: [(i64, &str, &str); 3] = [
+const FORMER_PRESETS: [(i64, &str, &str); 4] = [
     (1, "tiny", include_str!("../configs/former/1/tiny.toml")),
     (1, "quick", include_str!("../configs/former/1/quick.toml")),
     (1, "cpu", include_str!("../configs/former/1/cpu.toml")),
+    (2, "cpu", include_str!("../configs/former/2/cpu.toml")),
 ];
 
 /// Everything that decides a data set and a training run.
@@ -237,6 +239,12 @@ mod tests {
     }
 
     #[test]
+    fn a_file_of_version_2_has_no_panned_views() {
+        let (old, new) = (load("version = 2\nbase = 'cpu'").unwrap(), load("version = 3\nbase = 'cpu'").unwrap());
+        assert_eq!(old.differences(&new), ["data.scene.panned_share"]);
+    }
+
+    #[test]
     fn a_bad_setting_is_named() {
         let cases = [
             ("[model]\nslotz = 3", "slotz"),
@@ -246,7 +254,7 @@ mod tests {
             ("[train.stage1]\nbatch = 0", "train.stage1.batch"),
             ("[train.loss]\nranking = -1", "train.loss.ranking"),
             ("base = 'huge'", "huge"),
-            ("version = 3", "version 3"),
+            ("version = 4", "version 4"),
             ("[surface]\nbatch = 0", "surface.batch"),
         ];
         for (text, named) in cases {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{self, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -51,6 +52,17 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> R
 /// The SHA-256 of `bytes` in hexadecimal.
 pub(crate) fn checksum(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Identifies the content of a file, without holding it in memory.
+pub(crate) fn checksum_of_file(path: &Path) -> Result<String> {
+    let (mut file, mut hasher) = (BufReader::new(fs::File::open(path).in_file(path)?), Sha256::new());
+    while let chunk @ [_, ..] = file.fill_buf().in_file(path)? {
+        hasher.update(chunk);
+        let length = chunk.len();
+        file.consume(length);
+    }
+    Ok(checksum(&hasher.finalize()))
 }
 
 /// Where a cache in `folder` keeps the tensors that `key` describes.

@@ -44,6 +44,7 @@ mod random;
 mod report;
 mod scene;
 mod surface;
+mod table;
 mod tensors;
 mod train;
 mod weights;
@@ -54,7 +55,9 @@ pub use config::Config;
 pub use dataset::export::export_questions;
 pub use dataset::{Generating, Split};
 pub use error::{Error, Result};
-pub use eval::{Accuracies, Evaluation, Interval, Intervals, Provenance, Scores};
+pub use eval::{
+    Accuracies, Control, Endpoint, Evaluation, Interval, Intervals, PerView, Provenance, QuestionFile, Scores,
+};
 pub use infer::{Answer, Answerer, Generation, Info, Limits, Model, ModelOptions, Observation, View, Warning};
 pub use infer::{Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Value};
 // For the command alone, and no part of the API.

@@ -1,5 +1,7 @@
 //! Reading and resizing images.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 
 pub(crate) use fast_image_resize::FilterType;
@@ -10,8 +12,28 @@ use crate::error::{InFile, Result};
 
 /// Reads a photograph upright, with anything transparent laid on white.
 pub(crate) fn open(path: &Path) -> Result<RgbImage> {
-    let reader = ImageReader::open(path).and_then(ImageReader::with_guessed_format).in_file(path)?;
-    let mut decoder = reader.into_decoder().in_file(path)?;
+    upright(path, decoder(path, BufReader::new(File::open(path).in_file(path)?))?)
+}
+
+/// The same from a file's `content`. Errors call it `name`.
+pub(crate) fn decode(name: &Path, content: &[u8]) -> Result<RgbImage> {
+    upright(name, decoder(name, Cursor::new(content))?)
+}
+
+/// Whether a file begins as an image does.
+pub(crate) fn check_file(path: &Path) -> Result<()> {
+    decoder(path, BufReader::new(File::open(path).in_file(path)?)).map(drop)
+}
+
+pub(crate) fn check(name: &Path, content: &[u8]) -> Result<()> {
+    decoder(name, Cursor::new(content)).map(drop)
+}
+
+fn decoder<'a>(name: &'a Path, content: impl BufRead + Seek + 'a) -> Result<impl ImageDecoder + 'a> {
+    ImageReader::new(content).with_guessed_format().in_file(name)?.into_decoder().in_file(name)
+}
+
+fn upright(path: &Path, mut decoder: impl ImageDecoder) -> Result<RgbImage> {
     let orientation = decoder.orientation().in_file(path)?;
     let mut image = DynamicImage::from_decoder(decoder).in_file(path)?;
     image.apply_orientation(orientation);

@@ -1,35 +1,62 @@
 //! `worldflow eval`.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use worldflow::{Evaluation, Interval, Progress, Scores, Split};
+use clap::{Args, ValueEnum};
+use worldflow::{Endpoint, Evaluation, Progress, QuestionFile, Split};
 
-use super::options::ModelFlags;
-use super::{Outcome, print, print_json};
+use super::options::{ModelFlags, as_usage};
+use super::{Failure, Outcome, print, print_json, scores};
+
+const MODEL_FLAGS: [&str; 6] = ["checkpoint", "native", "backbone", "detector", "risk", "answerer"];
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A folder from `generate`
-    #[arg(long, value_name = "DATA")]
+    /// A folder from `generate`, or a Parquet or JSONL file of questions
+    #[arg(long, value_name = "DATA|FILE")]
     data: PathBuf,
-    /// Choose on dev, and report on test
+    /// Choose on dev, and report on test; a file is scored whole
     #[arg(long, default_value = "dev")]
     #[arg(value_parser = PossibleValuesParser::new(["dev", "test"]).try_map(|name| name.parse::<Split>()))]
     split: Split,
+    /// The folder at which a file's paths of images start [default: the file's own]
+    #[arg(long, value_name = "DIR")]
+    images_root: Option<PathBuf>,
+    /// Read one of our columns from a file's, such as answer=count; repeat for each
+    #[arg(long, value_name = "OURS=THEIRS")]
+    column: Vec<String>,
     /// Score the `id` and `answer` of each row of this file, in place of a model
-    #[arg(long, value_name = "FILE.jsonl")]
-    #[arg(conflicts_with_all = ["checkpoint", "native", "backbone", "detector", "risk", "answerer", "max_new_tokens"])]
+    #[arg(long, value_name = "FILE.jsonl", conflicts_with_all = MODEL_FLAGS, conflicts_with_all = ["max_new_tokens", "endpoint"])]
     predictions: Option<PathBuf>,
+    /// Ask an OpenAI-compatible chat server, with the key in WORLDFLOW_API_KEY if it needs one
+    #[arg(long, value_name = "URL", requires = "endpoint_model", conflicts_with_all = MODEL_FLAGS)]
+    endpoint: Option<String>,
+    /// What that server calls the model
+    #[arg(long, value_name = "NAME", requires = "endpoint")]
+    endpoint_model: Option<String>,
+    /// Have such a server mark the replies, with the key in WORLDFLOW_JUDGE_KEY if it needs one
+    #[arg(long, value_name = "URL", requires = "judge_model")]
+    judge: Option<String>,
+    /// What that server calls the judge
+    #[arg(long, value_name = "NAME", requires = "judge")]
+    judge_model: Option<String>,
+    /// How many requests a server gets at once
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    parallel: u8,
+    /// Put the questions in a changed form, to show what the answers rest on
+    #[arg(long, value_enum)]
+    control: Option<Control>,
     /// Score only this many questions, balanced over tasks and over seen and unseen rooms
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
     /// Keep the raw replies in this file, and resume from those that it holds
     #[arg(long, value_name = "FILE.jsonl")]
     out: Option<PathBuf>,
+    /// Write a page with the scores and some of the wrong replies
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Decides which questions --limit keeps, and how scenes are resampled
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -37,60 +64,63 @@ pub struct Arguments {
     model: ModelFlags,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Control {
+    /// Withhold the pictures
+    NoImage,
+    /// Show the views in the opposite order
+    Reversed,
+    /// Also ask each count of each view alone, and compare
+    PerView,
+}
+
 pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
-    let mut evaluation = Evaluation::open(&arguments.data, arguments.split)?.seed(arguments.seed);
-    if let Some(limit) = arguments.limit {
-        evaluation = evaluation.limit(limit.get());
-    }
-    if let Some(out) = arguments.out {
-        evaluation = evaluation.out(out);
-    }
-    let scores = match &arguments.predictions {
-        Some(file) => evaluation.score_predictions(file, progress)?,
-        None => evaluation.score_model(&arguments.model.load(progress)?, progress)?,
+    let endpoint = arguments.server(&arguments.endpoint, &arguments.endpoint_model, "WORLDFLOW_API_KEY")?;
+    let judge = arguments.server(&arguments.judge, &arguments.judge_model, "WORLDFLOW_JUDGE_KEY")?;
+    let control = arguments.control.map(|control| match control {
+        Control::NoImage => worldflow::Control::NoImage,
+        Control::Reversed => worldflow::Control::Reversed,
+        Control::PerView => worldflow::Control::PerView,
+    });
+    let mut evaluation = arguments.open()?.seed(arguments.seed);
+    evaluation = arguments.limit.map(NonZeroUsize::get).into_iter().fold(evaluation, Evaluation::limit);
+    evaluation = arguments.out.iter().fold(evaluation, Evaluation::out);
+    evaluation = arguments.report.iter().fold(evaluation, Evaluation::report);
+    evaluation = control.into_iter().fold(evaluation, Evaluation::control);
+    evaluation = judge.into_iter().fold(evaluation, Evaluation::judge);
+    let scores = match (&arguments.predictions, endpoint) {
+        (Some(file), _) => evaluation.score_predictions(file, progress).map_err(as_usage)?,
+        (_, Some(endpoint)) => {
+            let tokens = arguments.model.max_new_tokens.map(|tokens| tokens as usize);
+            evaluation.score_endpoint(&tokens.into_iter().fold(endpoint, Endpoint::max_new_tokens), progress)?
+        }
+        _ => evaluation.score_model(&arguments.model.load(progress)?, progress)?,
     };
-    if json { print_json(&scores) } else { print(table(&scores)) }
+    let source = if arguments.data.is_file() { "questions".into() } else { format!("{} questions", arguments.split) };
+    if json { print_json(&scores) } else { print(scores::table(&scores, &source)) }
 }
 
-fn table(scores: &Scores) -> String {
-    let Scores { accuracies: exact, intervals, commonest, n, scenes, missing, failed, provenance, .. } = scores;
-    let row = |name: &str, [all, seen, unseen, f1, commonest]: [Option<f64>; 5], interval: Interval| {
-        let interval = interval.map_or("-".into(), |[low, high]| format!("{:.1} to {:.1}", 100.0 * low, 100.0 * high));
-        let [all, seen, unseen, f1, commonest] = [all, seen, unseen, f1, commonest].map(percent);
-        line([name, &all, &interval, &seen, &unseen, &f1, &commonest])
-    };
-    let mut lines = vec![line(["%", "exact", "95% interval", "seen", "unseen", "set F1", "commonest"])];
-    for (task, &interval) in &intervals.tasks {
-        let columns = [&exact.tasks, &exact.tasks_seen, &exact.tasks_unseen, &scores.set_f1, &commonest.tasks];
-        lines.push(row(task, columns.map(|column| column.get(task).copied()), interval));
+impl Arguments {
+    fn open(&self) -> Outcome<Evaluation> {
+        let describes_file = self.images_root.is_some() || !self.column.is_empty();
+        if self.data.is_dir() && describes_file {
+            return Err(Failure::Usage("--images-root and --column are for a file, and --data is a folder".into()));
+        }
+        if self.data.is_dir() || !self.data.exists() && self.data.extension().is_none() {
+            return Ok(Evaluation::open(&self.data, self.split)?);
+        }
+        let mut file = self.images_root.iter().fold(QuestionFile::new(&self.data), QuestionFile::images_root);
+        for pair in &self.column {
+            let malformed = || Failure::Usage(format!("--column {pair} is not of the form OURS=THEIRS"));
+            let (ours, theirs) = pair.split_once('=').ok_or_else(malformed)?;
+            file = file.column(ours, theirs);
+        }
+        file.open().map_err(as_usage)
     }
-    let totals = [Some(exact.overall), exact.seen, exact.unseen, None, Some(commonest.overall)];
-    lines.extend([
-        row("overall", totals, intervals.overall),
-        row("  seen", [exact.seen, None, None, None, commonest.seen], intervals.seen),
-        row("  unseen", [exact.unseen, None, None, None, commonest.unseen], intervals.unseen),
-        String::new(),
-    ]);
-    lines.extend(list("parts of maximal answers", &scores.components));
-    let [overclaim, unparsed] = [scores.overclaim, scores.unparsed].map(Some).map(percent);
-    lines.push(format!("overclaimed {overclaim}%, unparsed {unparsed}%, missing {missing}, failed {failed}"));
-    lines.push(format!("{n} {} questions on {scenes} scenes of data {}", provenance.split, provenance.data_hash));
-    lines.join("\n")
-}
 
-fn line([name, exact, interval, seen, unseen, f1, commonest]: [&str; 7]) -> String {
-    format!("{name:<24} {exact:>6} {interval:>15} {seen:>6} {unseen:>7} {f1:>7} {commonest:>10}")
-}
-
-fn list(heading: &str, rates: &BTreeMap<String, f64>) -> Vec<String> {
-    let rows = rates.iter().map(|(name, &rate)| format!("  {name:<22} {:>6}", percent(Some(rate))));
-    if rates.is_empty() {
-        Vec::new()
-    } else {
-        [heading.to_owned()].into_iter().chain(rows).chain([String::new()]).collect()
+    fn server(&self, url: &Option<String>, model: &Option<String>, key: &str) -> Outcome<Option<Endpoint>> {
+        let Some((url, model)) = url.as_ref().zip(model.as_ref()) else { return Ok(None) };
+        let server = Endpoint::new(url, model).map_err(as_usage)?.parallel(self.parallel.into());
+        Ok(Some(std::env::var(key).into_iter().fold(server, Endpoint::key)))
     }
-}
-
-fn percent(rate: Option<f64>) -> String {
-    rate.map_or("-".into(), |rate| format!("{:.1}", 100.0 * rate))
 }

@@ -12,6 +12,7 @@ mod info;
 mod inspect;
 mod options;
 mod progress;
+mod scores;
 mod train;
 
 use std::fmt::Display;
@@ -45,7 +46,7 @@ enum Command {
     Train(train::Arguments),
     /// Answer a question about photographs of a table
     Infer(infer::Arguments),
-    /// Score a model, or a file of any model's answers, on generated questions
+    /// Score a model, a server or a file of answers, on generated questions or a file of them
     Eval(eval::Arguments),
     /// Write a checkpoint, subset tokens or questions for other programs
     #[command(subcommand)]

@@ -9,7 +9,7 @@ use super::{Failure, Outcome};
 
 #[derive(Args)]
 pub struct ConfigFlags {
-    /// A preset (tiny, quick, cpu, paper) or a TOML file
+    /// A preset (tiny, quick, cpu, paper, onescene) or a TOML file
     #[arg(long, value_name = "C")]
     config: PathBuf,
     /// Change one setting, such as train.stage3.steps=200
@@ -64,7 +64,7 @@ pub struct ModelFlags {
     answerer: Option<Answerer>,
     /// The most tokens in an answer [default: 128]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    max_new_tokens: Option<u32>,
+    pub max_new_tokens: Option<u32>,
     #[command(flatten)]
     compute: ComputeFlags,
 }

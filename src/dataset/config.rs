@@ -7,14 +7,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Split;
 use super::sampling::MIN_ACTIVE_VIEWS;
+use crate::config::{is_default, require};
 use crate::error::{Error, Result};
 use crate::evidence::ViewSet;
-use crate::scene::SceneConfig;
+use crate::scene::{ONESCENE_VIEWS, SceneConfig};
 
 /// What to generate. With the seed, it decides every byte of a data set.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct DataConfig {
+    #[serde(skip_serializing_if = "is_default")]
+    pub benchmark: Benchmark,
     /// Rooms that the training scenes, and the seen scenes of dev and test, stand in.
     pub train_structures: usize,
     /// The held-out rooms that only dev has, by number.
@@ -57,10 +60,21 @@ pub(crate) struct DataConfig {
     pub scene: SceneConfig,
 }
 
+/// Whose tasks the questions are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Benchmark {
+    #[default]
+    WorldScope,
+    /// Every scene gives the same number of questions, so the quotas of questions do not apply.
+    OneScene,
+}
+
 /// The splits of section 3.6, on as many training scenes as the paper has.
 impl Default for DataConfig {
     fn default() -> Self {
         Self {
+            benchmark: Benchmark::WorldScope,
             train_structures: 20,
             // The choice that `tests::partition` makes.
             dev_structures: vec![0, 1],
@@ -161,6 +175,10 @@ impl DataConfig {
         if dev.is_empty() || test.is_empty() || !dev.is_disjoint(&test) {
             let rule = "`data.dev_structures` and `data.test_structures` must each list a room, and share none";
             return Err(Error::Config(rule.into()));
+        }
+        for (key, views) in [("data.train_views", self.train_views), ("data.scene.views", self.scene.views)] {
+            let fits = self.benchmark != Benchmark::OneScene || views == ONESCENE_VIEWS;
+            require(key, fits, &format!("{ONESCENE_VIEWS} for OneScene"))?;
         }
         self.scene.validate()
     }

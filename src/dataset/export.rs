@@ -12,6 +12,7 @@ use super::{Dataset, ImageKey, QuestionGroup, SceneRecord, Split};
 use crate::error::{Error, InFile, Result};
 use crate::evidence::{Category, CountInterval, Family, Task, ViewSet};
 use crate::files::{read_json, write_json};
+use crate::language::{Names, Noun};
 use crate::progress::{Event, Progress};
 
 const QUESTIONS_FILE: &str = "questions.jsonl";
@@ -50,7 +51,7 @@ pub fn export_questions(data: impl AsRef<Path>, split: Split, out: impl AsRef<Pa
     write_rows(out, QUESTIONS_FILE, groups, progress, |index| {
         let group = dataset.group(split, index)?;
         let (labels, keys): (Vec<_>, Vec<_>) = group.shown().into_iter().unzip();
-        jsonl(question_rows(&group, &images.paths(keys)?, &labels))
+        jsonl(question_rows(&group, &images.paths(keys)?, &labels, dataset.nouns()))
     })?;
 
     let entry = json!({
@@ -77,6 +78,8 @@ struct QuestionRow<'a> {
     labels: &'a [&'a str],
     question: &'a str,
     answer: &'a str,
+    /// Each answer that is right. There are several where options or views tie.
+    answers: Vec<String>,
     messages: [Message; 2],
 }
 
@@ -86,7 +89,13 @@ struct Message {
     content: String,
 }
 
-fn question_rows<'a>(group: &'a QuestionGroup, images: &'a [String], labels: &'a [&str]) -> Vec<QuestionRow<'a>> {
+fn question_rows<'a>(
+    group: &'a QuestionGroup,
+    images: &'a [String],
+    labels: &'a [&str],
+    nouns: &[Noun],
+) -> Vec<QuestionRow<'a>> {
+    let names = Names { nouns, labels: &group.labels };
     // The prompt of `--native`, so that a model tuned on these rows can be scored with it.
     let views: String = labels.iter().map(|label| format!("{label}:<image>")).collect();
     let rows = group.questions.iter().map(|question| QuestionRow {
@@ -100,6 +109,7 @@ fn question_rows<'a>(group: &'a QuestionGroup, images: &'a [String], labels: &'a
         labels,
         question: &question.text,
         answer: &question.answer,
+        answers: question.gold.ties().iter().map(|tie| names.answer(&question.program, tie)).collect(),
         messages: [
             Message { role: "user", content: format!("{views}{}", question.text) },
             Message { role: "assistant", content: question.answer.clone() },

@@ -10,14 +10,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::config::Benchmark;
 use super::{DataConfig, Split};
 use crate::error::{Error, InFile, Result};
 use crate::files::{read_versioned, write_json};
 use crate::language::Noun;
 use crate::scene::Catalogue;
 
-/// The version of the stored format that this release writes. It reads every earlier one.
-const FORMAT_VERSION: u32 = 1;
+/// The newest version of the stored format. It adds OneScene's records, so WorldScope is still written as version 1.
+const FORMAT_VERSION: u32 = 2;
 
 /// The shard of asset pictures, which belongs to no split.
 pub(super) const ASSETS_SHARD: &str = "assets-000000.tar";
@@ -67,13 +68,12 @@ impl Manifest {
             };
             (split, kinds.into_iter().chain([(Kind::Counterworlds, size.counterworlds)]).map(names).collect())
         };
-        let kinds = catalogue.categories().iter();
         Ok(Self {
-            version: FORMAT_VERSION,
+            version: if config.benchmark == Benchmark::OneScene { 2 } else { 1 },
             seed,
             config: untyped(config).in_file("config")?,
             assets: catalogue.assets_digest().map(str::to_owned),
-            categories: kinds.map(|kind| Noun { singular: kind.name.clone(), plural: kind.plural.clone() }).collect(),
+            categories: catalogue.nouns(),
             splits: Split::ALL.map(shards).into(),
         })
     }

@@ -1,4 +1,4 @@
-//! WorldScope on disk: generating its splits as WebDataset shards, and reading them (sections 3.4 to 3.6).
+//! WorldScope and OneScene on disk: generating their splits as WebDataset shards, and reading them (sections 3.4 to 3.6).
 //!
 //! `docs/data.md` describes the stored format.
 
@@ -7,6 +7,7 @@ mod config;
 pub(crate) mod export;
 mod generate;
 mod manifest;
+mod onescene;
 mod plan;
 mod reader;
 mod records;

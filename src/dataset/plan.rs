@@ -5,7 +5,8 @@ use std::ops::Range;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::config::portion;
+use super::config::{Benchmark, portion};
+use super::onescene::Writer;
 use super::records::ReferenceRecord;
 use super::sampling::draw_quota;
 use super::shard::Sample;
@@ -14,11 +15,13 @@ use crate::error::{Error, Result};
 use crate::language::Noun;
 use crate::random::Seed;
 use crate::scene::{
-    Brief, Catalogue, Counterworlds, Density, Pool, Portrait, RenderedScene, SceneConfig, Structure, Style,
+    Brief, Catalogue, Counterworlds, Density, OneScene, Pool, Portrait, RenderedScene, SceneConfig, Structure, Style,
 };
 
 /// Layouts that are searched for one counterworld group before the settings are blamed.
 const COUNTERWORLD_ATTEMPTS: usize = 40;
+/// The same for one scene of OneScene.
+const ONESCENE_ATTEMPTS: usize = 2000;
 /// Times that a shard's scenes are laid out before the settings are blamed for a task that they cannot supply.
 const SCENE_ATTEMPTS: usize = 12;
 
@@ -49,6 +52,11 @@ struct Shot {
 impl Plan<'_> {
     /// The scenes `batch`, their reference pictures, and their portion of the split's questions.
     pub fn scenes(&self, batch: Range<usize>, tick: &(dyn Fn() + Sync)) -> Result<[Vec<Sample>; 3]> {
+        if self.config.benchmark == Benchmark::OneScene {
+            let made = batch.into_par_iter().map(|index| self.onescene(self.slot(index)).inspect(|_| tick()));
+            let (scenes, questions): (_, Vec<_>) = made.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+            return Ok([scenes, Vec::new(), questions.into_iter().flatten().collect()]);
+        }
         let (seen, unseen): (Vec<_>, Vec<_>) = batch.map(|index| self.slot(index)).partition(|slot| slot.seen);
         let (seen, unseen) = rayon::join(|| self.questioned(&seen, tick), || self.questioned(&unseen, tick));
         let ((mut shots, mut groups), (more_shots, more_groups)) = (seen?, unseen?);
@@ -109,12 +117,13 @@ impl Plan<'_> {
         let (structure, density) = self.setting(seen, turn);
         let brief = Brief { style: if is_wild { Style::Wild } else { Style::Benchmark }, density };
         let views = if is_training { self.config.train_views } else { self.config.scene.views };
-        let config = SceneConfig { views, ..self.config.scene.clone() };
+        let panned_share = if is_training { self.config.scene.panned_share } else { 0.0 };
+        let config = SceneConfig { views, panned_share, ..self.config.scene.clone() };
         let RenderedScene { scene, frames } =
             RenderedScene::generate(self.catalogue, &config, &structure, brief, seed.child("scene"))?;
 
         let images = (0..frames.len()).map(|view| ImageKey::new(&id, &format!("view{view}"))).collect();
-        let mut record = SceneRecord { id, split: self.split, seen, images, reference: None, scene };
+        let mut record = SceneRecord { id, split: self.split, seen, images, reference: None, scene, edits: Vec::new() };
         let mut reference = None;
         if let Some(picture) = record.scene.reference(&config, &structure) {
             let id = format!("{}-reference-{index:06}", self.split);
@@ -127,6 +136,18 @@ impl Plan<'_> {
             sample.add_frame(key, frame)?;
         }
         Ok(Shot { record, sample, reference })
+    }
+
+    fn onescene(&self, Slot { index, seen, turn }: Slot) -> Result<(Sample, Vec<Sample>)> {
+        let (id, structure) = (format!("{}-onescene-{index:06}", self.split), self.setting(seen, turn).0);
+        let (seed, config) = (self.seed.child(&id), &self.config.scene);
+        let search = |attempt| OneScene::generate(self.catalogue, config, &structure, turn, seed.at(attempt));
+        let found = (0..ONESCENE_ATTEMPTS).find_map(search).ok_or_else(|| {
+            Error::Data(format!(
+                "none of {ONESCENE_ATTEMPTS} layouts of {id} gave OneScene's questions; render larger views"
+            ))
+        })?;
+        Writer { id, split: self.split, seen, turn, nouns: self.nouns }.samples(found, &mut seed.child("words").rng())
     }
 
     fn counterworld_group(&self, index: usize) -> Result<Sample> {

@@ -9,13 +9,13 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
 use super::manifest::{ASSETS_SHARD, Kind, Manifest};
-use super::sampling::{self, MAX_VIEWS};
+use super::sampling;
 use super::shard::{self, record_file};
-use super::{AssetRecord, CounterworldRecord, Extent, ImageKey, Question, QuestionGroup, SceneRecord, Split};
+use super::{AssetRecord, CounterworldRecord, Extent, ImageKey, QuestionGroup, SceneRecord, Split};
 use crate::error::{Error, InFile, Result};
-use crate::evidence::{Grade, ViewSet};
+use crate::evidence::ViewSet;
 use crate::files::checksum;
-use crate::language::{Names, Noun};
+use crate::language::Noun;
 use crate::random::Rng;
 use crate::scene::Depth;
 
@@ -132,7 +132,7 @@ impl Dataset {
     pub fn group(&self, split: Split, index: usize) -> Result<QuestionGroup> {
         self.record(self.id(split, Kind::Questions, index)?, |group: &QuestionGroup| {
             let views = group.views.len();
-            (1..=MAX_VIEWS).contains(&views)
+            (1..=ViewSet::CAPACITY).contains(&views)
                 && [group.labels.len(), group.images.len()] == [views; 2]
                 && group.views.iter().all(|&view| view < ViewSet::CAPACITY)
                 && group.questions.iter().all(|question| question.program.fits(self.categories.len(), views))
@@ -162,13 +162,6 @@ impl Dataset {
     /// scene allows no question.
     pub fn draw_group(&self, record: &SceneRecord, questions: usize, rng: &mut Rng) -> Option<QuestionGroup> {
         sampling::draw_group(&format!("{}-drawn", record.id), record, &self.categories, questions, rng)
-    }
-
-    /// The marks of `reply`, which may give its answer in any wording.
-    pub fn grade(&self, group: &QuestionGroup, question: &Question, reply: &str) -> Grade {
-        let Question { program, text, gold, .. } = question;
-        let names = Names { nouns: &self.categories, labels: &group.labels };
-        program.grade(gold, names.parse_reply(program, text, reply).as_ref())
     }
 
     fn ids(&self, split: Split, kind: Kind) -> &[String] {

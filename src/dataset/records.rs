@@ -5,11 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Split;
-use crate::evidence::{Answer, Category, CountInterval, Evidence, Family, Lattice, Program, Status, Task, ViewSet};
-use crate::scene::{Hiding, Scene};
-
-/// The label of the marked picture of the empty table.
-const REFERENCE_LABEL: &str = "Reference";
+use crate::evidence::{
+    Answer, Category, CountInterval, Evidence, Family, Lattice, Program, REFERENCE_LABEL, Status, Task, ViewSet,
+};
+use crate::scene::{Change, Hiding, Scene};
 
 /// Names one view within a data set, such as `train-scene-000012.view3`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -75,6 +74,20 @@ pub(crate) struct SceneRecord {
     /// The marked picture of its empty table, if some view shows the table's front.
     pub reference: Option<ImageKey>,
     pub scene: Scene,
+    /// Only a OneScene data set has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<EditRecord>,
+}
+
+/// One of a scene's views, taken again after one object was changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct EditRecord {
+    pub image: ImageKey,
+    pub change: Change,
+    pub view: usize,
+    /// The unchanged view that it is shown with, and whether that has the changed places in sight.
+    pub witness: usize,
+    pub contradicts: bool,
 }
 
 /// Questions on the same images, with the same labels, in the same order.
@@ -87,7 +100,7 @@ pub(crate) struct QuestionGroup {
     pub structure: String,
     /// Whether the scene stands in one of the training rooms.
     pub seen: bool,
-    /// One to five of the scene's views, in the order in which they are shown.
+    /// Some of the scene's views, in the order in which they are shown.
     pub views: Vec<usize>,
     /// One for each of `views`.
     pub images: Vec<ImageKey>,

@@ -20,6 +20,8 @@ pub(super) struct Journal {
     file: File,
     model_hash: String,
     data_hash: String,
+    /// Whether a text counts as a reply at all.
+    pub keeps: fn(&str) -> bool,
 }
 
 #[derive(Serialize)]
@@ -59,13 +61,16 @@ impl Journal {
         }
         let (model_hash, data_hash) = (model_hash.to_owned(), syllabus.data_hash.clone());
         let replies = rows.into_iter().map(|row| (row.id, row.reply)).collect();
-        Ok((Self { path: path.to_owned(), file, model_hash, data_hash }, replies))
+        Ok((Self { path: path.to_owned(), file, model_hash, data_hash, keeps: |_| true }, replies))
     }
 
     /// A failure is not written, so that the next run asks again.
     pub fn add(&mut self, id: &str, reply: &Reply) -> Result<()> {
         let Reply::Answered { text, answerer } = reply else { return Ok(()) };
-        let Self { path, file, model_hash, data_hash } = self;
+        let Self { path, file, model_hash, data_hash, keeps } = self;
+        if !keeps(text) {
+            return Ok(());
+        }
         let entry = Entry { id, answer: text, answerer, model_hash, data_hash };
         let line = serde_json::to_string(&entry).in_file(&path)? + "\n";
         file.write_all(line.as_bytes()).in_file(path)

@@ -1,27 +1,24 @@
 //! Choosing a balanced part of a split, from few groups.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::seq::SliceRandom;
 
-use crate::dataset::{Question, QuestionGroup};
-use crate::evidence::Task;
+use super::exam::{Group, Item};
 use crate::random::Seed;
 
-/// A task, and whether the scene is seen.
-type Cell = (Task, bool);
+/// A task's place among the tasks, and whether the scene is seen.
+type Cell = (usize, bool);
 
 /// The groups to show and the questions to ask of each, both in their stored order.
-pub(super) fn choose(
-    groups: &[QuestionGroup],
-    limit: Option<usize>,
-    seed: Seed,
-) -> Vec<(&QuestionGroup, Vec<&Question>)> {
-    let cells = |group: &QuestionGroup| group.questions.iter().map(|question| (question.task, group.seen)).collect();
+pub(super) fn choose(groups: &[Group], limit: Option<usize>, seed: Seed) -> Vec<(&Group, Vec<&Item>)> {
+    let tasks: BTreeSet<_> = groups.iter().flat_map(|group| &group.items).map(|item| &item.task).collect();
+    let places: BTreeMap<_, _> = tasks.into_iter().zip(0..).collect();
+    let cells = |group: &Group| group.items.iter().map(|item| (places[&item.task], group.seen == Some(true))).collect();
     let cells: Vec<Vec<Cell>> = groups.iter().map(cells).collect();
     let places = fill(&cells, quotas(&cells, limit.unwrap_or(usize::MAX)), seed);
     let chosen = groups.iter().zip(places).filter(|(_, places)| !places.is_empty());
-    chosen.map(|(group, places)| (group, places.iter().map(|&place| &group.questions[place]).collect())).collect()
+    chosen.map(|(group, places)| (group, places.iter().map(|&place| &group.items[place]).collect())).collect()
 }
 
 /// Deals `limit` questions out, each to the task that has the fewest, on the side that has fewer.
@@ -74,7 +71,7 @@ mod tests {
 
     use super::*;
 
-    const TASKS: [Task; 3] = [Task::ClaimStatus, Task::ResolvingView, Task::MaximalAnswer];
+    const TASKS: [usize; 3] = [0, 1, 2];
 
     /// Groups of eight random tasks, two in five of them seen.
     fn random_groups() -> Vec<Vec<Cell>> {

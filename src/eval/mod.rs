@@ -1,8 +1,16 @@
-//! Scores answers on a split of WorldScope (section 3.6). `docs/evaluating.md` defines each figure.
+//! Scores answers on WorldScope (section 3.6), on OneScene, or on a file. `docs/evaluating.md` defines each figure.
 
+mod asking;
+mod control;
+mod endpoint;
+mod exam;
+mod file;
 mod journal;
+mod judge;
+mod key;
 mod limit;
 mod model;
+mod page;
 mod predictions;
 mod resample;
 mod rows;
@@ -13,22 +21,26 @@ mod tests;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use asking::Respondent;
+pub use control::{Control, PerView};
+pub use endpoint::Endpoint;
+use exam::{Exam, Group, Item, TaskName};
+pub use file::QuestionFile;
 use journal::Journal;
 use predictions::Predictions;
 pub use resample::{Interval, Intervals};
-use rows::Reply;
+use rows::{Reply, Syllabus};
 use scores::Mark;
 pub use scores::{Accuracies, Provenance, Scores};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::dataset::{Dataset, Question, QuestionGroup, Split};
+use crate::dataset::Split;
 use crate::error::{Error, Result};
-use crate::evidence::Task;
 use crate::files::checksum;
 use crate::progress::{Event, Progress};
 use crate::random::Seed;
 
-/// The questions of one split, ready to be put to a model or to be checked against a file of answers.
+/// The questions of one split or one [`QuestionFile`], ready to be put to a model or to be checked against a file of answers.
 ///
 /// ```no_run
 /// use worldflow::{Evaluation, ModelOptions, Split};
@@ -42,36 +54,23 @@ use crate::random::Seed;
 #[derive(Debug)]
 #[must_use]
 pub struct Evaluation {
-    folder: PathBuf,
-    dataset: Dataset,
-    split: Split,
-    groups: Vec<QuestionGroup>,
+    exam: Exam,
     limit: Option<usize>,
     seed: u64,
     out: Option<PathBuf>,
+    control: Option<Control>,
+    judge: Option<Endpoint>,
+    report: Option<PathBuf>,
 }
-
-/// Whatever gives the replies.
-trait Respondent {
-    /// Everything that decides its replies.
-    fn describe(&self) -> Result<Value>;
-
-    /// Replies to some of a group's questions, one at a time, or with `None` where it has nothing to say.
-    fn replies<'a>(&'a self, group: &QuestionGroup, questions: &'a [&'a Question]) -> Result<Replies<'a>>;
-}
-
-type Replies<'a> = Box<dyn Iterator<Item = Option<Reply>> + 'a>;
 
 impl Evaluation {
     /// Checks the data in `folder`, and reads the questions of `split`.
     pub fn open(folder: impl AsRef<Path>, split: Split) -> Result<Self> {
-        let (folder, dataset) = (folder.as_ref().to_owned(), Dataset::open(&folder)?);
-        let groups = (0..dataset.group_count(split)).map(|index| dataset.group(split, index));
-        let groups = groups.collect::<Result<Vec<_>>>()?;
-        if groups.is_empty() {
-            return Err(Error::file(folder, format!("has no {split} questions; run `generate --splits {split}`")));
-        }
-        Ok(Self { folder, dataset, split, groups, limit: None, seed: 0, out: None })
+        Exam::of_split(folder.as_ref(), split).map(Self::of)
+    }
+
+    fn of(exam: Exam) -> Self {
+        Self { exam, limit: None, seed: 0, out: None, control: None, judge: None, report: None }
     }
 
     /// Scores only this many questions, as many of each task as of any other, and as many seen as unseen.
@@ -90,103 +89,99 @@ impl Evaluation {
         Self { out: Some(file.into()), ..self }
     }
 
+    /// Puts the questions in a changed form, to show what the answers rest on.
+    pub fn control(self, control: Control) -> Self {
+        Self { control: Some(control), ..self }
+    }
+
+    /// Has this model say which replies are right, in place of the parser.
+    pub fn judge(self, judge: Endpoint) -> Self {
+        Self { judge: Some(judge), ..self }
+    }
+
+    /// Also writes the scores as a page of HTML, with some of the wrong replies and their pictures.
+    pub fn report(self, file: impl Into<PathBuf>) -> Self {
+        Self { report: Some(file.into()), ..self }
+    }
+
     /// Scores a JSONL file whose rows have an `id` and an `answer`. A question that has no row counts as wrong.
     pub fn score_predictions(&self, file: impl AsRef<Path>, progress: Progress) -> Result<Scores> {
+        if self.changes_replies() {
+            return Err(Error::Config("predictions are already made, so per-view is their only control".into()));
+        }
         self.score(&Predictions::read(file.as_ref(), &self.syllabus())?, progress)
+    }
+
+    /// Asks a server. A request that fails is tried again, and in the end counts as failed and not as wrong.
+    pub fn score_endpoint(&self, endpoint: &Endpoint, progress: Progress) -> Result<Scores> {
+        self.score(&endpoint.connect()?, progress)
     }
 
     fn score(&self, respondent: &impl Respondent, progress: Progress) -> Result<Scores> {
         if self.limit == Some(0) {
             return Err(Error::Config("a limit of 0 leaves nothing to score".into()));
         }
-        let (seed, model) = (Seed::new(self.seed), respondent.describe()?);
-        let chosen = limit::choose(&self.groups, self.limit, seed.child("limit"));
-        let provenance = self.provenance(model);
-        let replies = self.collect(respondent, &chosen, &provenance.model_hash, progress)?;
+        let (seed, provenance) = (Seed::new(self.seed), self.provenance(respondent.describe()?));
+        let chosen = limit::choose(&self.exam.groups, self.limit, seed.child("limit"));
+        let rounds = chosen.iter().flat_map(|(group, items)| control::rounds(self.control, group, items)).collect();
+        let journal = self.out.as_ref().map(|file| Journal::resume(file, &self.syllabus(), &provenance.model_hash));
+        let replies = asking::collect(respondent, rounds, journal.transpose()?, "answering questions", progress)?;
 
-        let (mut marks, mut failures) = (Vec::new(), Vec::new());
-        let commonest = self.commonest_answers();
-        for &(group, ref questions) in &chosen {
-            for question in questions {
-                let (text, answerer) = match replies.get(&question.id) {
-                    Some(Reply::Answered { text, answerer }) => (text.as_str(), Some(answerer.as_str())),
-                    Some(Reply::Failed(reason)) => {
-                        failures.push(format!("{}: {reason}", question.id));
-                        continue;
-                    }
-                    None => ("", None),
-                };
-                marks.push(Mark {
-                    scene: &group.scene,
-                    seen: group.seen,
-                    task: question.task,
-                    family: question.family,
-                    answerer,
-                    grade: self.dataset.grade(group, question, text),
-                    commonest: self.dataset.grade(group, question, commonest[&question.task]).exact,
-                });
-            }
-        }
+        let items = || chosen.iter().flat_map(|(group, items)| items.iter().map(|item| (*group, *item)));
+        let (marks, failures) = self.mark(items().collect(), &replies, progress)?;
         if let Some(first) = failures.first() {
             if marks.is_empty() {
-                return Err(Error::Request(format!("no question could be answered; the first to fail was {first}")));
+                return Err(Error::Request(format!("no question could be scored; the first to fail was {first}")));
             }
             let failed = failures.len();
             progress(Event::Notice(format!(
                 "{failed} of the questions failed and count toward no score, first {first}"
             )));
         }
-        Ok(Scores::new(&marks, failures.len(), provenance, seed.child("intervals")))
+        let mut scores = Scores::new(&marks, failures.len(), provenance, seed.child("intervals"));
+        if self.control == Some(Control::PerView) {
+            scores.per_view = control::per_view(items(), &replies);
+        }
+        self.report.iter().try_for_each(|file| page::write(&scores, &marks, file)).map(|()| scores)
     }
 
-    /// The replies by question: those that the `out` file holds, and new ones for the rest.
-    fn collect(
+    /// The marks, and why each of the other items failed.
+    fn mark<'a>(
         &self,
-        respondent: &impl Respondent,
-        chosen: &[(&QuestionGroup, Vec<&Question>)],
-        model_hash: &str,
+        items: Vec<(&'a Group, &'a Item)>,
+        replies: &'a HashMap<String, Reply>,
         progress: Progress,
-    ) -> Result<HashMap<String, Reply>> {
-        let mut replies = HashMap::new();
-        let mut journal = None;
-        if let Some(file) = &self.out {
-            let (opened, earlier) = Journal::resume(file, &self.syllabus(), model_hash)?;
-            (journal, replies) = (Some(opened), earlier);
-        }
-        let questions = || chosen.iter().flat_map(|(_, questions)| questions);
-        let total = questions().count();
-        let mut done = questions().filter(|question| replies.contains_key(&question.id)).count();
-        if done > 0 {
-            progress(Event::Notice(format!("resumed with {done} of {total} questions answered")));
-        }
-        for (group, questions) in chosen {
-            let open: Vec<&Question> = questions.iter().copied().filter(|one| !replies.contains_key(&one.id)).collect();
-            if open.is_empty() {
-                continue;
-            }
-            for (question, reply) in open.iter().zip(respondent.replies(group, &open)?) {
-                if let Some(reply) = reply {
-                    if let Some(journal) = &mut journal {
-                        journal.add(&question.id, &reply)?;
-                    }
-                    replies.insert(question.id.clone(), reply);
+    ) -> Result<(Vec<Mark<'a>>, Vec<String>)> {
+        let texts: Vec<_> =
+            items.iter().filter_map(|&(_, item)| Some((item, replies.get(&item.id)?.text()?))).collect();
+        let kept = (self.out.as_deref(), self.exam.hash.as_str());
+        let verdicts = self.judge.as_ref().map(|judge| judge::verdicts(judge, &texts, kept, progress)).transpose()?;
+        let (commonest, mut marks, mut failures) = (self.commonest_answers(), Vec::new(), Vec::new());
+        for (group, item) in items {
+            let verdict = verdicts.as_ref().and_then(|verdicts| verdicts.get(item.id.as_str()));
+            let (reply, answerer) = match (replies.get(&item.id), verdict) {
+                (Some(Reply::Failed(reason)), _) | (_, Some(Err(reason))) => {
+                    failures.push(format!("{}: {reason}", item.id));
+                    continue;
                 }
-                done += 1;
-                progress(Event::advanced("answering questions", done, total));
+                (Some(Reply::Answered { text, answerer }), _) => (text.as_str(), Some(answerer.as_str())),
+                (None, _) => ("", None),
+            };
+            let mut grade = item.key.grade(&item.text, reply);
+            if let Some(&Ok(is_right)) = verdict {
+                (grade.parsed, grade.exact) = (true, is_right);
             }
+            let commonest = item.key.grade(&item.text, commonest[&item.task]).exact;
+            marks.push(Mark { group, item, reply, answerer, grade, commonest });
         }
-        Ok(replies)
-    }
-
-    fn questions(&self) -> impl Iterator<Item = &Question> {
-        self.groups.iter().flat_map(|group| &group.questions)
+        Ok((marks, failures))
     }
 
     /// Taken over the whole split, since the commonest answer of a few questions would flatter itself.
-    fn commonest_answers(&self) -> HashMap<Task, &str> {
-        let mut counts = HashMap::<(Task, &str), usize>::new();
-        for question in self.questions() {
-            *counts.entry((question.task, &question.answer)).or_default() += 1;
+    fn commonest_answers(&self) -> HashMap<&TaskName, &str> {
+        let mut counts = HashMap::<(&TaskName, &str), usize>::new();
+        for (_, item) in self.exam.items() {
+            *counts.entry((&item.task, &item.answer)).or_default() += 1;
         }
         let mut answers: Vec<_> = counts.into_iter().collect();
         answers.sort_by_key(|&(answer, count)| (count, answer));
@@ -194,13 +189,14 @@ impl Evaluation {
         answers.into_iter().map(|(answer, _)| answer).collect()
     }
 
-    fn syllabus(&self) -> rows::Syllabus<'_> {
-        let ids = self.questions().map(|question| question.id.as_str()).collect();
-        rows::Syllabus { split: self.split, data_hash: self.data_hash(), ids }
+    fn syllabus(&self) -> Syllabus {
+        let ids = self.exam.items().flat_map(|(group, item)| control::single_ids(group, item).chain([item.id.clone()]));
+        Syllabus { name: self.exam.name(), data_hash: self.exam.hash.clone(), ids: Some(ids.collect()) }
     }
 
-    fn data_hash(&self) -> String {
-        short(self.dataset.digest(self.split))
+    /// Asking each view alone only adds replies to the usual ones.
+    fn changes_replies(&self) -> bool {
+        self.control.is_some_and(|control| control != Control::PerView)
     }
 
     fn provenance(&self, model: Value) -> Provenance {
@@ -210,14 +206,17 @@ impl Evaluation {
             fields.retain(|name, _| !["checkpoint", "backbone", "revision", "predictions"].contains(&name.as_str()));
             // Nor does rounding make another model, short of 8-bit weights.
             fields.get_mut("dtype").filter(|dtype| **dtype != "i8").into_iter().for_each(|dtype| *dtype = "f32".into());
+            fields.extend(self.changes_replies().then(|| ("control".into(), json!(self.control))));
         }
         Provenance {
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            data: self.folder.display().to_string(),
-            split: self.split,
-            data_hash: self.data_hash(),
+            data: self.exam.path.display().to_string(),
+            split: self.exam.split.unwrap_or(Split::Test),
+            data_hash: self.exam.hash.clone(),
             seed: self.seed,
             limit: self.limit,
+            control: self.control,
+            judge: self.judge.as_ref().map(Endpoint::describe),
             model_hash: short(checksum(essence.to_string().as_bytes())),
             model,
         }

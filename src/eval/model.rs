@@ -1,26 +1,51 @@
 //! Replies from a loaded model.
 
-use std::iter::repeat_n;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
 
+use super::asking::{Replies, Respondent};
+use super::exam::Shown;
 use super::rows::Reply;
-use super::{Evaluation, Replies, Respondent, Scores};
-use crate::dataset::{Dataset, Question, QuestionGroup};
+use super::{Evaluation, Scores};
 use crate::error::{Error, Result};
-use crate::infer::{Makeup, Model, View};
+use crate::infer::{Makeup, Model, Observation, View};
 use crate::progress::Progress;
+
+/// Of the grey picture that stands in for a withheld one. The original's size could itself tell something.
+const BLANK_SIZE: [u32; 2] = [320, 256];
 
 impl Evaluation {
     /// Asks `model` the questions. It reads the views of each group once.
     pub fn score_model(&self, model: &Model, progress: Progress) -> Result<Scores> {
-        self.score(&Candidate { model, dataset: &self.dataset }, progress)
+        self.score(&Candidate { model, last: Mutex::default() }, progress)
     }
 }
 
 struct Candidate<'a> {
     model: &'a Model,
-    dataset: &'a Dataset,
+    /// Without their pictures, most rounds show just what the last one did.
+    last: Mutex<Option<(Vec<View>, Arc<Observation<'a>>)>>,
+}
+
+impl<'a> Candidate<'a> {
+    fn observe(&self, views: &[Shown], hides: bool) -> Result<Arc<Observation<'a>>> {
+        let view = |Shown { label, picture }: &Shown| {
+            let [width, height] = BLANK_SIZE;
+            View::new(
+                if hides { RgbImage::from_pixel(width, height, Rgb([128; 3])) } else { picture.load()? },
+                label.clone(),
+            )
+        };
+        let views = views.iter().map(view).collect::<Result<Vec<_>>>()?;
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let observation = match last.take() {
+            Some((same, observation)) if same == views => observation,
+            _ => Arc::new(self.model.observe(&views)?),
+        };
+        Ok(last.insert((views, observation)).1.clone())
+    }
 }
 
 impl Respondent for Candidate<'_> {
@@ -47,13 +72,12 @@ impl Respondent for Candidate<'_> {
         Ok(described)
     }
 
-    fn replies<'a>(&'a self, group: &QuestionGroup, questions: &'a [&'a Question]) -> Result<Replies<'a>> {
-        let views = group.shown().into_iter().map(|(label, key)| View::new(self.dataset.image(key)?, label.to_owned()));
-        let observation = match self.model.observe(&views.collect::<Result<Vec<_>>>()?) {
+    fn replies<'a>(&'a self, views: &[Shown], hides: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>> {
+        let observation = match self.observe(views, hides) {
             Ok(observation) => observation,
-            Err(error) => return Ok(Box::new(repeat_n(Some(Reply::Failed(error.to_string())), questions.len()))),
+            Err(error) => return Ok(Reply::all_failed(&error, questions.len())),
         };
-        let ask = move |question: &&Question| match observation.ask(&question.text) {
+        let ask = move |(_, question): &(String, String)| match observation.ask(question) {
             Ok(answer) => Reply::Answered {
                 text: answer.answer,
                 answerer: json!(answer.answerer).as_str().unwrap_or_default().into(),

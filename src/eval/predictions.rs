@@ -6,9 +6,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::asking::{Replies, Respondent};
+use super::exam::Shown;
 use super::rows::{self, Reply, Syllabus};
-use super::{Replies, Respondent};
-use crate::dataset::{Question, QuestionGroup};
 use crate::error::{InFile, Result};
 use crate::files::checksum;
 
@@ -31,7 +31,7 @@ impl Respondent for Predictions {
         Ok(self.description.clone())
     }
 
-    fn replies<'a>(&'a self, _: &QuestionGroup, questions: &'a [&'a Question]) -> Result<Replies<'a>> {
-        Ok(Box::new(questions.iter().map(|question| self.replies.get(&question.id).cloned())))
+    fn replies<'a>(&'a self, _: &[Shown], _: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>> {
+        Ok(Box::new(questions.iter().map(|(id, _)| self.replies.get(id).cloned())))
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::dataset::Split;
+use super::asking::Replies;
 use crate::error::{Error, Result};
 
 /// What came of asking one question.
@@ -19,11 +19,23 @@ pub(super) enum Reply {
     Failed(String),
 }
 
+impl Reply {
+    pub fn all_failed<'a>(error: &Error, questions: usize) -> Replies<'a> {
+        Box::new(std::iter::repeat_n(Some(Self::Failed(error.to_string())), questions))
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Answered { text, .. } = self { Some(text) } else { None }
+    }
+}
+
 /// What the rows of a file may be about.
-pub(super) struct Syllabus<'a> {
-    pub split: Split,
+pub(super) struct Syllabus {
+    /// Such as "the dev split".
+    pub name: String,
     pub data_hash: String,
-    pub ids: HashSet<&'a str>,
+    /// `None` allows any.
+    pub ids: Option<HashSet<String>>,
 }
 
 pub(super) struct Row {
@@ -56,16 +68,16 @@ pub(super) fn parse(file: &Path, content: &[u8], syllabus: &Syllabus) -> Result<
 impl Row {
     fn parse(line: &[u8], number: usize, syllabus: &Syllabus) -> Result<Self, String> {
         const FORM: &str = r#"each line should be like {"id": "...", "answer": "..."}"#;
-        let Syllabus { split, data_hash, ids } = syllabus;
+        let Syllabus { name, data_hash, ids } = syllabus;
         let row: Value =
             serde_json::from_slice(line).map_err(|error| format!("bad JSON at column {}; {FORM}", error.column()))?;
         let id = scalar(&row["id"]).ok_or_else(|| format!("there is no `id`; {FORM}"))?;
         // Data sets of different seeds share their ids, so only the hash can tell them apart.
         if let Some(theirs) = row["data_hash"].as_str().filter(|theirs| theirs != data_hash) {
-            return Err(format!("it answers other data (hash {theirs}) than this {split} split (hash {data_hash})"));
+            return Err(format!("it answers other data (hash {theirs}) than {name} (hash {data_hash})"));
         }
-        if !ids.contains(id.as_str()) {
-            return Err(format!("the {split} split has no question {id:?}; check --data and --split"));
+        if ids.as_ref().is_some_and(|ids| !ids.contains(&id)) {
+            return Err(format!("{name} has no question {id:?}; check --data and --split"));
         }
         let reply = match (row.get("answer"), scalar(&row["error"])) {
             (None | Some(Value::Null), Some(reason)) => Reply::Failed(reason),
@@ -104,7 +116,8 @@ mod tests {
     use super::*;
 
     fn read(content: impl AsRef<[u8]>) -> Result<Vec<(usize, String, Reply)>, String> {
-        let syllabus = Syllabus { split: Split::Dev, data_hash: "ab".into(), ids: ["a", "b", "c", "d", "7"].into() };
+        let ids = Some(["a", "b", "c", "d", "7"].map(String::from).into());
+        let syllabus = Syllabus { name: "the dev split".into(), data_hash: "ab".into(), ids };
         let rows = parse(Path::new("p.jsonl"), content.as_ref(), &syllabus).map_err(|error| error.to_string())?;
         Ok(rows.into_iter().map(|row| (row.number, row.id, row.reply)).collect())
     }

@@ -1,13 +1,15 @@
 //! From the marks of single replies to the figures of `eval --json`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::Value;
 
+use super::control::{Control, PerView};
+use super::exam::{Group, Item};
 use super::resample::{self, Intervals};
 use crate::dataset::Split;
-use crate::evidence::{Family, Grade, Task};
+use crate::evidence::Grade;
 use crate::random::Seed;
 
 /// The result of an [`Evaluation`](super::Evaluation). Rates run from 0 to 1. It serialises to the JSON of `eval --json`.
@@ -39,6 +41,8 @@ pub struct Scores {
     pub failed: usize,
     /// How many replies each answerer gave.
     pub answerers: BTreeMap<String, usize>,
+    /// With [`Control::PerView`], by task and `overall`. Otherwise it is empty.
+    pub per_view: BTreeMap<String, PerView>,
     /// What it takes to get these scores again.
     pub provenance: Provenance,
 }
@@ -61,6 +65,10 @@ pub struct Accuracies {
     pub tasks_unseen: BTreeMap<String, f64>,
     /// By family of question.
     pub families: BTreeMap<String, f64>,
+    /// By the number of views.
+    pub views: BTreeMap<usize, f64>,
+    /// By task, and then by the number of views.
+    pub tasks_views: BTreeMap<String, BTreeMap<usize, f64>>,
 }
 
 /// What was scored, and on what.
@@ -69,9 +77,9 @@ pub struct Accuracies {
 pub struct Provenance {
     /// The release of worldflow.
     pub version: String,
-    /// The data's folder, as it was given.
+    /// The data's folder or file, as it was given.
     pub data: String,
-    /// The part of the data that was scored.
+    /// The part of the data that was scored. A file is scored whole, and counts as test.
     pub split: Split,
     /// Equal for splits of equal content.
     pub data_hash: String,
@@ -79,6 +87,10 @@ pub struct Provenance {
     pub seed: u64,
     /// The most questions that were to be scored.
     pub limit: Option<usize>,
+    /// How the questions were changed, if they were.
+    pub control: Option<Control>,
+    /// The server and the model that marked the replies, if any did.
+    pub(super) judge: Option<Value>,
     /// Equal for equal weights and settings, or for equal files of predictions.
     pub model_hash: String,
     /// The model's `config`, `dtype`, `backbone`, `revision` and so on, or the file of `predictions`.
@@ -88,10 +100,9 @@ pub struct Provenance {
 
 /// How one question fared.
 pub(super) struct Mark<'a> {
-    pub scene: &'a str,
-    pub seen: bool,
-    pub task: Task,
-    pub family: Family,
+    pub group: &'a Group,
+    pub item: &'a Item,
+    pub reply: &'a str,
     /// Who replied, or `None` if the reply is missing.
     pub answerer: Option<&'a str>,
     pub grade: Grade,
@@ -107,16 +118,17 @@ impl Scores {
         let components = grades().flat_map(|grade| &grade.components).map(|&(part, right)| (part, f64::from(right)));
         Self {
             n: marks.len(),
-            scenes: gather(marks.iter().map(|mark| (mark.scene, ()))).len(),
+            scenes: gather(marks.iter().map(|mark| (&*mark.group.scene, ()))).len(),
             accuracies: Accuracies::new(marks, |mark| mark.grade.exact),
             intervals: intervals(marks, seed),
             commonest: Accuracies::new(marks, |mark| mark.commonest),
-            set_f1: means(marks.iter().filter_map(|mark| Some((mark.task, mark.grade.set_f1?)))),
+            set_f1: means(marks.iter().filter_map(|mark| Some((&mark.item.task, mark.grade.set_f1?)))),
             components: means(components),
             overclaim: share(grades().filter_map(|grade| grade.overclaim)).unwrap_or(0.0),
             unparsed: share(marks.iter().map(|mark| mark.answerer.is_some() && !mark.grade.parsed)).unwrap_or(0.0),
             missing: marks.iter().filter(|mark| mark.answerer.is_none()).count(),
             failed,
+            per_view: BTreeMap::new(),
             answerers: answerers.into_iter().map(|(name, replies)| (name, replies.len())).collect(),
             provenance,
         }
@@ -126,7 +138,16 @@ impl Scores {
 impl Accuracies {
     fn new(marks: &[Mark], is_right: impl Fn(&Mark) -> bool) -> Self {
         let total = |seen| share(side(marks, seen).map(&is_right));
-        let by_task = |seen| means(side(marks, seen).map(|mark| (mark.task, f64::from(is_right(mark)))));
+        let by_task = |seen| means(side(marks, seen).map(|mark| (&mark.item.task, f64::from(is_right(mark)))));
+        let by_views = |marks: Vec<&Mark>| {
+            let having = |views| marks.iter().filter(move |mark| mark.group.evidence().count() == views);
+            let sizes: BTreeSet<usize> = marks.iter().map(|mark| mark.group.evidence().count()).collect();
+            sizes
+                .into_iter()
+                .filter_map(|views| Some((views, share(having(views).map(|mark| is_right(mark)))?)))
+                .collect()
+        };
+        let tasks = gather(marks.iter().map(|mark| (&mark.item.task, mark)));
         Self {
             overall: total(None).unwrap_or(0.0),
             seen: total(Some(true)),
@@ -134,13 +155,17 @@ impl Accuracies {
             tasks: by_task(None),
             tasks_seen: by_task(Some(true)),
             tasks_unseen: by_task(Some(false)),
-            families: means(marks.iter().map(|mark| (mark.family, f64::from(is_right(mark))))),
+            families: means(
+                marks.iter().filter_map(|mark| Some((mark.item.family.as_ref()?, f64::from(is_right(mark))))),
+            ),
+            views: by_views(marks.iter().collect()),
+            tasks_views: tasks.into_iter().map(|(task, marks)| (task, by_views(marks))).collect(),
         }
     }
 }
 
 fn intervals(marks: &[Mark], seed: Seed) -> Intervals {
-    let outcomes = |seen| side(marks, seen).map(|mark| (mark.task, (mark.scene, mark.grade.exact)));
+    let outcomes = |seen| side(marks, seen).map(|mark| (&mark.item.task, (&*mark.group.scene, mark.grade.exact)));
     let total = |seen| resample::interval(outcomes(seen).map(|(_, outcome)| outcome), seed);
     let by_task = |seen| {
         gather(outcomes(seen)).into_iter().map(|(task, outcomes)| (task, resample::interval(outcomes, seed))).collect()
@@ -157,7 +182,7 @@ fn intervals(marks: &[Mark], seed: Seed) -> Intervals {
 
 /// The seen marks, the unseen ones, or for `None` all.
 fn side<'a>(marks: &'a [Mark], seen: Option<bool>) -> impl Iterator<Item = &'a Mark<'a>> {
-    marks.iter().filter(move |mark| seen.is_none_or(|seen| seen == mark.seen))
+    marks.iter().filter(move |mark| seen.is_none_or(|seen| Some(seen) == mark.group.seen))
 }
 
 fn gather<T>(pairs: impl Iterator<Item = (impl ToString, T)>) -> BTreeMap<String, Vec<T>> {
@@ -180,18 +205,20 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::evidence::Component;
+    use crate::eval::exam::{Picture, Shown, TaskName};
+    use crate::eval::key::Key;
+    use crate::evidence::{Component, Task};
 
     #[test]
     fn five_marks_give_the_figures_worked_out_by_hand() {
-        let mark = |scene: &'static str, task, answerer, grade| Mark {
-            scene,
-            seen: scene == "seen",
-            task,
-            family: Family::Bounds,
-            answerer,
-            grade,
-            commonest: false,
+        let mark = |scene: &'static str, task, answerer, grade| {
+            let (id, text, answer, key) = (String::new(), String::new(), String::new(), Key::Texts(vec![]));
+            let item = Item { id, task: TaskName::Ours(task), family: Some("bounds".into()), text, answer, key };
+            let view = Shown { label: "A".into(), picture: Picture::File("a.png".into()) };
+            let views = vec![view; if task == Task::ResolvingView { 3 } else { 1 }];
+            let group = Group { scene: scene.into(), seen: Some(scene == "seen"), views, items: vec![item] };
+            let group: &Group = Box::leak(group.into());
+            Mark { group, item: &group.items[0], reply: "", answerer, grade, commonest: false }
         };
         let parsed = || Grade { parsed: true, ..Grade::default() };
         let right = Grade { exact: true, set_f1: Some(1.0), overclaim: Some(false), ..parsed() };
@@ -213,6 +240,8 @@ mod tests {
             data_hash: "d".into(),
             seed: 0,
             limit: None,
+            control: None,
+            judge: None,
             model_hash: "m".into(),
             model: json!({"dtype": "f32"}),
         };
@@ -223,7 +252,7 @@ mod tests {
             "tasks": {"resolving_view": 0.5, "maximal_answer": 0.0, "best_count_view": 0.0},
             "tasks_seen": {"resolving_view": 1.0, "maximal_answer": 0.0},
             "tasks_unseen": {"resolving_view": 0.0, "maximal_answer": 0.0, "best_count_view": 0.0},
-            "families": {"bounds": 0.2},
+            "families": {"bounds": 0.2}, "views": {"1": 0.0, "3": 0.5},
             "set_f1": {"resolving_view": 0.75},
             "components": {"lower_bound": 0.5, "upper_bound": 0.0},
             "answerers": {"generator": 3, "native": 1},

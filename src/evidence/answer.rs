@@ -29,6 +29,9 @@ pub(crate) enum Answer {
     Count(CountInterval),
     Inventory(Presence<Category>),
     Regions(Presence<Region>),
+    Number(usize),
+    /// `None` if it cannot be determined.
+    Category(Option<Category>),
 }
 
 /// Categories or regions, sorted by whether they have an object.

@@ -1,6 +1,8 @@
 //! The answer of a program on a lattice (section 3.3). Any evidence gives one, with ties or with nothing in it.
 
-use super::{Answer, Claim, Lattice, Options, Presence, Program, Quantity, Query, Region, Status, ViewSet};
+use super::{
+    Answer, Arrangement, Claim, Lattice, Options, Presence, Program, Quantity, Query, Region, Status, ViewSet,
+};
 
 impl Program {
     pub fn run(&self, lattice: &Lattice) -> Answer {
@@ -50,6 +52,7 @@ impl Program {
                 Answer::OneView(first.map(|(&view, _)| view).into_iter().collect())
             }
             Self::MaximalAnswer(query) => query.run(lattice),
+            Self::Joint(joint) => joint.run(lattice.arrangement.unwrap_or(&Arrangement::default())),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Answer, CountInterval, Presence, Program, Status};
+use super::{Answer, CountInterval, Presence, Program, Status, ViewSet};
 
 /// The marks of one reply. Which of them apply depends on the question alone, so an unparsed reply has them too.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -51,6 +51,8 @@ impl Program {
         let set_f1 = Some(named.as_ref().map_or(0.0, |named| f1(&wanted, named)));
         let names_too_much = Some(named.as_ref().is_some_and(|named| !named.is_subset(&wanted)));
         match gold {
+            Answer::Number(_) | Answer::Category(_) => {}
+            Answer::Status(_) if matches!(self, Self::Joint(_)) => {}
             Answer::Status(_) => {
                 let is_decided = matches!(reply, Some(Answer::Status(status)) if status.is_decided());
                 grade.overclaim = Some(is_decided && !grade.exact);
@@ -100,6 +102,26 @@ impl Grade {
 }
 
 impl Answer {
+    /// Each of the answers that tie in it, or else itself.
+    pub fn ties(&self) -> Vec<Self> {
+        match self {
+            Self::OneOption(all) if all.len() > 1 => all.iter().map(|&one| Self::OneOption([one].into())).collect(),
+            Self::OneView(all) if all.len() > 1 => all.iter().map(ViewSet::single).map(Self::OneView).collect(),
+            _ => vec![self.clone()],
+        }
+    }
+
+    /// The inverse of [`Self::ties`], if the answers can tie.
+    pub fn tied(mut ties: Vec<Self>) -> Option<Self> {
+        let members = ties.iter().flat_map(Self::members);
+        match ties[..] {
+            [Self::OneOption(_), ..] => Some(Self::OneOption(members.collect())),
+            [Self::OneView(_), ..] => Some(Self::OneView(members.collect())),
+            [_] => ties.pop(),
+            _ => None,
+        }
+    }
+
     /// The options or views that it picks. Of a necessity answer, the necessary ones.
     pub fn members(&self) -> BTreeSet<usize> {
         match self {

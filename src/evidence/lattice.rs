@@ -1,17 +1,20 @@
 //! The evidence of every subset of some views.
 
-use super::{Category, Census, Claim, CountInterval, Quantity, Status, ViewSet};
+use super::{Arrangement, Category, Census, Claim, CountInterval, Quantity, Status, ViewSet};
 
 /// The evidence lattice over some views. It asks its source only for the subsets and categories that are needed.
 pub(crate) struct Lattice<'a> {
     views: ViewSet,
     source: Box<dyn Fn(ViewSet, Category) -> Census + 'a>,
+    /// What all its views show together, if that is known.
+    pub arrangement: Option<&'a Arrangement>,
 }
 
 impl<'a> Lattice<'a> {
     /// `source` gives what any subset of the views `0..views` proves about a category, region by region.
     pub fn new<C: Into<Census>>(views: usize, source: impl Fn(ViewSet, Category) -> C + 'a) -> Self {
-        Self { views: ViewSet::all(views), source: Box::new(move |subset, category| source(subset, category).into()) }
+        let source = Box::new(move |subset, category| source(subset, category).into());
+        Self { views: ViewSet::all(views), source, arrangement: None }
     }
 
     /// All its views.

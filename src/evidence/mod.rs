@@ -7,6 +7,7 @@ mod claim;
 mod count;
 mod executor;
 mod grade;
+mod joint;
 mod lattice;
 mod program;
 mod task;
@@ -21,7 +22,8 @@ pub(crate) use count::{Category, Census, CountInterval, Evidence, Quantity, Regi
 #[cfg(test)]
 pub(crate) use grade::Component;
 pub(crate) use grade::Grade;
+pub(crate) use joint::{Arrangement, Joint};
 pub(crate) use lattice::Lattice;
 pub(crate) use program::{Program, Query};
 pub(crate) use task::{Family, Task};
-pub(crate) use view_set::{BASE_LABEL, ViewSet};
+pub(crate) use view_set::{BASE_LABEL, REFERENCE_LABEL, ViewSet};

@@ -4,7 +4,7 @@ use std::slice;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Category, Claim, Quantity, Relation, Status, Task, ViewSet};
+use super::{Category, Claim, Joint, Quantity, Relation, Status, Task, ViewSet};
 
 /// A question before it is put into words. Its views are numbered in the order in which they are shown.
 ///
@@ -32,6 +32,8 @@ pub(crate) enum Program {
     FirstGainView { quantity: Quantity, base: ViewSet, order: Vec<usize> },
     /// What is the most that all the views establish?
     MaximalAnswer(Query),
+    /// What do all the views show together?
+    Joint(Joint),
 }
 
 /// What a maximal answer is about.
@@ -46,6 +48,7 @@ pub(crate) enum Query {
 }
 
 impl Program {
+    /// The tasks of counting joined views differ only in their pictures, so the first stands for them all.
     pub fn task(&self) -> Task {
         match self {
             Self::ClaimStatus(_) => Task::ClaimStatus,
@@ -58,6 +61,9 @@ impl Program {
             Self::BestCountView { .. } => Task::BestCountView,
             Self::FirstGainView { .. } => Task::FirstGainView,
             Self::MaximalAnswer(_) => Task::MaximalAnswer,
+            Self::Joint(Joint::Count(_)) => Task::CountComplete,
+            Self::Joint(Joint::Consistent) => Task::Consistency,
+            Self::Joint(Joint::Closer { .. }) => Task::Spatial,
         }
     }
 
@@ -70,7 +76,7 @@ impl Program {
             | Self::Necessity { claim, .. }
             | Self::ShortestSequence { claim, .. }
             | Self::MinimalSet { claim, .. } => slice::from_ref(claim),
-            Self::BestCountView { .. } | Self::FirstGainView { .. } | Self::MaximalAnswer(_) => &[],
+            Self::BestCountView { .. } | Self::FirstGainView { .. } | Self::MaximalAnswer(_) | Self::Joint(_) => &[],
         }
     }
 
@@ -82,6 +88,7 @@ impl Program {
             | Self::MaximalAnswer(Query::Count(quantity)) => vec![*quantity],
             Self::MaximalAnswer(Query::Inventory(categories)) => categories.iter().map(|&one| one.into()).collect(),
             Self::MaximalAnswer(Query::Regions(category)) => category.by_region().into(),
+            Self::Joint(joint) => joint.categories().into_iter().map(Quantity::from).collect(),
             _ => return self.claims().to_vec(),
         };
         quantities.into_iter().map(|quantity| Claim::Count(quantity, Relation::AtLeast, 1)).collect()

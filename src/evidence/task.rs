@@ -18,10 +18,17 @@ pub(crate) enum Task {
     BestCountView,
     FirstGainView,
     MaximalAnswer,
+    /// The rest are OneScene's.
+    CountComplete,
+    CountSubset,
+    CountComplementary,
+    Consistency,
+    Spatial,
+    CountScaling,
 }
 
 impl Task {
-    /// Every task, each at the index `task as usize`.
+    /// Every task of WorldScope, each at the index `task as usize`.
     pub const ALL: [Self; 10] = [
         Self::ClaimStatus,
         Self::ClaimSelection,

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// The label of the view that belongs to every set that a task compares.
 pub(crate) const BASE_LABEL: &str = "Base";
 
+/// The label of the marked picture of the empty table, which is no evidence.
+pub(crate) const REFERENCE_LABEL: &str = "Reference";
+
 /// A set of views, which are numbered from 0. It is stored as the list of its members.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "Vec<usize>", try_from = "Vec<usize>")]
@@ -15,6 +18,9 @@ pub(crate) struct ViewSet(u16);
 impl ViewSet {
     /// The most views that a set can hold. Whoever takes views from a user checks their number against it.
     pub const CAPACITY: usize = u16::BITS as usize;
+
+    /// The most views of which every subset is read.
+    pub const WHOLE_LATTICE: usize = 5;
 
     pub fn single(view: usize) -> Self {
         Self::default().with(view)
@@ -30,6 +36,15 @@ impl ViewSet {
         let mut subsets: Vec<_> = (1..=Self::all(views).0).map(Self).collect();
         subsets.sort_by_cached_key(|subset| (subset.len(), Vec::from(*subset)));
         subsets
+    }
+
+    /// The subsets that are read and reported. The lattice doubles with each view, so past [`Self::WHOLE_LATTICE`] it
+    /// gives way to the single views and the full set.
+    pub fn nodes(views: usize) -> Vec<Self> {
+        match views {
+            ..=Self::WHOLE_LATTICE => Self::lattice(views),
+            _ => (0..views).map(Self::single).chain([Self::all(views)]).collect(),
+        }
     }
 
     #[must_use]

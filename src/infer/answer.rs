@@ -95,6 +95,11 @@ impl Warning {
         Self { code: "views_contradict", message }
     }
 
+    pub(super) fn views_clash([shows, denies]: [&String; 2], singular: &str) -> Self {
+        let message = format!("{denies} plainly sees no {singular} where {shows} has one; they may not show one scene");
+        Self { code: "views_contradict", message }
+    }
+
     pub(super) fn answer_cut_short() -> Self {
         let message = "the answer reached the limit on its length; raise --max-new-tokens to see the rest";
         Self { code: "answer_cut_short", message: message.into() }

@@ -6,11 +6,11 @@ use burn::tensor::Tensor;
 
 use super::View;
 use crate::backbone::{Adapter, Backbone, Optics, ViewFeatures};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::evidence::{Lattice, ViewSet};
 use crate::model::checkpoint::{Checkpoint, Description, QUERIES};
 use crate::model::queries::{Asked, QueryTokens};
-use crate::model::{Core, MAX_VIEWS, Members};
+use crate::model::{Core, Members};
 use crate::weights::{Scope, Weight, Weights};
 
 pub(super) struct Generator {
@@ -71,23 +71,13 @@ impl Generator {
             .as_ref()
             .zip(evidence)
             .map(|(queries, evidence)| queries.prepare(backbone, &labels, evidence, tokens.clone()));
-        let members = Members::new(&ViewSet::lattice(labels.len()), labels.len(), backbone.device());
+        let members = Members::new(&ViewSet::nodes(labels.len()), labels.len(), backbone.device());
         Ok(SubsetTokens {
             projected: self.core.projector.forward(tokens.clone()),
             tokens,
             members,
             asked: asked.transpose()?,
         })
-    }
-}
-
-/// The lattice doubles with each view, and the generator was trained on no more than [`MAX_VIEWS`].
-pub(super) fn check(views: &[View]) -> Result<()> {
-    match views.iter().filter(|view| view.is_evidence()).count() {
-        0..=MAX_VIEWS => Ok(()),
-        count => Err(Error::Request(format!(
-            "{count} views were given, and the generator takes at most {MAX_VIEWS}; keep the {MAX_VIEWS} that differ most"
-        ))),
     }
 }
 

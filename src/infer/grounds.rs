@@ -121,8 +121,12 @@ pub struct NextView {
 pub enum Value {
     /// Of a count.
     Count(Count),
-    /// Of a claim.
+    /// Of a claim, or of the views' being consistent.
     Status(Status),
+    /// The distinct objects that the views show. It is the likeliest number, and no bound.
+    Number(usize),
+    /// The category that is closer, or `None` if that cannot be determined.
+    Category(Option<String>),
     /// The numbers of the offered claims, orders or sets that are right. Where one was asked for, these tie.
     Options(Vec<usize>),
     /// The labels of the views that are right. Where one was asked for, these tie.

@@ -6,7 +6,6 @@ use super::Answerer;
 use crate::compute::Compute;
 use crate::evidence::ViewSet;
 use crate::language::{MAX_WORDS, QUESTION_FORMS};
-use crate::model::MAX_VIEWS;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::surface::MAX_DETECTIONS;
 
@@ -75,7 +74,7 @@ impl Info {
             detector,
             limits: Limits {
                 evidence_views: ViewSet::CAPACITY,
-                generator_views: MAX_VIEWS,
+                generator_views: ViewSet::CAPACITY,
                 objects_per_view: MAX_DETECTIONS,
                 question_words: MAX_WORDS,
                 least_risk: checkpoint.and_then(|checkpoint| checkpoint.calibration.as_ref()?.least_risk()),

@@ -85,7 +85,6 @@ impl Model {
         };
         let mut observation = self.begin();
         observation.require_evidence(views)?;
-        generator::check(views)?;
         views.iter().try_for_each(|view| observation.add(view.clone()))?;
         let (features, evidence) = (observation.features(language), observation.survey().map(Survey::lattice));
         generator.subset_tokens(&*language.backbone.model, views, &features, evidence.as_ref())?.write(out.as_ref())

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::language::{Briefed, Language};
-use super::{Answer, Answerer, Model, Survey, View, Warning, check_views, generator};
+use super::{Answer, Answerer, Model, Survey, View, Warning, check_views};
 use crate::backbone::ViewFeatures;
 use crate::error::{Error, Result};
 use crate::evidence::ViewSet;
@@ -64,10 +64,9 @@ impl<'a> Observation<'a> {
                 Err(refusal) => refusal,
             };
             let options = &self.model.options;
-            let obstacle = match generator::check(&self.views) {
-                _ if options.answerer == Some(Answerer::Evidence) => Some(String::new()),
-                _ if options.risk.is_some() => Some(", and the generator cannot keep to a --risk".into()),
-                checked => checked.err().map(|error| format!("; {error}")),
+            let obstacle = match (options.answerer, options.risk) {
+                (Some(Answerer::Evidence), _) => Some(""),
+                (_, risk) => risk.map(|_| ", and the generator cannot keep to a --risk"),
             };
             if let Some(obstacle) = obstacle {
                 return Err(Error::Question { code, message: format!("{message}{obstacle}. {}", survey.abilities()) });
@@ -142,10 +141,9 @@ impl<'a> Observation<'a> {
         check_views(&views)?;
         match views.iter().filter(|view| view.is_evidence()).count() {
             _ if self.model.checkpoint.is_none() => Ok(()),
-            _ if !self.model.weighs_evidence() => generator::check(&views),
             0..=ViewSet::CAPACITY => Ok(()),
             count => Err(Error::Request(format!(
-                "{count} views were given, and the evidence answerer takes at most {}; keep those that differ most",
+                "{count} views were given, and a checkpoint takes at most {}; keep those that differ most",
                 ViewSet::CAPACITY
             ))),
         }

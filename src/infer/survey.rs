@@ -8,11 +8,10 @@ use super::surveying::Surveying;
 use super::{Answer, Answerer, Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status};
 use super::{Value, View, Warning};
 use crate::bits::Bits;
-use crate::evidence::{self, Category, Lattice, Presence, Program, Quantity, Query, Region, ViewSet};
+use crate::evidence::{self, Arrangement, Category, Lattice, Presence, Program, Quantity, Query, Region, ViewSet};
 use crate::language::{Names, Noun, QUESTION_FORMS, Refusal, region_name};
-use crate::model::MAX_VIEWS;
 use crate::surface::plane::SITES;
-use crate::surface::{Merged, Reading, Seen, next_view};
+use crate::surface::{Clash, Merged, Reading, Seen, Thresholds, clash, likeliest_objects, next_view};
 
 /// All that follows from the views of one table, whatever is asked.
 pub(crate) struct Survey<'a> {
@@ -20,6 +19,7 @@ pub(crate) struct Survey<'a> {
     pub merged: Merged,
     pub subsets: Vec<ViewSet>,
     labels: Vec<String>,
+    arrangement: Arrangement,
     lattice: Vec<Node>,
     objects: [Vec<Object>; 2],
     warnings: Vec<Warning>,
@@ -28,31 +28,44 @@ pub(crate) struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub(super) fn new<'v>(surveying: &'a Surveying, views: impl Iterator<Item = (&'v View, &'v Arc<Reading>)>) -> Self {
         let (views, readings): (Vec<&View>, Vec<&Reading>) = views.map(|(view, reading)| (view, &**reading)).unzip();
-        let mut survey = Self::of(&surveying.nouns, Merged::new(readings, &surveying.thresholds), &views);
+        let mut survey = Self::of(&surveying.nouns, &readings, &surveying.thresholds, &views);
         survey.warnings.splice(0..0, surveying.warning.clone());
         survey
     }
 
-    pub(super) fn of(nouns: &'a [Noun], merged: Merged, views: &[&View]) -> Self {
-        let subsets = match views.len() {
-            count @ ..=MAX_VIEWS => ViewSet::lattice(count),
-            count => (0..count).map(ViewSet::single).chain([ViewSet::all(count)]).collect(),
-        };
+    pub(super) fn of(nouns: &'a [Noun], readings: &[&Reading], thresholds: &Thresholds, views: &[&View]) -> Self {
+        let merged = Merged::new(readings.iter().copied(), thresholds);
+        let arrangement = Arrangement { objects: likeliest_objects(readings, thresholds), is_consistent: None };
+        let subsets = ViewSet::nodes(views.len());
         let labels = views.iter().map(|view| view.label.clone()).collect();
-        let mut survey =
-            Self { nouns, merged, subsets, labels, lattice: vec![], objects: Default::default(), warnings: vec![] };
+        let mut survey = Self {
+            nouns,
+            merged,
+            subsets,
+            labels,
+            arrangement,
+            lattice: vec![],
+            objects: Default::default(),
+            warnings: vec![],
+        };
         let node = |&subset: &ViewSet| Node {
             views: subset.iter().map(|view| view + 1).collect(),
             counts: survey.counts(subset),
         };
         survey.lattice = survey.subsets.iter().map(node).collect();
         survey.objects = survey.objects(views);
-        survey.warnings = survey.warnings();
+        let contradictions = survey.contradictions(clash(readings, thresholds));
+        let are_compared = views.len() == 1 || survey.merged.views.iter().all(|view| view.is_placed());
+        survey.arrangement.is_consistent =
+            if contradictions.is_empty() { are_compared.then_some(true) } else { Some(false) };
+        survey.warnings = [survey.warnings(), contradictions].concat();
         survey
     }
 
     pub fn lattice(&self) -> Lattice<'_> {
-        self.merged.lattice()
+        let mut lattice = self.merged.lattice();
+        lattice.arrangement = Some(&self.arrangement);
+        lattice
     }
 
     pub fn all(&self) -> ViewSet {
@@ -191,6 +204,8 @@ impl<'a> Survey<'a> {
             (Necessity { necessary, redundant }, _) => {
                 Value::Necessity { necessary: self.labelled(necessary), redundant: self.labelled(redundant) }
             }
+            (Number(number), _) => Value::Number(number),
+            (Category(category), _) => Value::Category(category.map(|category| self.name(category))),
             (Inventory(found), _) => presence(&found, |category| self.name(category)),
             (Regions(found), _) => presence(&found, region_name),
         }
@@ -225,16 +240,25 @@ impl<'a> Survey<'a> {
             Some(self.labelled(self.all().iter().filter(|&view| test(&self.merged.views[view])).collect()))
                 .filter(|all| !all.is_empty())
         };
-        let contradiction = |category: Category| {
-            let closing = self.merged.contradiction(&self.subsets, category)?;
-            let counts = [closing, self.all()].map(|views| self.count(views, category).lower);
-            Some(Warning::views_contradict(&self.labelled(closing), &self.nouns[category.0].plural, counts))
-        };
         let of_views = [
             views(|view| !view.is_familiar).map(|labels| Warning::unfamiliar_view(&labels)),
             views(|view| !view.is_placed()).map(|labels| Warning::view_not_placed(&labels)),
         ];
-        of_views.into_iter().flatten().chain(self.categories().filter_map(contradiction)).collect()
+        of_views.into_iter().flatten().collect()
+    }
+
+    /// A count that rises after it was closed, for each category, and the strongest clash.
+    fn contradictions(&self, clash: Option<Clash>) -> Vec<Warning> {
+        let rises = |category: Category| self.merged.contradiction(&self.subsets, self.all(), category);
+        let rising = self.categories().filter_map(|category| {
+            let closing = rises(category)?;
+            let counts = [closing, self.all()].map(|views| self.count(views, category).lower);
+            Some(Warning::views_contradict(&self.labelled(closing), &self.nouns[category.0].plural, counts))
+        });
+        let clash = clash.filter(|clash| rises(clash.category).is_none());
+        let clash = clash
+            .map(|clash| Warning::views_clash(clash.views.map(|view| &self.labels[view]), &self.name(clash.category)));
+        rising.chain(clash).collect()
     }
 
     fn names(&self) -> Names<'_> {

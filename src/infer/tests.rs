@@ -3,14 +3,16 @@ use serde_json::json;
 use super::*;
 use crate::language::Noun;
 use crate::surface::tests::{mug, placed, unplaced};
-use crate::surface::{Merged, Reading, Thresholds};
+use crate::surface::{Reading, Thresholds};
 
 fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl FnOnce(&Survey, &[View]) -> T) -> T {
     let nouns = ["mug", "pen"].map(|name| Noun { singular: name.into(), plural: format!("{name}s") });
     let views: Vec<View> =
         labels.iter().map(|&label| View::from_rgb(200, 100, vec![0; 60_000], label).unwrap()).collect();
-    let merged = Merged::new(readings, &Thresholds::default());
-    act(&Survey::of(&nouns, merged, &views.iter().collect::<Vec<_>>()), &views)
+    act(
+        &Survey::of(&nouns, &Vec::from_iter(readings), &Thresholds::default(), &views.iter().collect::<Vec<_>>()),
+        &views,
+    )
 }
 
 fn ask(survey: &Survey, question: &str) -> Answer {
@@ -88,6 +90,23 @@ fn doubt_contradiction_and_an_unplaced_view_are_warned_of_apart_from_the_answer(
         outcome(&[front, back, crowded]),
         ("exactly 3".into(), None, vec!["view_not_placed", "views_contradict"])
     );
+}
+
+#[test]
+fn joined_views_are_counted_and_compared_and_a_clash_is_warned_of_on_any_question() {
+    let answer = |readings: &[Reading], question| {
+        let answer = with_survey(readings, &["A", "B"], |survey, _| json!(ask(survey, question)));
+        (answer["answer"].clone(), answer["value"].clone(), answer["warnings"][0]["code"].clone())
+    };
+    let ([front, back, _], same) = (readings(), "Do these photos show the same scene?");
+    let [joined, loose] = [[front.clone(), back], [front.clone(), unplaced(vec![])]];
+    assert_eq!(answer(&joined, "How many distinct mugs?"), (json!("2"), json!(2), json!(null)));
+    assert_eq!(answer(&joined, same), (json!("yes"), json!("true"), json!(null)));
+    assert_eq!(answer(&loose, same).0, "cannot be determined");
+
+    let emptied = [front, placed(vec![], |site| -site.y * 99.0)];
+    assert_eq!(answer(&emptied, same), (json!("no"), json!("false"), json!("views_contradict")));
+    assert_eq!(answer(&emptied, "Any pens?").2, "views_contradict");
 }
 
 #[test]

@@ -6,10 +6,8 @@ use std::sync::Arc;
 use image::RgbImage;
 
 use crate::error::{Error, Result};
+use crate::evidence::REFERENCE_LABEL;
 use crate::picture;
-
-/// The label of the marked picture of the empty table.
-const REFERENCE: &str = "Reference";
 
 /// A photograph of the table, with the label by which questions name it.
 ///
@@ -67,7 +65,7 @@ impl View {
     }
 
     pub(crate) fn is_evidence(&self) -> bool {
-        self.label != REFERENCE
+        self.label != REFERENCE_LABEL
     }
 }
 

@@ -10,6 +10,11 @@ impl Names<'_> {
         let replies = &WORDING.replies;
         let numbers = |options: &mut dyn Iterator<Item = &usize>| list(options.map(|option| (option + 1).to_string()));
         match answer {
+            Answer::Status(Status::True) if matches!(program, Program::Joint(_)) => replies.consistent[0].clone(),
+            Answer::Status(Status::False) if matches!(program, Program::Joint(_)) => replies.inconsistent[0].clone(),
+            Answer::Number(number) => number.to_string(),
+            Answer::Category(Some(category)) => self.noun(*category).singular.clone(),
+            Answer::Category(None) => status_text(Status::Undetermined),
             Answer::Status(status) => status_text(*status),
             Answer::Options(options) => numbers(&mut options.iter()),
             Answer::OneOption(options) => numbers(&mut options.iter().take(1)),

@@ -20,6 +20,9 @@ pub(super) enum Form {
     Clause(Clause),
     /// Whether there is any of two things.
     Either,
+    Distinct,
+    Consistency,
+    Closer,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +49,9 @@ impl Grammar {
             let plain = [&questions.asks[..], &questions.plain, &questions.plain_anywhere].concat();
             format!("{} [{}|]", any(&plain), any(&questions.forms))
         };
+        let joint = |asks: &Phrases, questions: &Questions| {
+            format!("{} [{}|]", any(asks).replace("{images}", &any(&typed.images)), any(&questions.forms))
+        };
         let mut questions: Vec<_> =
             WORDING.tasks.iter().map(|(&task, all)| (Form::Task(task), generated(all))).collect();
         questions.extend([
@@ -60,6 +66,12 @@ impl Grammar {
             (Form::Clause(SOME), any(&typed.some)),
             (Form::Clause(Clause::Count(Relation::Exactly, None)), any(&typed.exactly)),
             (Form::Either, any(&typed.either)),
+            (Form::Distinct, generated(&WORDING.distinct)),
+            (Form::Consistency, generated(&WORDING.consistency)),
+            (Form::Closer, generated(&WORDING.closer)),
+            (Form::Distinct, joint(&typed.distinct, &WORDING.distinct)),
+            (Form::Consistency, joint(&typed.consistency, &WORDING.consistency)),
+            (Form::Closer, joint(&typed.closer, &WORDING.closer)),
         ]);
 
         let counts =

@@ -3,7 +3,7 @@
 use super::Names;
 use super::question::offered_texts;
 use super::wording::{Phrases, WORDING};
-use crate::evidence::{Category, Program, Quantity, Query, Region, Relation, Status};
+use crate::evidence::{Category, Joint, Program, Quantity, Query, Region, Relation, Status};
 
 /// What a word or phrase of a reply means.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,6 +67,7 @@ impl Lexicon {
                     lexicon.add(&WORDING.places.regions[&region], Term::Item(region as usize));
                 }
             }
+            Program::Joint(joint) => lexicon.add_joint(names, *joint),
         }
         lexicon
     }
@@ -129,6 +130,28 @@ impl Lexicon {
         self.add_noun(names, quantity.category, Term::Filler);
     }
 
+    fn add_joint(&mut self, names: &Names, joint: Joint) {
+        let replies = &WORDING.replies;
+        self.add_all(&replies.joint_filler, Term::Filler);
+        self.add_all(&replies.status[&Status::Undetermined], Term::Status(Status::Undetermined));
+        match joint {
+            Joint::Count(category) => self.add_count(names, category.into()),
+            Joint::Consistent => {
+                self.add_all(&replies.consistent, Term::Status(Status::True));
+                self.add_all(&replies.inconsistent, Term::Status(Status::False));
+            }
+            Joint::Closer { anchor, others } => {
+                self.add_noun(names, anchor, Term::Filler);
+                for other in others {
+                    self.add_noun(names, other, Term::Item(other.0));
+                    for than in ["than", "than the", "than to the"] {
+                        self.add(&format!("{than} {}", names.noun(other).singular), Term::Filler);
+                    }
+                }
+            }
+        }
+    }
+
     fn add_headings<const N: usize>(&mut self, headings: [&Phrases; N]) {
         for (place, phrases) in headings.into_iter().enumerate() {
             self.add_all(phrases, Term::Heading(place));
@@ -152,7 +175,7 @@ impl Lexicon {
 }
 
 /// Lower-case words and mathematical signs, without punctuation.
-pub(super) fn words(text: &str) -> Vec<String> {
+pub(crate) fn words(text: &str) -> Vec<String> {
     let spaced = |character: char| match character {
         '+' | '<' | '>' | '=' | '≤' | '≥' => format!(" {character} "),
         _ if character.is_alphanumeric() => character.to_lowercase().collect(),

@@ -127,7 +127,7 @@ impl<'a> Matcher<'a> {
         match name {
             "claim" => claim(at),
             "operand" => map(self.operand(at), Value::Claim),
-            "plural" | "singular" | "noun" | "things" | "left" | "right" => self.quantity(at),
+            "plural" | "singular" | "noun" | "things" | "anchor" | "left" | "right" => self.quantity(at),
             "a_singular" => ["a", "an", "any"]
                 .iter()
                 .filter_map(|word| self.word(at, word))

@@ -12,6 +12,7 @@ mod reply;
 mod tests;
 mod wording;
 
+pub(crate) use lexicon::words;
 pub(crate) use parse::{MAX_WORDS, Refusal};
 pub(crate) use question::Style;
 
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::{Category, Region, ViewSet};
 
 /// An example of each kind of question that is parsed, the commonest first.
-pub(crate) const QUESTION_FORMS: [&str; 16] = [
+pub(crate) const QUESTION_FORMS: [&str; 19] = [
     "How many mugs are on the table?",
     "Any apples?",
     "Are there more cans than bottles?",
@@ -28,6 +29,9 @@ pub(crate) const QUESTION_FORMS: [&str; 16] = [
     "How many books are in the front-left quarter?",
     "What is on the table?",
     "Which quarters have mugs?",
+    "How many distinct mugs do the images show?",
+    "Do the images show the same scene?",
+    "Is the mug closer to the pen or to the book?",
     "Which of these are on the table: mug, pen, phone?",
     "Which of these claims are proven true: (1) a mug; (2) no pens?",
     "Which is the strongest claim that the images prove: (1) a mug; (2) exactly 2 mugs?",

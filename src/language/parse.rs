@@ -6,7 +6,7 @@ use super::grammar::{Form, GRAMMAR};
 use super::matcher::{Matcher, Slots, Value};
 use super::pattern::tokens;
 use super::wording::WORDING;
-use crate::evidence::{BASE_LABEL, Category, Claim, Program, Query, Relation, Task, ViewSet};
+use crate::evidence::{BASE_LABEL, Category, Claim, Joint, Program, Query, Relation, Task, ViewSet};
 
 /// The most words that are read.
 pub(crate) const MAX_WORDS: usize = 512;
@@ -92,6 +92,7 @@ impl Names<'_> {
     }
 
     fn program(&self, form: Form, slots: &Slots) -> Option<Program> {
+        let anywhere = |name| Some(slots.quantity(name).filter(|quantity| quantity.region.is_none())?.category);
         let query = match form {
             Form::Task(task) => return self.task(task, slots),
             Form::Everything => return Some(self.everything()),
@@ -100,10 +101,15 @@ impl Names<'_> {
                 let some = |side| Some(Claim::Count(slots.quantity(Some(side))?, Relation::AtLeast, 1));
                 return Some(Program::ClaimStatus(Claim::Or(vec![some("left")?, some("right")?])));
             }
-            Form::Count => Query::Count(slots.quantity(None)?),
-            Form::Regions => {
-                Query::Regions(slots.quantity(None).filter(|quantity| quantity.region.is_none())?.category)
+            Form::Distinct => return Some(Program::Joint(Joint::Count(anywhere(None)?))),
+            Form::Consistency => return Some(Program::Joint(Joint::Consistent)),
+            Form::Closer => {
+                let (anchor, others) = (anywhere(Some("anchor"))?, [anywhere(Some("left"))?, anywhere(Some("right"))?]);
+                let differ = !others.contains(&anchor) && others[0] != others[1];
+                return differ.then_some(Program::Joint(Joint::Closer { anchor, others }));
             }
+            Form::Count => Query::Count(slots.quantity(None)?),
+            Form::Regions => Query::Regions(anywhere(None)?),
             Form::Inventory => Query::Inventory(
                 slots.list("categories", |item| if let Value::Category(one) = item { Some(*one) } else { None })?,
             ),
@@ -142,7 +148,7 @@ impl Names<'_> {
                 base,
                 order: slots.list("order", Value::view)?,
             },
-            Task::MaximalAnswer => return None,
+            _ => return None,
         })
     }
 }

@@ -4,7 +4,7 @@ use rand::seq::IndexedRandom;
 
 use super::Names;
 use super::wording::{Phrases, Questions, WORDING};
-use crate::evidence::{Claim, Program, Quantity, Query, Relation, ViewSet};
+use crate::evidence::{Claim, Joint, Program, Quantity, Query, Relation, ViewSet};
 use crate::random::Rng;
 
 /// How a question is put.
@@ -23,6 +23,9 @@ impl Names<'_> {
             Program::MaximalAnswer(Query::Count(_)) => &WORDING.count,
             Program::MaximalAnswer(Query::Inventory(_)) => &WORDING.inventory,
             Program::MaximalAnswer(Query::Regions(_)) => &WORDING.regions,
+            Program::Joint(Joint::Count(_)) => &WORDING.distinct,
+            Program::Joint(Joint::Consistent) => &WORDING.consistency,
+            Program::Joint(Joint::Closer { .. }) => &WORDING.closer,
             _ => &WORDING.tasks[&program.task()],
         };
         let template = questions.template(style, program.is_regional(), rng);
@@ -64,6 +67,10 @@ impl Names<'_> {
             }
             Program::MaximalAnswer(Query::Regions(category)) => {
                 slots.push(("{plural}", self.noun(*category).plural.clone()));
+            }
+            Program::Joint(joint @ Joint::Closer { .. }) => {
+                let names = joint.categories().into_iter().map(|category| self.noun(category).singular.clone());
+                slots.extend(["{anchor}", "{left}", "{right}"].into_iter().zip(names));
             }
             _ => {}
         }

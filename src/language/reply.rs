@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::Names;
 use super::lexicon::{Lexicon, Term, words};
 use super::wording::WORDING;
-use crate::evidence::{Answer, Category, CountInterval, Presence, Program, Query, Region, Relation, Status};
+use crate::evidence::{Answer, Category, CountInterval, Joint, Presence, Program, Query, Region, Relation, Status};
 
 impl Names<'_> {
     /// The answer that `reply` commits to, or `None` if it hedges or cannot be understood. `question` is the text in
@@ -16,7 +16,8 @@ impl Names<'_> {
     pub fn parse_reply(&self, program: &Program, question: &str, reply: &str) -> Option<Answer> {
         let lexicon = Lexicon::new(self, program, question);
         // A status is one phrase, so what follows a comma is already explanation: "Yes, there are two."
-        let sentences = sentences(reply, matches!(program, Program::ClaimStatus(_)));
+        let sentences =
+            sentences(reply, matches!(program, Program::ClaimStatus(_) | Program::Joint(Joint::Consistent)));
         let mut statements = Vec::new();
         let mut has_doubts = false;
         let is_hedge = |word: &String| WORDING.replies.hedges.contains(word);
@@ -43,7 +44,7 @@ fn answer(program: &Program, statements: &[Vec<Term>]) -> Option<Answer> {
     // To name two where one is asked for is to hedge.
     let one = || items(&terms).filter(|items| items.len() <= 1);
     Some(match program {
-        Program::ClaimStatus(_) => Answer::Status(unanimous(statements, status)?),
+        Program::ClaimStatus(_) | Program::Joint(Joint::Consistent) => Answer::Status(unanimous(statements, status)?),
         Program::ClaimSelection { .. } | Program::MinimalSet { .. } => Answer::Options(items(&terms)?),
         Program::StrongestClaim(_) | Program::ShortestSequence { .. } => Answer::OneOption(one()?),
         Program::ResolvingView { .. } => Answer::Views(items(&terms)?.into_iter().collect()),
@@ -55,6 +56,10 @@ fn answer(program: &Program, statements: &[Vec<Term>]) -> Option<Answer> {
         Program::MaximalAnswer(Query::Count(_)) => Answer::Count(unanimous(statements, count)?),
         Program::MaximalAnswer(Query::Inventory(_)) => Answer::Inventory(presence(&terms, Category)?),
         Program::MaximalAnswer(Query::Regions(_)) => Answer::Regions(presence(&terms, |index| Region::ALL[index])?),
+        Program::Joint(Joint::Count(_)) => {
+            Answer::Number(unanimous(statements, count).filter(|count| count.is_exact())?.lower)
+        }
+        Program::Joint(Joint::Closer { .. }) => Answer::Category(unanimous(statements, category)?),
     })
 }
 
@@ -78,6 +83,14 @@ fn unanimous<T: PartialEq>(statements: &[Vec<Term>], read: fn(&[Term]) -> Option
 fn status(terms: &[Term]) -> Option<Status> {
     match terms {
         [Term::Status(status)] => Some(*status),
+        _ => None,
+    }
+}
+
+fn category(terms: &[Term]) -> Option<Option<Category>> {
+    match terms {
+        [Term::Item(category)] => Some(Some(Category(*category))),
+        [Term::Status(Status::Undetermined)] => Some(None),
         _ => None,
     }
 }

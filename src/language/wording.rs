@@ -16,11 +16,14 @@ pub(super) type Phrases = Vec<String>;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Wording {
-    /// Every task but `maximal_answer`, which has a table for each query.
+    /// Every task of WorldScope but `maximal_answer`, which has a table for each query.
     pub tasks: BTreeMap<Task, Questions>,
     pub count: Questions,
     pub inventory: Questions,
     pub regions: Questions,
+    pub distinct: Questions,
+    pub consistency: Questions,
+    pub closer: Questions,
     pub claims: Claims,
     pub places: Places,
     pub replies: Replies,
@@ -39,6 +42,10 @@ pub(super) struct Typed {
     pub some: Phrases,
     pub exactly: Phrases,
     pub either: Phrases,
+    pub distinct: Phrases,
+    pub consistency: Phrases,
+    pub closer: Phrases,
+    pub images: Phrases,
     pub table: Phrases,
     pub region: Phrases,
     pub count_claims: BTreeMap<Relation, Phrases>,
@@ -93,6 +100,9 @@ pub(super) struct Replies {
     pub or_fewer: Phrases,
     pub numbers: Phrases,
     pub filler: Phrases,
+    pub joint_filler: Phrases,
+    pub consistent: Phrases,
+    pub inconsistent: Phrases,
     pub reasons: Phrases,
     pub hedges: Phrases,
     pub status: BTreeMap<Status, Phrases>,

@@ -38,7 +38,7 @@ use crate::tensors::flags;
 use crate::weights::Scope;
 
 /// The most views whose whole lattice the generator reads.
-pub(crate) const MAX_VIEWS: usize = 5;
+pub(crate) const MAX_VIEWS: usize = ViewSet::WHOLE_LATTICE;
 
 const NORM_EPSILON: f64 = 1e-5;
 
@@ -126,9 +126,9 @@ impl Core {
         self.subsets.forward(perception)
     }
 
-    /// The subset tokens of the whole lattice of `views`, in the order of [`ViewSet::lattice`].
+    /// The subset tokens of each of the [`ViewSet::nodes`] of `views`.
     pub fn lattice_tokens(&self, views: &[ViewFeatures], labels: Tensor<2>, evidence: Option<&Lattice>) -> Tensor<3> {
-        self.subset_tokens(&self.perceive(views, labels, &ViewSet::lattice(views.len()), evidence))
+        self.subset_tokens(&self.perceive(views, labels, &ViewSet::nodes(views.len()), evidence))
     }
 }
 

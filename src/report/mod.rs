@@ -5,6 +5,7 @@ mod cards;
 mod gallery;
 mod plan;
 mod sample;
+mod scores;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ pub(crate) use answer::write_answer;
 use cards::Cards;
 use minijinja::Environment;
 use minijinja::value::Serde;
+pub(crate) use scores::{Mistake, write_scores};
 use serde_json::{Value, json};
 
 use crate::dataset::{Dataset, Split};
@@ -75,6 +77,7 @@ fn render(name: &str, template: &str, page: &Value) -> Result<String> {
     templates
         .add_template("page.css", include_str!("page.css"))
         .and_then(|()| templates.add_template("answer.css", include_str!("answer.css")))
+        .and_then(|()| templates.add_template("pictures.html", include_str!("pictures.html")))
         .and_then(|()| templates.render_named_str(name, template, Serde(page)))
         .map_err(|error| Error::Data(format!("the page cannot be drawn: {error}")))
 }

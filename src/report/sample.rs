@@ -58,7 +58,7 @@ pub(super) fn groups(dataset: &Dataset) -> Result<Vec<QuestionGroup>> {
             is_wanted
         });
         groups.extend((!group.questions.is_empty()).then_some(group));
-        if shown.values().sum::<usize>() == QUESTIONS_PER_TASK * Task::ALL.len() {
+        if Task::ALL.iter().all(|task| shown.get(task) == Some(&QUESTIONS_PER_TASK)) {
             break;
         }
     }

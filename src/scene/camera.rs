@@ -48,6 +48,11 @@ pub(super) struct Lens {
 }
 
 impl Camera {
+    /// What a point of the image shows, from its depth in millimetres.
+    pub fn point_at(&self, pixel: Vec2, depth: u16) -> Vec3A {
+        Vec3A::from(self.position) + self.lens().direction(pixel) * (f32::from(depth) / 1000.0)
+    }
+
     pub(super) fn lens(&self) -> Lens {
         let inverse = Mat3A::from_quat(self.rotation);
         let middle = Vec2::new(self.width as f32, self.height as f32) / 2.0;

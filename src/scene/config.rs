@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::is_default;
 use crate::error::{Error, Result};
 
 /// How scenes are rendered and measured.
@@ -19,6 +20,10 @@ pub(crate) struct SceneConfig {
     /// The share of wild scenes that are rendered at twice the width and height, as sharp as a photograph is at a
     /// detector's size.
     pub large_share: f64,
+    /// The share of training views that look at one part of the table. Without them, a model takes every table to be
+    /// in the middle of its picture.
+    #[serde(skip_serializing_if = "is_default")]
+    pub panned_share: f64,
     /// The share of the image that an object must fill to be confirmed. The default is 33 pixels of 320 by 256.
     pub min_image_share: f32,
     /// The share of an object's whole outline that must show for it to be confirmed.
@@ -37,6 +42,7 @@ impl Default for SceneConfig {
             supersampling: 2,
             views: 9,
             large_share: 0.0,
+            panned_share: 0.0,
             min_image_share: 0.0004,
             min_outline_share: 0.3,
             sites: [48, 32],
@@ -55,6 +61,7 @@ impl SceneConfig {
             ("supersampling", (1..=4).contains(&self.supersampling), "from 1 to 4"),
             ("views", (1..=16).contains(&self.views), "from 1 to 16"),
             ("large_share", (0.0..=1.0).contains(&self.large_share), "from 0 to 1"),
+            ("panned_share", (0.0..=1.0).contains(&self.panned_share), "from 0 to 1"),
             ("min_image_share", (0.0..=0.01).contains(&self.min_image_share), "from 0 to 0.01"),
             ("min_outline_share", (0.05..=0.95).contains(&self.min_outline_share), "from 0.05 to 0.95"),
             ("sites", sites_fit, "two multiples of 4, from 4 to 256"),

@@ -77,7 +77,8 @@ impl<'a> Layout<'a> {
         // The number is drawn once, or retries would favour few occluders. It falls only if there is no room.
         let occluders = rng.random_range(1..=MAX_OCCLUDERS);
         let mut tries = (1..=occluders).rev().flat_map(|occluders| std::iter::repeat_n(occluders, LAYOUT_TRIES));
-        let drawn = tries.find_map(|occluders| Self::try_draw(catalogue, table, objects, occluders, rng));
+        let categories = |rng: &mut Rng| draw_categories(catalogue, objects, rng);
+        let drawn = tries.find_map(|occluders| Self::try_draw(catalogue, table, categories, occluders, rng));
         let mut layout = drawn.ok_or_else(|| {
             let Table { width, depth } = table;
             Error::Data(format!(
@@ -90,6 +91,11 @@ impl<'a> Layout<'a> {
             layout.add_bystanders(catalogue, structure.side_table, rng);
         }
         Ok(layout)
+    }
+
+    /// One try at a table with an object of each of `categories`.
+    pub fn of(catalogue: &'a Catalogue, table: Table, categories: &[Category], rng: &mut Rng) -> Option<Self> {
+        Self::try_draw(catalogue, table, |_| categories.to_vec(), rng.random_range(1..=MAX_OCCLUDERS), rng)
     }
 
     /// What stands on the table, starting with the objects in their order.
@@ -128,7 +134,7 @@ impl<'a> Layout<'a> {
     fn try_draw(
         catalogue: &'a Catalogue,
         table: Table,
-        objects: usize,
+        categories: impl Fn(&mut Rng) -> Vec<Category>,
         occluders: usize,
         rng: &mut Rng,
     ) -> Option<Self> {
@@ -140,7 +146,7 @@ impl<'a> Layout<'a> {
                 (0..POSE_TRIES).map(|_| occluder_pose(table, rng)).find(|&pose| layout.has_room(&asset, pose))?;
             layout.occluders.push(Prop::new(kind, variant, &asset, pose));
         }
-        let mut categories = draw_categories(catalogue, objects, rng);
+        let mut categories = categories(rng);
         // Large things go first, while there is still room for them.
         let area =
             |category: &Category| catalogue.categories()[category.0].probe().asset.size.truncate().element_product();
@@ -199,7 +205,7 @@ impl<'a> Layout<'a> {
         self.free_poses(asset, POSE_TRIES, rng).min_by(|one, other| distance(one).total_cmp(&distance(other)))
     }
 
-    fn has_room(&self, asset: &Asset, pose: Pose) -> bool {
+    pub fn has_room(&self, asset: &Asset, pose: Pose) -> bool {
         let footprint = Footprint::new(asset, pose);
         footprint.is_on(self.table) && self.props().all(|prop| !footprint.touches(&prop.footprint, GAP))
     }

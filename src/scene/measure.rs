@@ -103,7 +103,7 @@ impl<'a> Studio<'a> {
         (1..).zip(&layout.objects).map(sighting).collect()
     }
 
-    fn sighting(self, visible: u32, outline: u32) -> Sighting {
+    pub fn sighting(self, visible: u32, outline: u32) -> Sighting {
         Sighting { visible, outline, confirmed: visible as f32 >= self.config.pixels_to_confirm(outline as f32) }
     }
 

@@ -14,6 +14,7 @@ mod layout;
 mod lettering;
 mod measure;
 mod mesh;
+mod onescene;
 mod portrait;
 mod probe;
 mod record;
@@ -32,6 +33,7 @@ pub(crate) use brief::{Brief, Density, Style};
 pub(crate) use config::SceneConfig;
 pub(crate) use counterworlds::Counterworlds;
 pub(crate) use hidden::{Coverage, Hiding, SiteState, Tally};
+pub(crate) use onescene::{Change, ONESCENE_VIEWS, OneScene, Overlap, WHOLE_VIEWS};
 pub(crate) use portrait::Portrait;
 pub(crate) use record::Scene;
 pub(crate) use render::{Depth, Frame};
@@ -69,10 +71,16 @@ impl RenderedScene {
         let rng = &mut seed.child("cameras").rng();
         let is_large = brief.style == Style::Wild && rng.random_bool(config.large_share);
         let config = &if is_large { config.enlarged() } else { config.clone() };
-        let cameras = match brief.style {
+        let mut cameras = match brief.style {
             Style::Benchmark => rig::benchmark(config, structure.table, rng),
             Style::Wild => rig::wild(config, &layout, stage.is_freestanding(), rng),
         };
+        let rng = &mut seed.child("pans").rng();
+        for (camera, panned) in cameras.iter_mut().zip(rig::panned(config, structure.table, config.views, rng)) {
+            if rng.random_bool(config.panned_share) {
+                *camera = panned;
+            }
+        }
         Ok(Studio { catalogue, config, stage: &stage }.shoot(&layout, &cameras))
     }
 }

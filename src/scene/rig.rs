@@ -11,6 +11,7 @@ use super::camera::{Camera, Optics};
 use super::config::SceneConfig;
 use super::layout::Layout;
 use super::record::Table;
+use super::structure::TABLE_HEIGHT;
 use crate::random::Rng;
 
 /// Degrees to either side of the front. Within these, the wall shows which side of the table is the back.
@@ -26,6 +27,9 @@ const HEADROOM: f32 = 0.07;
 const WHOLE: Range<f32> = 0.9..0.99;
 const CROPPED: Range<f32> = 1.1..1.3;
 const WILD_CROPPED: Range<f32> = 1.2..1.9;
+/// The share of the table's width that a panned camera frames, and its zoom on that part.
+const PANNED_WIDTHS: Range<f32> = 0.55..1.0;
+const PANNED_ZOOMS: Range<f32> = 1.0..1.25;
 /// One benchmark camera in this many crops the table.
 const CROP_EVERY: usize = 8;
 /// A close-up's distance from its subject in metres, and its focal length in widths of the image.
@@ -117,6 +121,33 @@ pub(super) fn benchmark(config: &SceneConfig, table: Table, rng: &mut Rng) -> Ve
     }
     viewpoints.shuffle(rng);
     viewpoints.into_iter().map(|viewpoint| viewpoint.camera(config, table)).collect()
+}
+
+/// Cameras that each look at a part of the table, from the whole of it down to about the half at one end.
+pub(super) fn panned(config: &SceneConfig, table: Table, count: usize, rng: &mut Rng) -> Vec<Camera> {
+    let viewpoints = frontal(count, rng);
+    let camera = |viewpoint: Viewpoint| {
+        let part = Table { width: table.width * rng.random_range(PANNED_WIDTHS), ..table };
+        let aside = (table.width - part.width) / 2.0 * if rng.random() { 1.0 } else { -1.0 };
+        let camera = Viewpoint { zoom: rng.random_range(PANNED_ZOOMS), ..viewpoint }.camera(config, part);
+        Camera { position: camera.position + Vec3::X * aside, ..camera }
+    };
+    viewpoints.into_iter().map(camera).collect()
+}
+
+/// About the share of a picture that shows the wall behind the table.
+pub(super) fn wall_share(camera: &Camera, table: Table) -> f32 {
+    const SIDE: usize = 16;
+    let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
+    let is_wall = |cell: &usize| {
+        let direction =
+            lens.direction((Vec2::new((cell % SIDE) as f32, (cell / SIDE) as f32) + 0.5) / SIDE as f32 * size);
+        let reach =
+            |axis: usize, level: f32| lens.position + direction * ((level - lens.position[axis]) / direction[axis]);
+        let is_table = reach(2, 0.0).truncate().abs().cmple(table.half()).all();
+        direction.y > 0.0 && !is_table && reach(1, table.half().y).z > -TABLE_HEIGHT
+    };
+    (0..SIDE * SIDE).filter(is_wall).count() as f32 / (SIDE * SIDE) as f32
 }
 
 /// The cameras of a wild scene: views of the whole table, views that crop it and close-ups, a third of each. They

@@ -28,8 +28,7 @@ impl Scene {
     /// Whether a point of a view, at its depth in millimetres, shows a wall close behind the table.
     pub fn shows_wall(&self, view: usize, point: Vec2, depth: u16) -> bool {
         let camera = &self.views[view].camera;
-        let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
-        let seen = lens.position + lens.direction(point * size) * (f32::from(depth) / 1000.0);
+        let seen = camera.point_at(point * Vec2::new(camera.width as f32, camera.height as f32), depth);
         WALL_BEHIND.contains(&(seen.y - self.table.half().y)) && seen.z > FLOOR
     }
 

@@ -2,10 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::trial::alarms;
 use super::{Case, Marks, Thresholds};
 
 /// A share of view sets that confirm an absent category, beyond which accuracy is not worth more of them.
 const TOLERATED_ABSENT: f64 = 0.05;
+/// The same for pairs of views of which one closes a count that both exceed.
+const TOLERATED_RISING: f64 = 0.02;
+/// The share of pairs that may be said to contradict each other, for that or for a clash.
+const FALSE_ALARMS: f64 = 0.04;
+const CLASHES: std::ops::Range<f32> = 1.5..3.5;
 const MOST_RUNGS: usize = 48;
 
 type Knob = fn(&mut Thresholds) -> &mut f32;
@@ -14,7 +20,7 @@ type Knob = fn(&mut Thresholds) -> &mut f32;
 const TUNED: [(Knob, f32, f32, u8); 7] = [
     (|all| &mut all.confirm, -1.0, 0.25, 20),
     (|all| &mut all.hidden, -6.0, 0.25, 32),
-    (|all| &mut all.least_sites, 1.0, 1.0, 4),
+    (|all| &mut all.least_sites, 1.0, 1.0, 9),
     (|all| &mut all.tolerance, 0.0, 0.01, 20),
     (|all| &mut all.spreads, 0.5, 0.5, 15),
     (|all| &mut all.doubt, -3.0, 0.5, 8),
@@ -53,6 +59,7 @@ impl Calibration {
             return Self::default();
         }
         let thresholds = most_accurate(cases);
+        let thresholds = Thresholds { clash: least_clash(cases, &thresholds), ..thresholds };
         Self { scenes: cases.len(), thresholds, ladder: ladder(cases, thresholds) }
     }
 
@@ -70,7 +77,8 @@ impl Calibration {
 fn most_accurate(cases: &[Case]) -> Thresholds {
     let merit = |thresholds: &Thresholds| {
         let marks = Marks::of(cases, thresholds);
-        let excess = (marks.absent.share() - TOLERATED_ABSENT).max(0.0);
+        let excess =
+            (marks.absent.share() - TOLERATED_ABSENT).max(0.0) + (marks.rising.share() - TOLERATED_RISING).max(0.0);
         marks.confirmed.share() + marks.balanced() - marks.all_outside().share() - 2.0 * excess
     };
     let mut best = (merit(&Thresholds::default()), Thresholds::default());
@@ -82,6 +90,13 @@ fn most_accurate(cases: &[Case]) -> Thresholds {
         }
     }
     best.1
+}
+
+fn least_clash(cases: &[Case], thresholds: &Thresholds) -> f32 {
+    let mut alarms = alarms(cases, thresholds);
+    alarms.sort_by(|one, other| other.total_cmp(one));
+    let least = alarms.get((FALSE_ALARMS * alarms.len() as f64) as usize).copied();
+    least.map_or(thresholds.clash, |least| least.clamp(CLASHES.start, CLASHES.end))
 }
 
 /// From `thresholds` on, takes each time the step that removes the most errors for the exact counts that it costs.

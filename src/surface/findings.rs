@@ -2,13 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plane::{self, SITES, TABLE};
+use super::plane::{self, SITES};
+use super::reading::chance;
 use super::{Bounds, Detection, Reading, Spot};
 use crate::bits::Bits;
 use crate::evidence::{Category, Region};
 
-/// What stands farther than this beyond the table's edge is beside the table.
-const OVERHANG: f32 = 0.05;
 /// An object that is fewer of its spreads than this from a line between regions has no region.
 const REGION_SPREADS: f32 = 1.25;
 /// How far beyond its own reach a doubtful detection keeps the table open, so that other views' hidden space meets it.
@@ -33,6 +32,18 @@ pub(crate) struct Thresholds {
     pub spreads: f32,
     /// The largest misfit of a view that is placed.
     pub misfit: f32,
+    /// The [strength](super::Clash::strength) above which two views contradict each other.
+    #[serde(default = "usual_clash", skip_serializing_if = "is_usual_clash")]
+    pub clash: f32,
+}
+
+fn usual_clash() -> f32 {
+    2.75
+}
+
+/// `eval` knows a checkpoint by a hash that covers its thresholds, which one that it never had must not change.
+fn is_usual_clash(clash: &f32) -> bool {
+    *clash == usual_clash()
 }
 
 impl Default for Thresholds {
@@ -47,6 +58,7 @@ impl Default for Thresholds {
             tolerance: 0.05,
             spreads: 1.5,
             misfit: 0.05,
+            clash: usual_clash(),
         }
     }
 }
@@ -55,6 +67,10 @@ impl Thresholds {
     /// They confirm nothing and place no view, so no count that they give can be wrong.
     pub fn vacuous() -> Self {
         Self { confirm: f32::INFINITY, confirm_unfamiliar: f32::INFINITY, misfit: -1.0, ..Self::default() }
+    }
+
+    pub(super) fn to_confirm(self, reading: &Reading) -> f32 {
+        if reading.is_familiar { self.confirm } else { self.confirm_unfamiliar }
     }
 }
 
@@ -106,7 +122,7 @@ impl Findings {
                 occluders: placement.occluders.clone(),
             }),
         };
-        reading.detections.iter().for_each(|detection| findings.add(detection, thresholds));
+        reading.detections.iter().for_each(|one| findings.add(one, thresholds.to_confirm(reading), thresholds));
         findings
     }
 
@@ -114,8 +130,8 @@ impl Findings {
         self.space.is_some()
     }
 
-    fn add(&mut self, detection: &Detection, thresholds: &Thresholds) {
-        let spot = detection.spot.filter(|spot| self.is_placed() && is_on_table(*spot));
+    fn add(&mut self, detection: &Detection, to_confirm: f32, thresholds: &Thresholds) {
+        let spot = detection.spot.filter(|spot| self.is_placed() && spot.is_on_table());
         if self.is_placed() && spot.is_none() {
             return;
         }
@@ -123,8 +139,8 @@ impl Findings {
         let reach = thresholds.tolerance / 2.0 + thresholds.spreads * spot.map_or(0.0, |spot| spot.spread);
         let region = spot.filter(|spot| spot.position.abs().min_element() >= REGION_SPREADS * spot.spread);
         let region = region.map(|spot| plane::region(spot.position));
-        let sighting = Sighting { category, confidence: 1.0 / (1.0 + (-odds).exp()), bounds, spot, region, reach };
-        let is_confirmed = odds >= if self.is_familiar { thresholds.confirm } else { thresholds.confirm_unfamiliar };
+        let sighting = Sighting { category, confidence: chance(odds), bounds, spot, region, reach };
+        let is_confirmed = odds >= to_confirm;
         if is_confirmed {
             self.sightings.push(sighting);
         } else if odds >= thresholds.doubt {
@@ -141,8 +157,4 @@ impl Findings {
             }
         }
     }
-}
-
-fn is_on_table(spot: Spot) -> bool {
-    (spot.position.abs() - TABLE / 2.0).max_element() <= OVERHANG && spot.spread.is_finite()
 }

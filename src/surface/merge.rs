@@ -86,11 +86,11 @@ impl Merged {
         (objects, rest)
     }
 
-    /// A set of views that closes the count below what all the views confirm, if there is one.
-    pub fn contradiction(&self, subsets: &[ViewSet], category: Category) -> Option<ViewSet> {
-        let all = self.count(ViewSet::all(self.views.len()), category);
-        let is_exceeded = |&views: &ViewSet| self.count(views, category).upper.is_some_and(|upper| upper < all.lower);
-        subsets.iter().copied().filter(|_| all.lower > 0).find(is_exceeded)
+    /// One of `parts` that closes the count below what `whole` confirms, if there is one.
+    pub fn contradiction(&self, parts: &[ViewSet], whole: ViewSet, category: Category) -> Option<ViewSet> {
+        let confirmed = distinct(&self.seen(whole, category)).len();
+        let is_exceeded = |&views: &ViewSet| self.count(views, category).upper.is_some_and(|upper| upper < confirmed);
+        parts.iter().copied().filter(|_| confirmed > 0).find(is_exceeded)
     }
 
     fn seen(&self, views: ViewSet, category: Category) -> Vec<Seen<'_>> {

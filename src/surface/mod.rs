@@ -8,7 +8,9 @@
 
 mod bounds;
 mod calibration;
+mod clash;
 mod clique;
+mod consensus;
 mod findings;
 mod homography;
 mod merge;
@@ -21,9 +23,11 @@ mod trial;
 
 pub(crate) use bounds::Bounds;
 pub(crate) use calibration::Calibration;
+pub(crate) use clash::{Clash, clash};
+pub(crate) use consensus::likeliest_objects;
 pub(crate) use findings::{Findings, Sighting, Thresholds};
 pub(crate) use homography::{Homography, Match};
 pub(crate) use merge::{Merged, Seen};
 pub(crate) use next_view::next_view;
 pub(crate) use reading::{Detection, Placement, Reading, Spot};
-pub(crate) use trial::{Case, LARGEST, Marks, Rate};
+pub(crate) use trial::{Case, LARGEST, Marks, Rate, warned};

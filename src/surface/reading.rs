@@ -2,13 +2,16 @@
 
 use glam::Vec2;
 
-use super::plane::SITES;
+use super::plane::{self, SITES, TABLE};
 use super::{Bounds, Homography};
 use crate::bits::Bits;
 use crate::evidence::Category;
 
 /// A logit is stored in steps of one over this.
 const STEPS: f32 = 8.0;
+
+/// What stands farther than this beyond the table's edge is beside the table.
+const OVERHANG: f32 = 0.05;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Reading {
@@ -45,6 +48,25 @@ pub(crate) struct Placement {
     pub occluders: Bits,
 }
 
+/// A reading whose placement is good enough, with what stands on its table.
+pub(super) struct PlacedView<'a> {
+    pub placement: &'a Placement,
+    pub detections: Vec<(&'a Detection, Spot)>,
+}
+
+impl Reading {
+    pub(super) fn placed(&self, most_misfit: f32) -> Option<PlacedView<'_>> {
+        let placement = self.placement.as_ref().filter(|placement| placement.misfit <= most_misfit)?;
+        let detections = self.detections.iter().filter_map(|one| Some((one, one.spot.filter(Spot::is_on_table)?)));
+        Some(PlacedView { placement, detections: detections.collect() })
+    }
+}
+
+/// From log-odds.
+pub(super) fn chance(odds: f32) -> f32 {
+    1.0 / (1.0 + (-odds).exp())
+}
+
 impl Detection {
     /// Its likeliest category, with the log-odds.
     pub fn best(&self) -> (Category, f32) {
@@ -54,6 +76,10 @@ impl Detection {
 }
 
 impl Spot {
+    pub(super) fn is_on_table(&self) -> bool {
+        (self.position.abs() - TABLE / 2.0).max_element() <= OVERHANG && self.spread.is_finite()
+    }
+
     /// From a point of the image and the error to expect in each of its coordinates.
     pub fn under(foot: Vec2, spread: Vec2, homography: &Homography) -> Option<Self> {
         let position = homography.on_table(foot)?;
@@ -69,6 +95,14 @@ impl Placement {
         // What is not a number rules nothing out.
         let hidden = hidden.iter().map(|logit| (logit * STEPS).min(i8::MAX.into()).round() as i8).collect();
         Self { misfit, hidden, occluders: Bits::testing(occluders, |logit| logit > 0.0) }
+    }
+
+    /// The greatest chance that one of a category could hide within `reach` of a point, or at the nearest site.
+    pub(super) fn chance_hidden(&self, category: Category, point: Vec2, reach: f32) -> f32 {
+        let nearest = plane::site_at(point.clamp(-0.499 * TABLE, 0.499 * TABLE));
+        let near = (0..SITES).filter(|&site| plane::position(site).distance_squared(point) <= reach * reach);
+        let logit = near.chain(nearest).map(|site| self.hidden[category.0 * SITES + site]).max();
+        logit.map_or(1.0, |logit| chance(f32::from(logit) / STEPS))
     }
 
     /// For each category, the sites whose logit reaches `threshold`.

@@ -125,7 +125,7 @@ fn position_tells_objects_apart_and_a_view_that_is_not_placed_tells_only_its_own
     assert_eq!([count(&[0]), count(&[2]), count(&[0, 2])], [CountInterval::at_least(2); 3]);
     assert_eq!([count(&[0, 1]), count(&[0, 1, 2])], [CountInterval::exactly(3); 2]);
     assert_eq!(merged.census(ViewSet::single(0), MUG).regions[Region::BackLeft as usize], CountInterval::exactly(1));
-    assert_eq!(merged.contradiction(&ViewSet::lattice(4), MUG), Some(ViewSet::all(2)));
+    assert_eq!(merged.contradiction(&ViewSet::lattice(4), ViewSet::all(4), MUG), Some(ViewSet::all(2)));
 
     let three = Merged::new(&readings[..3], &Thresholds::default());
     let (objects, unmatched) = three.objects(MUG);
@@ -133,7 +133,7 @@ fn position_tells_objects_apart_and_a_view_that_is_not_placed_tells_only_its_own
         objects.iter().map(|object| object.0.iter().map(|seen| seen.0).collect()).collect();
     views.sort();
     assert_eq!((views, unmatched.len()), (vec![vec![0], vec![0, 1], vec![1]], 2));
-    assert_eq!(three.contradiction(&ViewSet::lattice(3), MUG), None);
+    assert_eq!(three.contradiction(&ViewSet::lattice(3), ViewSet::all(3), MUG), None);
 }
 
 #[test]
@@ -145,6 +145,33 @@ fn a_doubtful_detection_keeps_its_category_open_until_another_view_sees_its_plac
         [CountInterval::at_least(0), CountInterval::exactly(0)]
     );
     assert!(!merged.is_hidden(first, MUG.into()) && merged.count(ViewSet::all(2), MUG).is_exact());
+}
+
+#[test]
+fn views_vote_on_objects_and_two_that_are_each_hidden_from_the_other_view_stay_two() {
+    let count = |readings: &[&Reading]| likeliest_objects(readings, &Thresholds::default()).len();
+    let (sure, bare) = (placed(vec![mug(0.2, 0.1, 6.0)], |_| -9.0), placed(vec![], |_| -9.0));
+    let with_phantom = placed(vec![mug(0.21, 0.1, 6.0), mug(-0.3, 0.0, 3.0)], |_| -9.0);
+    assert_eq!([count(&[&with_phantom]), count(&[&with_phantom, &sure, &sure])], [2, 1]);
+    assert_eq!([count(&[&sure, &sure, &sure, &bare]), count(&[&sure, &unplaced(vec![mug(0.0, 0.0, 5.0); 3])])], [1, 3]);
+
+    let sides = |hides: f32| {
+        [-1.0, 1.0].map(|side| placed(vec![mug(0.04 * side, 0.1, 6.0)], move |site| hides * -side * site.x - 9.0))
+    };
+    assert_eq!([count(&sides(0.0).each_ref()), count(&sides(900.0).each_ref())], [1, 2]);
+}
+
+#[test]
+fn an_object_clashes_with_bare_table_or_another_kind_and_not_with_hidden_space() {
+    let shows = placed(vec![mug(0.2, 0.1, 7.0)], |_| -9.0);
+    let with =
+        |other: Reading| clash(&[&shows, &other], &Thresholds::default()).map(|clash| (clash.category, clash.views));
+    let pen = Detection { odds: vec![-12.0, 4.0], ..mug(0.2, 0.1, 0.0) };
+    assert_eq!([with(placed(vec![], |_| -9.0)), with(placed(vec![pen], |_| -9.0))], [Some((MUG, [0, 1])); 2]);
+    assert!(with(placed(vec![mug(-0.1, 0.1, 7.0)], |_| -9.0)).is_some());
+    let innocent =
+        [placed(vec![mug(0.22, 0.11, -1.0)], |_| -9.0), placed(vec![], |site| 99.0 * site.x), unplaced(vec![])];
+    assert_eq!(innocent.map(with), [None; 3]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use rayon::prelude::*;
 
-use super::{Merged, Reading, Thresholds};
+use super::{Merged, Reading, Thresholds, clash};
 use crate::evidence::{Category, CountInterval, Evidence, ViewSet};
 
 /// The largest set of views that is marked.
@@ -40,8 +40,39 @@ pub(crate) struct Marks {
     pub exact: Rate,
     /// A set of views confirms a category that the scene lacks.
     pub absent: Rate,
+    /// Two views confirm more of some category than one of them closes it at.
+    pub rising: Rate,
     /// For each size of set, the true count is outside the interval of a category that is present or reported.
     pub outside: [Rate; LARGEST],
+}
+
+impl Case {
+    fn pairs(&self) -> impl Iterator<Item = [usize; 2]> {
+        (0..self.readings.len()).flat_map(|one| (0..one).map(move |other| [other, one]))
+    }
+
+    fn rises(&self, merged: &Merged, pair: [usize; 2]) -> bool {
+        let (singles, both) = (pair.map(ViewSet::single), ViewSet::from_iter(pair));
+        (0..self.truth.len()).any(|category| merged.contradiction(&singles, both, Category(category)).is_some())
+    }
+}
+
+/// For every pair of views of one scene, the highest `clash` threshold at which it is said to contradict itself.
+pub(super) fn alarms(cases: &[Case], thresholds: &Thresholds) -> Vec<f32> {
+    let of_case = |case: &Case| {
+        let merged = Merged::new(&case.readings, thresholds);
+        let clash = |pair: [usize; 2]| clash::strongest(&pair.map(|view| &case.readings[view]), thresholds);
+        let alarm =
+            |pair| if case.rises(&merged, pair) { f32::INFINITY } else { clash(pair).map_or(0.0, |it| it.strength) };
+        case.pairs().map(alarm).collect::<Vec<_>>()
+    };
+    cases.par_iter().flat_map_iter(of_case).collect()
+}
+
+/// How often two views of one unchanged scene are said to contradict each other.
+pub(crate) fn warned(cases: &[Case], thresholds: &Thresholds) -> Rate {
+    let alarms = alarms(cases, thresholds);
+    Rate { hits: alarms.iter().filter(|&&alarm| alarm > thresholds.clash).count(), cases: alarms.len() }
 }
 
 impl Rate {
@@ -94,6 +125,7 @@ impl Marks {
                 }
             }
         }
+        case.pairs().for_each(|pair| marks.rising.note(case.rises(&merged, pair)));
         marks
     }
 
@@ -119,6 +151,7 @@ impl Marks {
         self.closed += other.closed;
         self.exact += other.exact;
         self.absent += other.absent;
+        self.rising += other.rising;
         self.outside.iter_mut().zip(other.outside).for_each(|(own, theirs)| *own += theirs);
         self
     }

@@ -20,8 +20,8 @@ use crate::tensors::{argmax, values};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Measure {
-    /// What was measured. `coverage_error` is a mean absolute error, `surface_absent` and `risk_outside` are
-    /// shares of errors, and the others are accuracies from 0 to 1.
+    /// What was measured. `coverage_error` is a mean absolute error, `surface_absent`, `surface_warned` and
+    /// `risk_outside` are shares of errors, and the others are accuracies from 0 to 1.
     pub name: &'static str,
     /// The model's figure.
     pub model: f64,
@@ -63,7 +63,11 @@ pub(super) fn measure(
     };
     let on_group = |&index: &usize| {
         let group = dataset.group(Split::Dev, index)?;
-        let (record, subsets) = (dataset.scene_of(&group)?, ViewSet::lattice(group.views.len()));
+        let (record, subsets) = (dataset.scene_of(&group)?, ViewSet::nodes(group.views.len()));
+        // The record does not measure a picture that was taken after an edit.
+        if group.images.iter().any(|key| !record.images.contains(key)) {
+            return Ok(Cases::new());
+        }
         let example = SceneExample::new(corpus, &record, &group, subsets.clone(), &networks.adapter)?;
         let mut cases = scene_cases(&example, &networks);
         if let Some((reader, evidence)) = reader.as_ref().zip(example.evidence) {

@@ -100,6 +100,8 @@ impl Training {
 
     /// Trains, and reports on each stage that it ends.
     pub fn run(&self, progress: Progress) -> Result<Vec<StageReport>> {
+        let advice = "a model to train: this config is for `generate` alone, so give its data to another with --data";
+        require("backbone", self.config.backbone != "none", advice)?;
         let (compute, run) = (Compute::open(self.device, self.dtype, progress)?, Run::open(&self.out)?);
         let config = self.config.edition(|config| run.check_config(config).is_ok());
         run.check_config(config)?;

@@ -14,7 +14,7 @@ use crate::evidence::{Category, ViewSet};
 use crate::model::surface::{Shape, SurfaceBranch, Usual, embed_names};
 use crate::progress::{Event, Progress};
 use crate::random::Seed;
-use crate::surface::{Calibration, Case, LARGEST, Marks, Rate, Reading};
+use crate::surface::{Calibration, Case, LARGEST, Marks, Rate, Reading, warned};
 use crate::weights::{Precision, Weight, Weights};
 
 /// The fewest and the most training views that say what is usual.
@@ -112,6 +112,7 @@ fn measures(cases: &[Case], calibration: &Calibration) -> Vec<Measure> {
         measure("surface_count", marks.confirmed, marks.commonest()),
         Measure { name: "surface_closure", model: marks.balanced(), constant: 0.5, n: marks.confirmed.cases },
         measure("surface_absent", marks.absent, 0.0),
+        measure("surface_warned", warned(cases, &calibration.thresholds), 0.0),
     ];
     if let Some(safe) = calibration.at_risk(REPORTED_RISK).map(|thresholds| Marks::of(cases, &thresholds)) {
         measures.extend([measure("risk_outside", safe.all_outside(), 0.0), measure("risk_exact", safe.exact, 0.0)]);

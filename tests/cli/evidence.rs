@@ -45,8 +45,7 @@ fn the_evidence_answerer_takes_sixteen_views_and_no_language_model() {
         [17, 16]
     );
     assert_eq!(String::from_utf8(desk.read("page.html")).unwrap().matches("<img").count(), 16);
-    desk.fail(&infer(17, ""), 1, "the evidence answerer takes at most 16");
-    desk.fail(&infer(6, "--question Tidy?"), 1, "the generator takes at most 5");
+    desk.fail(&infer(17, ""), 1, "a checkpoint takes at most 16");
     desk.fail(&infer(1, "--question Tidy?"), 1, "./gone");
 }
 

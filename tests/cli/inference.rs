@@ -87,15 +87,22 @@ fn a_batch_of_mixed_views_on_any_number_of_threads_gives_the_very_answers_of_sin
 }
 
 #[test]
+fn past_five_views_the_generator_reads_each_view_and_the_full_set() {
+    let desk = Desk::with_run();
+    desk.succeed(&format!("export tokens --checkpoint run --out tokens.safetensors --view {}", "1.png ".repeat(6)));
+    let file = desk.read("tokens.safetensors");
+    assert_eq!(safetensors::SafeTensors::deserialize(&file).unwrap().tensor("members").unwrap().shape(), [7, 6]);
+    let answer = desk
+        .json(&format!("infer --checkpoint run --question Tidy? --max-new-tokens 1 --view {}", "1.png ".repeat(16)));
+    assert_eq!(answer["answerer"], "generator");
+}
+
+#[test]
 fn bad_requests_name_their_cause() {
     let desk = Desk::with_run();
     desk.write("text.png", "no picture");
-    let infer = |rest| format!("infer --checkpoint run --question Mugs? {rest}");
-    desk.fail(
-        &infer("--view 1.png 2.png 3.png 1.png 2.png 3.png"),
-        1,
-        "6 views were given, and the generator takes at most 5",
-    );
+    let infer = |rest: &str| format!("infer --checkpoint run --question Mugs? {rest}");
+    desk.fail(&infer(&format!("--answerer generator --view {}", "1.png ".repeat(17))), 1, "17 views were given");
     desk.fail(&infer("--view 1.png --label Reference"), 1, "at least one other view");
     desk.fail(&infer("--view 1.png 2.png --label A"), 2, "2 views and 1 labels");
     desk.fail(&infer("--view 1.png 2.png --label A A"), 2, "labels must differ");

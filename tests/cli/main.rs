@@ -4,7 +4,9 @@ mod devices;
 mod evidence;
 mod formats;
 mod inference;
+mod onescene;
 mod parity;
+mod servers;
 mod training;
 
 use std::path::{Path, PathBuf};

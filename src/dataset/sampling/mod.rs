@@ -13,7 +13,7 @@ mod survey;
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
-pub(super) use showing::{MAX_VIEWS, MIN_ACTIVE_VIEWS};
+pub(super) use showing::MIN_ACTIVE_VIEWS;
 
 use super::config::portion;
 use super::{Question, QuestionGroup, SceneRecord, Split};

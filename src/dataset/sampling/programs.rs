@@ -133,6 +133,7 @@ impl<'a> Proposer<'a> {
                 Family::RegionalDistribution => Query::Regions(quantity.category),
                 _ => Query::Count(quantity),
             }),
+            _ => return None,
         })
     }
 

@@ -10,7 +10,7 @@ use crate::random::Rng;
 use crate::scene::Scene;
 
 /// The most views that a group shows.
-pub(crate) const MAX_VIEWS: usize = 5;
+const MAX_VIEWS: usize = 5;
 /// A choice needs a base and two candidates.
 pub(crate) const MIN_ACTIVE_VIEWS: usize = 3;
 /// The share of groups that may ask about regions, where the scene allows it.
@@ -33,8 +33,8 @@ impl Protocol {
     pub fn of(task: Task) -> Self {
         use Task::*;
         match task {
-            ClaimStatus | ClaimSelection | StrongestClaim | Necessity | MaximalAnswer => Self::Passive,
             ResolvingView | ShortestSequence | MinimalSet | BestCountView | FirstGainView => Self::Active,
+            _ => Self::Passive,
         }
     }
 

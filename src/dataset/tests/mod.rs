@@ -1,3 +1,4 @@
+mod onescene;
 mod partition;
 mod questions;
 mod storage;
@@ -83,7 +84,8 @@ fn assert_gold(dataset: &Dataset, group: &QuestionGroup) {
         assert_eq!(question.program.run(&lattice), question.gold);
         assert_eq!(names.parse_question(&question.text).as_ref(), Ok(&question.program), "{}", question.text);
         assert_eq!(names.answer(&question.program, &question.gold), question.answer);
-        let grade = dataset.grade(group, question, &question.answer);
+        let reply = names.parse_reply(&question.program, &question.text, &question.answer);
+        let grade = question.program.grade(&question.gold, reply.as_ref());
         assert!(
             grade.exact && grade.overclaim != Some(true) && grade.set_f1.is_none_or(|f1| f1 == 1.0),
             "{question:?}"

@@ -82,6 +82,7 @@ impl Sightings {
         let options = |is_right: &dyn Fn(usize) -> bool| (0..program.options()).filter(|&one| is_right(one)).collect();
         let views = |is_right: &dyn Fn(usize) -> bool| others.iter().copied().filter(|&one| is_right(one)).collect();
         match program {
+            Program::Joint(_) => unreachable!("no such program is drawn"),
             Program::ClaimStatus(claim) => Answer::Status(status(claim)),
             Program::ClaimSelection { claims, status: asked } => {
                 Answer::Options(options(&|one| status(&claims[one]) == *asked))

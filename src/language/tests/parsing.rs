@@ -2,7 +2,10 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::*;
+use crate::evidence::Joint;
 use crate::evidence::Relation::{AtLeast, AtMost, Exactly, Fewer, More};
+
+const CLOSER: Joint = Joint::Closer { anchor: MUG, others: [APPLE, TIN] };
 
 fn parse(question: &str) -> Result<Program, Refusal> {
     with_names(|names| names.parse_question(question))
@@ -25,6 +28,7 @@ fn every_wording_of_every_kind_of_program_is_read_back() {
     let mut programs = vec![count_program(), views_program(), inventory_program(), regions_program()];
     programs.push(Program::MaximalAnswer(Query::Count(MUG.at(Region::BackRight))));
     programs.extend(choice_programs());
+    programs.extend([Joint::Count(MUG), Joint::Consistent, CLOSER].map(Program::Joint));
     programs.extend(
         claims.chunks(4).map(|claims| Program::ClaimSelection { claims: claims.into(), status: Status::False }),
     );
@@ -33,6 +37,36 @@ fn every_wording_of_every_kind_of_program_is_read_back() {
         for text in (&wordings(&program, Style::Explicit) | &wordings(&program, Style::Plain)).iter().take(60) {
             assert_eq!(parse(text).as_ref(), Ok(&program), "{text}");
         }
+    }
+}
+
+#[test]
+fn questions_about_joined_views_are_read_and_so_are_their_replies() {
+    let cases = [
+        ("how many unique cups", Joint::Count(MUG), "I can see 3 distinct mugs across the two images.", "3"),
+        ("How many mugs do you see?", Joint::Count(MUG), "exactly two", "2"),
+        ("do these photos show the same scene", Joint::Consistent, "NO, a mug has moved.", "no"),
+        ("Are the views consistent? Answer yes or no.", Joint::Consistent, "They are consistent.", "yes"),
+        (
+            "is the mug closer to the apple or the tin",
+            CLOSER,
+            "The mug is closer to the apple than to the can.",
+            "apple",
+        ),
+    ];
+    for (question, joint, reply, answer) in cases {
+        let program = Program::Joint(joint);
+        assert_eq!(parse(question).as_ref(), Ok(&program), "{question}");
+        with_names(|names| {
+            assert_eq!(names.answer(&program, &names.parse_reply(&program, question, reply).expect(reply)), answer);
+            for hedge in ["at least 2", "yes or no", "the apple and the can"] {
+                assert_eq!(names.parse_reply(&program, question, hedge), None, "{hedge}");
+            }
+        });
+    }
+    for question in ["is the mug closer to the apple or the apple", "how many distinct mugs in the front-left quarter"]
+    {
+        assert!(parse(question).is_err(), "{question}");
     }
 }
 

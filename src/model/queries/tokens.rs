@@ -46,7 +46,7 @@ impl QueryTokens {
         }
     }
 
-    /// `subset_tokens` are those of the whole lattice of the views that have these `labels`.
+    /// `subset_tokens` are those of all the nodes of the views that have these `labels`.
     pub fn prepare(
         &self,
         backbone: &dyn Backbone,
@@ -55,7 +55,7 @@ impl QueryTokens {
         subset_tokens: Tensor<3>,
     ) -> Result<Asked> {
         let base = labels.iter().position(|label| label == BASE_LABEL);
-        let compared = ViewSet::lattice(labels.len()).into_iter().enumerate();
+        let compared = ViewSet::nodes(labels.len()).into_iter().enumerate();
         let (nodes, subsets): (Vec<usize>, Vec<ViewSet>) =
             compared.filter(|(_, subset)| base.is_none_or(|base| subset.contains(base))).unzip();
         let members = Members::new(&subsets, labels.len(), backbone.device()).0;
@@ -107,7 +107,7 @@ fn signals(judgments: Judgments, subsets: &[ViewSet]) -> Vec<f32> {
             signals.extend(status[node..].iter().step_by(subsets.len()).flatten());
             signals.extend(&counts[node][..FACTS]);
             signals.extend(comparisons.map(|value| value.clamp(0.0, 1.0)));
-            signals.extend((1..=MAX_VIEWS).map(|size| f32::from(subset.len() == size)));
+            signals.extend((1..=MAX_VIEWS).map(|size| f32::from(subset.len().min(MAX_VIEWS) == size)));
         }
     }
     signals

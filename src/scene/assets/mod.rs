@@ -14,6 +14,7 @@ use super::probe::Probe;
 use super::render::{Body, Textures};
 use super::variety::Variety;
 use crate::error::Result;
+use crate::language::Noun;
 use crate::random::Seed;
 
 /// The categories that are counted, and the occluders that are not.
@@ -89,6 +90,10 @@ impl Catalogue {
     /// The list that a `Category` indexes.
     pub fn categories(&self) -> &[Kind] {
         &self.categories
+    }
+
+    pub fn nouns(&self) -> Vec<Noun> {
+        self.categories.iter().map(|kind| Noun { singular: kind.name.clone(), plural: kind.plural.clone() }).collect()
     }
 
     pub(super) fn occluders(&self) -> &[Kind] {

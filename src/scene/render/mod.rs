@@ -71,13 +71,25 @@ pub(super) fn render(world: &World, camera: &Camera, supersampling: u32) -> Fram
 /// The pixels that a body would cover if it stood alone and the frame had no edge, and how many of them a frame shows.
 /// For a large outline both are estimates.
 pub(super) fn outline_pixels(body: &Body, lens: &Lens, frame: &Frame) -> (u32, u32) {
+    outline(body, lens, |[x, y], ray| frame.depth.get_pixel_checked(x, y) == Some(&millimetres(ray.tmax)))
+}
+
+/// The same for one of a world's props, without a frame.
+pub(super) fn glimpse(world: &World, prop: usize, camera: &Camera) -> (u32, u32) {
+    let is_clear = |ray: &Ray| world.props.iter().enumerate().all(|(other, body)| other == prop || !body.blocks(ray));
+    outline(world.props[prop], &camera.lens(), |[x, y], ray| x < camera.width && y < camera.height && is_clear(ray))
+}
+
+/// `shows` is given a pixel of the outline, and the ray from the camera to the body.
+fn outline(body: &Body, lens: &Lens, shows: impl Fn([u32; 2], &Ray) -> bool) -> (u32, u32) {
     let Window { columns, rows } = Window::around(body, lens);
     let [across, down] = [&columns, &rows].map(|side| side.len().div_ceil(OUTLINE_SIDE).max(1));
     let (mut outline, mut shown) = (0_u32, 0_u32);
     for (x, y) in rows.step_by(down).flat_map(|y| columns.clone().step_by(across).map(move |x| (x, y))) {
-        if let Some(hit) = body.hit(&ray_through(lens, Vec2::new(x as f32, y as f32) + 0.5)) {
+        let ray = ray_through(lens, Vec2::new(x as f32, y as f32) + 0.5);
+        if let Some(hit) = body.hit(&ray) {
             outline += 1;
-            shown += u32::from(frame.depth.get_pixel_checked(x as u32, y as u32) == Some(&millimetres(hit.distance)));
+            shown += u32::from(shows([x as u32, y as u32], &Ray { tmax: hit.distance, ..ray }));
         }
     }
     let pixels = |rays: u32| rays.saturating_mul((across * down) as u32);

@@ -12,7 +12,7 @@ use super::render::{Body, Light};
 use super::variety::Variety;
 use crate::random::Seed;
 
-const TABLE_HEIGHT: f32 = 0.74;
+pub(super) const TABLE_HEIGHT: f32 = 0.74;
 
 /// The families that a structure may be of. No family is in both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

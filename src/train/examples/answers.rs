@@ -20,7 +20,7 @@ pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, networks: &Networks
     let (prompt, questions) =
         (Prompt::new(corpus, &record, group, networks)?, corpus.backbone.embed_phrases(&question_texts(group))?);
     let status = networks.core.auxiliary.forward(pool(prompt.subset_tokens.clone()), questions).status;
-    let targets = subset_targets(&record, group, &ViewSet::lattice(group.views.len()));
+    let targets = subset_targets(&record, group, &ViewSet::nodes(group.views.len()));
     Ok(vec![
         (Term::Answer, language_loss(corpus, group, &prompt, &networks.adapter, recompute)?),
         (Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets))),

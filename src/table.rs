@@ -1,0 +1,99 @@
+//! Rows of named cells, from a Parquet or a JSONL file.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::Field;
+use serde_json::Value;
+
+use crate::error::{Error, InFile, Result};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Cell {
+    /// A number or a truth value is its text too.
+    Text(String),
+    Bytes(Vec<u8>),
+    List(Vec<Cell>),
+    /// A null has no entry.
+    Struct(Cells),
+}
+
+pub(crate) type Cells = BTreeMap<String, Cell>;
+
+pub(crate) struct Row {
+    /// Such as "line 3" or "row 3".
+    pub place: String,
+    pub cells: Cells,
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
+    let file = File::open(path).in_file(path)?;
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet")) {
+        let reader = SerializedFileReader::new(file).in_file(path)?;
+        let rows = reader.get_row_iter(None).in_file(path)?.zip(1..);
+        return rows
+            .map(|(row, number)| Ok(Row { place: format!("row {number}"), cells: fields(&row.in_file(path)?) }))
+            .collect();
+    }
+    let mut rows = Vec::new();
+    for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
+        let (line, place) = (line.in_file(path)?, format!("line {number}"));
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        match serde_json::from_slice(line).map(Cell::of_json) {
+            _ if line.is_empty() => {}
+            Ok(Some(Cell::Struct(cells))) => rows.push(Row { place, cells }),
+            _ => {
+                return Err(Error::file(
+                    path,
+                    format!("{place} is no JSON object; give JSONL in UTF-8, or a .parquet file"),
+                ));
+            }
+        }
+    }
+    Ok(rows)
+}
+
+fn fields(row: &parquet::record::Row) -> Cells {
+    row.get_column_iter().filter_map(|(name, field)| Some((name.clone(), Cell::of_parquet(field)?))).collect()
+}
+
+impl Cell {
+    /// Its items, or else itself.
+    pub fn items(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { std::slice::from_ref(self) }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    fn of_json(value: Value) -> Option<Self> {
+        Some(match value {
+            Value::Null => return None,
+            Value::String(text) => Self::Text(text),
+            // As an `f64`, so that the 2.0 of a data frame reads as 2.
+            Value::Number(number) if number.is_f64() => Self::Text(number.as_f64()?.to_string()),
+            Value::Number(_) | Value::Bool(_) => Self::Text(value.to_string()),
+            Value::Array(items) => Self::List(items.into_iter().filter_map(Self::of_json).collect()),
+            Value::Object(all) => {
+                Self::Struct(all.into_iter().filter_map(|(name, value)| Some((name, Self::of_json(value)?))).collect())
+            }
+        })
+    }
+
+    fn of_parquet(field: &Field) -> Option<Self> {
+        Some(match field {
+            Field::Null => return None,
+            Field::Str(text) => Self::Text(text.clone()),
+            Field::Float(number) => Self::Text(number.to_string()),
+            Field::Double(number) => Self::Text(number.to_string()),
+            Field::Bytes(bytes) => Self::Bytes(bytes.data().into()),
+            Field::ListInternal(list) => Self::List(list.elements().iter().filter_map(Self::of_parquet).collect()),
+            Field::Group(row) => Self::Struct(fields(row)),
+            other => Self::Text(other.to_string()),
+        })
+    }
+}
