@@ -116,7 +116,9 @@ fn table(survey: &Survey, asked: &[Category]) -> Value {
         let counts: Vec<_> = asked.iter().map(|&category| survey.count(views, category)).collect();
         json!({"views": survey.labelled(views), "counts": counts, "open": outline(&open), "hidden": outline(&hidden)})
     };
+    let open = asked.iter().filter(|&&category| survey.count(survey.all(), category).upper.is_none());
     json!({
+        "open_categories": open.map(|category| &survey.nouns[category.0].plural).collect::<Vec<_>>(),
         "categories": asked.iter().map(|category| &survey.nouns[category.0].plural).collect::<Vec<_>>(),
         "is_placed": survey.merged.views.iter().any(|view| view.is_placed()),
         "size": [COLUMNS, ROWS],

@@ -69,6 +69,16 @@ fn an_export_of_version_1_keeps_the_hash_by_which_its_kept_replies_know_it() {
 }
 
 #[test]
+fn a_config_of_version_3_pans_its_training_views_alone() {
+    let desk = Desk::new();
+    let generate = format!("generate --config '{}' --splits train,dev", kept("samples/config-v3.toml").display());
+    desk.succeed(&format!("{generate} --out panned"));
+    desk.succeed(&format!("{generate} --out plain --set data.scene.panned_share=0"));
+    let are_equal = |shard| desk.read(&format!("panned/{shard}")) == desk.read(&format!("plain/{shard}"));
+    assert_eq!(["train-scenes-000000.tar", "dev-scenes-000000.tar"].map(are_equal), [false, true]);
+}
+
+#[test]
 fn a_later_version_is_refused() {
     let desk = Desk::new();
     copy_sample(&desk, "export-v1");

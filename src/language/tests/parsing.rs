@@ -48,9 +48,9 @@ fn questions_about_joined_views_are_read_and_so_are_their_replies() {
         ("do these photos show the same scene", Joint::Consistent, "NO, a mug has moved.", "no"),
         ("Are the views consistent? Answer yes or no.", Joint::Consistent, "They are consistent.", "yes"),
         (
-            "is the mug closer to the apple or the tin",
+            "is the mug closer to the apple or the tin can",
             CLOSER,
-            "The mug is closer to the apple than to the can.",
+            "The mug is closer to the apple than to the tin can.",
             "apple",
         ),
     ];
@@ -59,7 +59,7 @@ fn questions_about_joined_views_are_read_and_so_are_their_replies() {
         assert_eq!(parse(question).as_ref(), Ok(&program), "{question}");
         with_names(|names| {
             assert_eq!(names.answer(&program, &names.parse_reply(&program, question, reply).expect(reply)), answer);
-            for hedge in ["at least 2", "yes or no", "the apple and the can"] {
+            for hedge in ["at least 2", "yes or no", "the apple and the tin can"] {
                 assert_eq!(names.parse_reply(&program, question, hedge), None, "{hedge}");
             }
         });
@@ -175,7 +175,7 @@ fn every_example_of_a_form_is_read() {
         .map(|name| Noun { singular: name.into(), plural: format!("{}s", name.replace("fe", "ve")) });
     let names = Names { nouns: &nouns, labels: &["Base", "A", "B"].map(String::from) };
     let tasks: BTreeSet<_> = QUESTION_FORMS.iter().map(|form| names.parse_question(form).expect(form).task()).collect();
-    assert_eq!(tasks.len(), 10);
+    assert_eq!(tasks.len(), 13);
 }
 
 #[test]
