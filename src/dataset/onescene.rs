@@ -93,7 +93,7 @@ impl Writer<'_> {
         let (scene, (views, images)): (_, (Vec<_>, Vec<_>)) = (&record.scene, showing.views.into_iter().unzip());
         let shown = (0..scene.objects.len()).filter(|&object| views.iter().any(|&view| scene.confirms(view, object)));
         let objects = shown.map(|at| (scene.objects[at].category, Some(scene.objects[at].pose.position))).collect();
-        let arrangement = Arrangement { objects, is_consistent: Some(showing.is_consistent) };
+        let arrangement = Arrangement { objects, suspected: vec![], is_consistent: Some(showing.is_consistent) };
 
         let labels: Vec<String> = (1..=views.len()).map(|number| format!("View {number}")).collect();
         let names = Names { nouns: self.nouns, labels: &labels };

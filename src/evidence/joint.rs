@@ -22,6 +22,8 @@ pub(crate) enum Joint {
 pub(crate) struct Arrangement {
     /// Each distinct object, with its place on the table if that is known.
     pub objects: Vec<(Category, Option<Vec2>)>,
+    /// What may be there, with the likeliest first. A question that speaks of "the mug" makes one likely enough.
+    pub suspected: Vec<(Category, Option<Vec2>)>,
     /// `None` if the views cannot be compared.
     pub is_consistent: Option<bool>,
 }
@@ -55,7 +57,10 @@ impl Arrangement {
 
     /// Where a name fits several objects, the answer must be the same whichever is meant.
     fn closer(&self, anchor: Category, others: [Category; 2]) -> Option<Category> {
-        let places = |category| self.places(category).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty());
+        let places = |category| match self.places(category).next() {
+            Some(_) => self.places(category).collect(),
+            None => Some(vec![self.suspected.iter().find(|suspect| suspect.0 == category)?.1?]),
+        };
         let (anchors, places) = (places(anchor)?, [places(others[0])?, places(others[1])?]);
         let wins = |side: usize| {
             anchors.iter().all(|anchor| {
@@ -77,10 +82,20 @@ mod tests {
         let closer = |more: &[(Category, Option<f32>)]| {
             let all = [(mug, Some(0.0)), (pen, Some(0.2))].into_iter().chain(more.iter().copied());
             let objects = all.map(|(category, x)| (category, x.map(|x| Vec2::X * x))).collect();
-            Arrangement { objects, is_consistent: None }.closer(mug, [pen, book])
+            Arrangement { objects, ..Default::default() }.closer(mug, [pen, book])
         };
         assert_eq!([closer(&[(book, Some(-0.3))]), closer(&[(book, Some(-0.1))])], [Some(pen), Some(book)]);
         assert_eq!(closer(&[(book, Some(0.4)), (book, Some(-0.3))]), Some(pen));
         assert_eq!([closer(&[(book, Some(0.4)), (book, Some(-0.1))]), closer(&[(book, None)]), closer(&[])], [None; 3]);
+    }
+
+    #[test]
+    fn a_name_that_fits_no_sure_object_means_the_likeliest_suspect() {
+        let [mug, pen, book] = [0, 1, 2].map(Category);
+        let at = |(category, x): (Category, f32)| (category, Some(Vec2::X * x));
+        let suspected = [(pen, 0.01), (book, 0.1), (book, 0.4)].map(at).into();
+        let arrangement =
+            Arrangement { objects: [(mug, 0.0), (pen, 0.2)].map(at).into(), suspected, is_consistent: None };
+        assert_eq!(arrangement.closer(mug, [pen, book]), Some(book));
     }
 }

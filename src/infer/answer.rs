@@ -87,12 +87,15 @@ impl Warning {
         }
     }
 
-    pub(super) fn views_contradict(labels: &[String], plural: &str, [closed, all]: [usize; 2]) -> Self {
-        let message = format!(
-            "the count of {plural} is exactly {closed} by {}, yet all the views confirm {all}; they may not show one scene",
-            labels.join(" + ")
-        );
-        Self { code: "views_contradict", message }
+    pub(super) fn count_rose(labels: &[String], plural: &str, [closed, all]: [usize; 2], contradict: bool) -> Self {
+        let (code, cause) = match contradict {
+            true => ("views_contradict", "they may not show one scene"),
+            false => ("count_rose", "a view has probably missed or misnamed one"),
+        };
+        let labels = labels.join(" + ");
+        let message =
+            format!("the count of {plural} is exactly {closed} by {labels}, yet all the views confirm {all}; {cause}");
+        Self { code, message }
     }
 
     pub(super) fn views_clash([shows, denies]: [&String; 2], singular: &str) -> Self {

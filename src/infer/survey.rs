@@ -11,7 +11,7 @@ use crate::bits::Bits;
 use crate::evidence::{self, Arrangement, Category, Lattice, Presence, Program, Quantity, Query, Region, ViewSet};
 use crate::language::{Names, Noun, QUESTION_FORMS, Refusal, region_name};
 use crate::surface::plane::SITES;
-use crate::surface::{Clash, Merged, Reading, Seen, Thresholds, clash, likeliest_objects, next_view};
+use crate::surface::{Clash, Merged, Reading, Seen, Thresholds, clash, consensus, next_view};
 
 /// All that follows from the views of one table, whatever is asked.
 pub(crate) struct Survey<'a> {
@@ -35,7 +35,7 @@ impl<'a> Survey<'a> {
 
     pub(super) fn of(nouns: &'a [Noun], readings: &[&Reading], thresholds: &Thresholds, views: &[&View]) -> Self {
         let merged = Merged::new(readings.iter().copied(), thresholds);
-        let arrangement = Arrangement { objects: likeliest_objects(readings, thresholds), is_consistent: None };
+        let arrangement = consensus(readings, thresholds);
         let subsets = ViewSet::nodes(views.len());
         let labels = views.iter().map(|view| view.label.clone()).collect();
         let mut survey = Self {
@@ -54,11 +54,12 @@ impl<'a> Survey<'a> {
         };
         survey.lattice = survey.subsets.iter().map(node).collect();
         survey.objects = survey.objects(views);
-        let contradictions = survey.contradictions(clash(readings, thresholds));
         let are_compared = views.len() == 1 || survey.merged.views.iter().all(|view| view.is_placed());
-        survey.arrangement.is_consistent =
-            if contradictions.is_empty() { are_compared.then_some(true) } else { Some(false) };
-        survey.warnings = [survey.warnings(), contradictions].concat();
+        let (clash, rises) = (clash(readings, thresholds), survey.rises());
+        // Where views can be compared and do not clash, a count that rises was closed in error.
+        let contradict = clash.is_some() || !are_compared && !rises.is_empty();
+        survey.arrangement.is_consistent = (contradict || are_compared).then_some(!contradict);
+        survey.warnings = [survey.warnings(), survey.disagreements(&rises, clash, contradict)].concat();
         survey
     }
 
@@ -247,15 +248,18 @@ impl<'a> Survey<'a> {
         of_views.into_iter().flatten().collect()
     }
 
-    /// A count that rises after it was closed, for each category, and the strongest clash.
-    fn contradictions(&self, clash: Option<Clash>) -> Vec<Warning> {
-        let rises = |category: Category| self.merged.contradiction(&self.subsets, self.all(), category);
-        let rising = self.categories().filter_map(|category| {
-            let closing = rises(category)?;
+    /// Each category whose count rises after some views closed it, with those views.
+    fn rises(&self) -> Vec<(Category, ViewSet)> {
+        let rise = |category| Some((category, self.merged.contradiction(&self.subsets, self.all(), category)?));
+        self.categories().filter_map(rise).collect()
+    }
+
+    fn disagreements(&self, rises: &[(Category, ViewSet)], clash: Option<Clash>, contradict: bool) -> Vec<Warning> {
+        let rising = rises.iter().map(|&(category, closing)| {
             let counts = [closing, self.all()].map(|views| self.count(views, category).lower);
-            Some(Warning::views_contradict(&self.labelled(closing), &self.nouns[category.0].plural, counts))
+            Warning::count_rose(&self.labelled(closing), &self.nouns[category.0].plural, counts, contradict)
         });
-        let clash = clash.filter(|clash| rises(clash.category).is_none());
+        let clash = clash.filter(|clash| rises.iter().all(|rise| rise.0 != clash.category));
         let clash = clash
             .map(|clash| Warning::views_clash(clash.views.map(|view| &self.labels[view]), &self.name(clash.category)));
         rising.chain(clash).collect()

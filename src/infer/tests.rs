@@ -107,6 +107,9 @@ fn joined_views_are_counted_and_compared_and_a_clash_is_warned_of_on_any_questio
     let emptied = [front, placed(vec![], |site| -site.y * 99.0)];
     assert_eq!(answer(&emptied, same), (json!("no"), json!("false"), json!("views_contradict")));
     assert_eq!(answer(&emptied, "Any pens?").2, "views_contradict");
+
+    let faint = [placed(vec![], |_| -9.0), placed(vec![mug(0.2, 0.1, 1.5)], |_| -9.0)];
+    assert_eq!(answer(&faint, same), (json!("yes"), json!("true"), json!("count_rose")));
 }
 
 #[test]

@@ -9,14 +9,15 @@ use super::{Case, Marks, Thresholds};
 const TOLERATED_ABSENT: f64 = 0.05;
 /// The same for pairs of views of which one closes a count that both exceed.
 const TOLERATED_RISING: f64 = 0.02;
-/// The share of pairs that may be said to contradict each other, for that or for a clash.
-const FALSE_ALARMS: f64 = 0.04;
+/// The share of pairs that may be said to contradict each other.
+const FALSE_ALARMS: f64 = 0.035;
 const CLASHES: std::ops::Range<f32> = 1.5..3.5;
 const MOST_RUNGS: usize = 48;
 
 type Knob = fn(&mut Thresholds) -> &mut f32;
 
-/// What is tuned for accuracy: each threshold with its least value, its step and its number of steps.
+/// What is tuned for accuracy: each threshold with its least value, its step and its number of steps. A view of one end
+/// of the table fits less closely than any that calibration meets, so the misfit starts high.
 const TUNED: [(Knob, f32, f32, u8); 7] = [
     (|all| &mut all.confirm, -1.0, 0.25, 20),
     (|all| &mut all.hidden, -6.0, 0.25, 32),
@@ -24,7 +25,7 @@ const TUNED: [(Knob, f32, f32, u8); 7] = [
     (|all| &mut all.tolerance, 0.0, 0.01, 20),
     (|all| &mut all.spreads, 0.5, 0.5, 15),
     (|all| &mut all.doubt, -3.0, 0.5, 8),
-    (|all| &mut all.misfit, 0.01, 0.005, 14),
+    (|all| &mut all.misfit, 0.04, 0.005, 8),
 ];
 
 /// The steps towards safety.

@@ -1,14 +1,15 @@
 //! Finds an object in one view where another plainly sees bare table, or something else.
 
+use super::alignment::shift;
 use super::reading::{PlacedView, chance};
 use super::{Detection, Reading, Spot, Thresholds};
 use crate::evidence::Category;
 
 /// How far around its spot, beyond its spread, an object may be hidden from the other view.
-const HIDING_REACH: f32 = 0.02;
+const HIDING_REACH: f32 = 0.03;
 /// The other view's detection may be the same object up to about these metres away, plus this many of their spreads.
 const LEAST_GAP: f32 = 0.03;
-const SPREADS: f32 = 2.0;
+const SPREADS: f32 = 1.5;
 /// The chance that a view misses an object in its sight whose box has sides of `USUAL_SIDE` of the picture.
 const MISSED: f32 = 0.02;
 const USUAL_SIDE: f32 = 0.05;
@@ -34,12 +35,15 @@ pub(super) fn strongest(readings: &[&Reading], thresholds: &Thresholds) -> Optio
     let views: Vec<_> =
         (0..).zip(readings).filter_map(|(view, one)| Some((view, one.placed(thresholds.misfit)?))).collect();
     let mut clashes = Vec::new();
-    for (view, own) in &views {
-        for &(detection, spot) in own.detections.iter().filter(|(detection, _)| detection.best().1 > 0.0) {
-            clashes.extend(views.iter().filter(|(other, _)| other != view).map(|(other, theirs)| Clash {
+    for (one, other) in views.iter().enumerate().flat_map(|(at, one)| views[..at].iter().map(move |other| (one, other)))
+    {
+        let shift = shift(&one.1, &other.1);
+        for ((view, own), (other, theirs), shift) in [(one, other, -shift), (other, one, shift)] {
+            let shown = own.detections.iter().filter(|(detection, _)| detection.best().1 > 0.0);
+            clashes.extend(shown.map(|&(detection, spot)| Clash {
                 category: detection.best().0,
                 views: [*view, *other],
-                strength: -innocence(detection, spot, theirs).ln(),
+                strength: -innocence(detection, Spot { position: spot.position + shift, ..spot }, theirs).ln(),
             }));
         }
     }

@@ -5,12 +5,11 @@
 
 use glam::Vec2;
 
-use super::reading::{PlacedView, chance};
+use super::alignment::shifts;
+use super::reading::{LEAST_ODDS, PlacedView, chance};
 use super::{Detection, Reading, Spot, Thresholds};
-use crate::evidence::Category;
+use crate::evidence::{Arrangement, Category};
 
-/// Detections with lower log-odds take no part.
-const LEAST_ODDS: f32 = -3.0;
 /// The chance that a view misses an object that is in its sight, and how far around a spot it may be hidden instead.
 const MISSED: f32 = 0.05;
 const HIDING_REACH: f32 = 0.02;
@@ -20,7 +19,7 @@ const HIDING_REACH: f32 = 0.02;
 const LEAST_GAP: f32 = 0.03;
 const SPREADS: f32 = 1.5;
 const TAIL: f32 = 2.5;
-const AREA: f32 = 0.01;
+const AREA: f32 = 0.02;
 /// The chance that two sightings of one object share no name.
 const MISNAMED: f32 = 0.01;
 
@@ -28,12 +27,15 @@ const MISNAMED: f32 = 0.01;
 const PRIOR: f32 = 2.0;
 /// No one view counts for more than this against a category.
 const LOWEST_VOTE: f32 = -5.0;
-/// The log-odds from which an object is taken to be there.
-const ACCEPTED: f32 = 0.0;
+/// Like objects look alike. So the log-odds from which one is taken to be there are half of those by which the clearest
+/// sighting of its category exceeds the usual, within this range.
+const USUAL_CLEAREST: f32 = 6.0;
+const BARS: [f32; 2] = [-2.0, 1.0];
 
 struct Vote<'a> {
     view: usize,
     detection: &'a Detection,
+    /// In the frame on which the views agree.
     spot: Spot,
     /// The chance of each category, if it is any.
     names: Vec<f32>,
@@ -41,14 +43,31 @@ struct Vote<'a> {
     unseen: Vec<f32>,
 }
 
-/// Each object, with its place if a view that is placed shows it.
-pub(crate) fn likeliest_objects(readings: &[&Reading], thresholds: &Thresholds) -> Vec<(Category, Option<Vec2>)> {
+/// A cluster of votes.
+struct Candidate {
+    position: Vec2,
+    /// For each category, the log-odds that one stands here.
+    odds: Vec<f32>,
+}
+
+/// It does not say whether the views are consistent.
+pub(crate) fn consensus(readings: &[&Reading], thresholds: &Thresholds) -> Arrangement {
     let views: Vec<PlacedView> = readings.iter().filter_map(|reading| reading.placed(thresholds.misfit)).collect();
-    let detections = views.iter().enumerate().flat_map(|(view, own)| own.detections.iter().map(move |one| (view, one)));
-    let votes: Vec<Vote> = (detections.filter(|(_, (detection, _))| detection.best().1 > LEAST_ODDS))
-        .map(|(view, &(detection, spot))| Vote::new(view, detection, spot, &views))
+    let shifts = shifts(&views);
+    let detections = views.iter().enumerate().flat_map(|(view, own)| own.candidates().map(move |one| (view, one)));
+    let votes: Vec<Vote> =
+        detections.map(|(view, (detection, spot))| Vote::new(view, detection, spot, &views, &shifts)).collect();
+    let candidates: Vec<Candidate> = clusters(&votes).iter().map(|cluster| Candidate::of(cluster)).collect();
+
+    let mut claims: Vec<(f32, Category, usize)> = (candidates.iter().enumerate())
+        .flat_map(|(place, one)| (0..).zip(&one.odds).map(move |(category, &odds)| (odds, Category(category), place)))
+        .filter(|claim| claim.0 > LEAST_ODDS)
         .collect();
-    let mut objects: Vec<_> = clusters(&votes).iter().filter_map(|cluster| object(cluster)).collect();
+    claims.sort_by(|one, other| other.0.total_cmp(&one.0));
+    let best =
+        |place: usize| claims.iter().find(|claim| claim.2 == place).filter(|claim| claim.0 > bar(claim.1, &votes));
+    let object = |&(_, category, place): &(f32, Category, usize)| (category, Some(candidates[place].position));
+    let mut objects: Vec<_> = (0..candidates.len()).filter_map(best).map(object).collect();
 
     // A view that is not placed only shows that there are at least as many as it has.
     for reading in readings.iter().filter(|reading| reading.placed(thresholds.misfit).is_none()) {
@@ -62,20 +81,28 @@ pub(crate) fn likeliest_objects(readings: &[&Reading], thresholds: &Thresholds) 
             }
         }
     }
-    objects
+    Arrangement { objects, suspected: claims.iter().map(object).collect(), is_consistent: None }
+}
+
+fn bar(category: Category, votes: &[Vote]) -> f32 {
+    let ([least, most], odds) = (BARS, votes.iter().map(|vote| vote.detection.odds[category.0]));
+    let clearest = odds.filter(|&odds| odds > most).reduce(f32::max);
+    clearest.map_or(most, |clearest| ((clearest - USUAL_CLEAREST) / 2.0).clamp(least, most))
 }
 
 impl<'a> Vote<'a> {
-    fn new(view: usize, detection: &'a Detection, spot: Spot, views: &[PlacedView]) -> Self {
-        let unseen = |other: &PlacedView| {
-            let hidden = other.placement.chance_hidden(detection.best().0, spot.position, HIDING_REACH + spot.spread);
+    fn new(view: usize, detection: &'a Detection, spot: Spot, views: &[PlacedView], shifts: &[Vec2]) -> Self {
+        let spot = Spot { position: spot.position + shifts[view], ..spot };
+        let unseen = |(other, shift): (&PlacedView, &Vec2)| {
+            let hidden =
+                other.placement.chance_hidden(detection.best().0, spot.position - shift, HIDING_REACH + spot.spread);
             (hidden + (1.0 - hidden) * MISSED).ln()
         };
         // Halving the odds softens a network that is too sure of its names.
         let chances = || detection.odds.iter().map(|odds| chance(odds / 2.0));
         let total: f32 = chances().sum();
         let names = chances().map(|chance| chance / total).collect();
-        Self { view, detection, spot, names, unseen: views.iter().map(unseen).collect() }
+        Self { view, detection, spot, names, unseen: views.iter().zip(shifts).map(unseen).collect() }
     }
 
     /// The log-odds that the two are one object, against their being two that the other's view does not show.
@@ -113,15 +140,17 @@ fn clusters<'a>(votes: &'a [Vote<'a>]) -> Vec<Vec<&'a Vote<'a>>> {
     }
 }
 
-/// Each view either votes with its detection, or votes against as far as it should have seen the place.
-fn object(cluster: &[&Vote]) -> Option<(Category, Option<Vec2>)> {
-    let total = |term: &dyn Fn(&Vote) -> f32| cluster.iter().map(|vote| term(vote)).sum::<f32>();
-    let support = |category: usize| total(&|vote| vote.detection.odds[category].max(LOWEST_VOTE) + PRIOR) - PRIOR;
-    let category = (0..cluster[0].names.len()).max_by(|&one, &other| support(one).total_cmp(&support(other)))?;
-    let silent = (0..cluster[0].unseen.len()).filter(|&view| cluster.iter().all(|vote| vote.view != view));
-    let against = silent.map(|view| total(&|vote| vote.unseen[view])).sum::<f32>() / cluster.len() as f32;
-
-    let weight = |vote: &Vote| vote.spot.spread.max(1e-4).powi(-2);
-    let position = cluster.iter().map(|vote| vote.spot.position * weight(vote)).sum::<Vec2>() / total(&weight);
-    (support(category) + against > ACCEPTED).then_some((Category(category), Some(position)))
+impl Candidate {
+    /// Each view either votes with its detection, or votes against as far as it should have seen the place.
+    fn of(cluster: &[&Vote]) -> Self {
+        let total = |term: &dyn Fn(&Vote) -> f32| cluster.iter().map(|vote| term(vote)).sum::<f32>();
+        let support = |category: usize| total(&|vote| vote.detection.odds[category].max(LOWEST_VOTE) + PRIOR) - PRIOR;
+        let silent = (0..cluster[0].unseen.len()).filter(|&view| cluster.iter().all(|vote| vote.view != view));
+        let against = silent.map(|view| total(&|vote| vote.unseen[view])).sum::<f32>() / cluster.len() as f32;
+        let weight = |vote: &Vote| vote.spot.spread.max(1e-4).powi(-2);
+        Self {
+            position: cluster.iter().map(|vote| vote.spot.position * weight(vote)).sum::<Vec2>() / total(&weight),
+            odds: (0..cluster[0].names.len()).map(|category| support(category) + against).collect(),
+        }
+    }
 }

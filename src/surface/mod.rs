@@ -6,6 +6,7 @@
 //! Image points are shares of the width and height, from the top left. Table points are metres on a table of the
 //! usual [`plane::TABLE`] size, from its middle, with x to the right and y towards the wall.
 
+mod alignment;
 mod bounds;
 mod calibration;
 mod clash;
@@ -24,7 +25,7 @@ mod trial;
 pub(crate) use bounds::Bounds;
 pub(crate) use calibration::Calibration;
 pub(crate) use clash::{Clash, clash};
-pub(crate) use consensus::likeliest_objects;
+pub(crate) use consensus::consensus;
 pub(crate) use findings::{Findings, Sighting, Thresholds};
 pub(crate) use homography::{Homography, Match};
 pub(crate) use merge::{Merged, Seen};

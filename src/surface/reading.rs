@@ -13,6 +13,9 @@ const STEPS: f32 = 8.0;
 /// What stands farther than this beyond the table's edge is beside the table.
 const OVERHANG: f32 = 0.05;
 
+/// What has lower log-odds is not worth a second look.
+pub(super) const LEAST_ODDS: f32 = -3.0;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Reading {
     /// No two are the same object.
@@ -59,6 +62,13 @@ impl Reading {
         let placement = self.placement.as_ref().filter(|placement| placement.misfit <= most_misfit)?;
         let detections = self.detections.iter().filter_map(|one| Some((one, one.spot.filter(Spot::is_on_table)?)));
         Some(PlacedView { placement, detections: detections.collect() })
+    }
+}
+
+impl<'a> PlacedView<'a> {
+    /// The detections that are worth comparing with another view's.
+    pub fn candidates(&self) -> impl Iterator<Item = (&'a Detection, Spot)> {
+        self.detections.iter().copied().filter(|(detection, _)| detection.best().1 > LEAST_ODDS)
     }
 }
 

@@ -149,16 +149,35 @@ fn a_doubtful_detection_keeps_its_category_open_until_another_view_sees_its_plac
 
 #[test]
 fn views_vote_on_objects_and_two_that_are_each_hidden_from_the_other_view_stay_two() {
-    let count = |readings: &[&Reading]| likeliest_objects(readings, &Thresholds::default()).len();
+    let count = |readings: &[&Reading]| consensus(readings, &Thresholds::default()).objects.len();
     let (sure, bare) = (placed(vec![mug(0.2, 0.1, 6.0)], |_| -9.0), placed(vec![], |_| -9.0));
     let with_phantom = placed(vec![mug(0.21, 0.1, 6.0), mug(-0.3, 0.0, 3.0)], |_| -9.0);
     assert_eq!([count(&[&with_phantom]), count(&[&with_phantom, &sure, &sure])], [2, 1]);
     assert_eq!([count(&[&sure, &sure, &sure, &bare]), count(&[&sure, &unplaced(vec![mug(0.0, 0.0, 5.0); 3])])], [1, 3]);
 
     let sides = |hides: f32| {
-        [-1.0, 1.0].map(|side| placed(vec![mug(0.04 * side, 0.1, 6.0)], move |site| hides * -side * site.x - 9.0))
+        let mugs = |side: f32| vec![mug(0.04 * side, 0.1, 6.0), mug(0.0, -0.2, 6.0)];
+        [-1.0, 1.0].map(|side| placed(mugs(side), move |site| hides * -side * site.x - 9.0))
     };
-    assert_eq!([count(&sides(0.0).each_ref()), count(&sides(900.0).each_ref())], [1, 2]);
+    assert_eq!([count(&sides(0.0).each_ref()), count(&sides(900.0).each_ref())], [2, 3]);
+}
+
+#[test]
+fn a_faint_object_counts_beside_a_faint_one_of_its_kind_and_not_beside_a_clear_one() {
+    let count = |other| {
+        let view = placed(vec![mug(0.2, 0.1, other), mug(-0.2, 0.1, -0.5)], |_| -9.0);
+        consensus(&[&view], &Thresholds::default()).objects.len()
+    };
+    assert_eq!([2.5, 9.0, 0.5].map(count), [2, 1, 0]);
+}
+
+#[test]
+fn an_error_that_all_of_a_views_positions_share_doubles_nothing_and_clashes_with_nothing() {
+    let row = |x: f32| placed([-0.3, 0.0, 0.24].map(|own| mug(own + x, own / 2.0, 7.0)).into(), |_| -9.0);
+    let (views, thresholds) = ([row(0.0), row(0.13)], Thresholds::default());
+    let objects = consensus(&views.each_ref(), &thresholds).objects;
+    assert!(objects.len() == 3 && objects.iter().any(|one| one.1.unwrap().distance(Vec2::X * 0.065) < 0.005));
+    assert_eq!(clash(&views.each_ref(), &thresholds), None);
 }
 
 #[test]

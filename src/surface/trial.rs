@@ -62,8 +62,11 @@ pub(super) fn alarms(cases: &[Case], thresholds: &Thresholds) -> Vec<f32> {
     let of_case = |case: &Case| {
         let merged = Merged::new(&case.readings, thresholds);
         let clash = |pair: [usize; 2]| clash::strongest(&pair.map(|view| &case.readings[view]), thresholds);
-        let alarm =
-            |pair| if case.rises(&merged, pair) { f32::INFINITY } else { clash(pair).map_or(0.0, |it| it.strength) };
+        let is_loose = |pair: [usize; 2]| pair.iter().any(|&view| !merged.views[view].is_placed());
+        let alarm = |pair| match is_loose(pair) && case.rises(&merged, pair) {
+            true => f32::INFINITY,
+            false => clash(pair).map_or(0.0, |clash| clash.strength),
+        };
         case.pairs().map(alarm).collect::<Vec<_>>()
     };
     cases.par_iter().flat_map_iter(of_case).collect()

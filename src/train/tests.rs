@@ -99,7 +99,7 @@ fn stage_1_fits_two_scenes_in_all_thirteen_terms_and_trains_only_the_evidence_mo
 }
 
 #[test]
-fn the_surface_branch_fits_ten_views_in_all_nine_terms_and_keeps_its_names() {
+fn the_surface_branch_fits_ten_views_in_all_ten_terms_and_keeps_its_names() {
     let fixture = Fixture::new(&[
         ("surface.steps", "300"),
         ("surface.learning_rate", "1e-2"),
@@ -109,7 +109,7 @@ fn the_surface_branch_fits_ten_views_in_all_nine_terms_and_keeps_its_names() {
     let (weights, log) = fixture.train(Stage::Grounding, 300);
     let mean =
         |rows: &[Metrics], term| rows.iter().filter_map(|row| row.terms.get(term)).sum::<f64>() / rows.len() as f64;
-    assert_eq!(log[0].terms.len(), 9);
+    assert_eq!(log[0].terms.len(), 10);
     for term in log[0].terms.keys() {
         let (first, last) = (mean(&log[..10], term), mean(&log[280..299], term));
         assert!(last < first - 0.3 * first.abs(), "{term} went from {first} to {last}");

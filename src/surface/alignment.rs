@@ -1,0 +1,78 @@
+//! The shift that lays one view's objects on another's.
+//!
+//! Most of the error in a view's positions is common to all of them, above all where it sees only one end of the table.
+
+use glam::Vec2;
+
+use super::reading::{PlacedView, chance};
+
+/// The error to expect in a shift of zero, and the farthest shift that is tried, in metres.
+const USUAL_SHIFT: f32 = 0.05;
+const FARTHEST_SHIFT: f32 = 0.25;
+/// What is left of the gap between two sightings of one object, besides their spreads.
+const LEAST_GAP: f32 = 0.015;
+/// The square metres to each object that a sighting might be taken for.
+const AREA: f32 = 0.01;
+/// Two sightings suggest a shift if they are of one category with this chance.
+const SUGGESTIVE: f32 = 0.3;
+const REFINEMENTS: usize = 4;
+
+/// Two sightings that may be of one object.
+struct Pairing {
+    gap: Vec2,
+    variance: f32,
+    /// The chance that they are of one category.
+    alike: f32,
+}
+
+impl Pairing {
+    /// How much likelier they are to be one object than two, after `shift`.
+    fn odds(&self, shift: Vec2) -> f32 {
+        self.alike * AREA / self.variance * (-self.gap.distance_squared(shift) / (2.0 * self.variance)).exp()
+    }
+}
+
+/// What to add to `moved`'s positions to get `fixed`'s.
+pub(super) fn shift(fixed: &PlacedView, moved: &PlacedView) -> Vec2 {
+    let rows: Vec<Vec<Pairing>> = (fixed.candidates())
+        .map(|(own, spot)| {
+            let pairings = moved.candidates().map(|(theirs, their_spot)| Pairing {
+                gap: spot.position - their_spot.position,
+                variance: LEAST_GAP.powi(2) + spot.spread.powi(2) + their_spot.spread.powi(2),
+                alike: own.odds.iter().zip(&theirs.odds).map(|(&own, &theirs)| chance(own) * chance(theirs)).sum(),
+            });
+            pairings.collect()
+        })
+        .collect();
+    let total = |row: &[Pairing], shift| row.iter().map(|pairing| pairing.odds(shift)).sum::<f32>();
+    // The mean of the gaps, each weighted by its chance of being a match, and drawn towards zero.
+    let refine = |shift: Vec2, _| {
+        let (mut sum, mut weights) = (Vec2::ZERO, USUAL_SHIFT.powi(-2));
+        for row in &rows {
+            let all = 1.0 + total(row, shift);
+            for pairing in row {
+                let weight = pairing.odds(shift) / all / pairing.variance;
+                (sum, weights) = (sum + pairing.gap * weight, weights + weight);
+            }
+        }
+        sum / weights
+    };
+    let merit = |shift: Vec2| {
+        rows.iter().map(|row| total(row, shift).ln_1p()).sum::<f32>() - (shift / USUAL_SHIFT).length_squared() / 2.0
+    };
+    let suggested = rows.iter().flatten().filter(|one| one.alike > SUGGESTIVE && one.gap.length() < FARTHEST_SHIFT);
+    let starts = suggested.map(|pairing| pairing.gap).chain([Vec2::ZERO]);
+    let shifts = starts.map(|start| (0..REFINEMENTS).fold(start, refine)).map(|shift| (merit(shift), shift));
+    shifts.max_by(|one, other| one.0.total_cmp(&other.0)).map_or(Vec2::ZERO, |best| best.1)
+}
+
+/// What to add to each view's positions, so that all agree on the mean of their frames.
+pub(super) fn shifts(views: &[PlacedView]) -> Vec<Vec2> {
+    let mut shifts = vec![Vec2::ZERO; views.len()];
+    for (fixed, moved) in (0..views.len()).flat_map(|one| (0..one).map(move |other| (one, other))) {
+        let share = shift(&views[fixed], &views[moved]) / views.len() as f32;
+        shifts[moved] += share;
+        shifts[fixed] -= share;
+    }
+    shifts
+}
