@@ -8,9 +8,11 @@ use toml::{Table, Value};
 use crate::backbone::LoraConfig;
 use crate::dataset::DataConfig;
 use crate::error::{Error, InFile, Result};
+use crate::files::read_text;
 use crate::model::ModelConfig;
 use crate::model::queries::QueryConfig;
 use crate::model::surface::SurfaceConfig;
+use crate::spelling::with_nearest;
 use crate::train::{StageConfig, TrainConfig};
 
 const VERSION: i64 = 3;
@@ -67,7 +69,7 @@ impl Config {
         let source = source.as_ref();
         let text = match source.to_str().filter(|name| preset(name, VERSION).is_some()) {
             Some(name) => format!("base = '{name}'"),
-            None if source.exists() => std::fs::read_to_string(source).in_file(source)?,
+            None if source.exists() => read_text(source).in_file(source)?,
             None => return Err(Error::file(source, format!("is neither a file nor a preset ({})", preset_names()))),
         };
         let at = |version| resolve(&text, version).and_then(Self::from_table);
@@ -136,7 +138,13 @@ impl Config {
     }
 
     fn from_table(table: Table) -> Result<Self, String> {
-        let config: Self = table.try_into().map_err(|error| error.to_string().trim().replace('\n', " "))?;
+        let complaint = |error: toml::de::Error| {
+            let is_outermost = error.to_string().contains("`backbone`");
+            with_nearest(error.to_string(), if is_outermost { &["version", "base"] } else { &[] })
+                .trim()
+                .replace('\n', " ")
+        };
+        let config: Self = table.try_into().map_err(complaint)?;
         config.validate().map_err(|error| error.to_string())?;
         Ok(config)
     }
@@ -225,6 +233,12 @@ mod tests {
     }
 
     #[test]
+    fn a_byte_order_mark_crlf_blank_lines_and_no_final_newline_change_nothing() {
+        let saved = load("\u{feff}base = 'tiny'\r\n\r\n[train.stage2]\r\n \r\nsteps = 77").unwrap();
+        assert_eq!(saved, load("base = 'tiny'\n[train.stage2]\nsteps = 77\n").unwrap());
+    }
+
+    #[test]
     fn a_setting_that_only_one_side_writes_is_a_difference() {
         let (key, plain) = ("train.unfrozen_vision_layers", Config::load("tiny").unwrap());
         let changed = plain.clone().set(key, "1").unwrap();
@@ -247,7 +261,12 @@ mod tests {
     #[test]
     fn a_bad_setting_is_named() {
         let cases = [
-            ("[model]\nslotz = 3", "slotz"),
+            ("[model]\nslotz = 3", "`slotz` (did you mean `slots`?)"),
+            ("[train.stage1]\nLearning-Rate = 1", "mean `learning_rate`?"),
+            ("[train.loss]\nrankng = 1", "mean `ranking`?"),
+            ("[data.scene]\nwidht = 64", "mean `width`?"),
+            ("[trian]\nworkers = 1", "mean `train`?"),
+            ("bsae = 'tiny'", "mean `base`?"),
             ("[model]\nheads = 7", "model.heads"),
             ("[model]\nheads = 0", "model.heads"),
             ("[model]\nwidth = 'wide'", "model.width"),

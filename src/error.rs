@@ -43,6 +43,15 @@ pub enum Error {
     /// Training cannot start or go on.
     #[error("{0}")]
     Training(String),
+    /// Ctrl-C or SIGTERM has stopped training, and every update that was made is saved.
+    #[error("stopped by a signal, and saved at stage {stage} step {step}; the same command goes on from there")]
+    #[non_exhaustive]
+    Stopped {
+        /// From 1 to 3.
+        stage: u8,
+        /// The updates made in it.
+        step: usize,
+    },
     /// The device is not there, lacks the dtype, or has too little memory.
     #[error("{0}")]
     Device(String),

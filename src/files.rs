@@ -1,15 +1,20 @@
 //! Reading, atomic writing and checksums of small files.
 
 use std::fs;
-use std::io::{self, Write};
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Component, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::error::{Error, InFile, Result};
+
+/// How the name of a file begins until it is whole.
+const DRAFT_PREFIX: &str = ".worldflow-draft-";
+
+/// The most megabytes in a file of settings, in TOML or JSON.
+const SETTINGS_MEGABYTES: u64 = 64;
 
 /// Writes `path` and the folders above it. After any interruption it holds its old content or all of `bytes`.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -21,13 +26,49 @@ pub(crate) fn replace(path: &Path, fill: impl FnOnce(&fs::File) -> io::Result<()
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).in_file(folder)?;
     // `File::create` gives the user's usual permissions, where a temporary file's own are private.
-    let draft = tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft)).in_file(path)?;
+    let draft = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .make_in(folder, |draft| fs::File::create_new(draft))
+        .in_file(path)?;
     fill(draft.as_file()).and_then(|()| draft.as_file().sync_all()).in_file(path)?;
     draft.persist(path).in_file(path).map(drop)
 }
 
+/// Frees the space of writes that were killed, in a folder that no other process is writing to.
+pub(crate) fn remove_drafts(folder: &Path) -> Result<()> {
+    for entry in folder.read_dir().in_file(folder)? {
+        let entry = entry.in_file(folder)?;
+        if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()) {
+            fs::remove_file(entry.path()).in_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a larger file before it reads any of it, and a pipe when it has read that much.
+pub(crate) fn read_at_most(path: &Path, megabytes: u64) -> io::Result<Vec<u8>> {
+    let (file, most, mut content) = (fs::File::open(path)?, megabytes << 20, Vec::new());
+    if file.metadata()?.len() > most || file.take(most + 1).read_to_end(&mut content)? as u64 > most {
+        return Err(io::Error::other(format!("is larger than the limit of {megabytes} MB")));
+    }
+    Ok(content)
+}
+
+/// Reads a file of settings, less any byte-order mark.
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    let text = String::from_utf8(read_at_most(path, SETTINGS_MEGABYTES)?);
+    let text = text.map_err(|_| io::Error::other("is not text in UTF-8; save it so"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Refuses a `name` in the file `list` that would lead out of that file's folder.
+pub(crate) fn require_inside(list: &Path, name: &str) -> Result<()> {
+    let is_inside = Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    if is_inside { Ok(()) } else { Err(Error::file(list, format!("names {name:?}, which is outside its folder"))) }
+}
+
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_slice(&fs::read(path).in_file(path)?).in_file(path)
+    serde_json::from_str(&read_text(path).in_file(path)?).in_file(path)
 }
 
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
@@ -51,18 +92,25 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> R
 
 /// The SHA-256 of `bytes` in hexadecimal.
 pub(crate) fn checksum(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hexadecimal(&Sha256::digest(bytes))
 }
 
-/// Identifies the content of a file, without holding it in memory.
-pub(crate) fn checksum_of_file(path: &Path) -> Result<String> {
-    let (mut file, mut hasher) = (BufReader::new(fs::File::open(path).in_file(path)?), Sha256::new());
-    while let chunk @ [_, ..] = file.fill_buf().in_file(path)? {
+pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The SHA-256 of a file, without holding it in memory.
+pub(crate) fn digest_of_file(path: &Path) -> io::Result<[u8; 32]> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("is not a plain file"));
+    }
+    let (mut file, mut hasher) = (BufReader::with_capacity(1 << 16, fs::File::open(path)?), Sha256::new());
+    while let chunk @ [_, ..] = file.fill_buf()? {
         hasher.update(chunk);
         let length = chunk.len();
         file.consume(length);
     }
-    Ok(checksum(&hasher.finalize()))
+    Ok(hasher.finalize().into())
 }
 
 /// Where a cache in `folder` keeps the tensors that `key` describes.

@@ -32,17 +32,22 @@ mod error;
 mod eval;
 mod evidence;
 mod files;
+#[cfg(test)]
+mod fuzz;
 mod hub;
 mod infer;
 #[allow(unsafe_code)]
 mod kernels;
 mod language;
+mod lines;
 mod model;
 mod picture;
 mod progress;
 mod random;
+mod ranks;
 mod report;
 mod scene;
+mod spelling;
 mod surface;
 mod table;
 mod tensors;
@@ -60,10 +65,14 @@ pub use eval::{
 };
 pub use infer::{Answer, Answerer, Generation, Info, Limits, Model, ModelOptions, Observation, View, Warning};
 pub use infer::{Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Value};
-// For the command alone, and no part of the API.
-#[doc(hidden)]
-pub use kernels::keep_freed_memory;
 pub use model::export::export_checkpoint;
 pub use progress::{Event, Progress};
-pub use report::inspect;
+pub use ranks::Ranks;
+pub use report::{inspect, inspect_run};
 pub use train::{Measure, Stage, StageReport, Training};
+// For the command alone, and no part of the API.
+#[doc(hidden)]
+pub use {
+    kernels::keep_freed_memory,
+    lines::{LINE_MEGABYTES, Line, lines},
+};

@@ -22,6 +22,28 @@ pub enum Event {
         /// Updates of that stage that were already made.
         step: usize,
     },
+    /// Training has made an update.
+    #[non_exhaustive]
+    Updated {
+        /// The stage, from 1 to 3.
+        stage: u8,
+        /// Counted from 1 within the stage.
+        step: usize,
+        /// On the update's own examples.
+        loss: f64,
+    },
+    /// Training has measured its loss on dev.
+    #[non_exhaustive]
+    Checked {
+        /// The stage, from 1 to 3.
+        stage: u8,
+        /// The updates made in it so far.
+        step: usize,
+        /// On the same examples as in the other checks of this part of the stage.
+        loss: f64,
+        /// Whether this state is now the one in the run's folder `best`.
+        is_best: bool,
+    },
     /// Something that the user should know, which does not stop the work.
     Notice(String),
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::BufReader;
 use std::path::Path;
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
@@ -10,6 +10,10 @@ use parquet::record::Field;
 use serde_json::Value;
 
 use crate::error::{Error, InFile, Result};
+use crate::lines::{Line, lines};
+
+/// The most megabytes in a line, which may hold its pictures in base64.
+const ROW_MEGABYTES: u64 = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cell {
@@ -39,19 +43,14 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
             .collect();
     }
     let mut rows = Vec::new();
-    for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
-        let (line, place) = (line.in_file(path)?, format!("line {number}"));
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        match serde_json::from_slice(line).map(Cell::of_json) {
-            _ if line.is_empty() => {}
-            Ok(Some(Cell::Struct(cells))) => rows.push(Row { place, cells }),
-            _ => {
-                return Err(Error::file(
-                    path,
-                    format!("{place} is no JSON object; give JSONL in UTF-8, or a .parquet file"),
-                ));
-            }
-        }
+    for line in lines(BufReader::new(file), ROW_MEGABYTES) {
+        let Line { number, content } = line.in_file(path)?;
+        let cells = content.and_then(|line| match serde_json::from_slice(&line).map(Cell::of_json) {
+            Ok(Some(Cell::Struct(cells))) => Ok(cells),
+            _ => Err("it is no JSON object; give JSONL in UTF-8, or a .parquet file".to_owned()),
+        });
+        let place = format!("line {number}");
+        rows.push(Row { cells: cells.map_err(|fault| Error::file(path, format!("{place}: {fault}")))?, place });
     }
     Ok(rows)
 }

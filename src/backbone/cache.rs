@@ -45,21 +45,22 @@ impl<'a> FeatureCache<'a> {
         Self { backbone, optics, folder }
     }
 
-    /// The features of `image`. An entry that is absent or unreadable is computed and stored.
+    /// The features of `image`. An entry that is absent or damaged is computed and stored.
     pub fn get(&self, image: &RgbImage, adapter: &Adapter) -> Result<ViewFeatures> {
         let see = || see_rounded(&*self.backbone.model, image, self.optics, adapter);
         if adapter.vision_blocks() > 0 {
             return Ok(see());
         }
         let path = self.path(image);
-        if let Some(features) = Weights::read(&path, self.backbone.model.device()).ok().and_then(|entry| unpack(&entry))
+        if let Some(features) =
+            Weights::read_entry(&path, self.backbone.model.device()).and_then(|entry| unpack(&entry))
         {
             return Ok(features);
         }
         let features = see();
         let tensors = [&features.patches, &features.tokens].into_iter().chain(&features.deep);
         let entry: Weights = names().zip(tensors.cloned().map(Weight::new)).collect();
-        entry.write_as(&path, Precision::Bf16)?;
+        entry.write_entry(&path, Precision::Bf16)?;
         Ok(features)
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use worldflow::{Answer, Model, Observation, Progress, View};
+use worldflow::{Answer, LINE_MEGABYTES, Line, Model, ModelOptions, Observation, Progress, View, lines};
 
 use super::options::ModelFlags;
 use super::{Failure, Outcome, print_json};
@@ -31,18 +31,14 @@ pub fn run(file: &Path, model: &ModelFlags, progress: Progress) -> Outcome {
         Some("-") => Box::new(stdin().lock()),
         _ => Box::new(BufReader::new(File::open(file).map_err(unreadable)?)),
     };
-    let model = model.load(progress)?;
-    let mut asker = Asker { model: &model, folder: file.parent().unwrap_or(file), last: None };
+    let (options, model) = (model.options(), model.load(progress)?);
+    let mut asker = Asker { options, model: &model, folder: file.parent().unwrap_or(file), last: None };
     let mut failed = 0;
-    for (line, number) in input.split(b'\n').zip(1..) {
-        let line = line.map_err(unreadable)?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if line.is_empty() {
-            continue;
-        }
-        let row = serde_json::from_slice::<Value>(line);
+    for line in lines(input, LINE_MEGABYTES) {
+        let Line { number, content } = line.map_err(unreadable)?;
+        let row = content.map_err(Failure::Other).and_then(|line| Ok(serde_json::from_slice::<Value>(&line)?));
         let id = row.as_ref().map_or(Value::Null, |row| row["id"].clone());
-        match row.and_then(Row::deserialize).map_err(Into::into).and_then(|row| asker.answer(row, progress)) {
+        match row.and_then(|row| asker.answer(Row::deserialize(row)?, progress)) {
             Ok(answer) => print_json(&Answered { id, answer })?,
             Err(Failure::Usage(error) | Failure::Other(error)) => {
                 failed += 1;
@@ -57,6 +53,7 @@ pub fn run(file: &Path, model: &ModelFlags, progress: Progress) -> Outcome {
 }
 
 struct Asker<'a> {
+    options: ModelOptions,
     model: &'a Model,
     /// What the rows' paths are relative to.
     folder: &'a Path,
@@ -67,7 +64,8 @@ struct Asker<'a> {
 impl Asker<'_> {
     fn answer(&mut self, row: Row, progress: Progress) -> Outcome<Answer> {
         let paths: Vec<PathBuf> = row.images.iter().map(|image| self.folder.join(image)).collect();
-        let views = View::open_all(&paths, &row.labels.unwrap_or_default())?;
+        let labels = row.labels.unwrap_or_default();
+        let views = self.options.admit_views(paths.len(), &labels).and_then(|()| View::open_all(&paths, &labels))?;
         let observation = match self.last.take() {
             Some((last, observation)) if last == views => observation,
             _ => self.model.observe(&views)?,

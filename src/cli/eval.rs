@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use worldflow::{Endpoint, Evaluation, Progress, QuestionFile, Split};
+use worldflow::{Endpoint, Evaluation, Progress, QuestionFile, Ranks, Split};
 
 use super::options::{ModelFlags, as_usage};
 use super::{Failure, Outcome, print, print_json, scores};
@@ -74,7 +74,7 @@ enum Control {
     PerView,
 }
 
-pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
+pub fn run(mut arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -> Outcome {
     let endpoint = arguments.server(&arguments.endpoint, &arguments.endpoint_model, "WORLDFLOW_API_KEY")?;
     let judge = arguments.server(&arguments.judge, &arguments.judge_model, "WORLDFLOW_JUDGE_KEY")?;
     let control = arguments.control.map(|control| match control {
@@ -82,7 +82,8 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
         Control::Reversed => worldflow::Control::Reversed,
         Control::PerView => worldflow::Control::PerView,
     });
-    let mut evaluation = arguments.open()?.seed(arguments.seed);
+    let mut evaluation = arguments.open()?.seed(arguments.seed).ranks(ranks);
+    arguments.model.compute.device = ranks.device(arguments.model.compute.device);
     evaluation = arguments.limit.map(NonZeroUsize::get).into_iter().fold(evaluation, Evaluation::limit);
     evaluation = arguments.out.iter().fold(evaluation, Evaluation::out);
     evaluation = arguments.report.iter().fold(evaluation, Evaluation::report);
@@ -96,6 +97,9 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
         }
         _ => evaluation.score_model(&arguments.model.load(progress)?, progress)?,
     };
+    if !ranks.is_first() {
+        return Ok(());
+    }
     let source = if arguments.data.is_file() { "questions".into() } else { format!("{} questions", arguments.split) };
     if json { print_json(&scores) } else { print(scores::table(&scores, &source)) }
 }

@@ -50,7 +50,7 @@ pub fn run(command: Command, json: bool, progress: Progress) -> Outcome {
             print_written(&out, json)
         }
         Command::Tokens { views, model, out } => {
-            let views = views.open()?;
+            let views = views.open_for(&model)?;
             model.load_generator(progress)?.export_tokens(&views, &out)?;
             print_written(&out, json)
         }

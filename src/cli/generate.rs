@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use worldflow::{Generating, Progress, Split};
+use worldflow::{Generating, Progress, Ranks, Split};
 
 use super::options::ConfigFlags;
 use super::{Outcome, print_written};
@@ -26,14 +26,14 @@ pub struct Arguments {
     shard: (usize, usize),
 }
 
-pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
+pub fn run(arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -> Outcome {
     let Arguments { config, out, splits, assets, shard: (index, parts) } = arguments;
-    let mut generating = Generating::new(config.load()?, &out).splits(splits).shard(index, parts);
+    let mut generating = Generating::new(config.load()?, &out).splits(splits).shard(index, parts).ranks(ranks);
     if let Some(folder) = assets {
         generating = generating.assets(folder);
     }
     generating.run(progress)?;
-    print_written(&out, json)
+    if ranks.is_first() { print_written(&out, json) } else { Ok(()) }
 }
 
 fn part(text: &str) -> Result<(usize, usize), &'static str> {

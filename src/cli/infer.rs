@@ -29,7 +29,7 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
     if let Some(file) = &arguments.batch {
         return batch::run(file, &arguments.model, progress);
     }
-    let views = arguments.views.open()?;
+    let views = arguments.views.open_for(&arguments.model)?;
     let (model, question) = (arguments.model.load(progress)?, arguments.question.as_deref());
     let observation = model.observe(&views)?;
     let answer = ask(&observation, question, progress)?;

@@ -21,6 +21,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use serde::Serialize;
+use worldflow::{Progress, Ranks};
 
 /// Answers questions about a table from a few photos, and says only what the photos prove.
 #[derive(Parser)]
@@ -51,7 +52,7 @@ enum Command {
     /// Write a checkpoint, subset tokens or questions for other programs
     #[command(subcommand)]
     Export(export::Command),
-    /// Write a page of HTML that shows what a data set holds
+    /// Write a page of HTML that shows what a data set holds, or how a run has gone
     Inspect(inspect::Arguments),
     /// List a model's categories, question forms, limits and devices
     Info(info::Arguments),
@@ -78,11 +79,13 @@ pub fn main() -> ExitCode {
     let display = progress::Display::default();
     let progress = &|event| display.show(event);
     let outcome = match command {
-        Command::Generate(arguments) => generate::run(arguments, json, progress),
-        Command::Train(arguments) => train::run(arguments, json, progress),
+        Command::Generate(arguments) => {
+            divided(progress, |ranks, progress| generate::run(arguments, json, ranks, progress))
+        }
+        Command::Train(arguments) => divided(progress, |ranks, progress| train::run(arguments, json, ranks, progress)),
         Command::Infer(arguments) => infer::run(arguments, json, progress),
         Command::Info(arguments) => info::run(arguments, json, progress),
-        Command::Eval(arguments) => eval::run(arguments, json, progress),
+        Command::Eval(arguments) => divided(progress, |ranks, progress| eval::run(arguments, json, ranks, progress)),
         Command::Export(command) => export::run(command, json, progress),
         Command::Bench(arguments) => bench::run(arguments, json, progress),
         Command::Inspect(arguments) => inspect::run(arguments, json, progress),
@@ -95,6 +98,11 @@ pub fn main() -> ExitCode {
     };
     eprintln!("error: {message}");
     ExitCode::from(status)
+}
+
+/// Runs a command as one of the launcher's ranks, of which only the first shows its progress.
+fn divided(progress: Progress, command: impl FnOnce(Ranks, Progress) -> Outcome) -> Outcome {
+    Ranks::join(progress, |ranks| command(ranks, if ranks.is_first() { progress } else { &|_| () }))
 }
 
 /// Prints a line of results. Unlike `println!`, it does not panic when the reader has gone.

@@ -66,7 +66,7 @@ pub struct ModelFlags {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_new_tokens: Option<u32>,
     #[command(flatten)]
-    compute: ComputeFlags,
+    pub compute: ComputeFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -122,7 +122,7 @@ pub fn as_usage(error: Error) -> Failure {
 
 #[derive(Args)]
 pub struct ViewFlags {
-    /// A photograph of the table, PNG or JPEG; repeat for each view
+    /// A photograph of the table: JPEG, PNG, WebP, TIFF or BMP; repeat for each view
     #[arg(long, value_name = "FILE", num_args = 1..)]
     view: Vec<PathBuf>,
     /// What the question calls each view [default: "View 1", "View 2", ...]
@@ -131,6 +131,11 @@ pub struct ViewFlags {
 }
 
 impl ViewFlags {
+    pub fn open_for(&self, model: &ModelFlags) -> Outcome<Vec<View>> {
+        model.options().admit_views(self.view.len(), &self.label)?;
+        self.open()
+    }
+
     pub fn open(&self) -> Outcome<Vec<View>> {
         if self.view.is_empty() {
             return Err(Failure::Usage("give at least one photograph with --view".into()));

@@ -21,6 +21,8 @@ struct Job {
     /// What was done when the job was first heard of, which says nothing of its pace.
     first: usize,
     last_line: Instant,
+    /// What follows the time.
+    detail: String,
 }
 
 impl Display {
@@ -32,6 +34,12 @@ impl Display {
                 current.get_or_insert_with(|| Job::new(job, done)).advance(done, total);
             }
             Event::Resumed { stage, step, .. } => eprintln!("resumed at stage {stage} step {step}"),
+            Event::Updated { loss, .. } => current.iter_mut().for_each(|job| job.detail = format!(", loss {loss:.4}")),
+            Event::Checked { stage, step, loss, is_best, .. } => {
+                let best = if is_best { ", the best so far" } else { "" };
+                let print = || eprintln!("stage {stage} step {step}: dev loss {loss:.4}{best}");
+                current.as_ref().map_or_else(print, |job| job.bar.suspend(print));
+            }
             Event::Notice(message) => eprintln!("note: {message}"),
             _ => {}
         }
@@ -43,7 +51,7 @@ impl Job {
         let style =
             ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len} {msg}").expect("the template is valid");
         let bar = ProgressBar::no_length().with_style(style).with_prefix(name.clone());
-        Self { name, bar, first: done, last_line: Instant::now() }
+        Self { name, bar, first: done, last_line: Instant::now(), detail: String::new() }
     }
 
     fn advance(&mut self, done: usize, total: usize) {
@@ -55,7 +63,7 @@ impl Job {
             (0, _) => format!("done in {}", FormattedDuration(elapsed)),
             (_, 0) => String::new(),
             (left, measured) => format!("{} left", FormattedDuration(elapsed.mul_f64(left as f64 / measured as f64))),
-        };
+        } + &self.detail;
         if !stderr().is_terminal() && (done >= total || self.last_line.elapsed() >= LINE_INTERVAL) {
             eprintln!("{}: {done}/{total} {time}", self.name);
             self.last_line = Instant::now();

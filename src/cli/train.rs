@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use worldflow::{Measure, Progress, Stage, StageReport, Training};
+use worldflow::{Measure, Progress, Ranks, Stage, StageReport, Training};
 
 use super::options::{ComputeFlags, ConfigFlags};
 use super::{Outcome, print, print_json};
@@ -47,14 +47,14 @@ enum Stages {
     All,
 }
 
-pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
+pub fn run(arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -> Outcome {
     let mut config = arguments.config.load()?;
     if let Some(backbone) = arguments.backbone {
         // Quoted, so that a folder named like a number stays text.
         config = config.set("backbone", &toml::Value::from(backbone).to_string())?;
     }
     let mut training = Training::new(config, &arguments.out).max_steps(arguments.max_steps.unwrap_or(usize::MAX));
-    training = training.device(arguments.compute.device).dtype(arguments.compute.dtype);
+    training = training.device(arguments.compute.device).dtype(arguments.compute.dtype).ranks(ranks).save_on_signals();
     if let Some(data) = arguments.data {
         training = training.data(data);
     }
@@ -65,6 +65,9 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
         Stages::All => training,
     };
     let reports = training.run(progress)?;
+    if !ranks.is_first() {
+        return Ok(());
+    }
     if json {
         return print_json(&json!({"out": arguments.out.display().to_string(), "stages": reports}));
     }

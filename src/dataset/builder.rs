@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use super::Split;
 use super::generate::{Job, Part};
-use super::{Split, was_begun_with};
+use super::manifest::was_begun_with;
 use crate::config::Config;
 use crate::error::Result;
 use crate::progress::Progress;
+use crate::ranks::Ranks;
 use crate::scene::Catalogue;
 
 /// Generates WorldScope as WebDataset shards. It carries on where an earlier run stopped, and one config always gives
@@ -26,12 +28,20 @@ pub struct Generating {
     splits: Vec<Split>,
     assets: Option<PathBuf>,
     part: Part,
+    ranks: Ranks,
 }
 
 impl Generating {
     /// Writes every split to the folder `out`.
     pub fn new(config: Config, out: impl Into<PathBuf>) -> Self {
-        Self { config, out: out.into(), splits: Split::ALL.into(), assets: None, part: Part::WHOLE }
+        Self {
+            config,
+            out: out.into(),
+            splits: Split::ALL.into(),
+            assets: None,
+            part: Part::WHOLE,
+            ranks: Ranks::default(),
+        }
     }
 
     /// Makes only these splits. Others can be added to the folder later.
@@ -49,12 +59,20 @@ impl Generating {
         Self { part: Part { index, of: parts }, ..self }
     }
 
+    /// Divides the shards among the ranks, unless [`Self::shard`] has given this process its part.
+    pub fn ranks(self, ranks: Ranks) -> Self {
+        Self { ranks, ..self }
+    }
+
     /// Writes whatever the folder lacks, and writes again any shard that is damaged.
     pub fn run(&self, progress: Progress) -> Result<()> {
-        let Self { config, out, splits, assets, part } = self;
+        let Self { config, out, splits, assets, part, ranks } = self;
         let config = config.edition(|config| was_begun_with(out, &config.data));
         let own = assets.as_deref().map(Catalogue::with_assets).transpose()?;
         let catalogue = own.as_ref().unwrap_or(Catalogue::builtin());
-        Job { config: &config.data, seed: config.seed, catalogue, out, splits, part: *part, progress }.run()
+        let part = if *part == Part::WHOLE { Part { index: ranks.index, of: ranks.count } } else { *part };
+        Job { config: &config.data, seed: config.seed, catalogue, out, splits, part, progress }
+            .run()
+            .map(|()| ranks.wait())
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct Job<'a> {
 }
 
 /// One machine's share of the work.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Part {
     /// From 0.
     pub index: usize,
@@ -34,11 +34,6 @@ pub(crate) struct Part {
 
 impl Part {
     pub const WHOLE: Self = Self { index: 0, of: 1 };
-}
-
-/// Generates whatever `out` still lacks of `splits`, with the built-in assets.
-pub(crate) fn generate(config: &DataConfig, seed: u64, out: &Path, splits: &[Split], progress: Progress) -> Result<()> {
-    Job { config, seed, catalogue: Catalogue::builtin(), out, splits, part: Part::WHOLE, progress }.run()
 }
 
 impl Job<'_> {

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::config::Benchmark;
 use super::{DataConfig, Split};
 use crate::error::{Error, InFile, Result};
-use crate::files::{read_versioned, write_json};
+use crate::files::{read_versioned, require_inside, write_json};
 use crate::language::Noun;
 use crate::scene::Catalogue;
 
@@ -83,7 +83,9 @@ impl Manifest {
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        read_versioned(&Self::path(folder), FORMAT_VERSION)
+        let (path, manifest): (_, Self) = (Self::path(folder), read_versioned(&Self::path(folder), FORMAT_VERSION)?);
+        let mut names = manifest.splits.values().flat_map(BTreeMap::values).flatten();
+        names.try_for_each(|name| require_inside(&path, name)).map(|()| manifest)
     }
 
     /// Writes the manifest to a new folder, and refuses one that was begun with another.
@@ -103,7 +105,7 @@ impl Manifest {
 }
 
 /// Whether `folder` holds data that was begun with `config`.
-pub(crate) fn was_begun_with(folder: &Path, config: &DataConfig) -> bool {
+pub(super) fn was_begun_with(folder: &Path, config: &DataConfig) -> bool {
     Manifest::read(folder).is_ok_and(|stored| untyped(config).is_ok_and(|config| config == stored.config))
 }
 

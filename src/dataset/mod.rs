@@ -19,8 +19,6 @@ pub(crate) mod tests;
 
 pub use builder::Generating;
 pub(crate) use config::{DataConfig, Extent};
-pub(crate) use generate::generate;
-pub(crate) use manifest::was_begun_with;
 pub(crate) use reader::Dataset;
 pub(crate) use records::{
     AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets,

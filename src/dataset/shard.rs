@@ -1,7 +1,7 @@
 //! WebDataset shards: plain tar, in which adjacent files with the same name up to the first dot form a sample.
 
-use std::fs::{self, File};
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -10,8 +10,11 @@ use serde::Serialize;
 
 use super::ImageKey;
 use crate::error::{Error, InFile, Result};
-use crate::files::{checksum, write_atomically};
+use crate::files::{checksum, digest_of_file, hexadecimal, read_at_most, write_atomically};
 use crate::scene::Frame;
+
+/// The most megabytes in one file of a shard.
+const FILE_MEGABYTES: u64 = 256;
 
 /// The name and content of each file of one sample.
 pub(super) struct Sample(Vec<(String, Vec<u8>)>);
@@ -76,16 +79,17 @@ pub(super) fn is_sound(path: &Path) -> bool {
     verified(path).is_ok()
 }
 
-/// The bytes of a shard and their checksum, if that is the stored one.
-fn verified(path: &Path) -> Result<(Vec<u8>, String)> {
+/// The checksum of a shard, if it is the stored one.
+fn verified(path: &Path) -> Result<String> {
     const REMEDY: &str = "copy it afresh, or run `worldflow generate` again";
-    let read = |path: &Path| fs::read(path).map_err(|error| Error::file(path, format!("{error}; {REMEDY}")));
-    let (bytes, stored) = (read(path)?, read(&checksum_file(path))?);
-    let sha256 = checksum(&bytes);
+    let unreadable = |path: &Path, error| Error::file(path, format!("{error}; {REMEDY}"));
+    let (sha256, beside) = (digest_of_file(path).map_err(|error| unreadable(path, error))?, checksum_file(path));
+    let (sha256, stored) =
+        (hexadecimal(&sha256), read_at_most(&beside, 1).map_err(|error| unreadable(&beside, error))?);
     if !stored.starts_with(sha256.as_bytes()) {
         return Err(Error::file(path, format!("is damaged: its checksum is not the stored one; {REMEDY}")));
     }
-    Ok((bytes, sha256))
+    Ok(sha256)
 }
 
 /// What a sound shard holds.
@@ -97,13 +101,16 @@ pub(super) struct Index {
 
 /// Checks a shard, and lists its files.
 pub(super) fn index(path: &Path) -> Result<Index> {
-    let (bytes, sha256) = verified(path)?;
+    let sha256 = verified(path)?;
     let locate = |file: io::Result<tar::Entry<_>>| {
         let file = file?;
         let start = file.raw_file_position();
+        if file.size() > FILE_MEGABYTES << 20 {
+            return Err(io::Error::other(format!("holds a file larger than the limit of {FILE_MEGABYTES} MB")));
+        }
         Ok((file.path()?.to_string_lossy().into_owned(), start..start.saturating_add(file.size())))
     };
-    let mut archive = tar::Archive::new(Cursor::new(bytes));
+    let mut archive = tar::Archive::new(BufReader::new(File::open(path).in_file(path)?));
     let files = archive.entries_with_seek().and_then(|files| files.map(locate).collect()).in_file(path)?;
     Ok(Index { sha256, files })
 }

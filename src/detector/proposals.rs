@@ -61,7 +61,7 @@ impl Proposals {
     }
 
     fn read(path: &Path, device: &Device) -> Option<Self> {
-        Self::unpack(&Weights::read(path, device).ok()?)
+        Self::unpack(&Weights::read_entry(path, device)?)
     }
 }
 
@@ -72,7 +72,7 @@ impl Detector {
         Proposals::unpack(&rounded).expect("rounding keeps every name and shape")
     }
 
-    /// The same, from the cache in `folder`. An entry that is absent or unreadable is computed and stored.
+    /// The same, from the cache in `folder`. An entry that is absent or damaged is computed and stored.
     pub fn propose_cached(&self, image: &RgbImage, gaze: Gaze, folder: &Path) -> Result<Proposals> {
         let (weights, dtype) = (&self.identity.fingerprint, self.compute.dtype.of_vision());
         let key =
@@ -82,6 +82,6 @@ impl Detector {
             return Ok(proposals);
         }
         let proposals = self.propose_rounded(image, gaze);
-        proposals.clone().pack().write_as(&path, Precision::F16).map(|()| proposals)
+        proposals.clone().pack().write_entry(&path, Precision::F16).map(|()| proposals)
     }
 }

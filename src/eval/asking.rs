@@ -10,6 +10,10 @@ use super::journal::Journal;
 use super::rows::Reply;
 use crate::error::Result;
 use crate::progress::{Event, Progress};
+use crate::ranks::Ranks;
+
+/// The rounds that each rank takes before all hand in their replies. Neighbours often show the same views.
+const WAVE: usize = 8;
 
 /// Whatever gives the replies.
 pub(super) trait Respondent: Sync {
@@ -36,34 +40,57 @@ pub(super) struct Round {
     pub questions: Vec<(String, String)>,
 }
 
-/// The replies by id: those that the journal came with, and new ones for the rest.
+/// The replies by id: those that the journal came with, and new ones for the rest. Only the first rank has a journal.
 pub(super) fn collect(
     respondent: &impl Respondent,
     mut rounds: Vec<Round>,
     journal: Option<(Journal, HashMap<String, Reply>)>,
-    job: &str,
+    (job, ranks): (&str, Ranks),
     progress: Progress,
 ) -> Result<HashMap<String, Reply>> {
-    let (journal, earlier) = journal.unzip();
+    let (mut journal, earlier) = journal.unzip();
     let count = |rounds: &[Round]| rounds.iter().map(|round| round.questions.len()).sum::<usize>();
-    let (total, replies) = (count(&rounds), earlier.unwrap_or_default());
+    let (total, mut replies) = (count(&rounds), ranks.gather(earlier.unwrap_or_default()).swap_remove(0));
     rounds.iter_mut().for_each(|round| round.questions.retain(|(id, _)| !replies.contains_key(id)));
-    let done = total - count(&rounds);
+    rounds.retain(|round| !round.questions.is_empty());
+    let mut done = total - count(&rounds);
     if done > 0 {
         progress(Event::Notice(format!("resumed {job} with {done} of {total} done")));
     }
-    let shared = Mutex::new((rounds.iter().filter(|round| !round.questions.is_empty()), journal, replies, done));
+    let mut keep = |id: String, reply: Option<Reply>| {
+        if let Some(reply) = reply {
+            journal.iter_mut().try_for_each(|journal| journal.add(&id, &reply))?;
+            replies.insert(id, reply);
+        }
+        done += 1;
+        progress(Event::advanced(job, done, total));
+        Ok(())
+    };
+    if ranks.count == 1 {
+        return ask(respondent, &rounds, keep).map(|()| replies);
+    }
+    for wave in rounds.chunks(WAVE * ranks.count * respondent.lanes()) {
+        let mut own = Vec::new();
+        ask(respondent, ranks.share(wave), |id, reply| {
+            own.push((id, reply));
+            Ok(())
+        })?;
+        ranks.gather(own).into_iter().flatten().try_for_each(|(id, reply)| keep(id, reply))?;
+    }
+    Ok(replies)
+}
+
+fn ask(
+    respondent: &impl Respondent,
+    rounds: &[Round],
+    keep: impl FnMut(String, Option<Reply>) -> Result<()> + Send,
+) -> Result<()> {
+    let shared = Mutex::new((rounds.iter(), keep));
     let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     let lane = || {
         while let Some(Round { views, hides, questions }) = { lock().0.next() } {
             for ((id, _), reply) in questions.iter().zip(respondent.replies(views, *hides, questions)?) {
-                let (_, journal, replies, done) = &mut *lock();
-                if let Some(reply) = reply {
-                    journal.iter_mut().try_for_each(|journal| journal.add(id, &reply))?;
-                    replies.insert(id.clone(), reply);
-                }
-                *done += 1;
-                progress(Event::advanced(job, *done, total));
+                lock().1(id.clone(), reply)?;
             }
         }
         Ok(())
@@ -72,7 +99,6 @@ pub(super) fn collect(
         let others: Vec<_> = (1..respondent.lanes()).map(|_| threads.spawn(lane)).collect();
         let others =
             others.into_iter().map(|lane| lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        [lane()].into_iter().chain(others).collect::<Result<()>>()
-    })?;
-    Ok(shared.into_inner().unwrap_or_else(PoisonError::into_inner).2)
+        [lane()].into_iter().chain(others).collect()
+    })
 }

@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use super::exam::{Exam, Group, Item, Picture, Shown, TaskName};
 use super::key::Key;
 use super::{Evaluation, short};
-use crate::error::{Error, Result};
+use crate::error::{Error, InFile, Result};
 use crate::evidence::{Category, Joint, Program, Task, ViewSet};
-use crate::files::{checksum, checksum_of_file};
+use crate::files::{checksum, digest_of_file};
 use crate::language::{Names, Noun, Style};
 use crate::picture;
 use crate::random::Seed;
@@ -92,7 +92,9 @@ impl QuestionFile {
         }
         let groups = self.groups(rows)?;
         self.check_pictures(&groups)?;
-        let hash = checksum(format!("{} {:?}", checksum_of_file(&self.path)?, self.columns).as_bytes());
+        let hash = checksum(
+            format!("{} {:?}", checksum(&digest_of_file(&self.path).in_file(&self.path)?), self.columns).as_bytes(),
+        );
         Ok(Evaluation::of(Exam { path: self.path.clone(), split: None, hash: short(hash), groups }))
     }
 

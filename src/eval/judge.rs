@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::files::checksum;
 use crate::language::{Names, words};
 use crate::progress::Progress;
+use crate::ranks::Ranks;
 
 const INSTRUCTIONS: &str = "You are marking one reply to a question about some images. The reply is correct if its \
     final answer means the same as a right answer, in whatever words. It is incorrect if it gives another answer, \
@@ -25,6 +26,7 @@ pub(super) fn verdicts<'a>(
     judge: &Endpoint,
     replies: &[(&'a Item, &str)],
     (out, data_hash): (Option<&Path>, &str),
+    ranks: Ranks,
     progress: Progress,
 ) -> Result<HashMap<&'a str, Result<bool, String>>> {
     let replies = replies.iter().filter(|(_, reply)| !conclusion(reply).trim().is_empty());
@@ -39,7 +41,8 @@ pub(super) fn verdicts<'a>(
     let journal = out.map(|out| Journal::resume(&out.with_extension(format!("judge-{hash}.jsonl")), &syllabus, &hash));
     let mut journal = journal.transpose()?;
     journal.iter_mut().for_each(|(journal, _)| journal.keeps = |text| verdict(text).is_some());
-    let said = collect(&judge.connect()?, prompts.iter().map(round).collect(), journal, "judging replies", progress)?;
+    let said =
+        collect(&judge.connect()?, prompts.iter().map(round).collect(), journal, ("judging replies", ranks), progress)?;
     let read = |asked: &(&'a Item, String)| {
         let verdict = match said.get(&id(asked))? {
             Reply::Answered { text, .. } => verdict(text).ok_or_else(|| format!("the judge gave no verdict: {text:?}")),

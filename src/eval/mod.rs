@@ -39,6 +39,7 @@ use crate::error::{Error, Result};
 use crate::files::checksum;
 use crate::progress::{Event, Progress};
 use crate::random::Seed;
+use crate::ranks::Ranks;
 
 /// The questions of one split or one [`QuestionFile`], ready to be put to a model or to be checked against a file of answers.
 ///
@@ -61,6 +62,7 @@ pub struct Evaluation {
     control: Option<Control>,
     judge: Option<Endpoint>,
     report: Option<PathBuf>,
+    ranks: Ranks,
 }
 
 impl Evaluation {
@@ -70,7 +72,16 @@ impl Evaluation {
     }
 
     fn of(exam: Exam) -> Self {
-        Self { exam, limit: None, seed: 0, out: None, control: None, judge: None, report: None }
+        Self {
+            exam,
+            limit: None,
+            seed: 0,
+            out: None,
+            control: None,
+            judge: None,
+            report: None,
+            ranks: Ranks::default(),
+        }
     }
 
     /// Scores only this many questions, as many of each task as of any other, and as many seen as unseen.
@@ -104,6 +115,11 @@ impl Evaluation {
         Self { report: Some(file.into()), ..self }
     }
 
+    /// Divides the questions among the ranks. All get the scores, and only the first writes.
+    pub fn ranks(self, ranks: Ranks) -> Self {
+        Self { ranks, ..self }
+    }
+
     /// Scores a JSONL file whose rows have an `id` and an `answer`. A question that has no row counts as wrong.
     pub fn score_predictions(&self, file: impl AsRef<Path>, progress: Progress) -> Result<Scores> {
         if self.changes_replies() {
@@ -124,8 +140,10 @@ impl Evaluation {
         let (seed, provenance) = (Seed::new(self.seed), self.provenance(respondent.describe()?));
         let chosen = limit::choose(&self.exam.groups, self.limit, seed.child("limit"));
         let rounds = chosen.iter().flat_map(|(group, items)| control::rounds(self.control, group, items)).collect();
-        let journal = self.out.as_ref().map(|file| Journal::resume(file, &self.syllabus(), &provenance.model_hash));
-        let replies = asking::collect(respondent, rounds, journal.transpose()?, "answering questions", progress)?;
+        let journal =
+            self.written(&self.out).map(|file| Journal::resume(file, &self.syllabus(), &provenance.model_hash));
+        let replies =
+            asking::collect(respondent, rounds, journal.transpose()?, ("answering questions", self.ranks), progress)?;
 
         let items = || chosen.iter().flat_map(|(group, items)| items.iter().map(|item| (*group, *item)));
         let (marks, failures) = self.mark(items().collect(), &replies, progress)?;
@@ -142,7 +160,11 @@ impl Evaluation {
         if self.control == Some(Control::PerView) {
             scores.per_view = control::per_view(items(), &replies);
         }
-        self.report.iter().try_for_each(|file| page::write(&scores, &marks, file)).map(|()| scores)
+        self.written(&self.report).into_iter().try_for_each(|file| page::write(&scores, &marks, file)).map(|()| scores)
+    }
+
+    fn written<'a>(&self, file: &'a Option<PathBuf>) -> Option<&'a Path> {
+        file.as_deref().filter(|_| self.ranks.is_first())
     }
 
     /// The marks, and why each of the other items failed.
@@ -154,8 +176,9 @@ impl Evaluation {
     ) -> Result<(Vec<Mark<'a>>, Vec<String>)> {
         let texts: Vec<_> =
             items.iter().filter_map(|&(_, item)| Some((item, replies.get(&item.id)?.text()?))).collect();
-        let kept = (self.out.as_deref(), self.exam.hash.as_str());
-        let verdicts = self.judge.as_ref().map(|judge| judge::verdicts(judge, &texts, kept, progress)).transpose()?;
+        let kept = (self.written(&self.out), self.exam.hash.as_str());
+        let verdicts =
+            self.judge.as_ref().map(|judge| judge::verdicts(judge, &texts, kept, self.ranks, progress)).transpose()?;
         let (commonest, mut marks, mut failures) = (self.commonest_answers(), Vec::new(), Vec::new());
         for (group, item) in items {
             let verdict = verdicts.as_ref().and_then(|verdicts| verdicts.get(item.id.as_str()));

@@ -1,7 +1,6 @@
 //! Replies that were given earlier, by any model.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -10,7 +9,10 @@ use super::asking::{Replies, Respondent};
 use super::exam::Shown;
 use super::rows::{self, Reply, Syllabus};
 use crate::error::{InFile, Result};
-use crate::files::checksum;
+use crate::files::{checksum, read_at_most};
+
+/// The largest file that is read.
+const MEGABYTES: u64 = 1024;
 
 pub(super) struct Predictions {
     description: Value,
@@ -19,7 +21,7 @@ pub(super) struct Predictions {
 
 impl Predictions {
     pub fn read(file: &Path, syllabus: &Syllabus) -> Result<Self> {
-        let content = fs::read(file).in_file(file)?;
+        let content = read_at_most(file, MEGABYTES).in_file(file)?;
         let replies = rows::parse(file, &content, syllabus)?.into_iter().map(|row| (row.id, row.reply)).collect();
         let description = json!({"predictions": file.display().to_string(), "predictions_hash": checksum(&content)});
         Ok(Self { description, replies })

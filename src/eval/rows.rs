@@ -3,13 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::asking::Replies;
-use crate::error::{Error, Result};
+use crate::error::{Error, InFile, Result};
+use crate::lines::{LINE_MEGABYTES, Line, lines};
 
 /// What came of asking one question.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Reply {
     Answered {
         text: String,
@@ -48,15 +50,11 @@ pub(super) struct Row {
 
 /// Reads the `content` of `file`. Every row must answer a different question of the syllabus.
 pub(super) fn parse(file: &Path, content: &[u8], syllabus: &Syllabus) -> Result<Vec<Row>> {
-    if content.starts_with(&[0xff, 0xfe]) || content.starts_with(&[0xfe, 0xff]) {
-        return Err(Error::file(file, "is UTF-16; save it as UTF-8"));
-    }
-    let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
-    let lines = content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).zip(1..);
     let (mut rows, mut numbers) = (Vec::new(), HashMap::new());
-    for (line, number) in lines.filter(|(line, _)| !line.is_empty()) {
+    for line in lines(content, LINE_MEGABYTES) {
+        let Line { number, content } = line.in_file(file)?;
         let at_fault = |reason| Error::file(file, format!("line {number}: {reason}"));
-        let row = Row::parse(line, number, syllabus).map_err(at_fault)?;
+        let row = content.and_then(|line| Row::parse(&line, number, syllabus)).map_err(at_fault)?;
         if let Some(first) = numbers.insert(row.id.clone(), number) {
             return Err(at_fault(format!("line {first} already answers {:?}; keep one of the two", row.id)));
         }

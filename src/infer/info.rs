@@ -3,11 +3,13 @@
 use serde::Serialize;
 
 use super::Answerer;
+use super::observation::QUESTION_CHARACTERS;
 use crate::compute::Compute;
 use crate::evidence::ViewSet;
 use crate::language::{MAX_WORDS, QUESTION_FORMS};
 use crate::model::checkpoint::Checkpoint;
 use crate::model::surface::MAX_DETECTIONS;
+use crate::picture::MOST_MEGAPIXELS;
 
 /// A description of a model, from [`ModelOptions::info`](crate::ModelOptions::info).
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -51,6 +53,10 @@ pub struct Limits {
     pub objects_per_view: usize,
     /// The most words that the evidence answerer reads.
     pub question_words: usize,
+    /// The most characters in any question.
+    pub question_characters: usize,
+    /// The most megapixels in a photograph's file.
+    pub megapixels: u64,
     /// The lowest risk that the checkpoint's calibration supports.
     pub least_risk: Option<f64>,
 }
@@ -77,6 +83,8 @@ impl Info {
                 generator_views: ViewSet::CAPACITY,
                 objects_per_view: MAX_DETECTIONS,
                 question_words: MAX_WORDS,
+                question_characters: QUESTION_CHARACTERS,
+                megapixels: MOST_MEGAPIXELS,
                 least_risk: checkpoint.and_then(|checkpoint| checkpoint.calibration.as_ref()?.least_risk()),
             },
             devices: ["cpu"].into_iter().chain(cfg!(feature = "wgpu").then_some("wgpu")).collect(),

@@ -7,9 +7,10 @@ use super::language::{Briefed, Language};
 use super::{Answer, Answerer, Model, Survey, View, Warning, check_views};
 use crate::backbone::ViewFeatures;
 use crate::error::{Error, Result};
-use crate::evidence::ViewSet;
 use crate::progress::Progress;
 use crate::surface::Reading;
+
+pub(super) const QUESTION_CHARACTERS: usize = 20_000;
 
 /// The views of one table that a model has read. No view is encoded twice.
 pub struct Observation<'a> {
@@ -56,6 +57,11 @@ impl<'a> Observation<'a> {
     pub fn ask_with(&self, question: &str, progress: Progress) -> Result<Answer> {
         if question.trim().is_empty() {
             return Err(Error::Request("the question is empty".into()));
+        }
+        if question.chars().nth(QUESTION_CHARACTERS).is_some() {
+            return Err(Error::Request(format!(
+                "the question is longer than the limit of {QUESTION_CHARACTERS} characters"
+            )));
         }
         let mut warning = None;
         if let Some(survey) = self.evidence()? {
@@ -139,14 +145,7 @@ impl<'a> Observation<'a> {
     fn check(&self, more: &[View]) -> Result<()> {
         let views = [&self.views, more].concat();
         check_views(&views)?;
-        match views.iter().filter(|view| view.is_evidence()).count() {
-            _ if self.model.checkpoint.is_none() => Ok(()),
-            0..=ViewSet::CAPACITY => Ok(()),
-            count => Err(Error::Request(format!(
-                "{count} views were given, and a checkpoint takes at most {}; keep those that differ most",
-                ViewSet::CAPACITY
-            ))),
-        }
+        self.model.options.admit(views.iter().filter(|view| view.is_evidence()).count())
     }
 
     pub(super) fn require_evidence(&self, views: &[View]) -> Result<()> {

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use super::language::Language;
 use super::surveying::Surveying;
+use super::view::check_count;
 use super::{Answerer, Model};
 use crate::compute::{Compute, Device, Dtype};
 use crate::error::{Error, Result};
+use crate::evidence::{REFERENCE_LABEL, ViewSet};
 use crate::model::checkpoint::{Checkpoint, Place};
 use crate::progress::Progress;
 
@@ -104,6 +106,18 @@ impl ModelOptions {
             model.language(progress)?;
         }
         Ok(model)
+    }
+
+    /// Refuses more views than this model takes, so that none need be decoded first. `labels` may be empty.
+    pub fn admit_views(&self, count: usize, labels: &[String]) -> Result<()> {
+        self.admit(count.saturating_sub(labels.iter().any(|label| label == REFERENCE_LABEL).into()))
+    }
+
+    pub(super) fn admit(&self, evidence_views: usize) -> Result<()> {
+        match self.source {
+            Source::Checkpoint(_) => check_count(evidence_views, ViewSet::CAPACITY, "a checkpoint"),
+            Source::Native(_) => Ok(()),
+        }
     }
 
     /// Reads the checkpoint, if there is one, and refuses what it cannot do. Nothing is downloaded.

@@ -9,6 +9,10 @@ use crate::error::{Error, Result};
 use crate::evidence::REFERENCE_LABEL;
 use crate::picture;
 
+/// The most views in any one question, and the most characters in a label.
+const MOST_VIEWS: usize = 256;
+const LONGEST_LABEL: usize = 1000;
+
 /// A photograph of the table, with the label by which questions name it.
 ///
 /// The label `Reference` marks a picture of the empty table that shows its regions. Only the language model sees it,
@@ -20,7 +24,7 @@ pub struct View {
 }
 
 impl View {
-    /// Reads a PNG or JPEG file, upright by its EXIF orientation.
+    /// Reads a JPEG, PNG, WebP, TIFF or BMP file, upright by its EXIF orientation.
     pub fn open(path: impl AsRef<Path>, label: impl Into<String>) -> Result<Self> {
         Self::new(picture::open(path.as_ref())?, label.into())
     }
@@ -36,6 +40,7 @@ impl View {
 
     /// Reads several files, with one distinct label each or with none, which stands for `View 1`, `View 2` and so on.
     pub fn open_all(paths: &[impl AsRef<Path>], labels: &[String]) -> Result<Vec<Self>> {
+        check_count(paths.len(), MOST_VIEWS, "a model")?;
         let numbered: Vec<String> = (1..=paths.len()).map(|number| format!("View {number}")).collect();
         let labels = if labels.is_empty() { &numbered } else { labels };
         if labels.len() != paths.len() {
@@ -53,6 +58,11 @@ impl View {
         if label.trim().is_empty() {
             return Err(Error::Request("a view's label is empty; give it one such as \"View 1\"".into()));
         }
+        if label.chars().nth(LONGEST_LABEL).is_some() {
+            return Err(Error::Request(format!(
+                "a view's label is longer than the limit of {LONGEST_LABEL} characters"
+            )));
+        }
         if image.is_empty() {
             return Err(Error::Request(format!("{label} has no pixels")));
         }
@@ -69,7 +79,13 @@ impl View {
     }
 }
 
+pub(super) fn check_count(count: usize, most: usize, taker: &str) -> Result<()> {
+    let refusal = || format!("{count} views were given, and {taker} takes at most {most}; keep those that differ most");
+    if count <= most { Ok(()) } else { Err(Error::Request(refusal())) }
+}
+
 pub(crate) fn check(views: &[View]) -> Result<()> {
+    check_count(views.len(), MOST_VIEWS, "a model")?;
     if views.is_empty() {
         return Err(Error::Request("there is no view; give at least one".into()));
     }

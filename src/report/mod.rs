@@ -2,8 +2,10 @@
 
 mod answer;
 mod cards;
+mod curves;
 mod gallery;
 mod plan;
+mod run;
 mod sample;
 mod scores;
 #[cfg(test)]
@@ -15,20 +17,28 @@ pub(crate) use answer::write_answer;
 use cards::Cards;
 use minijinja::Environment;
 use minijinja::value::Serde;
+pub use run::inspect_run;
 pub(crate) use scores::{Mistake, write_scores};
 use serde_json::{Value, json};
 
 use crate::dataset::{Dataset, Split};
 use crate::error::{Error, InFile, Result};
 use crate::files::write_atomically;
+use crate::infer::ModelOptions;
+use crate::model::checkpoint::RUN_FILE;
 use crate::progress::{Event, Progress};
 
 const MAX_ASSETS: usize = 200;
 
 /// Writes one page about the data set `data`: its assets, a scene of each family with masks, hidden space and
 /// lattice, some counterworlds, and questions of each task. The page is no larger for a larger data set.
+///
+/// For a training run, it is [`inspect_run`] with that run's model on the CPU.
 pub fn inspect(data: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress) -> Result<()> {
     let (data, out) = (data.as_ref(), out.as_ref());
+    if data.join(RUN_FILE).exists() {
+        return inspect_run(data, Some(&ModelOptions::checkpoint(data)), out, progress);
+    }
     let dataset = Dataset::open(data)?;
     let folder = data.canonicalize().in_file(data)?;
     let page = describe(&dataset, &folder.file_name().unwrap_or_default().to_string_lossy(), progress)?;

@@ -10,7 +10,7 @@ const TOLERATED_ABSENT: f64 = 0.05;
 /// The same for pairs of views of which one closes a count that both exceed.
 const TOLERATED_RISING: f64 = 0.02;
 /// The share of pairs that may be said to contradict each other.
-const FALSE_ALARMS: f64 = 0.035;
+const FALSE_ALARMS: f64 = 0.03;
 const CLASHES: std::ops::Range<f32> = 1.5..3.5;
 const MOST_RUNGS: usize = 48;
 

@@ -42,8 +42,12 @@ pub(crate) struct TrainConfig {
     pub incomplete_factor: f64,
     /// The weight of each term. One that is zero is logged and trains nothing. Our additions' have defaults.
     pub loss: BTreeMap<Term, f64>,
-    /// The most question groups, and the most counterworld groups, in the dev measures that end a stage.
+    /// The most question groups, and the most counterworld groups, in the dev measures that end a stage, and the
+    /// most examples in a check.
     pub dev_examples: usize,
+    /// How often each part of a stage measures its loss on dev.
+    #[serde(default = "usual_checks", skip_serializing_if = "is_usual_checks")]
+    pub dev_checks: usize,
     /// Examples worked on at once, which share the cores. Each holds its own activations. The result is the same.
     pub workers: usize,
     /// Compute each language block again in the backward pass, and so hold the activations of one at a time.
@@ -76,6 +80,14 @@ pub(crate) struct Cycle {
     pub answers: u16,
     pub scenes: u16,
     pub worlds: u16,
+}
+
+fn usual_checks() -> usize {
+    5
+}
+
+fn is_usual_checks(checks: &usize) -> bool {
+    *checks == usual_checks()
 }
 
 impl StageConfig {

@@ -94,7 +94,7 @@ pub(super) fn measure(
 }
 
 /// At most `most` of `0..count`, evenly spaced.
-pub(super) fn spaced(count: usize, most: usize) -> Vec<usize> {
+pub(crate) fn spaced(count: usize, most: usize) -> Vec<usize> {
     let kept = count.min(most);
     (0..kept).map(|place| place * count / kept).collect()
 }

@@ -1,16 +1,22 @@
 //! The three-stage curriculum (sections 4.7 and 5.1).
 
+mod best;
 mod config;
 mod curriculum;
 mod dev;
+mod events;
 mod examples;
+mod keeper;
+mod log;
 pub(crate) mod losses;
 mod matching;
 mod memory;
 mod networks;
 pub(crate) mod optimiser;
 mod run;
+mod signals;
 mod stages;
+mod sums;
 mod surveying;
 #[cfg(test)]
 mod tests;
@@ -19,11 +25,16 @@ mod workers;
 
 use std::path::PathBuf;
 
+pub(crate) use best::Mark;
 pub(crate) use config::{StageConfig, TrainConfig};
 pub use curriculum::Stage;
 pub use dev::Measure;
+pub(crate) use dev::spaced;
 use examples::{Corpus, Witness};
-use run::{Record, Run};
+pub(crate) use log::{Book, Entry};
+pub(crate) use run::Record;
+use run::Run;
+use signals::Signals;
 pub use stages::StageReport;
 use surveying::Lookout;
 use trainer::Trainer;
@@ -32,12 +43,16 @@ use workers::Workers;
 use crate::backbone::{FeatureCache, Loaded};
 use crate::compute::{Compute, Device, Dtype};
 use crate::config::{Config, require};
-use crate::dataset::{self, Dataset, Split};
+use crate::dataset::{Dataset, Generating, Split};
 use crate::detector::Detector;
 use crate::error::{Error, InFile, Result};
 use crate::model::checkpoint::{Origin, SurfaceOrigin, VERSION};
 use crate::model::surface::other_names;
 use crate::progress::Progress;
+use crate::ranks::Ranks;
+
+/// Where a run keeps the data that it generates.
+pub(crate) const OWN_DATA: &str = "data";
 
 /// A training run. It saves as it goes, and carries on from its last save when it is run again.
 ///
@@ -57,6 +72,8 @@ pub struct Training {
     max_steps: usize,
     device: Device,
     dtype: Dtype,
+    ranks: Ranks,
+    saves_on_signals: bool,
 }
 
 impl Training {
@@ -70,6 +87,8 @@ impl Training {
             max_steps: usize::MAX,
             device: Device::Cpu,
             dtype: Dtype::Auto,
+            ranks: Ranks::default(),
+            saves_on_signals: false,
         }
     }
 
@@ -98,11 +117,25 @@ impl Training {
         Self { dtype, ..self }
     }
 
+    /// Divides each update among the ranks, each on its own [device](Ranks::device). The batch stays the same, so a run
+    /// may be resumed on any number of them. Only the first rank writes, and only its reports have dev measures.
+    pub fn ranks(self, ranks: Ranks) -> Self {
+        Self { ranks, ..self }
+    }
+
+    /// Has Ctrl-C and SIGTERM save the run and end it with [`Error::Stopped`], as they will every later run that asks
+    /// for this. While there is nothing to save they end the process as usual, and so does a second Ctrl-C.
+    pub fn save_on_signals(self) -> Self {
+        Self { saves_on_signals: true, ..self }
+    }
+
     /// Trains, and reports on each stage that it ends.
     pub fn run(&self, progress: Progress) -> Result<Vec<StageReport>> {
         let advice = "a model to train: this config is for `generate` alone, so give its data to another with --data";
         require("backbone", self.config.backbone != "none", advice)?;
-        let (compute, run) = (Compute::open(self.device, self.dtype, progress)?, Run::open(&self.out)?);
+        let (ranks, signals) = (self.ranks, self.saves_on_signals.then(Signals::watch));
+        let (compute, run) =
+            (Compute::open(ranks.device(self.device), self.dtype, progress)?, Run::open(&self.out, ranks)?);
         let config = self.config.edition(|config| run.check_config(config).is_ok());
         run.check_config(config)?;
         let plan = stages::plan(&run, self.only, |stage| stage.steps(config).min(self.max_steps))?;
@@ -150,18 +183,19 @@ impl Training {
             others: lookout.others.clone(),
         });
         let origin = Origin { version: VERSION, config: config.clone(), categories, backbone: identity, surface };
-        run.write_record(&Record { origin, data, data_digest })?;
+        if ranks.is_first() {
+            run.write_record(&Record { origin, data, data_digest })?;
+        }
 
         let cache = FeatureCache::new(&backbone, config.model.optics(), folder);
         let corpus = Corpus::new(&dataset, &*backbone.model, cache, lookout.is_some().then_some(Witness::Gold))?;
         let workers = Workers::new(config.train.workers)?;
-        stages::train(&Trainer { config, corpus, workers, lookout }, &backbone, &run, &plan, progress)
+        stages::train(&Trainer { config, corpus, workers, lookout, ranks, signals }, &backbone, &run, &plan, progress)
     }
 
     fn generate(&self, config: &Config, progress: Progress) -> Result<Dataset> {
-        let folder = self.out.join("data");
-        let config = config.edition(|config| dataset::was_begun_with(&folder, &config.data));
-        dataset::generate(&config.data, config.seed, &folder, &[Split::Train, Split::Dev], progress)?;
+        let folder = self.out.join(OWN_DATA);
+        Generating::new(config.clone(), &folder).splits([Split::Train, Split::Dev]).ranks(self.ranks).run(progress)?;
         Dataset::open(folder)
     }
 }

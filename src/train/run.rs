@@ -1,29 +1,29 @@
-//! A run's folder: its record, its saved stages and its log.
+//! A run's folder: its record and its saved stages.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
 
+use super::best;
 use super::curriculum::Stage;
 use super::optimiser::AdamW;
-use super::trainer::{Metrics, State};
+use super::trainer::State;
 use crate::config::Config;
 use crate::error::{Error, InFile, Result};
-use crate::files::{read_versioned, write_atomically, write_json};
+use crate::files::{read_versioned, remove_drafts, write_json};
 use crate::model::checkpoint::{Origin, RUN_FILE, StageNote, VERSION, stage_file};
+use crate::ranks::Ranks;
 use crate::weights::Weights;
-
-const LOG_FILE: &str = "metrics.jsonl";
 
 /// The prefixes of Adam's two moments in a stage's file.
 const MOMENTS: [&str; 2] = ["adam_mean", "adam_square"];
 
 /// `run.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Record {
+pub(crate) struct Record {
     #[serde(flatten)]
     pub origin: Origin,
     /// Where the data was, unless the run generated its own.
@@ -32,37 +32,37 @@ pub(super) struct Record {
     pub data_digest: String,
 }
 
-/// A folder that no other process is training in.
+impl Record {
+    pub fn read(run: &Path) -> Result<Self> {
+        read_versioned(&run.join(RUN_FILE), VERSION)
+    }
+}
+
+/// A folder that no other job is training in.
 pub(super) struct Run {
     pub folder: PathBuf,
     /// What the saved stages were trained with, if any has been saved.
     pub record: Option<Record>,
     /// The stage that was saved last, and how far it had come.
     pub latest: Option<(Stage, StageNote)>,
-    _lock: File,
+    /// The first rank holds it.
+    _lock: Option<File>,
 }
 
 impl Run {
-    pub fn open(folder: &Path) -> Result<Self> {
-        fs::create_dir_all(folder).in_file(folder)?;
-        let lock = File::create(folder.join(".lock")).in_file(folder)?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => {
-                Error::file(folder, "another process is training this run; wait for it or stop it")
-            }
-            TryLockError::Error(error) => Error::file(folder, error),
-        })?;
+    pub fn open(folder: &Path, ranks: Ranks) -> Result<Self> {
+        let lock = ranks.is_first().then(|| claim(folder)).transpose()?;
+        ranks.wait();
         let mut latest = None;
         for stage in Stage::ALL {
             latest = StageNote::read(folder, stage.number())?.map(|note| (stage, note)).or(latest);
         }
-        let record = latest.is_some().then(|| read_versioned(&folder.join(RUN_FILE), VERSION)).transpose()?;
+        let record = latest.is_some().then(|| Record::read(folder)).transpose()?;
         Ok(Self { folder: folder.to_owned(), record, latest, _lock: lock })
     }
 
     /// Refuses a `config` that would have trained the saved stages differently. The backbone, the detector and
-    /// the data are
-    /// compared by their content, once they are loaded.
+    /// the data are compared by their content, once they are loaded.
     pub fn check_config(&self, config: &Config) -> Result<()> {
         let (Some(record), Some((latest, _))) = (&self.record, &self.latest) else { return Ok(()) };
         let mut free = [
@@ -72,6 +72,7 @@ impl Run {
             "train.memory_gb",
             "train.save_seconds",
             "train.dev_examples",
+            "train.dev_checks",
         ]
         .map(String::from)
         .to_vec();
@@ -104,41 +105,26 @@ impl Run {
         Ok(Some(State { stage, step, steps, weights, optimiser: AdamW { moments, touched } }))
     }
 
-    /// Replaces the stage's file in one step, after the log's rows up to this state are on disk.
-    pub fn save(&self, state: &State, log: &Log) -> Result<()> {
-        log.file.sync_all().in_file(&log.path)?;
+    /// Replaces the stage's file in one step.
+    pub fn save(&self, state: &State) -> Result<()> {
         let path = stage_file(&self.folder, state.stage.number());
         let note = StageNote { step: state.step, steps: state.steps, touched: state.optimiser.touched.clone() };
         let [mean, square] = state.optimiser.moments.clone();
         let all = state.weights.clone().with(MOMENTS[0], mean).with(MOMENTS[1], square);
         all.write(&path, Some(&serde_json::to_string(&note).in_file(&path)?))
     }
+}
 
-    /// Opens the log, less the rows of updates that were made after the last save and so will be made again.
-    pub fn log(&self) -> Result<Log> {
-        #[derive(Deserialize)]
-        struct Row {
-            stage: usize,
-            step: usize,
+/// Locks the folder, and clears away what a kill has left half written.
+fn claim(folder: &Path) -> Result<File> {
+    fs::create_dir_all(folder).in_file(folder)?;
+    let lock = File::create(folder.join(".lock")).in_file(folder)?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::file(folder, "another process is training this run; wait for it or stop it"))
         }
-        let path = self.folder.join(LOG_FILE);
-        let saved = self.latest.as_ref().map(|(stage, note)| (stage.number(), note.step));
-        let is_saved =
-            |line: &&str| serde_json::from_str(line).is_ok_and(|row: Row| Some((row.stage, row.step)) <= saved);
-        let text = if path.exists() { fs::read_to_string(&path).in_file(&path)? } else { String::new() };
-        write_atomically(&path, text.split_inclusive('\n').filter(is_saved).collect::<String>().as_bytes())?;
-        Ok(Log { file: File::options().append(true).open(&path).in_file(&path)?, path })
-    }
-}
-
-pub(super) struct Log {
-    file: File,
-    path: PathBuf,
-}
-
-impl Log {
-    pub fn append(&mut self, metrics: &Metrics) -> Result<()> {
-        let row = serde_json::to_string(metrics).in_file(&self.path)? + "\n";
-        self.file.write_all(row.as_bytes()).in_file(&self.path)
+        // A cluster's file system may have no locks.
+        Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => Err(Error::file(folder, error)),
+        _ => remove_drafts(folder).and_then(|()| best::settle(folder)).map(|()| lock),
     }
 }

@@ -1,13 +1,14 @@
-//! Which stages a command trains, and the loop that trains them.
+//! Which stages a command trains, and how each begins and ends.
 
 use std::collections::HashSet;
-use std::time::Instant;
 
 use serde::Serialize;
 
+use super::best;
 use super::curriculum::{Phase, Stage, Update};
 use super::dev::{self, Measure};
 use super::examples::Witness;
+use super::keeper::Keeper;
 use super::networks::restart_teacher;
 use super::optimiser::AdamW;
 use super::run::Run;
@@ -70,7 +71,8 @@ pub(super) fn train(
     progress: Progress,
 ) -> Result<Vec<StageReport>> {
     let (config, backbone) = (trainer.config, trainer.corpus.backbone);
-    let (mut saved, mut log, mut reports) = (run.load(backbone.device())?, run.log()?, Vec::new());
+    let (mut saved, mut keeper, mut reports) =
+        (run.load(backbone.device())?, Keeper::new(trainer, run, progress)?, Vec::new());
     if let Some(state) = saved.as_ref().filter(|state| state.stage == plan[0].0) {
         progress(Event::Resumed { stage: state.stage.number() as u8, step: state.step });
     }
@@ -94,21 +96,12 @@ pub(super) fn train(
                 State { stage, step: 0, steps, weights, optimiser: AdamW::default() }
             }
         };
-        let (job, mut last_save) = (format!("training stage {stage}"), Instant::now());
-        while state.step < state.steps {
-            progress(Event::advanced(&job, state.step, state.steps));
-            log.append(&trainer.update(&mut state)?)?;
-            if last_save.elapsed().as_secs_f64() >= config.train.save_seconds {
-                run.save(&state, &log)?;
-                last_save = Instant::now();
-            }
+        keeper.finish(&mut state)?;
+        let mut report = StageReport { stage: stage.number(), steps: state.step, dev: Vec::new() };
+        if trainer.ranks.is_first() {
+            report.dev = conclude(trainer, run, &state, progress)?;
+            write_json(&run.folder.join(format!("stage-{stage}.json")), &report)?;
         }
-        run.save(&state, &log)?;
-        progress(Event::advanced(&job, state.step, state.steps));
-
-        let report =
-            StageReport { stage: stage.number(), steps: state.step, dev: conclude(trainer, run, &state, progress)? };
-        write_json(&run.folder.join(format!("stage-{stage}.json")), &report)?;
         reports.push(report);
         saved = Some(state);
     }
@@ -127,6 +120,7 @@ fn conclude(trainer: &Trainer, run: &Run, state: &State, progress: Progress) -> 
         None => {
             let (calibration, measures) = calibrate(trainer, lookout, &branch, progress)?;
             StoredCalibration::write(&run.folder, step, calibration.clone())?;
+            best::calibrate(&run.folder, state.steps, &calibration)?;
             (calibration, measures)
         }
     };
@@ -148,7 +142,7 @@ fn drawn(config: &Config, (stage, steps): (Stage, usize), update: Update) -> usi
 }
 
 /// Fills the caches for the kinds of example that `plan` will pass over in full, so that this long job shows its own
-/// progress. A shorter run encodes only the views that it meets.
+/// progress. A shorter run encodes only the views that it meets. No rank goes on before all have come here.
 fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], progress: Progress) -> Result<()> {
     let (dataset, config) = (trainer.corpus.dataset, trainer.config);
     let images = |updates: &[Update]| {
@@ -157,11 +151,11 @@ fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], progress: Progress) 
             let is_cached =
                 |(stage, _): &&(Stage, usize)| *stage < Stage::Joint || config.train.unfrozen_vision_layers == 0;
             let drawn: usize = plan.iter().filter(is_cached).map(|&stage| drawn(config, stage, update)).sum();
-            if drawn == 0 || drawn < trainer.examples(update)? {
+            if drawn == 0 || drawn < trainer.training_examples(update)? {
                 continue;
             }
             let is_worlds = update == Update::Worlds;
-            for index in 0..trainer.examples(if is_worlds { update } else { Update::Scenes })? {
+            for index in 0..trainer.examples(Split::Train, if is_worlds { update } else { Update::Scenes }) {
                 match is_worlds {
                     true => images.extend(dataset.counterworlds(Split::Train, index)?.images.into_iter().flatten()),
                     false => images.extend(dataset.scene(Split::Train, index)?.images),
@@ -173,8 +167,10 @@ fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], progress: Progress) 
         Ok(images)
     };
     let each = |job: &str, images: Vec<ImageKey>, work: &(dyn Fn(&ImageKey) -> Result<()> + Sync)| {
-        let mut done = 1..;
-        trainer.workers.run(&images, work, |()| progress(Event::advanced(job, done.next().unwrap_or(0), images.len())))
+        let (own, mut done) = (trainer.ranks.share(&images), 1..);
+        trainer.workers.run(own, work, |()| progress(Event::advanced(job, done.next().unwrap_or(0), own.len())))?;
+        trainer.ranks.wait();
+        Ok::<_, Error>(())
     };
     if let Some(lookout) = &trainer.lookout {
         each("detecting in views", images(&[Update::Views])?, &|key| lookout.look(dataset, key).map(drop))?;

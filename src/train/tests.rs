@@ -53,7 +53,8 @@ impl Fixture {
         let corpus = Corpus::new(&self.dataset, &*self.backbone.model, cache, Some(Witness::Gold)).unwrap();
         let (gaze, folder) = (self.config.surface.gaze(), self.folder.path().join("features"));
         let lookout = Some(Lookout { detector: &self.detector, gaze, folder, others: vec!["shoe".into()] });
-        Trainer { config: &self.config, corpus, lookout, workers: Workers::new(self.config.train.workers).unwrap() }
+        let workers = Workers::new(self.config.train.workers).unwrap();
+        Trainer { config: &self.config, corpus, lookout, workers, ranks: Ranks::default(), signals: None }
     }
 
     fn train(&self, stage: Stage, steps: usize) -> (Weights, Vec<Metrics>) {

@@ -5,21 +5,31 @@ use std::collections::BTreeMap;
 use burn::tensor::Tensor;
 use serde::Serialize;
 
-use super::curriculum::{Stage, Update, example_at, rate_factor, rotated_subsets, update_at};
+use super::curriculum::{Phase, Stage, Update, example_at, rate_factor, rotated_subsets, update_at};
+use super::dev::spaced;
 use super::examples::{Corpus, QueryExample, SceneExample, ViewExample, WorldsExample, answer_losses};
 use super::losses::compatibility::compatibility;
 use super::losses::{Losses, Term};
 use super::networks::{Blueprint, tracked, update_teacher};
 use super::optimiser::{AdamW, Descent, Gradients};
+use super::signals::Signals;
+use super::sums::Sums;
 use super::surveying::Lookout;
 use super::workers::Workers;
 use crate::config::Config;
-use crate::dataset::Split;
+use crate::dataset::{SceneRecord, Split};
 use crate::error::{Error, Result};
 use crate::model::Facts;
 use crate::random::Seed;
+use crate::ranks::Ranks;
 use crate::tensors::values;
 use crate::weights::Weights;
+
+/// The fewest updates between two checks on dev, and the fewest examples in one.
+const SHORTEST_LAP: usize = 4;
+const LEAST_CHECKED: usize = 4;
+/// All the checks together take one example for this many that are trained on.
+const TRAINED_PER_CHECKED: usize = 10;
 
 /// All that changes during a stage.
 #[derive(Debug)]
@@ -33,7 +43,13 @@ pub(super) struct State {
     pub optimiser: AdamW,
 }
 
-/// A row of `metrics.jsonl`.
+impl State {
+    pub fn stopped(&self) -> Error {
+        Error::Stopped { stage: self.stage as u8, step: self.step }
+    }
+}
+
+/// A row of `metrics.jsonl`, or of `dev.jsonl`, which lacks the last two.
 #[derive(Debug, Serialize)]
 pub(super) struct Metrics {
     stage: usize,
@@ -43,15 +59,18 @@ pub(super) struct Metrics {
     pub loss: f64,
     #[serde(flatten)]
     pub terms: BTreeMap<Term, f64>,
-    learning_rate: f64,
-    gradient_norm: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    learning_rate: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gradient_norm: Option<f64>,
 }
 
 /// One example of an update.
 struct Draw {
+    split: Split,
     /// How many examples of this kind the stage has drawn before it.
     number: usize,
-    /// Its place in the training split.
+    /// Its place in the split.
     index: usize,
     /// Its part in the update's mean.
     share: f64,
@@ -63,6 +82,8 @@ pub(super) struct Trainer<'a> {
     pub workers: Workers,
     /// `None` without a surface branch.
     pub lookout: Option<Lookout<'a>>,
+    pub ranks: Ranks,
+    pub signals: Option<&'static Signals>,
 }
 
 impl Trainer<'_> {
@@ -80,28 +101,30 @@ impl Trainer<'_> {
         Ok(self.blueprint().initial_weights(constants.transpose()?.unwrap_or_default()))
     }
 
-    /// Makes the next update. It is a function of the state, the config and the data alone.
+    /// Makes the next update. It is a function of the state, the config and the data alone. An error leaves the state as it was.
     pub fn update(&self, state: &mut State) -> Result<Metrics> {
         let (train, stage) = (&self.config.train, state.stage);
         let (phase, step) = stage.phase_at(self.config, state.step, state.steps);
         let (update, earlier) = update_at(&phase.cycle, step);
         let seed = Seed::new(self.config.seed).child("train").at(stage.number()).at(update as usize);
-        let draws = self.draws(phase.settings.batch, update, earlier, seed.child("order"))?;
+        let (batch, count) = (self.batch(&phase, update), self.training_examples(update)?);
+        let numbers = earlier * batch..(earlier + 1) * batch;
+        let places = numbers.map(|number| (number, example_at(seed.child("order"), count, number)));
+        let draws = self.draws(Split::Train, update, places)?;
 
-        let (mut gradients, mut terms) = (Gradients::default(), BTreeMap::new());
-        let learn = |draw: &Draw| self.learn(&state.weights, update, draw, seed.child("example").at(draw.number));
-        self.workers.run(&draws, learn, |(own_gradients, own_terms)| {
-            gradients.add(own_gradients);
-            own_terms.into_iter().for_each(|(term, value)| *terms.entry(term).or_insert(0.0) += value);
-        })?;
-        let loss: f64 = terms.iter().map(|(term, value)| term.weight(&train.loss) * value).sum();
-        let gradient_norm = gradients.clip(train.clip_norm);
+        let Sums { mut gradients, terms, is_cut_short } =
+            self.sum(&state.weights, update, &draws, seed.child("example"))?;
+        if is_cut_short {
+            return Err(state.stopped());
+        }
+        let (loss, gradient_norm) = (self.weighted(&terms), gradients.clip(train.clip_norm));
         if !(loss + gradient_norm).is_finite() {
-            let examples: Vec<usize> = draws.iter().map(|draw| draw.index).collect();
+            let batch = draws.iter().map(|draw| self.name(update, draw)).collect::<Result<Vec<_>>>()?;
             return Err(Error::Training(format!(
-                "the loss or its gradient is not finite at stage {stage} step {}, on {update:?} {examples:?} of the \
-                 training split; the last save is intact, and a lower learning rate in a new run may help",
-                state.step + 1
+                "the loss or its gradient is not finite at stage {stage} step {}, on the batch {}; the last save is \
+                 intact, and a lower learning rate in a new run may help",
+                state.step + 1,
+                batch.join(", ")
             )));
         }
 
@@ -115,67 +138,121 @@ impl Trainer<'_> {
             update_teacher(&mut state.weights, train.teacher_momentum);
         }
         state.step += 1;
+        let (learning_rate, gradient_norm) = (Some(learning_rate), Some(gradient_norm));
         Ok(Metrics { stage: stage.number(), step: state.step, update, loss, terms, learning_rate, gradient_norm })
     }
 
-    /// How many training examples there are for `update`. Having none is an error.
-    pub fn examples(&self, update: Update) -> Result<usize> {
-        let dataset = self.corpus.dataset;
-        let (count, what, key) = match update {
-            Update::Scenes | Update::Queries => (dataset.scene_count(Split::Train), "scenes", "train_scenes"),
-            Update::Views => {
-                (dataset.scene_count(Split::Train) * dataset.extent().train_views, "scenes", "train_scenes")
-            }
-            Update::Worlds => (dataset.counterworld_count(Split::Train), "counterworlds", "train_counterworlds"),
-            Update::Answers => (dataset.group_count(Split::Train), "questions", "train_questions"),
-        };
-        if count == 0 {
-            return Err(Error::Data(format!(
-                "the data has no training {what}; generate its train split with data.{key} above 0"
-            )));
-        }
-        Ok(count)
+    /// The kind and the number of the dev examples to check, if `state` has just ended one of a phase's equal laps.
+    pub fn due(&self, state: &State) -> Option<(Update, usize)> {
+        let (phase, last) = state.stage.phase_at(self.config, state.step.checked_sub(1)?, state.steps);
+        let (train, update, steps) = (&self.config.train, phase.cycle[0], phase.settings.steps);
+        let laps = train.dev_checks.min(steps.div_ceil(SHORTEST_LAP));
+        let affordable = steps * self.batch(&phase, update) / (TRAINED_PER_CHECKED * laps.max(1));
+        let examples = affordable.max(LEAST_CHECKED).min(train.dev_examples).min(self.examples(Split::Dev, update));
+        (examples > 0 && (last + 1) * laps / steps > last * laps / steps).then_some((update, examples))
     }
 
-    /// The examples of an update that follows `earlier` of its kind. Every question has an equal share.
-    fn draws(&self, batch: usize, update: Update, earlier: usize, seed: Seed) -> Result<Vec<Draw>> {
-        let (train, count) = (&self.config.train, self.examples(update)?);
-        let batch = if update == Update::Answers { train.answer_groups } else { batch };
+    /// The loss on evenly spaced dev examples, which are the same each time.
+    pub fn check(&self, state: &State, update: Update, examples: usize) -> Result<Metrics> {
+        let places = spaced(self.examples(Split::Dev, update), examples).into_iter().enumerate();
+        let draws = self.draws(Split::Dev, update, places)?;
+        let Sums { terms, .. } =
+            self.sum(&state.weights, update, &draws, Seed::new(self.config.seed).child("check"))?;
+        let (stage, step, loss) = (state.stage.number(), state.step, self.weighted(&terms));
+        Ok(Metrics { stage, step, update, loss, terms, learning_rate: None, gradient_norm: None })
+    }
+
+    pub fn examples(&self, split: Split, update: Update) -> usize {
+        let dataset = self.corpus.dataset;
+        match update {
+            Update::Scenes | Update::Queries => dataset.scene_count(split),
+            Update::Views => dataset.scene_count(split) * dataset.extent().train_views,
+            Update::Worlds => dataset.counterworld_count(split),
+            Update::Answers => dataset.group_count(split),
+        }
+    }
+
+    /// Having none is an error.
+    pub fn training_examples(&self, update: Update) -> Result<usize> {
+        let what = match update {
+            Update::Scenes | Update::Queries | Update::Views => "scenes",
+            Update::Worlds => "counterworlds",
+            Update::Answers => "questions",
+        };
+        let none =
+            || format!("the data has no training {what}; generate its train split with data.train_{what} above 0");
+        Some(self.examples(Split::Train, update)).filter(|&count| count > 0).ok_or_else(|| Error::Data(none()))
+    }
+
+    fn batch(&self, phase: &Phase, update: Update) -> usize {
+        if update == Update::Answers { self.config.train.answer_groups } else { phase.settings.batch }
+    }
+
+    /// From the number and the index of each. Every question has an equal share.
+    fn draws(&self, split: Split, update: Update, places: impl Iterator<Item = (usize, usize)>) -> Result<Vec<Draw>> {
         let mut draws = Vec::new();
-        for number in earlier * batch..(earlier + 1) * batch {
-            let index = example_at(seed, count, number);
-            let size = if update == Update::Answers {
-                self.corpus.dataset.group(Split::Train, index)?.questions.len()
-            } else {
-                1
-            };
-            draws.push(Draw { number, index, share: size as f64 });
+        for (number, index) in places {
+            let size =
+                if update == Update::Answers { self.corpus.dataset.group(split, index)?.questions.len() } else { 1 };
+            draws.push(Draw { split, number, index, share: size as f64 });
         }
         let total: f64 = draws.iter().map(|draw| draw.share).sum();
         Ok(draws.into_iter().map(|draw| Draw { share: draw.share / total, ..draw }).collect())
     }
 
-    /// One example's part of the update's gradients and terms.
-    fn learn(
-        &self,
-        weights: &Weights,
-        update: Update,
-        draw: &Draw,
-        seed: Seed,
-    ) -> Result<(Gradients, Vec<(Term, f64)>)> {
-        let tracked = tracked(weights, update);
-        let losses = self.losses(&tracked, update, draw, seed)?;
-        let terms = losses.iter().map(|(term, loss)| (*term, f64::from(values(loss)[0]) * draw.share)).collect();
-        let weighted =
-            losses.into_iter().map(|(term, loss)| loss * (term.weight(&self.config.train.loss) * draw.share));
-        Ok((Gradients::of(tracked, Tensor::cat(weighted.collect(), 0).sum()), terms))
+    /// The id by which the shards know an example.
+    fn name(&self, update: Update, draw: &Draw) -> Result<String> {
+        let dataset = self.corpus.dataset;
+        Ok(match update {
+            Update::Scenes | Update::Queries => dataset.scene(draw.split, draw.index)?.id,
+            Update::Views => self.view(draw).map(|(record, view)| record.images[view].to_string())?,
+            Update::Worlds => dataset.counterworlds(draw.split, draw.index)?.id,
+            Update::Answers => dataset.group(draw.split, draw.index)?.id,
+        })
+    }
+
+    fn view(&self, draw: &Draw) -> Result<(SceneRecord, usize)> {
+        let record = self.corpus.dataset.scene(draw.split, draw.index / self.corpus.dataset.extent().train_views)?;
+        let view = draw.index % record.images.len();
+        Ok((record, view))
+    }
+
+    fn weighted(&self, terms: &BTreeMap<Term, f64>) -> f64 {
+        terms.iter().map(|(term, value)| term.weight(&self.config.train.loss) * value).sum()
+    }
+
+    /// Each rank works on its share of the draws. A signal does not wait for the examples that have not been begun.
+    fn sum(&self, weights: &Weights, update: Update, draws: &[Draw], seed: Seed) -> Result<Sums> {
+        let learn = |draw: &Draw| match self.signals.is_some_and(Signals::is_raised) && draw.split == Split::Train {
+            true => Ok(Sums { is_cut_short: true, ..Sums::default() }),
+            false => self.learn(weights, update, draw, seed.at(draw.number)),
+        };
+        let mut sums = Sums::default();
+        self.workers.run(self.ranks.share(draws), learn, |own| sums.add(own))?;
+        Ok(sums.over(self.ranks, weights))
+    }
+
+    /// One example's part of the terms, and in training of the gradients.
+    fn learn(&self, weights: &Weights, update: Update, draw: &Draw, seed: Seed) -> Result<Sums> {
+        let tracked = (draw.split == Split::Train).then(|| tracked(weights, update));
+        let losses = self.losses(tracked.as_ref().unwrap_or(weights), update, draw, seed)?;
+        let mut sums = Sums::default();
+        for (term, loss) in &losses {
+            *sums.terms.entry(*term).or_default() += f64::from(values(loss)[0]) * draw.share;
+        }
+        if let Some(tracked) = tracked {
+            let weighted =
+                losses.into_iter().map(|(term, loss)| loss * (term.weight(&self.config.train.loss) * draw.share));
+            sums.gradients = Gradients::of(tracked, Tensor::cat(weighted.collect(), 0).sum());
+        }
+        Ok(sums)
     }
 
     fn losses(&self, weights: &Weights, update: Update, draw: &Draw, seed: Seed) -> Result<Losses> {
         let (corpus, dataset, train, blueprint) =
             (&self.corpus, self.corpus.dataset, &self.config.train, self.blueprint());
         let questioned = || {
-            let record = dataset.scene(Split::Train, draw.index)?;
+            let record = dataset.scene(draw.split, draw.index)?;
             let group = dataset.draw_group(&record, train.scene_questions, &mut seed.rng());
             let group = group.ok_or_else(|| Error::Data(format!("no question can be asked of {}", record.id)))?;
             let subsets = rotated_subsets(group.views.len(), train.rotated_subsets, draw.number);
@@ -184,8 +261,7 @@ impl Trainer<'_> {
         match update {
             Update::Views => {
                 let lookout = self.lookout.as_ref().expect("only a run with a surface branch makes these updates");
-                let record = dataset.scene(Split::Train, draw.index / dataset.extent().train_views)?;
-                let view = draw.index % record.images.len();
+                let (record, view) = self.view(draw)?;
                 let (image, proposals) = lookout.look(dataset, &record.images[view])?;
                 Ok(ViewExample::new(dataset, &record, view, &image, proposals)?
                     .losses(&blueprint.surface(weights)?, seed))
@@ -202,15 +278,16 @@ impl Trainer<'_> {
                     .losses(&networks.core, train))
             }
             Update::Worlds => {
-                let (record, networks) =
-                    (dataset.counterworlds(Split::Train, draw.index)?, blueprint.networks(weights)?);
+                let (record, networks) = (dataset.counterworlds(draw.split, draw.index)?, blueprint.networks(weights)?);
                 let example = WorldsExample::new(corpus, &record, &networks.adapter)?;
                 Ok(compatibility(example.predict(&networks, train), &example.states))
             }
             Update::Answers => {
-                let mut networks = blueprint.networks(weights)?;
-                networks.adapter = networks.adapter.with_dropout(seed);
-                answer_losses(corpus, &dataset.group(Split::Train, draw.index)?, &networks, train.recompute)
+                let (mut networks, learns) = (blueprint.networks(weights)?, draw.split == Split::Train);
+                if learns {
+                    networks.adapter = networks.adapter.with_dropout(seed);
+                }
+                answer_losses(corpus, &dataset.group(draw.split, draw.index)?, &networks, learns && train.recompute)
             }
         }
     }

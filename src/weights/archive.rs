@@ -102,6 +102,10 @@ impl Stored {
         self.place(0..self.elements()).len()
     }
 
+    pub(super) fn raw(&self) -> &[u8] {
+        &self.file[self.place(0..self.elements())]
+    }
+
     /// Fills `values` with the elements from `start` on.
     pub fn widen(&self, start: usize, values: &mut [f32]) {
         #[inline(always)]

@@ -28,6 +28,12 @@ pub(crate) enum Precision {
     F16,
 }
 
+impl Precision {
+    pub(super) fn dtype(self) -> Dtype {
+        [Dtype::F32, Dtype::BF16, Dtype::F16][self as usize]
+    }
+}
+
 impl Weights {
     /// Reads every tensor as f32.
     pub fn read(path: &Path, device: &Device) -> Result<Self> {
@@ -41,7 +47,7 @@ impl Weights {
 
     /// As [`Weights::write`], with no note.
     pub fn write_as(&self, path: &Path, precision: Precision) -> Result<()> {
-        replace(path, |file| self.write_to(file, None, [Dtype::F32, Dtype::BF16, Dtype::F16][precision as usize]))
+        replace(path, |file| self.write_to(file, None, precision.dtype()))
     }
 
     /// What reading gives after [`Weights::write_as`].
@@ -72,15 +78,17 @@ impl Weights {
         let mut file = BufWriter::new(file);
         file.write_all(&(header.len() as u64).to_le_bytes())?;
         file.write_all(&header)?;
-        for weight in self.0.values() {
-            let values = values(&weight.values).into_iter();
-            file.write_all(&match dtype {
-                Dtype::BF16 => values.flat_map(|value| bf16::from_f32(value).to_le_bytes()).collect::<Vec<_>>(),
-                Dtype::F16 => values.flat_map(|value| f16::from_f32(value).to_le_bytes()).collect(),
-                _ => values.flat_map(f32::to_le_bytes).collect(),
-            })?;
-        }
+        self.0.values().try_for_each(|weight| file.write_all(&encoded(weight, dtype)))?;
         file.flush()
+    }
+}
+
+pub(super) fn encoded(weight: &Weight, dtype: Dtype) -> Vec<u8> {
+    let values = values(&weight.values).into_iter();
+    match dtype {
+        Dtype::BF16 => values.flat_map(|value| bf16::from_f32(value).to_le_bytes()).collect(),
+        Dtype::F16 => values.flat_map(|value| f16::from_f32(value).to_le_bytes()).collect(),
+        _ => values.flat_map(f32::to_le_bytes).collect(),
     }
 }
 

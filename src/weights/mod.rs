@@ -5,6 +5,7 @@
 //! averaging and saving then work on names alone. Built from an [`Archive`], its matrices stay in 16 bits.
 
 mod archive;
+mod cached;
 mod file;
 mod scope;
 

@@ -3,14 +3,19 @@
 mod devices;
 mod evidence;
 mod formats;
+mod http;
+mod hub;
 mod inference;
+mod inputs;
 mod onescene;
 mod parity;
+mod ranks;
 mod servers;
+mod survival;
 mod training;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -22,6 +27,19 @@ struct Finished {
     status: Option<i32>,
     stdout: String,
     stderr: String,
+}
+
+impl Finished {
+    fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
 }
 
 impl Desk {
@@ -53,20 +71,23 @@ impl Desk {
         std::fs::write(self.path(name), content).unwrap();
     }
 
-    /// Arguments are separated by spaces, except within single quotes.
     fn command(&self, line: &str) -> Command {
+        self.launched(&[], line)
+    }
+
+    /// Arguments are separated by spaces, except within single quotes.
+    fn launched(&self, launcher: &[&str], line: &str) -> Command {
         let pieces = line.split('\'').enumerate();
         let arguments = pieces
             .flat_map(|(place, piece)| if place % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
-        let mut command = Command::new(env!("CARGO_BIN_EXE_worldflow"));
-        command.args(arguments).current_dir(&self.0);
+        let mut words = launcher.iter().copied().chain([env!("CARGO_BIN_EXE_worldflow")]).chain(arguments);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).current_dir(&self.0);
         command
     }
 
     fn run(&self, line: &str) -> Finished {
-        let output = self.command(line).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Finished { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Finished::of(&mut self.command(line))
     }
 
     #[track_caller]

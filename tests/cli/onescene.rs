@@ -88,7 +88,7 @@ fn jsonl_has_images_as_paths_or_bytes_under_any_names() {
         (json!({"left": "1.png", "right": "q.jsonl", "answer": "no"}), "1 of its images cannot be read"),
         (json!({"left": "1.png", "right": "2.png", "answer": "sofa"}), "line 2: it has no `question`"),
         (json!({"left": "1.png", "right": "2.png", "answer": "no", "id": 0}), "an earlier row has the id"),
-        (json!([]), "line 2 is no JSON object"),
+        (json!([]), "line 2: it is no JSON object"),
     ] {
         desk.write("q.jsonl", format!("{}\n{row}", rows[0]));
         desk.fail(eval, 1, message);

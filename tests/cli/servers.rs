@@ -1,13 +1,12 @@
 //! `eval --endpoint` and `--judge`, against a server that each test starts on loopback.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use crate::http::{response, serve};
 use crate::{Desk, json_lines};
 
 struct Request {
@@ -47,26 +46,20 @@ impl Request {
 impl Server {
     /// `respond` is told how many requests came before, and gives a status with any headers, and a body.
     fn start(respond: impl Fn(&Request, usize) -> (&'static str, String) + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
-        let requests = server.requests.clone();
-        std::thread::spawn(move || {
-            for stream in listener.incoming() {
-                let (mut stream, mut head) = (BufReader::new(stream.unwrap()), String::new());
-                while stream.read_line(&mut head).unwrap() > 2 {}
-                let head = head.to_lowercase();
-                let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
-                let mut body = vec![0; length.parse().unwrap()];
-                stream.read_exact(&mut body).unwrap();
-                let request = Request { head, body: serde_json::from_slice(&body).unwrap(), time: Instant::now() };
-                let mut requests = requests.lock().unwrap();
-                let (status, body) = respond(&request, requests.len());
-                requests.push(request);
-                let head = format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}", body.len());
-                write!(stream.get_mut(), "{head}\r\n\r\n{body}").unwrap();
-            }
+        let requests = Arc::<Mutex<Vec<Request>>>::default();
+        let shared = requests.clone();
+        let url = serve(move |head, body| {
+            let request = Request {
+                head: head.to_lowercase(),
+                body: serde_json::from_slice(body).unwrap(),
+                time: Instant::now(),
+            };
+            let mut requests = shared.lock().unwrap();
+            let (status, body) = respond(&request, requests.len());
+            requests.push(request);
+            response(status, body.as_bytes())
         });
-        server
+        Self { url: url + "/v1", requests }
     }
 
     /// Those since the last call.

@@ -1,20 +1,23 @@
-//! `train`: its stages, its log, resuming, and what it refuses.
-
-use std::process::Stdio;
-use std::time::Duration;
+//! `train`: its stages, its log, what it shows, and what it refuses.
 
 use crate::{Desk, json_lines};
 
 const TRAIN: &str = "train --config tiny";
 
-fn assert_same_run(desk: &Desk, [left, right]: [&str; 2]) {
+pub fn assert_same_run(desk: &Desk, [left, right]: [&str; 2]) {
     for run in [left, right] {
         desk.succeed(&format!("export checkpoint --checkpoint {run} --out {run}/export"));
     }
-    for file in
-        ["export/worldflow.safetensors", "export/adapter_model.safetensors", "export/calibration.json", "metrics.jsonl"]
-    {
-        assert!(desk.read(&format!("{left}/{file}")) == desk.read(&format!("{right}/{file}")), "{file} differs");
+    let weights = ["worldflow.safetensors", "adapter_model.safetensors", "calibration.json"];
+    let weights = ["export", "best"].into_iter().flat_map(|folder| weights.map(|file| format!("{folder}/{file}")));
+    let both = |file: &str| [left, right].map(|run| desk.read(&format!("{run}/{file}")));
+    for file in weights.chain(["metrics.jsonl", "dev.jsonl", "best/dev.json"].map(String::from)) {
+        assert!(matches!(both(&file), [left, right] if left == right), "{file} differs");
+    }
+    // Events hold the time, so only their lengths can agree.
+    for curve in ["stage-1", "stage-1-dev", "stage-2", "stage-3", "stage-3-dev"] {
+        let [left, right] = both(&format!("tensorboard/{curve}/events.out.tfevents.0.worldflow"));
+        assert_eq!(left.len(), right.len(), "{curve}");
     }
 }
 
@@ -40,20 +43,24 @@ fn stages_one_at_a_time_on_generated_data_equal_all_at_once() {
 }
 
 #[test]
-fn a_run_that_is_killed_in_each_stage_resumes_to_the_same_bytes() {
+fn a_run_is_watched_in_plain_lines_and_on_a_page_that_does_without_its_data() {
     let desk = Desk::new();
-    let train = |out| format!("{TRAIN} --stage all --set train.save_seconds=0 --out {out}");
-    desk.succeed(&train("unbroken"));
-    for stage in 1..=3 {
-        let mut child = desk.command(&train("broken")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        while !desk.path(&format!("broken/stage-{stage}.safetensors")).exists() && child.try_wait().unwrap().is_none() {
-            std::thread::sleep(Duration::from_millis(2));
-        }
-        child.kill().unwrap();
-        child.wait().unwrap();
-    }
-    assert!(desk.succeed(&train("broken")).stderr.contains("resumed at stage 3 step "));
-    assert_same_run(&desk, ["unbroken", "broken"]);
+    let lines = desk.succeed(&format!("{TRAIN} --stage all --out run --max-steps 5")).stderr;
+    let last = json_lines(&desk.read("run/metrics.jsonl")).pop().unwrap()["loss"].as_f64().unwrap();
+    assert!(lines.contains(&format!(", loss {last:.4}\nstage 3 step 5: dev loss ")), "{lines}");
+    assert!(!lines.contains(['\r', '\x1b']));
+
+    let page = |rest: &str| {
+        desk.succeed(&format!("inspect run --out page.html {rest}"));
+        String::from_utf8(desk.read("page.html")).unwrap()
+    };
+    let (whole, curves) = (page(""), page("--no-predictions"));
+    assert!(
+        whole.matches("generator: ").count() >= 4 && whole.contains("evidence: ") && !curves.contains("Predictions")
+    );
+    assert!(curves.matches("aria-label=\"loss\"").count() == 5 && curves.contains(" of stage 3, with a dev loss"));
+    std::fs::remove_dir_all(desk.path("run/data")).unwrap();
+    assert!(page("").contains("has no manifest.json"));
 }
 
 #[test]
@@ -79,11 +86,10 @@ fn bad_settings_are_named() {
     let desk = Desk::new();
     let train = |rest| format!("train --stage all --out run {rest}");
     desk.fail(&train("--config tinny"), 1, "tinny: is neither a file nor a preset (tiny, quick");
-    desk.fail(&train("--config tiny --set model.slotz=3"), 2, "slotz");
+    desk.fail(&train("--config tiny --set model.slotz=3"), 2, "did you mean `slots`?");
     desk.fail(&train("--config tiny --set model.slots"), 2, "key=value");
     desk.fail(&train("--config tiny --set model.feature_layer=3"), 1, "model.feature_layer");
     desk.fail(&train("--config tiny --set surface.detector_layer=3"), 1, "surface.detector_layer");
     desk.fail(&train("--config tiny --backbone ./nowhere"), 1, "./nowhere is neither a folder nor a hub id");
     desk.fail(&train("--config tiny --data nowhere"), 1, "nowhere: has no manifest.json");
-    desk.fail(&train("--config tiny --set train.stage1.learning_rate=1e30"), 1, "not finite at stage 1");
 }

@@ -1,15 +1,24 @@
+mod fuzzing;
 mod onescene;
 mod partition;
 mod questions;
 mod storage;
 
+use std::path::Path;
 use std::sync::LazyLock;
 
+use super::generate::{Job, Part};
 use super::*;
+use crate::error::Result;
 use crate::evidence::{Answer, Lattice, ViewSet};
 use crate::language::Names;
+use crate::progress::Progress;
 use crate::random::Seed;
-use crate::scene::SceneConfig;
+use crate::scene::{Catalogue, SceneConfig};
+
+fn generate(config: &DataConfig, seed: u64, out: &Path, splits: &[Split], progress: Progress) -> Result<()> {
+    Job { config, seed, catalogue: Catalogue::builtin(), out, splits, part: Part::WHOLE, progress }.run()
+}
 
 fn small_config() -> DataConfig {
     DataConfig {
@@ -42,7 +51,7 @@ fn small_config() -> DataConfig {
 /// The name and content of each file of a folder.
 type Files = std::collections::BTreeMap<String, Vec<u8>>;
 
-fn files_of(folder: &std::path::Path) -> Files {
+fn files_of(folder: &Path) -> Files {
     let files = std::fs::read_dir(folder).unwrap().map(Result::unwrap);
     files.map(|file| (file.file_name().into_string().unwrap(), std::fs::read(file.path()).unwrap())).collect()
 }

@@ -1,13 +1,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
 use std::sync::Mutex;
 
 use super::*;
-use crate::dataset::generate::{Job, Part};
 use crate::evidence::Task;
 use crate::progress::Event;
-use crate::scene::Catalogue;
 
 fn open_error(folder: &Path) -> String {
     Dataset::open(folder).unwrap_err().to_string()

@@ -1,3 +1,4 @@
+mod fuzzing;
 mod parsing;
 
 use std::collections::BTreeSet;

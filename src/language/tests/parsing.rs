@@ -1,6 +1,3 @@
-use rand::RngExt;
-use rand::seq::IndexedRandom;
-
 use super::*;
 use crate::evidence::Joint;
 use crate::evidence::Relation::{AtLeast, AtMost, Exactly, Fewer, More};
@@ -176,20 +173,4 @@ fn every_example_of_a_form_is_read() {
     let names = Names { nouns: &nouns, labels: &["Base", "A", "B"].map(String::from) };
     let tasks: BTreeSet<_> = QUESTION_FORMS.iter().map(|form| names.parse_question(form).expect(form).task()).collect();
     assert_eq!(tasks.len(), 13);
-}
-
-#[test]
-fn a_question_with_words_dropped_or_repeated_never_gives_a_program_that_does_not_fit() {
-    let (rng, mut parsed) = (&mut Seed::new(0).rng(), 0);
-    let texts: Vec<String> = choice_programs().iter().flat_map(|program| wordings(program, Style::Explicit)).collect();
-    for _ in 0..300 {
-        let words = texts.choose(rng).unwrap().split(' ');
-        let changed: Vec<&str> =
-            words.flat_map(|word| vec![word; if rng.random_bool(0.95) { 1 } else { rng.random_range(0..3) }]).collect();
-        if let Ok(program) = parse(&changed.join(" ")) {
-            assert!(program.fits(4, 4));
-            parsed += 1;
-        }
-    }
-    assert!((30..270).contains(&parsed), "{parsed}");
 }

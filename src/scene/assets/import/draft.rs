@@ -1,11 +1,11 @@
 //! A mesh while it is read, whatever its format.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use glam::{Affine3A, Mat3, Quat, Vec2, Vec3};
 
-use crate::files::checksum;
+use crate::files::{checksum, read_at_most};
 use crate::scene::assets::{Asset, Symmetry};
 use crate::scene::mesh::{Face, Material, Mesh};
 use crate::scene::render::Textures;
@@ -14,11 +14,16 @@ use crate::scene::render::Textures;
 const TEXTURE_SIDE: u32 = 512;
 /// Each placed object has a copy of its faces, so many more would exhaust memory.
 const MAX_FACES: usize = 1_000_000;
+const MOST_MEGABYTES: u64 = 256;
 const GLOSS: f32 = 0.15;
 
 /// The faces and textures that have been read so far. An error says what is wrong, and leaves out the mesh's name.
 #[derive(Default)]
 pub struct Draft {
+    /// The folder of assets, without links.
+    folder: PathBuf,
+    /// Those that have no area count too, or a small file could repeat them without end.
+    triangles: usize,
     mesh: Mesh,
     textures: Vec<Arc<image::RgbImage>>,
     /// Of each file that was read.
@@ -39,22 +44,31 @@ pub struct Part {
 }
 
 impl Draft {
+    pub fn within(folder: PathBuf) -> Self {
+        Self { folder, ..Self::default() }
+    }
+
     pub fn read(&mut self, path: &Path) -> Result<Vec<u8>, String> {
-        let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+        let bytes = read_at_most(path, MOST_MEGABYTES).map_err(|error| error.to_string())?;
         self.checksums += &checksum(&bytes);
         Ok(bytes)
     }
 
-    /// Reads a file that the mesh at `path` refers to.
+    /// Reads a file that the mesh at `path` refers to, which must be among the assets or beside the mesh.
     pub fn read_beside(&mut self, path: &Path, name: &str) -> Result<Vec<u8>, String> {
         let beside = path.parent().unwrap_or(path).join(name.replace('\\', "/"));
+        let real = |path: &Path| path.canonicalize().map_err(|error| format!("needs {name}: {error}"));
+        let (beside, mesh) = (real(&beside)?, real(path)?);
+        if !beside.starts_with(&self.folder) && !mesh.parent().is_some_and(|own| beside.starts_with(own)) {
+            return Err(format!("needs {name}, which is outside its folder; copy that file in, and name it there"));
+        }
         self.read(&beside).map_err(|error| format!("needs {name}: {error}"))
     }
 
     /// Decodes a texture, and gives its number.
     pub fn add_texture(&mut self, bytes: &[u8]) -> Result<usize, String> {
-        let mut picture = image::load_from_memory(bytes)
-            .map_err(|error| format!("has a texture that cannot be read as PNG or JPEG: {error}"))?;
+        let mut picture =
+            image::load_from_memory(bytes).map_err(|error| format!("has a texture that cannot be read: {error}"))?;
         if picture.width().max(picture.height()) > TEXTURE_SIDE {
             picture = picture.thumbnail(TEXTURE_SIDE, TEXTURE_SIDE);
         }
@@ -64,9 +78,8 @@ impl Draft {
 
     /// Adds a part where a transform puts it, without the triangles that have no area.
     pub fn add(&mut self, part: &Part, transform: Affine3A) -> Result<(), String> {
-        if self.mesh.faces.len() + part.triangles.len() > MAX_FACES {
-            return Err(format!("has more than {MAX_FACES} triangles; simplify it"));
-        }
+        self.triangles += part.triangles.len();
+        check_size(self.triangles)?;
         let for_normals = Mat3::from(transform.matrix3).try_inverse().unwrap_or(Mat3::ZERO).transpose();
         for triangle in &part.triangles {
             let corners = at_corners(&part.positions, *triangle).ok_or("has a face whose vertex does not exist")?;
@@ -102,6 +115,10 @@ impl Draft {
         }
         Ok((Asset::new(mesh, Textures::new(self.textures), size, Symmetry::None), self.checksums))
     }
+}
+
+pub fn check_size(triangles: usize) -> Result<(), String> {
+    if triangles <= MAX_FACES { Ok(()) } else { Err(format!("has more than {MAX_FACES} triangles; simplify it")) }
 }
 
 fn at_corners<T: Copy>(values: &[T], triangle: [u32; 3]) -> Option<[T; 3]> {

@@ -3,6 +3,8 @@
 use glam::{Quat, Vec3};
 use serde::Deserialize;
 
+use crate::spelling::with_nearest;
+
 const VERSION: u32 = 1;
 /// Metres. Anything longer leaves no room on a table.
 const SIZES: std::ops::RangeInclusive<f32> = 0.01..=0.5;
@@ -57,7 +59,7 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     if version != VERSION {
         return Err(format!("has version {version}, and this release reads version {VERSION}"));
     }
-    let List { meshes, .. } = toml::from_str(text).map_err(|error| error.to_string())?;
+    let List { meshes, .. } = toml::from_str(text).map_err(|error| with_nearest(error.to_string(), &[]))?;
     if meshes.is_empty() {
         return Err("lists no meshes".into());
     }

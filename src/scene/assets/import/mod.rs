@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::{Catalogue, Imported, Kind, Symmetry};
 use crate::error::{Error, InFile, Result};
-use crate::files::checksum;
+use crate::files::{checksum, read_text};
 use draft::Draft;
 use list::{Entry, Role};
 
@@ -24,7 +24,7 @@ const LIST: &str = "assets.toml";
 pub(super) fn add_listed(catalogue: &mut Catalogue, folder: &Path) -> Result<String> {
     let path = folder.join(LIST);
     let unreadable = |error| format!("{error}; a folder of assets needs this list of its meshes");
-    let text = std::fs::read_to_string(&path).map_err(unreadable).in_file(&path)?;
+    let text = read_text(&path).map_err(unreadable).in_file(&path)?;
     let entries = list::parse(&text).in_file(&path)?;
     let meshes: Vec<Result<(Imported, String)>> = entries.par_iter().map(|entry| load(folder, entry)).collect();
 
@@ -41,7 +41,7 @@ pub(super) fn add_listed(catalogue: &mut Catalogue, folder: &Path) -> Result<Str
 /// A mesh at its size, and the checksums of its files.
 fn load(folder: &Path, entry: &Entry) -> Result<(Imported, String)> {
     let path = folder.join(&entry.file);
-    let mut draft = Draft::default();
+    let mut draft = Draft::within(folder.canonicalize().in_file(folder)?);
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let read = match extension.as_str() {
         "gltf" | "glb" => gltf::read(&path, &mut draft),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use glam::{Affine3A, Vec2, Vec3};
 
-use super::draft::{Draft, Part};
+use super::draft::{Draft, Part, check_size};
 use crate::scene::mesh::GAMMA;
 
 /// The linear colour of a part that has no material.
@@ -42,7 +42,11 @@ pub fn read(path: &Path, draft: &mut Draft) -> Result<(), String> {
 
 fn parse(path: &Path, draft: &mut Draft) -> Result<(Vec<tobj::Model>, Vec<tobj::Material>), String> {
     // Comments are often in a legacy encoding.
-    let text = String::from_utf8_lossy(&draft.read(path)?).into_owned();
+    let content = draft.read(path)?;
+    let text = String::from_utf8_lossy(&content);
+    let faces =
+        text.lines().map(str::split_ascii_whitespace).filter_map(|mut words| (words.next()? == "f").then_some(words));
+    check_size(faces.map(|corners| corners.count().saturating_sub(2)).sum())?;
     // The parser's own error cannot say which library is missing.
     let (draft, missing) = (RefCell::new(draft), RefCell::new(None));
     let library = |name: &Path| match draft.borrow_mut().read_beside(path, &name.to_string_lossy()) {
@@ -52,8 +56,9 @@ fn parse(path: &Path, draft: &mut Draft) -> Result<(Vec<tobj::Model>, Vec<tobj::
             Err(tobj::LoadError::OpenFileFailed)
         }
     };
-    let (models, materials) = tobj::load_obj_buf(&mut text.as_bytes(), &tobj::GPU_LOAD_OPTIONS, library)
-        .map_err(|error| format!("is not valid OBJ: {error}"))?;
+    let (models, materials) =
+        tobj::load_obj_buf(&mut text.trim_start_matches('\u{feff}').as_bytes(), &tobj::GPU_LOAD_OPTIONS, library)
+            .map_err(|error| format!("is not valid OBJ: {error}"))?;
     missing.take().map_or(Ok(()), Err)?;
     Ok((models, materials.map_err(|error| format!("has a material library that is not valid: {error}"))?))
 }

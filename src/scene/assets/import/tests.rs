@@ -205,6 +205,7 @@ fn a_bad_list_is_named_with_its_fault() {
         ("category = 'cube'; size = 0.1; up = [0, 0, 0]", "`up`"),
         ("category = 'cube'; size = 0.1", "`up`"),
         ("category = 'cube'; size = 0.1; up = 'y'; colour = 1", "colour"),
+        ("categroy = 'cube'; size = 0.1; up = 'y'", "mean `category`?"),
         ("category = 'Cube 2'; size = 0.1; up = 'y'", "letters"),
         ("size = 0.1; up = 'y'", "either"),
         ("occluder = 'apple'; size = 0.1; up = 'y'", "both"),
@@ -239,6 +240,43 @@ fn a_bad_mesh_is_named_with_its_fault() {
     for (file, bytes, fault) in cases {
         let problem = problem(asset(&[(file, bytes)]));
         assert!(problem.contains(file) && problem.contains(fault), "{problem}");
+    }
+}
+
+#[test]
+fn a_mesh_past_a_limit_is_refused() {
+    let degenerate = format!("{PYRAMID}f{}", " 1".repeat(1_000_000));
+    assert!(problem(asset(&[("a.obj", degenerate.as_bytes())])).contains("more than 1000000 triangles"));
+
+    let folder = TempDir::new().unwrap();
+    let list = format!("version = 1\n{}", entry("a.glb", "category = 'widget'; size = 0.2; up = 'y'"));
+    std::fs::write(folder.path().join("assets.toml"), list).unwrap();
+    std::fs::File::create(folder.path().join("a.glb")).unwrap().set_len(257 << 20).unwrap();
+    assert!(problem(Catalogue::with_assets(folder.path())).contains("a.glb: is larger than the limit of 256 MB"));
+}
+
+#[test]
+fn a_mesh_reads_nothing_outside_the_folder_of_assets() {
+    let root = TempDir::new().unwrap();
+    let put = |name: &str, content: &str| {
+        crate::files::write_atomically(&root.path().join(name), content.as_bytes()).unwrap()
+    };
+    let list = entry("meshes/a.obj", "category = 'widget'; size = 0.2; up = 'y'");
+    put("assets/assets.toml", &format!("\u{feff}version = 1\r\n{list}"));
+    ["assets/inside.mtl", "outside.mtl"].into_iter().for_each(|name| put(name, "newmtl skin"));
+    let with = |library: &str| {
+        put("assets/meshes/a.obj", &format!("mtllib {library}\n{PYRAMID}"));
+        Catalogue::with_assets(&root.path().join("assets"))
+    };
+    assert!(with("../inside.mtl").is_ok());
+    let outside = root.path().join("outside.mtl");
+    for library in ["../../outside.mtl", "..\\..\\outside.mtl", outside.to_str().unwrap()] {
+        assert!(problem(with(library)).contains("outside its folder"), "{library}");
+    }
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink(&outside, root.path().join("assets/meshes/link.mtl")).unwrap();
+        assert!(problem(with("link.mtl")).contains("outside its folder"));
     }
 }
 

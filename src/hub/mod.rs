@@ -1,17 +1,16 @@
 //! A model's files: in a folder, or fetched from the Hugging Face hub into the cache that Python also uses.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+mod download;
 
-use hf_hub::HFClientSync;
-use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, InFile, Result};
-use crate::files::read_json;
-use crate::progress::{Event, Progress};
+use crate::files::{read_json, require_inside};
+use crate::progress::Progress;
 use crate::weights::Archive;
 
 /// The name of the small random backbone, and of the small random detector, that are built in.
@@ -78,39 +77,21 @@ impl ModelFiles {
         if Path::new(name).is_dir() {
             return Ok(Self { folder: std::path::absolute(name).in_file(name)?, revision: None });
         }
-        let is_word = |part: &str| part.starts_with(|first: char| first.is_ascii_alphanumeric()) && !part.contains('/');
-        let Some((owner, model)) = name.split_once('/').filter(|(owner, model)| is_word(owner) && is_word(model))
-        else {
-            return Err(Error::Model(format!(
-                "the {} {name} is neither a folder nor a hub id such as owner/model",
-                role.name
-            )));
+        // Both become parts of paths in the cache, and a checkpoint may give either.
+        let is_word = |part: &str| {
+            part.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && part.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
         };
-        let unavailable = |error| {
-            Error::Model(format!("the {} {name} is no folder, and the hub does not give it: {error}", role.name))
+        let fault = match (name.split_once('/'), revision) {
+            (_, Some(revision)) if !is_word(revision) => {
+                format!("has {revision:?} for its revision, which is no commit")
+            }
+            (Some((owner, model)), _) if is_word(owner) && is_word(model) => {
+                return download::fetch(role, name, revision, progress);
+            }
+            _ => "is neither a folder nor a hub id such as owner/model".to_owned(),
         };
-        let repository = HFClientSync::new().map_err(unavailable)?.model(owner, model);
-        let snapshot = || repository.snapshot_download().maybe_revision(revision.map(str::to_owned));
-        if let Some(cached) =
-            snapshot().local_files_only(true).send().ok().map(Self::snapshot).filter(|files| files.is_whole(role))
-        {
-            return Ok(cached);
-        }
-        let patterns = ["*.json", "*.jinja", "*.safetensors"]
-            .iter()
-            .chain(role.files)
-            .map(|&name| name.to_owned())
-            .collect::<Vec<_>>();
-        let (sender, events) = mpsc::channel();
-        std::thread::scope(|threads| {
-            threads.spawn(|| report_download(name, events, progress));
-            snapshot()
-                .allow_patterns(patterns)
-                .progress(Forward(sender))
-                .send()
-                .map(Self::snapshot)
-                .map_err(unavailable)
-        })
+        Err(Error::Model(format!("the {} {name} {fault}", role.name)))
     }
 
     fn snapshot(folder: PathBuf) -> Self {
@@ -145,54 +126,9 @@ impl ModelFiles {
             weight_map: BTreeMap<String, String>,
         }
         if self.has(WEIGHT_INDEX) {
-            return Ok(self.json::<Index>(WEIGHT_INDEX)?.weight_map.into_values().collect());
+            let names: BTreeSet<String> = self.json::<Index>(WEIGHT_INDEX)?.weight_map.into_values().collect();
+            return names.iter().try_for_each(|name| require_inside(&self.path(WEIGHT_INDEX), name)).map(|()| names);
         }
         Ok(["model.safetensors".to_owned()].into())
-    }
-}
-
-/// The hub's client wants a handler that borrows nothing, so its events cross a channel.
-struct Forward(mpsc::Sender<DownloadEvent>);
-
-impl ProgressHandler for Forward {
-    fn on_progress(&self, event: &ProgressEvent) {
-        if let ProgressEvent::Download(event) = event {
-            self.0.send(event.clone()).ok();
-        }
-    }
-}
-
-/// A server need not give sizes beforehand, so the total may grow, and is reached only when the download is complete.
-fn report_download(name: &str, events: impl IntoIterator<Item = DownloadEvent>, progress: Progress) {
-    let job = format!("downloading {name} (MB)");
-    let megabytes = |bytes: u64| (bytes / 1_000_000) as usize;
-    let (mut announced, mut by_file, mut in_bulk, mut is_complete) = (0, HashMap::new(), 0, false);
-    for event in events {
-        match event {
-            DownloadEvent::Start { total_bytes, .. } => announced = total_bytes,
-            DownloadEvent::Progress { files } => {
-                by_file.extend(files.into_iter().map(|file| (file.filename, [file.bytes_completed, file.total_bytes])))
-            }
-            DownloadEvent::AggregateProgress { bytes_completed, .. } => in_bulk = bytes_completed,
-            DownloadEvent::Complete => is_complete = true,
-        }
-        let [fetched, begun] = [0, 1].map(|part| by_file.values().map(|bytes| bytes[part]).sum::<u64>());
-        let (done, total) = (megabytes(fetched.max(in_bulk)), megabytes(announced.max(begun)));
-        let [done, total] = if is_complete { [done.max(total); 2] } else { [done, total.max(done + 1)] };
-        progress(Event::advanced(&job, done, total));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_download_of_unknown_size_is_not_done_before_it_is_complete() {
-        let start = DownloadEvent::Start { total_files: 2, total_bytes: 0 };
-        let (sender, reported) = mpsc::channel();
-        report_download("a/b", [start, DownloadEvent::Complete], &|event| sender.send(event).unwrap());
-        let is_done = |event| matches!(event, Event::Advanced { done, total, .. } if done == total);
-        assert_eq!(reported.try_iter().map(is_done).collect::<Vec<_>>(), [false, true]);
     }
 }

@@ -1,0 +1,98 @@
+//! `RUN/best`: an export of the state that did best on dev, in the latest stage that has been checked.
+
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, InFile, Result};
+use crate::files::{read_versioned, write_json};
+use crate::model::checkpoint::StoredCalibration;
+use crate::model::export::export_checkpoint;
+use crate::surface::Calibration;
+
+const VERSION: u32 = 1;
+const FOLDER: &str = "best";
+/// It is written last, so it also says that a draft is whole.
+const MARK_FILE: &str = "dev.json";
+const DRAFT: &str = ".best-draft";
+
+/// `best/dev.json`.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    version: u32,
+    #[serde(flatten)]
+    contest: Contest,
+    step: usize,
+    loss: f64,
+}
+
+/// Losses are compared only where all of this is the same.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Contest {
+    pub stage: usize,
+    /// Updates planned.
+    pub steps: usize,
+    pub examples: usize,
+    pub dev_digest: String,
+}
+
+impl Mark {
+    pub fn read(run: &Path) -> Result<Option<Self>> {
+        let path = run.join(FOLDER).join(MARK_FILE);
+        path.exists().then(|| read_versioned(&path, VERSION)).transpose()
+    }
+}
+
+/// Keeps the state that `run` has saved last, unless an earlier one did better. Says whether it is the best.
+pub(super) fn offer(run: &Path, contest: Contest, step: usize, loss: f64) -> Result<bool> {
+    if Mark::read(run)?.is_some_and(|holder| holder.contest == contest && holder.step < step && holder.loss <= loss) {
+        return Ok(false);
+    }
+    let draft = run.join(DRAFT);
+    export_checkpoint(run, &draft)?;
+    write_json(&draft.join(MARK_FILE), &Mark { version: VERSION, contest, step, loss })?;
+    settle(run).map(|()| true)
+}
+
+/// Puts a whole draft in place and discards any other. It refuses a folder of that name that is the user's own.
+pub(super) fn settle(run: &Path) -> Result<()> {
+    let (draft, best) = (run.join(DRAFT), run.join(FOLDER));
+    let remove = |folder: &Path| if folder.exists() { fs::remove_dir_all(folder).in_file(folder) } else { Ok(()) };
+    if draft.join(MARK_FILE).exists() {
+        return remove(&best).and_then(|()| fs::rename(&draft, &best).in_file(&best));
+    }
+    if best.exists() && !best.join(MARK_FILE).exists() {
+        return Err(Error::file(best, "is where training keeps its best checkpoint; move what is there elsewhere"));
+    }
+    remove(&draft)
+}
+
+/// The best of stage 1 is kept before the calibration is made, but after the surface branch's last update.
+pub(super) fn calibrate(run: &Path, steps: usize, calibration: &Calibration) -> Result<()> {
+    let mark = Mark::read(run)?.filter(|mark| (mark.contest.stage, mark.contest.steps) == (1, steps));
+    mark.map_or(Ok(()), |mark| StoredCalibration::write(&run.join(FOLDER), mark.step, calibration.clone()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_draft_replaces_the_best_and_a_torn_one_does_not_and_the_users_own_folder_stays() {
+        let folder = tempfile::tempdir().unwrap();
+        let run = folder.path();
+        let put = |name: &str| crate::files::write_atomically(&run.join(name), name.as_bytes()).unwrap();
+        put("best/mine");
+        assert!(settle(run).unwrap_err().to_string().contains("move what is there") && run.join("best/mine").exists());
+
+        ["best/dev.json", ".best-draft/weights"].into_iter().for_each(put);
+        settle(run).unwrap();
+        assert!(run.join("best/mine").exists() && !run.join(DRAFT).exists());
+
+        put(".best-draft/dev.json");
+        settle(run).unwrap();
+        assert!(!run.join("best/mine").exists() && !run.join(DRAFT).exists());
+        assert_eq!(fs::read(run.join("best/dev.json")).unwrap(), b".best-draft/dev.json");
+    }
+}

@@ -1,0 +1,106 @@
+//! The loop of one stage, with all that it keeps as it goes: the logs, the saved state and the best checkpoint.
+
+use std::time::Instant;
+
+use super::best::{self, Contest};
+use super::curriculum::Update;
+use super::log::{Book, Log};
+use super::run::Run;
+use super::signals::Signals;
+use super::trainer::{State, Trainer};
+use crate::dataset::Split;
+use crate::error::{Error, Result};
+use crate::progress::{Event, Progress};
+
+pub(super) struct Keeper<'a> {
+    trainer: &'a Trainer<'a>,
+    run: &'a Run,
+    /// Of updates and of checks. Only the first rank has them, and only that one writes.
+    logs: Option<[Log; 2]>,
+    progress: Progress<'a>,
+}
+
+impl<'a> Keeper<'a> {
+    pub fn new(trainer: &'a Trainer, run: &'a Run, progress: Progress<'a>) -> Result<Self> {
+        let saved = run.latest.as_ref().map(|(stage, note)| (stage.number(), note.step));
+        let log = |book| Log::resume(&run.folder, book, saved);
+        let logs = if trainer.ranks.is_first() { Some([log(Book::Updates)?, log(Book::Checks)?]) } else { None };
+        Ok(Self { trainer, run, logs, progress })
+    }
+
+    /// Makes the updates that are left. The state is saved before each check, so an interrupted check is made again.
+    pub fn finish(&mut self, state: &mut State) -> Result<()> {
+        self.check(state)?;
+        loop {
+            self.advance(state)?;
+            self.check(state)?;
+            if state.step == state.steps {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Goes on to the next check, or to the end, and saves.
+    fn advance(&mut self, state: &mut State) -> Result<()> {
+        let Trainer { ranks, signals, .. } = *self.trainer;
+        let held = signals.map(Signals::hold);
+        let outcome = self.update_until_due(state);
+        match outcome {
+            // The weights that gave a loss that is not finite must not replace the last save.
+            Err(Error::Training(_)) => return outcome,
+            Ok(()) | Err(Error::Stopped { .. }) => self.save(state)?,
+            // The first error is the one to report, and the other ranks know nothing of it.
+            Err(_) => return outcome.and(self.save(state)),
+        }
+        // A rank that ended now would have the launcher kill the one that is saving.
+        ranks.wait();
+        drop(held);
+        if signals.is_some_and(Signals::is_raised) { Err(state.stopped()) } else { outcome }
+    }
+
+    fn update_until_due(&mut self, state: &mut State) -> Result<()> {
+        let (job, progress, mut last_save) = (format!("training stage {}", state.stage), self.progress, Instant::now());
+        progress(Event::advanced(&job, state.step, state.steps));
+        while state.step < state.steps {
+            let metrics = self.trainer.update(state)?;
+            // Saved without its row, this update would leave a gap in the log.
+            let logged = self.logs.iter_mut().try_for_each(|[updates, _]| updates.append(&metrics));
+            logged.inspect_err(|_| self.logs = None)?;
+            progress(Event::Updated { stage: state.stage as u8, step: state.step, loss: metrics.loss });
+            progress(Event::advanced(&job, state.step, state.steps));
+            if self.trainer.due(state).is_some() {
+                break;
+            }
+            if last_save.elapsed().as_secs_f64() >= self.trainer.config.train.save_seconds {
+                self.save(state)?;
+                last_save = Instant::now();
+            }
+        }
+        Ok(())
+    }
+
+    /// The rows up to this state go to disk first.
+    fn save(&self, state: &State) -> Result<()> {
+        let Some(logs) = &self.logs else { return Ok(()) };
+        logs.iter().try_for_each(Log::sync).and_then(|()| self.run.save(state))
+    }
+
+    fn check(&mut self, state: &State) -> Result<()> {
+        let Some((update, examples)) = self.trainer.due(state) else { return Ok(()) };
+        let (stage, step) = (state.stage.number(), state.step);
+        let is_made = self.logs.as_ref().is_some_and(|[_, checks]| checks.last == Some((stage, step)));
+        if self.trainer.ranks.gather(is_made)[0] {
+            return Ok(());
+        }
+        let check = self.trainer.check(state, update, examples)?;
+        let Some([_, checks]) = &mut self.logs else { return Ok(()) };
+        // Before a stage's last phase, part of the model has yet to learn.
+        let competes = !matches!(update, Update::Views | Update::Queries) && check.loss.is_finite();
+        let dev_digest = self.trainer.corpus.dataset.digest(Split::Dev);
+        let contest = Contest { stage, steps: state.steps, examples, dev_digest };
+        let is_best = competes && best::offer(&self.run.folder, contest, step, check.loss)?;
+        checks.append(&check)?;
+        (self.progress)(Event::Checked { stage: stage as u8, step, loss: check.loss, is_best });
+        Ok(())
+    }
+}

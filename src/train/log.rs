@@ -1,0 +1,129 @@
+//! A run's curves: rows of JSON, and the same for TensorBoard.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::events::Events;
+use crate::error::{InFile, Result};
+use crate::files::replace;
+use crate::lines::{LINE_MEGABYTES, lines};
+
+/// Which of a run's two logs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Book {
+    /// A row for each update.
+    Updates,
+    /// A row for each check on dev.
+    Checks,
+}
+
+/// A row of either.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Entry {
+    pub stage: usize,
+    pub step: usize,
+    /// The kind of example.
+    pub update: String,
+    /// `None` is not finite.
+    #[serde(flatten)]
+    pub scalars: BTreeMap<String, Option<f64>>,
+}
+
+pub(super) struct Log {
+    book: Book,
+    run: PathBuf,
+    file: File,
+    /// Of the stage of the last row.
+    events: Option<(usize, Events)>,
+    /// The stage and step of the last row.
+    pub last: Option<(usize, usize)>,
+}
+
+impl Book {
+    fn path(self, run: &Path) -> PathBuf {
+        run.join(["metrics.jsonl", "dev.jsonl"][self as usize])
+    }
+
+    /// Each row with its text, one at a time. One that an interruption has torn is left out.
+    pub fn read(self, run: &Path) -> Result<impl Iterator<Item = std::io::Result<(Entry, Vec<u8>)>> + use<>> {
+        let path = self.path(run);
+        let file = path.exists().then(|| File::open(&path).in_file(&path)).transpose()?;
+        let lines = file.into_iter().flat_map(|file| lines(BufReader::new(file), LINE_MEGABYTES));
+        let row = |text: Vec<u8>| Some((serde_json::from_slice(&text).ok()?, text));
+        Ok(lines.filter_map(move |line| line.map(|line| line.content.ok().and_then(row)).transpose()))
+    }
+}
+
+impl Log {
+    /// Opens it less the rows after the `saved` stage and step, which will be made again.
+    pub fn resume(run: &Path, book: Book, saved: Option<(usize, usize)>) -> Result<Self> {
+        let (path, rows, mut counts) = (book.path(run), book.read(run)?, [0; 3]);
+        replace(&path, |file| {
+            let mut file = BufWriter::new(file);
+            for row in rows {
+                let (Entry { stage, step, .. }, text) = row?;
+                if let Some(count) = counts.get_mut(stage.wrapping_sub(1)).filter(|_| Some((stage, step)) <= saved) {
+                    *count += 1;
+                    file.write_all(&[&text[..], b"\n"].concat())?;
+                }
+            }
+            file.flush()
+        })?;
+        let file = File::options().append(true).open(&path).in_file(&path)?;
+        let mut log = Self { book, run: run.to_owned(), file, events: None, last: None };
+
+        // The events follow the rows, so any that are lost or damaged are made again.
+        let mut present = 0;
+        for row in book.read(run)? {
+            let (entry, _) = row.in_file(&path)?;
+            if log.last.is_none_or(|(stage, _)| stage != entry.stage) {
+                present = log.turn_to(entry.stage, counts[entry.stage - 1])?;
+            }
+            match present.checked_sub(1) {
+                Some(rest) => (present, log.last) = (rest, Some((entry.stage, entry.step))),
+                None => log.add_event(entry)?,
+            }
+        }
+        Ok(log)
+    }
+
+    pub fn append(&mut self, row: &impl Serialize) -> Result<()> {
+        let path = self.book.path(&self.run);
+        let text = serde_json::to_string(row).in_file(&path)? + "\n";
+        self.file.write_all(text.as_bytes()).in_file(&path)?;
+        self.add_event(serde_json::from_str(&text).in_file(&path)?)
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.file.sync_all().in_file(self.book.path(&self.run))
+    }
+
+    fn add_event(&mut self, Entry { stage, step, update, scalars }: Entry) -> Result<()> {
+        if self.events.as_ref().is_none_or(|(own, _)| *own != stage) {
+            self.turn_to(stage, 0)?;
+        }
+        // Kinds of update take turns within a stage, and their losses are not alike.
+        let own_loss = scalars.get("loss").map(|&loss| (format!("loss/{update}"), loss));
+        let scalars: Vec<_> =
+            scalars.into_iter().chain(own_loss).map(|(tag, it)| (tag, it.unwrap_or(f64::NAN))).collect();
+        self.last = Some((stage, step));
+        let folder = self.events_folder(stage);
+        self.events.iter_mut().try_for_each(|(_, events)| events.add(step, &scalars)).in_file(folder)
+    }
+
+    /// Says how many of the stage's first `rows` have their events already.
+    fn turn_to(&mut self, stage: usize, rows: usize) -> Result<usize> {
+        let folder = self.events_folder(stage);
+        let (events, present) = Events::resume(&folder, rows).in_file(&folder)?;
+        self.events = Some((stage, events));
+        Ok(present)
+    }
+
+    fn events_folder(&self, stage: usize) -> PathBuf {
+        self.run.join("tensorboard").join(format!("stage-{stage}{}", ["", "-dev"][self.book as usize]))
+    }
+}
