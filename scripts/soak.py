@@ -62,9 +62,9 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.over == "time":
-            over_time(arguments.binary, Path(folder), arguments.minutes)
+            over_time(arguments.binary.resolve(), Path(folder), arguments.minutes)
         else:
-            over_data(arguments.binary, Path(folder))
+            over_data(arguments.binary.resolve(), Path(folder))
 
 
 if __name__ == "__main__":
