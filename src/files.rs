@@ -101,9 +101,6 @@ pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
 
 /// The SHA-256 of a file, without holding it in memory.
 pub(crate) fn digest_of_file(path: &Path) -> io::Result<[u8; 32]> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("is not a plain file"));
-    }
     let (mut file, mut hasher) = (BufReader::with_capacity(1 << 16, fs::File::open(path)?), Sha256::new());
     while let chunk @ [_, ..] = file.fill_buf()? {
         hasher.update(chunk);

@@ -83,6 +83,10 @@ pub(super) fn is_sound(path: &Path) -> bool {
 fn verified(path: &Path) -> Result<String> {
     const REMEDY: &str = "copy it afresh, or run `worldflow generate` again";
     let unreadable = |path: &Path, error| Error::file(path, format!("{error}; {REMEDY}"));
+    // A device would never end, and a pipe never begin.
+    if let Some(odd) = [path.to_owned(), checksum_file(path)].iter().find(|path| path.exists() && !path.is_file()) {
+        return Err(Error::file(odd, "is not a plain file"));
+    }
     let (sha256, beside) = (digest_of_file(path).map_err(|error| unreadable(path, error))?, checksum_file(path));
     let (sha256, stored) =
         (hexadecimal(&sha256), read_at_most(&beside, 1).map_err(|error| unreadable(&beside, error))?);

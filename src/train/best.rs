@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, InFile, Result};
+use crate::error::{InFile, Result};
 use crate::files::{read_versioned, write_json};
 use crate::model::checkpoint::StoredCalibration;
 use crate::model::export::export_checkpoint;
@@ -44,9 +44,15 @@ impl Mark {
     }
 }
 
+/// Whether the folder's name is taken by something that training did not write.
+pub(super) fn is_users(run: &Path) -> bool {
+    run.join(FOLDER).exists() && !run.join(FOLDER).join(MARK_FILE).exists()
+}
+
 /// Keeps the state that `run` has saved last, unless an earlier one did better. Says whether it is the best.
 pub(super) fn offer(run: &Path, contest: Contest, step: usize, loss: f64) -> Result<bool> {
-    if Mark::read(run)?.is_some_and(|holder| holder.contest == contest && holder.step < step && holder.loss <= loss) {
+    let wins = |holder: Mark| holder.contest == contest && holder.step < step && holder.loss <= loss;
+    if is_users(run) || Mark::read(run)?.is_some_and(wins) {
         return Ok(false);
     }
     let draft = run.join(DRAFT);
@@ -55,15 +61,12 @@ pub(super) fn offer(run: &Path, contest: Contest, step: usize, loss: f64) -> Res
     settle(run).map(|()| true)
 }
 
-/// Puts a whole draft in place and discards any other. It refuses a folder of that name that is the user's own.
+/// Puts a whole draft in place and discards any other.
 pub(super) fn settle(run: &Path) -> Result<()> {
     let (draft, best) = (run.join(DRAFT), run.join(FOLDER));
     let remove = |folder: &Path| if folder.exists() { fs::remove_dir_all(folder).in_file(folder) } else { Ok(()) };
     if draft.join(MARK_FILE).exists() {
         return remove(&best).and_then(|()| fs::rename(&draft, &best).in_file(&best));
-    }
-    if best.exists() && !best.join(MARK_FILE).exists() {
-        return Err(Error::file(best, "is where training keeps its best checkpoint; move what is there elsewhere"));
     }
     remove(&draft)
 }
@@ -77,6 +80,15 @@ pub(super) fn calibrate(run: &Path, steps: usize, calibration: &Calibration) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::train::Book;
+
+    #[test]
+    fn a_mark_and_checks_of_version_1_are_read() {
+        let run = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/best-v1"));
+        let (mark, (last, _)) =
+            (Mark::read(run).unwrap().unwrap(), Book::Checks.read(run).unwrap().last().unwrap().unwrap());
+        assert_eq!((mark.contest.stage, mark.step, Some(mark.loss)), (3, 16, last.scalars["loss"]));
+    }
 
     #[test]
     fn a_whole_draft_replaces_the_best_and_a_torn_one_does_not_and_the_users_own_folder_stays() {
@@ -84,7 +96,8 @@ mod tests {
         let run = folder.path();
         let put = |name: &str| crate::files::write_atomically(&run.join(name), name.as_bytes()).unwrap();
         put("best/mine");
-        assert!(settle(run).unwrap_err().to_string().contains("move what is there") && run.join("best/mine").exists());
+        let contest = Contest { stage: 1, steps: 1, examples: 1, dev_digest: String::new() };
+        assert!(!offer(run, contest, 1, 0.0).unwrap() && settle(run).is_ok() && run.join("best/mine").exists());
 
         ["best/dev.json", ".best-draft/weights"].into_iter().for_each(put);
         settle(run).unwrap();

@@ -25,6 +25,9 @@ impl<'a> Keeper<'a> {
         let saved = run.latest.as_ref().map(|(stage, note)| (stage.number(), note.step));
         let log = |book| Log::resume(&run.folder, book, saved);
         let logs = if trainer.ranks.is_first() { Some([log(Book::Updates)?, log(Book::Checks)?]) } else { None };
+        if best::is_users(&run.folder) {
+            progress(Event::Notice("the run has a `best` of your own, so no best checkpoint is kept".into()));
+        }
         Ok(Self { trainer, run, logs, progress })
     }
 
