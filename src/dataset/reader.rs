@@ -136,6 +136,7 @@ impl Dataset {
                 && [group.labels.len(), group.images.len()] == [views; 2]
                 && group.views.iter().all(|&view| view < ViewSet::CAPACITY)
                 && group.questions.iter().all(|question| question.program.fits(self.categories.len(), views))
+                && group.questions.iter().all(|question| question.gold.fits(self.categories.len(), views))
         })
     }
 

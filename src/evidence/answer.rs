@@ -45,6 +45,21 @@ pub(crate) struct Presence<T: Ord> {
     pub excluded: BTreeSet<T>,
 }
 
+impl Answer {
+    /// Whether it mentions only the first `categories` categories and the first `views` views.
+    pub fn fits(&self, categories: usize, views: usize) -> bool {
+        let are_shown = |named: &ViewSet| named.iter().all(|view| view < views);
+        match self {
+            Self::Views(named) | Self::OneView(named) => are_shown(named),
+            Self::Necessity { necessary, redundant } => are_shown(necessary) && are_shown(redundant),
+            Self::Inventory(presence) => presence.parts().into_iter().flatten().all(|one| one.0 < categories),
+            Self::Category(category) => category.is_none_or(|one| one.0 < categories),
+            Self::Options(options) | Self::OneOption(options) => !options.contains(&usize::MAX),
+            Self::Status(_) | Self::Count(_) | Self::Regions(_) | Self::Number(_) => true,
+        }
+    }
+}
+
 impl<T: Ord + Copy> Presence<T> {
     pub(super) fn sort(items: &[T], count: impl Fn(T) -> CountInterval) -> Self {
         let mut parts = [(); 3].map(|()| BTreeSet::new());

@@ -11,7 +11,7 @@ use crate::bits::Bits;
 use crate::evidence::{self, Arrangement, Category, Lattice, Presence, Program, Quantity, Query, Region, ViewSet};
 use crate::language::{Names, Noun, QUESTION_FORMS, Refusal, region_name};
 use crate::surface::plane::SITES;
-use crate::surface::{Clash, Merged, Reading, Seen, Thresholds, clash, consensus, next_view};
+use crate::surface::{Clash, Merged, Reading, Seen, Thresholds, can_compare, clash, consensus, next_view};
 
 /// All that follows from the views of one table, whatever is asked.
 pub(crate) struct Survey<'a> {
@@ -54,7 +54,7 @@ impl<'a> Survey<'a> {
         };
         survey.lattice = survey.subsets.iter().map(node).collect();
         survey.objects = survey.objects(views);
-        let are_compared = views.len() == 1 || survey.merged.views.iter().all(|view| view.is_placed());
+        let are_compared = can_compare(readings, thresholds);
         let (clash, rises) = (clash(readings, thresholds), survey.rises());
         // Where views can be compared and do not clash, a count that rises was closed in error.
         let contradict = clash.is_some() || !are_compared && !rises.is_empty();

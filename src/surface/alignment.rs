@@ -5,9 +5,10 @@
 use glam::Vec2;
 
 use super::reading::{PlacedView, chance};
+use super::{Reading, Thresholds};
 
 /// The error to expect in a shift of zero, and the farthest shift that is tried, in metres.
-const USUAL_SHIFT: f32 = 0.05;
+const USUAL_SHIFT: f32 = 0.08;
 const FARTHEST_SHIFT: f32 = 0.25;
 /// What is left of the gap between two sightings of one object, besides their spreads.
 const LEAST_GAP: f32 = 0.015;
@@ -16,6 +17,8 @@ const AREA: f32 = 0.01;
 /// Two sightings suggest a shift if they are of one category with this chance.
 const SUGGESTIVE: f32 = 0.3;
 const REFINEMENTS: usize = 4;
+/// The log-odds of an alignment that bears out a guessed placement. One shared object gives about 3.
+const BORNE_OUT: f32 = 4.5;
 
 /// Two sightings that may be of one object.
 struct Pairing {
@@ -23,23 +26,46 @@ struct Pairing {
     variance: f32,
     /// The chance that they are of one category.
     alike: f32,
+    likeness: f32,
 }
 
 impl Pairing {
     /// How much likelier they are to be one object than two, after `shift`.
     fn odds(&self, shift: Vec2) -> f32 {
-        self.alike * AREA / self.variance * (-self.gap.distance_squared(shift) / (2.0 * self.variance)).exp()
+        self.alike * self.likeness * AREA / self.variance
+            * (-self.gap.distance_squared(shift) / (2.0 * self.variance)).exp()
     }
+}
+
+/// For each reading, its positions if they can be set against another's: it is placed, or some view's objects agree
+/// with its guess.
+pub(super) fn comparable<'a>(readings: &[&'a Reading], thresholds: &Thresholds) -> Vec<Option<PlacedView<'a>>> {
+    let views: Vec<_> = readings.iter().map(|reading| reading.placed(thresholds.misfit)).collect();
+    let is_borne_out = |place: usize, own: &PlacedView| {
+        let mut others = views[..place].iter().chain(&views[place + 1..]).flatten();
+        readings[place].placement.is_some() || others.any(|other| align(other, own).0 > BORNE_OUT)
+    };
+    views.iter().enumerate().map(|(place, view)| view.clone().filter(|own| is_borne_out(place, own))).collect()
+}
+
+pub(crate) fn can_compare(readings: &[&Reading], thresholds: &Thresholds) -> bool {
+    readings.len() == 1 || comparable(readings, thresholds).iter().all(Option::is_some)
 }
 
 /// What to add to `moved`'s positions to get `fixed`'s.
 pub(super) fn shift(fixed: &PlacedView, moved: &PlacedView) -> Vec2 {
+    align(fixed, moved).1
+}
+
+/// The best shift, after its log-odds against the two views' sharing no object.
+fn align(fixed: &PlacedView, moved: &PlacedView) -> (f32, Vec2) {
     let rows: Vec<Vec<Pairing>> = (fixed.candidates())
         .map(|(own, spot)| {
             let pairings = moved.candidates().map(|(theirs, their_spot)| Pairing {
                 gap: spot.position - their_spot.position,
                 variance: LEAST_GAP.powi(2) + spot.spread.powi(2) + their_spot.spread.powi(2),
                 alike: own.odds.iter().zip(&theirs.odds).map(|(&own, &theirs)| chance(own) * chance(theirs)).sum(),
+                likeness: own.tint.likeness(theirs.tint),
             });
             pairings.collect()
         })
@@ -63,7 +89,7 @@ pub(super) fn shift(fixed: &PlacedView, moved: &PlacedView) -> Vec2 {
     let suggested = rows.iter().flatten().filter(|one| one.alike > SUGGESTIVE && one.gap.length() < FARTHEST_SHIFT);
     let starts = suggested.map(|pairing| pairing.gap).chain([Vec2::ZERO]);
     let shifts = starts.map(|start| (0..REFINEMENTS).fold(start, refine)).map(|shift| (merit(shift), shift));
-    shifts.max_by(|one, other| one.0.total_cmp(&other.0)).map_or(Vec2::ZERO, |best| best.1)
+    shifts.max_by(|one, other| one.0.total_cmp(&other.0)).unwrap_or_default()
 }
 
 /// What to add to each view's positions, so that all agree on the mean of their frames.

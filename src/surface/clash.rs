@@ -1,6 +1,6 @@
 //! Finds an object in one view where another plainly sees bare table, or something else.
 
-use super::alignment::shift;
+use super::alignment::{comparable, shift};
 use super::reading::{PlacedView, chance};
 use super::{Detection, Reading, Spot, Thresholds};
 use crate::evidence::Category;
@@ -33,7 +33,7 @@ pub(crate) fn clash(readings: &[&Reading], thresholds: &Thresholds) -> Option<Cl
 
 pub(super) fn strongest(readings: &[&Reading], thresholds: &Thresholds) -> Option<Clash> {
     let views: Vec<_> =
-        (0..).zip(readings).filter_map(|(view, one)| Some((view, one.placed(thresholds.misfit)?))).collect();
+        (0..).zip(comparable(readings, thresholds)).filter_map(|(view, one)| Some((view, one?))).collect();
     let mut clashes = Vec::new();
     for (one, other) in views.iter().enumerate().flat_map(|(at, one)| views[..at].iter().map(move |other| (one, other)))
     {

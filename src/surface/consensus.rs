@@ -5,21 +5,21 @@
 
 use glam::Vec2;
 
-use super::alignment::shifts;
+use super::alignment::{comparable, shifts};
 use super::reading::{LEAST_ODDS, PlacedView, chance};
 use super::{Detection, Reading, Spot, Thresholds};
 use crate::evidence::{Arrangement, Category};
 
 /// The chance that a view misses an object that is in its sight, and how far around a spot it may be hidden instead.
 const MISSED: f32 = 0.05;
-const HIDING_REACH: f32 = 0.02;
+const HIDING_REACH: f32 = 0.035;
 
 /// The gap between two sightings of one object has a heavy-tailed density. Its scale joins these metres with this many
 /// of their spreads, and it is set against other objects' standing one to this many square metres.
 const LEAST_GAP: f32 = 0.03;
 const SPREADS: f32 = 1.5;
 const TAIL: f32 = 2.5;
-const AREA: f32 = 0.02;
+const AREA: f32 = 0.012;
 /// The chance that two sightings of one object share no name.
 const MISNAMED: f32 = 0.01;
 
@@ -27,6 +27,8 @@ const MISNAMED: f32 = 0.01;
 const PRIOR: f32 = 2.0;
 /// No one view counts for more than this against a category.
 const LOWEST_VOTE: f32 = -5.0;
+/// What a view's silence counts for, since the place at which it is asked is itself uncertain.
+const SILENCE: f32 = 0.7;
 /// Like objects look alike. So the log-odds from which one is taken to be there are half of those by which the clearest
 /// sighting of its category exceeds the usual, within this range.
 const USUAL_CLEAREST: f32 = 6.0;
@@ -52,7 +54,8 @@ struct Candidate {
 
 /// It does not say whether the views are consistent.
 pub(crate) fn consensus(readings: &[&Reading], thresholds: &Thresholds) -> Arrangement {
-    let views: Vec<PlacedView> = readings.iter().filter_map(|reading| reading.placed(thresholds.misfit)).collect();
+    let placed = comparable(readings, thresholds);
+    let views: Vec<PlacedView> = placed.iter().flatten().cloned().collect();
     let shifts = shifts(&views);
     let detections = views.iter().enumerate().flat_map(|(view, own)| own.candidates().map(move |one| (view, one)));
     let votes: Vec<Vote> =
@@ -70,7 +73,7 @@ pub(crate) fn consensus(readings: &[&Reading], thresholds: &Thresholds) -> Arran
     let mut objects: Vec<_> = (0..candidates.len()).filter_map(best).map(object).collect();
 
     // A view that is not placed only shows that there are at least as many as it has.
-    for reading in readings.iter().filter(|reading| reading.placed(thresholds.misfit).is_none()) {
+    for (reading, _) in readings.iter().zip(placed).filter(|(_, placed)| placed.is_none()) {
         let own =
             reading.detections.iter().map(Detection::best).filter(|best| best.1 >= thresholds.to_confirm(reading));
         let mut unclaimed: Vec<Category> = objects.iter().map(|object| object.0).collect();
@@ -113,7 +116,7 @@ impl<'a> Vote<'a> {
         let variance = LEAST_GAP.powi(2) + (SPREADS * self.spot.spread.hypot(other.spot.spread)).powi(2);
         let gap = self.spot.position.distance_squared(other.spot.position) / variance;
         let alike: f32 = self.names.iter().zip(&other.names).map(|(own, theirs)| own * theirs).sum();
-        (AREA / variance * (alike + MISNAMED)).ln()
+        (AREA / variance * (alike + MISNAMED) * self.detection.tint.likeness(other.detection.tint)).ln()
             - TAIL * gap.ln_1p()
             - self.unseen[other.view]
             - other.unseen[self.view]
@@ -150,7 +153,7 @@ impl Candidate {
         let weight = |vote: &Vote| vote.spot.spread.max(1e-4).powi(-2);
         Self {
             position: cluster.iter().map(|vote| vote.spot.position * weight(vote)).sum::<Vec2>() / total(&weight),
-            odds: (0..cluster[0].names.len()).map(|category| support(category) + against).collect(),
+            odds: (0..cluster[0].names.len()).map(|category| support(category) + SILENCE * against).collect(),
         }
     }
 }

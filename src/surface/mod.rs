@@ -20,8 +20,10 @@ pub(crate) mod plane;
 mod reading;
 #[cfg(test)]
 pub(crate) mod tests;
+mod tint;
 mod trial;
 
+pub(crate) use alignment::can_compare;
 pub(crate) use bounds::Bounds;
 pub(crate) use calibration::Calibration;
 pub(crate) use clash::{Clash, clash};
@@ -31,4 +33,5 @@ pub(crate) use homography::{Homography, Match};
 pub(crate) use merge::{Merged, Seen};
 pub(crate) use next_view::next_view;
 pub(crate) use reading::{Detection, Placement, Reading, Spot};
+pub(crate) use tint::Tint;
 pub(crate) use trial::{Case, LARGEST, Marks, Rate, warned};

@@ -3,7 +3,7 @@
 use glam::Vec2;
 
 use super::plane::{self, SITES, TABLE};
-use super::{Bounds, Homography};
+use super::{Bounds, Homography, Tint};
 use crate::bits::Bits;
 use crate::evidence::Category;
 
@@ -22,6 +22,8 @@ pub(crate) struct Reading {
     pub detections: Vec<Detection>,
     /// `None` if the view does not show where the table lies.
     pub placement: Option<Placement>,
+    /// Where it would lie, if the view shows too little of the table or the wall to be sure. No bound rests on this.
+    pub guess: Option<Placement>,
     /// Whether the view is like those that the network was trained on.
     pub is_familiar: bool,
 }
@@ -31,7 +33,9 @@ pub(crate) struct Detection {
     pub bounds: Bounds,
     /// For each category, the log-odds that this is one and shows enough to count.
     pub odds: Vec<f32>,
+    /// By the placement, or else by the guess.
     pub spot: Option<Spot>,
+    pub tint: Tint,
 }
 
 /// Where an object stands on the table, and the error to expect in that.
@@ -51,7 +55,8 @@ pub(crate) struct Placement {
     pub occluders: Bits,
 }
 
-/// A reading whose placement is good enough, with what stands on its table.
+/// A reading whose placement or guess fits well enough, with what stands on its table.
+#[derive(Clone)]
 pub(super) struct PlacedView<'a> {
     pub placement: &'a Placement,
     pub detections: Vec<(&'a Detection, Spot)>,
@@ -59,7 +64,8 @@ pub(super) struct PlacedView<'a> {
 
 impl Reading {
     pub(super) fn placed(&self, most_misfit: f32) -> Option<PlacedView<'_>> {
-        let placement = self.placement.as_ref().filter(|placement| placement.misfit <= most_misfit)?;
+        let placement =
+            self.placement.as_ref().or(self.guess.as_ref()).filter(|placement| placement.misfit <= most_misfit)?;
         let detections = self.detections.iter().filter_map(|one| Some((one, one.spot.filter(Spot::is_on_table)?)));
         Some(PlacedView { placement, detections: detections.collect() })
     }

@@ -14,18 +14,23 @@ const MUG: Category = Category(0);
 /// A mug with these odds.
 pub(crate) fn mug(x: f32, y: f32, odds: f32) -> Detection {
     let spot = Some(Spot { position: Vec2::new(x, y), spread: 0.005 });
-    Detection { bounds: Bounds::around([0.5 + x, 0.5 - y, 0.1, 0.2]), odds: vec![odds, -9.0], spot }
+    Detection {
+        bounds: Bounds::around([0.5 + x, 0.5 - y, 0.1, 0.2]),
+        odds: vec![odds, -9.0],
+        spot,
+        tint: Tint::default(),
+    }
 }
 
 /// A placed view, from the logit that each category could hide at each point.
 pub(crate) fn placed(detections: Vec<Detection>, hidden: impl Fn(Vec2) -> f32) -> Reading {
     let logits = (0..SITES).map(plane::position).map(hidden).collect::<Vec<_>>().repeat(CATEGORIES);
     let placement = Placement::new(0.01, &[logits, vec![-9.0; SITES]].concat());
-    Reading { detections, placement: Some(placement), is_familiar: true }
+    Reading { detections, placement: Some(placement), guess: None, is_familiar: true }
 }
 
 pub(crate) fn unplaced(detections: Vec<Detection>) -> Reading {
-    Reading { detections, placement: None, is_familiar: true }
+    Reading { detections, placement: None, guess: None, is_familiar: true }
 }
 
 fn point(rng: &mut Rng) -> Vec2 {
@@ -178,6 +183,19 @@ fn an_error_that_all_of_a_views_positions_share_doubles_nothing_and_clashes_with
     let objects = consensus(&views.each_ref(), &thresholds).objects;
     assert!(objects.len() == 3 && objects.iter().any(|one| one.1.unwrap().distance(Vec2::X * 0.065) < 0.005));
     assert_eq!(clash(&views.each_ref(), &thresholds), None);
+}
+
+#[test]
+fn a_guessed_placement_joins_views_only_where_their_objects_bear_it_out_and_never_raises_a_bound() {
+    let view = |xs: &[f32]| placed(xs.iter().map(|&x| mug(x, x * x, 7.0)).collect(), |_| 9.0);
+    let (sure, thresholds) = (view(&[-0.4, -0.1, 0.1]), Thresholds::default());
+    let outcome = |xs: &[f32]| {
+        let Reading { detections, placement, .. } = view(xs);
+        let both = [&sure, &Reading { guess: placement, ..unplaced(detections) }];
+        let bound = Merged::new(both, &thresholds).count(ViewSet::all(2), MUG).lower;
+        (consensus(&both, &thresholds).objects.len(), can_compare(&both, &thresholds), bound)
+    };
+    assert_eq!([outcome(&[-0.1, 0.1, 0.4]), outcome(&[0.1, 0.4])], [(4, true, 3), (3, false, 3)]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use rayon::prelude::*;
 
-use super::{Merged, Reading, Thresholds, clash};
+use super::{Merged, Reading, Thresholds, can_compare, clash};
 use crate::evidence::{Category, CountInterval, Evidence, ViewSet};
 
 /// The largest set of views that is marked.
@@ -61,11 +61,12 @@ impl Case {
 pub(super) fn alarms(cases: &[Case], thresholds: &Thresholds) -> Vec<f32> {
     let of_case = |case: &Case| {
         let merged = Merged::new(&case.readings, thresholds);
-        let clash = |pair: [usize; 2]| clash::strongest(&pair.map(|view| &case.readings[view]), thresholds);
-        let is_loose = |pair: [usize; 2]| pair.iter().any(|&view| !merged.views[view].is_placed());
-        let alarm = |pair| match is_loose(pair) && case.rises(&merged, pair) {
-            true => f32::INFINITY,
-            false => clash(pair).map_or(0.0, |clash| clash.strength),
+        let alarm = |pair: [usize; 2]| {
+            let readings = pair.map(|view| &case.readings[view]);
+            match case.rises(&merged, pair) && !can_compare(&readings, thresholds) {
+                true => f32::INFINITY,
+                false => clash::strongest(&readings, thresholds).map_or(0.0, |clash| clash.strength),
+            }
         };
         case.pairs().map(alarm).collect::<Vec<_>>()
     };

@@ -95,10 +95,20 @@ fn read_all(folder: &Path) -> Result<()> {
         for question in &group.questions {
             record.targets(&group, question, ViewSet::all(group.views.len()));
             question.gold.ties().iter().for_each(|tie| drop(names.answer(&question.program, tie)));
-            names.parse_reply(&question.program, &question.text, &question.answer);
+            let reply = names.parse_reply(&question.program, &question.text, &question.answer);
+            question.program.grade(&question.gold, reply.as_ref());
         }
     }
     (0..dataset.counterworld_count(split)).try_for_each(|index| dataset.counterworlds(split, index).map(drop))
+}
+
+#[test]
+fn a_gold_answer_that_names_a_view_which_is_not_shown_is_refused() {
+    let (folder, name) = (small_data(), "train-questions-000000.tar");
+    let mut group = Dataset::open(&folder).unwrap().group(Split::Train, 0).unwrap();
+    group.questions[0].gold = Answer::Views(ViewSet::single(group.views.len()));
+    shard::write(&folder.path().join(name), &[shard::Sample::new(&group.id, &group).unwrap()]).unwrap();
+    assert!(read_all(folder.path()).unwrap_err().to_string().contains("does not fit its own views"));
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub(crate) use usual::Usual;
 
 use crate::detector::{Dimensions, Proposals};
 use crate::picture::{FilterType, resize};
-use crate::surface::{Bounds, Detection, Homography, Placement, Reading, Spot};
+use crate::surface::{Bounds, Detection, Homography, Placement, Reading, Spot, Tint};
 use crate::tensors::{rows, values};
 use crate::weights::Scope;
 
@@ -75,11 +75,12 @@ impl SurfaceBranch {
         let is_familiar = self.usual.is_familiar(proposals);
         if !is_familiar {
             let odds = self.correction.cautious_odds(proposals);
-            return Reading { detections: distinct(candidates(proposals, odds).1), placement: None, is_familiar };
+            let detections = distinct(candidates(image, proposals, odds).1);
+            return Reading { detections, placement: None, guess: None, is_familiar };
         }
         let (picture, logits) = (picture(image, proposals), self.correction.forward(proposals, None));
         let (homography, placement) = self.place(&picture, proposals).unzip();
-        let (chosen, mut detections) = candidates(proposals, log_odds(&logits));
+        let (chosen, mut detections) = candidates(image, proposals, log_odds(&logits));
         if !chosen.is_empty() {
             let crops: Vec<Crop> = detections.iter().map(|one| Crop::around(one.bounds, &picture)).collect();
             let opinions = self.inspector.forward(&picture, proposals, &chosen, &crops, None);
@@ -91,11 +92,13 @@ impl SurfaceBranch {
                 (detection.odds, detection.spot) = (odds, homography.and_then(|map| Spot::under(foot, spread, &map)));
             }
         }
-        Reading { detections: distinct(detections), placement, is_familiar }
+        let (placement, guess) =
+            if self.framing.allows_placing(proposals) { (placement, None) } else { (None, placement) };
+        Reading { detections: distinct(detections), placement, guess, is_familiar }
     }
 
     fn place(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Placement)> {
-        let maps = self.framing.allows_placing(proposals).then(|| self.terrain.maps(picture, proposals, None))?;
+        let maps = self.terrain.maps(picture, proposals, None);
         let (homography, misfit) = Homography::fit(&self.terrain.matches(&maps))?;
         Some((homography, Placement::new(misfit, &values(&self.terrain.hidden(&maps, &homography).transpose()))))
     }
@@ -113,10 +116,15 @@ pub(crate) fn log_odds(logits: &Tensor<2>) -> Vec<Vec<f32>> {
 }
 
 /// The patches whose boxes are worth a second look, and those boxes.
-fn candidates(proposals: &Proposals, odds: Vec<Vec<f32>>) -> (Vec<usize>, Vec<Detection>) {
+fn candidates(image: &RgbImage, proposals: &Proposals, odds: Vec<Vec<f32>>) -> (Vec<usize>, Vec<Detection>) {
     let bounds: Vec<Bounds> = proposals.bounds();
     let chosen = shortlist(&bounds, &odds, LEAST_ODDS, MAX_DETECTIONS);
-    let detection = |&patch: &usize| Detection { bounds: bounds[patch], odds: odds[patch].clone(), spot: None };
+    let detection = |&patch: &usize| Detection {
+        bounds: bounds[patch],
+        odds: odds[patch].clone(),
+        spot: None,
+        tint: Tint::of(image, bounds[patch]),
+    };
     let detections = chosen.iter().map(detection).collect();
     (chosen, detections)
 }
