@@ -16,6 +16,7 @@ from measure import run
 
 # The amounts of the `cpu` preset.
 USUAL = {"train_scenes": 800, "train_questions": 5760, "train_counterworlds": 32}
+SMALL = {"data.scene.width": 64, "data.scene.sites": [12, 8]}
 SAMPLES = 6
 
 
@@ -45,7 +46,7 @@ def over_time(binary: Path, folder: Path, minutes: float) -> None:
 
 def over_data(binary: Path, folder: Path) -> None:
     for times in [1, 10]:
-        settings = flags({f"data.{key}": times * amount for key, amount in USUAL.items()})
+        settings = flags({**SMALL, **{f"data.{key}": times * amount for key, amount in USUAL.items()}})
         data, out = folder / f"data-{times}", folder / f"run-{times}"
         generating = run([binary, "generate", "--json", "--out", data, *settings])
         training = run([binary, "train", "--json", "--stage=all", "--data", data, "--out", out, *settings])
