@@ -33,14 +33,14 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
     let (model, question) = (arguments.model.load(progress)?, arguments.question.as_deref());
     let observation = model.observe(&views)?;
     let answer = ask(&observation, question, progress)?;
-    if json {
-        print_json(&answer)?;
-    } else {
-        answer.warnings.iter().for_each(|warning| eprintln!("warning: {}", warning.message));
-        print(&answer.answer)?;
-        answer.grounds.iter().flat_map(grounds::lines).try_for_each(|line| print(format_args!("  {line}")))?;
-    }
+    if json { print_json(&answer) } else { show(&answer) }?;
     Ok(arguments.report.map_or(Ok(()), |out| observation.write_report(question, &answer, out))?)
+}
+
+pub fn show(answer: &Answer) -> Outcome {
+    answer.warnings.iter().for_each(|warning| eprintln!("warning: {}", warning.message));
+    print(&answer.answer)?;
+    answer.grounds.iter().flat_map(grounds::lines).try_for_each(|line| print(format_args!("  {line}")))
 }
 
 pub fn ask(observation: &Observation, question: Option<&str>, progress: Progress) -> worldflow::Result<Answer> {

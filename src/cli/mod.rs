@@ -3,6 +3,7 @@
 
 mod batch;
 mod bench;
+mod demo;
 mod eval;
 mod export;
 mod generate;
@@ -19,7 +20,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
 use worldflow::{Progress, Ranks};
 
@@ -35,6 +36,7 @@ struct Cli {
 }
 
 const EXAMPLES: &str = "Examples:
+  worldflow demo
   worldflow infer --view a.jpg --view b.jpg --question 'How many mugs are on the table?' --report answer.html
   worldflow train --stage all --config quick --out runs/quick
   worldflow export checkpoint --checkpoint runs/quick --out my-model";
@@ -42,22 +44,47 @@ const EXAMPLES: &str = "Examples:
 #[derive(Subcommand)]
 enum Command {
     /// Render scenes, and write them with their questions as WebDataset shards
+    #[command(after_help = "Examples:
+  worldflow generate --config quick --out data
+  worldflow generate --config onescene --splits test --out onescene")]
     Generate(generate::Arguments),
     /// Train one stage or all three; run it again to resume
+    #[command(after_help = "Examples:
+  worldflow train --stage all --config quick --out runs/quick
+  worldflow train --stage 1 --config quick --set surface.steps=600 --data data --out runs/longer")]
     Train(train::Arguments),
     /// Answer a question about photographs of a table
+    #[command(after_help = "Examples:
+  worldflow infer --view a.jpg b.jpg --question 'How many mugs are on the table?'
+  worldflow infer --view a.jpg b.jpg --report answer.html
+  worldflow infer --batch questions.jsonl")]
     Infer(infer::Arguments),
     /// Score a model, a server or a file of answers, on generated questions or a file of them
+    #[command(after_help = "Examples:
+  worldflow eval --data data --limit 200 --out replies.jsonl --report scores.html
+  worldflow eval --data data --predictions replies.jsonl")]
     Eval(eval::Arguments),
     /// Write a checkpoint, subset tokens or questions for other programs
     #[command(subcommand)]
     Export(export::Command),
     /// Write a page of HTML that shows what a data set holds, or how a run has gone
+    #[command(after_help = "Examples:
+  worldflow inspect data --out data.html
+  worldflow inspect runs/quick --out run.html")]
     Inspect(inspect::Arguments),
     /// List a model's categories, question forms, limits and devices
     Info(info::Arguments),
     /// Time a backbone's vision tower, prefill, decoding and LoRA step, or a detector
     Bench(bench::Arguments),
+    /// Answer a few questions about two views that are built in
+    Demo(demo::Arguments),
+    /// Print a script that completes this command in a shell
+    #[command(after_help = "Example:
+  worldflow completions bash > ~/.local/share/bash-completion/completions/worldflow")]
+    Completions {
+        /// Whose syntax to use
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Why a command failed, which decides its exit status.
@@ -89,6 +116,8 @@ pub fn main() -> ExitCode {
         Command::Export(command) => export::run(command, json, progress),
         Command::Bench(arguments) => bench::run(arguments, json, progress),
         Command::Inspect(arguments) => inspect::run(arguments, json, progress),
+        Command::Demo(arguments) => demo::run(arguments, json, progress),
+        Command::Completions { shell } => completions(shell),
     };
     drop(display);
     let (message, status) = match outcome {
@@ -98,6 +127,12 @@ pub fn main() -> ExitCode {
     };
     eprintln!("error: {message}");
     ExitCode::from(status)
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "worldflow", &mut script);
+    print(String::from_utf8(script)?)
 }
 
 /// Runs a command as one of the launcher's ranks, of which only the first shows its progress.

@@ -109,3 +109,13 @@ fn the_builtin_checkpoint_counts_what_is_on_tables_in_rooms_that_it_never_saw() 
     }
     assert!(10 * right > 7 * present, "{right} of {present}");
 }
+
+#[test]
+fn the_demo_opens_a_count_and_closes_it_and_its_views_give_the_same_through_infer() {
+    let desk = Desk::new();
+    let demo = desk.json("demo --out shown");
+    let answers = Vec::from_iter(demo["answers"].as_array().unwrap().iter().map(|row| row["answer"].as_str().unwrap()));
+    assert_eq!(answers, ["at least 1", "cannot be determined", "true", "exactly 2"]);
+    let again = desk.json("infer --view shown/view-1.png shown/view-2.png --question 'How many mugs?'");
+    assert!(again["lattice"] == demo["answers"][3]["lattice"] && desk.path("shown/answer.html").exists());
+}

@@ -121,3 +121,9 @@ fn bad_requests_name_their_cause() {
         "model_type gpt2 is not supported; use one of idefics3, qwen3_5, qwen3_vl",
     );
 }
+
+#[test]
+fn a_shell_gets_a_script_that_completes_commands_and_flags() {
+    let script = Desk::new().succeed("completions bash").stdout;
+    assert!(script.contains("complete -F _worldflow") && script.contains("--images-root"));
+}
