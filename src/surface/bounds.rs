@@ -34,7 +34,7 @@ impl Bounds {
         self.shared(other) / self.area().min(other.area()).max(f32::MIN_POSITIVE)
     }
 
-    fn area(self) -> f32 {
+    pub fn area(self) -> f32 {
         self.size().element_product()
     }
 

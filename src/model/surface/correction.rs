@@ -11,15 +11,15 @@ use crate::backbone::layers::{Linear, Mlp, unit_length};
 use crate::detector::{Detector, Proposals};
 use crate::error::Result;
 use crate::random::Seed;
-use crate::surface::Bounds;
 use crate::tensors::values;
 use crate::weights::{Init, Scope};
 
-/// At full strength the correction fits renders so closely that it costs the detector what it knows of photographs.
-const CAUTIOUS_STRENGTH: f32 = 0.5;
+/// The share of the correction that counts on a photograph, and only where it is in a category's favour. It has learned
+/// to reject whatever is unlike our renders, as many a real object is.
+const CAUTIOUS_STRENGTH: f32 = 0.15;
 
-/// A box that overlaps a likelier one by more than this is the same box.
-const SAME_BOX: f32 = 0.65;
+/// The detector is too modest: on photographs, a box to which it gives a logit of minus this is right half the time.
+const MODESTY: f32 = 1.05;
 
 pub(crate) struct Correction {
     /// `[categories + others, name width]`, from the text tower. They are never trained.
@@ -51,25 +51,11 @@ impl Correction {
         let (own, change) = (proposals.logits(self.names.clone()), self.change.forward(proposals.tokens.clone()));
         let of_box = |(own, change): (&[f32], &[f32])| {
             let rival = own[self.categories..].iter().copied().fold(f32::MIN, f32::max);
-            let odds = own.iter().zip(change).map(|(own, change)| own + CAUTIOUS_STRENGTH * change);
-            odds.map(|odds| if odds > rival { odds } else { f32::NEG_INFINITY }).collect()
+            let odds = own.iter().zip(change).map(|(own, change)| own + CAUTIOUS_STRENGTH * change.max(0.0));
+            odds.map(|odds| if odds > rival { odds + MODESTY } else { f32::NEG_INFINITY }).collect()
         };
         values(&own).chunks(own.dims()[1]).zip(values(&change).chunks(self.categories)).map(of_box).collect()
     }
-}
-
-/// The `most` likeliest boxes from odds of `least` up, without those that repeat a likelier one.
-pub(crate) fn shortlist(bounds: &[Bounds], odds: &[Vec<f32>], least: f32, most: usize) -> Vec<usize> {
-    let best: Vec<f32> = odds.iter().map(|odds| odds.iter().copied().fold(f32::MIN, f32::max)).collect();
-    let mut order: Vec<usize> = (0..bounds.len()).filter(|&patch| best[patch] >= least).collect();
-    order.sort_by(|&one, &other| best[other].total_cmp(&best[one]));
-    let mut kept: Vec<usize> = Vec::new();
-    for patch in order {
-        if kept.len() < most && kept.iter().all(|&other| bounds[patch].overlap(bounds[other]) <= SAME_BOX) {
-            kept.push(patch);
-        }
-    }
-    kept
 }
 
 /// `data/detector.toml`.

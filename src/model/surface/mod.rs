@@ -2,6 +2,7 @@
 //!
 //! On a table, identity is position. So each view is read alone, and [`crate::surface`] merges any set of them.
 
+mod candidates;
 mod config;
 mod correction;
 mod framing;
@@ -11,8 +12,10 @@ mod terrain;
 mod usual;
 
 use burn::tensor::Tensor;
+pub(crate) use candidates::shortlist;
+use candidates::{distinct, wholes};
 pub(crate) use config::SurfaceConfig;
-pub(crate) use correction::{Correction, embed_names, other_names, shortlist};
+pub(crate) use correction::{Correction, embed_names, other_names};
 use framing::Framing;
 use image::RgbImage;
 pub(crate) use inspector::{Crop, Inspector};
@@ -75,7 +78,7 @@ impl SurfaceBranch {
         let is_familiar = self.usual.is_familiar(proposals);
         if !is_familiar {
             let odds = self.correction.cautious_odds(proposals);
-            let detections = distinct(candidates(image, proposals, odds).1);
+            let detections = wholes(distinct(candidates(image, proposals, odds).1));
             return Reading { detections, placement: None, guess: None, is_familiar };
         }
         let (picture, logits) = (picture(image, proposals), self.correction.forward(proposals, None));
@@ -127,20 +130,4 @@ fn candidates(image: &RgbImage, proposals: &Proposals, odds: Vec<Vec<f32>>) -> (
     };
     let detections = chosen.iter().map(detection).collect();
     (chosen, detections)
-}
-
-/// Drops each detection that may be part of a likelier one, or the same thing under another name.
-fn distinct(mut detections: Vec<Detection>) -> Vec<Detection> {
-    detections.sort_by(|one, other| other.best().1.total_cmp(&one.best().1));
-    let mut kept: Vec<Detection> = Vec::new();
-    for one in detections {
-        let is_same = |other: &Detection| {
-            let (overlap, containment) = (one.bounds.overlap(other.bounds), one.bounds.containment(other.bounds));
-            overlap > 0.55 || one.best().0 == other.best().0 && (overlap > 0.35 || containment > 0.75)
-        };
-        if !kept.iter().any(is_same) {
-            kept.push(one);
-        }
-    }
-    kept
 }
