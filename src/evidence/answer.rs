@@ -54,8 +54,40 @@ impl Answer {
             Self::Necessity { necessary, redundant } => are_shown(necessary) && are_shown(redundant),
             Self::Inventory(presence) => presence.parts().into_iter().flatten().all(|one| one.0 < categories),
             Self::Category(category) => category.is_none_or(|one| one.0 < categories),
+            // An option is worded as its number plus one, which must not overflow.
             Self::Options(options) | Self::OneOption(options) => !options.contains(&usize::MAX),
             Self::Status(_) | Self::Count(_) | Self::Regions(_) | Self::Number(_) => true,
+        }
+    }
+
+    /// Each of the answers that tie in it, or else itself.
+    pub fn ties(&self) -> Vec<Self> {
+        match self {
+            Self::OneOption(all) if all.len() > 1 => all.iter().map(|&one| Self::OneOption([one].into())).collect(),
+            Self::OneView(all) if all.len() > 1 => all.iter().map(ViewSet::single).map(Self::OneView).collect(),
+            _ => vec![self.clone()],
+        }
+    }
+
+    /// The inverse of [`Self::ties`], if the answers can tie.
+    pub fn tied(mut ties: Vec<Self>) -> Option<Self> {
+        let members = ties.iter().flat_map(Self::members);
+        match ties[..] {
+            [Self::OneOption(_), ..] => Some(Self::OneOption(members.collect())),
+            [Self::OneView(_), ..] => Some(Self::OneView(members.collect())),
+            [_] => ties.pop(),
+            _ => None,
+        }
+    }
+
+    /// The options or views that it picks. Of a necessity answer, the necessary ones.
+    pub fn members(&self) -> BTreeSet<usize> {
+        match self {
+            Self::Options(options) | Self::OneOption(options) => options.clone(),
+            Self::Views(views) | Self::OneView(views) | Self::Necessity { necessary: views, .. } => {
+                views.iter().collect()
+            }
+            _ => BTreeSet::new(),
         }
     }
 }

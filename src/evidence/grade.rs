@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Answer, CountInterval, Presence, Program, Status, ViewSet};
+use super::{Answer, CountInterval, Presence, Program, Status};
 
 /// The marks of one reply. Which of them apply depends on the question alone, so an unparsed reply has them too.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -98,39 +98,6 @@ impl Grade {
         self.overclaim = Some(reply.is_some_and(|reply| {
             !reply.confirmed.is_subset(&gold.confirmed) || !reply.excluded.is_subset(&gold.excluded)
         }));
-    }
-}
-
-impl Answer {
-    /// Each of the answers that tie in it, or else itself.
-    pub fn ties(&self) -> Vec<Self> {
-        match self {
-            Self::OneOption(all) if all.len() > 1 => all.iter().map(|&one| Self::OneOption([one].into())).collect(),
-            Self::OneView(all) if all.len() > 1 => all.iter().map(ViewSet::single).map(Self::OneView).collect(),
-            _ => vec![self.clone()],
-        }
-    }
-
-    /// The inverse of [`Self::ties`], if the answers can tie.
-    pub fn tied(mut ties: Vec<Self>) -> Option<Self> {
-        let members = ties.iter().flat_map(Self::members);
-        match ties[..] {
-            [Self::OneOption(_), ..] => Some(Self::OneOption(members.collect())),
-            [Self::OneView(_), ..] => Some(Self::OneView(members.collect())),
-            [_] => ties.pop(),
-            _ => None,
-        }
-    }
-
-    /// The options or views that it picks. Of a necessity answer, the necessary ones.
-    pub fn members(&self) -> BTreeSet<usize> {
-        match self {
-            Self::Options(options) | Self::OneOption(options) => options.clone(),
-            Self::Views(views) | Self::OneView(views) | Self::Necessity { necessary: views, .. } => {
-                views.iter().collect()
-            }
-            _ => BTreeSet::new(),
-        }
     }
 }
 
