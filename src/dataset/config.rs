@@ -168,9 +168,7 @@ impl DataConfig {
             let (least, most) = range.into_inner();
             return Err(Error::Config(format!("`data.{key}` is {value}, and must be from {least} to {most}")));
         }
-        if !(0.0..=1.0).contains(&self.wild_share) {
-            return Err(Error::Config("`data.wild_share` must be from 0 to 1".into()));
-        }
+        require("data.wild_share", (0.0..=1.0).contains(&self.wild_share), "from 0 to 1")?;
         let [dev, test] = [&self.dev_structures, &self.test_structures].map(BTreeSet::from_iter);
         if dev.is_empty() || test.is_empty() || !dev.is_disjoint(&test) {
             let rule = "`data.dev_structures` and `data.test_structures` must each list a room, and share none";

@@ -20,8 +20,6 @@ const SCENES_FILE: &str = "scenes.jsonl";
 /// LLaMA-Factory's list of the data sets in a folder.
 const INFO_FILE: &str = "dataset_info.json";
 const IMAGES_FOLDER: &str = "images";
-/// The views of a scene that its row has.
-const LATTICE_VIEWS: usize = 5;
 
 /// Writes a `split` of the data set `data` to the folder `out`: `images/`, `questions.jsonl`, `scenes.jsonl`, and an
 /// entry in LLaMA-Factory's `dataset_info.json`. It holds one group of questions in memory at a time.
@@ -45,7 +43,7 @@ pub fn export_questions(data: impl AsRef<Path>, split: Split, out: impl AsRef<Pa
         (Images { dataset: &dataset, out, written: HashSet::new() }, dataset.category_names());
     write_rows(out, SCENES_FILE, scenes, progress, |index| {
         let record = dataset.scene(split, index)?;
-        let paths = images.paths(record.images.iter().take(LATTICE_VIEWS))?;
+        let paths = images.paths(record.images.iter().take(ViewSet::WHOLE_LATTICE))?;
         jsonl([SceneRow::new(&record, paths, &categories)])
     })?;
     write_rows(out, QUESTIONS_FILE, groups, progress, |index| {

@@ -6,7 +6,7 @@ use super::records::EditRecord;
 use super::shard::Sample;
 use super::{ImageKey, Question, QuestionGroup, SceneRecord, Split};
 use crate::error::Result;
-use crate::evidence::{Arrangement, Family, Joint, Program, Task};
+use crate::evidence::{Arrangement, Family, Joint, Program, Task, numbered_labels};
 use crate::language::{Names, Noun, Style};
 use crate::random::Rng;
 use crate::scene::{OneScene, Overlap, RenderedScene, WHOLE_VIEWS};
@@ -44,7 +44,7 @@ impl Writer<'_> {
             id: id.clone(),
             split: self.split,
             seen: self.seen,
-            images: (0..frames.len()).map(|view| ImageKey::new(id, &format!("view{view}"))).collect(),
+            images: ImageKey::of_views(id, frames.len()),
             reference: None,
             scene: scene.clone(),
             edits: edits.collect(),
@@ -95,7 +95,7 @@ impl Writer<'_> {
         let objects = shown.map(|at| (scene.objects[at].category, Some(scene.objects[at].pose.position))).collect();
         let arrangement = Arrangement { objects, suspected: vec![], is_consistent: Some(showing.is_consistent) };
 
-        let labels: Vec<String> = (1..=views.len()).map(|number| format!("View {number}")).collect();
+        let labels = numbered_labels(views.len());
         let names = Names { nouns: self.nouns, labels: &labels };
         let question = |(number, joint): (usize, Joint)| {
             let (program, gold) = (Program::Joint(joint), joint.run(&arrangement));

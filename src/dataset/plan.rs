@@ -122,7 +122,7 @@ impl Plan<'_> {
         let RenderedScene { scene, frames } =
             RenderedScene::generate(self.catalogue, &config, &structure, brief, seed.child("scene"))?;
 
-        let images = (0..frames.len()).map(|view| ImageKey::new(&id, &format!("view{view}"))).collect();
+        let images = ImageKey::of_views(&id, frames.len());
         let mut record = SceneRecord { id, split: self.split, seen, images, reference: None, scene, edits: Vec::new() };
         let mut reference = None;
         if let Some(picture) = record.scene.reference(&config, &structure) {

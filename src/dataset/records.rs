@@ -19,6 +19,10 @@ impl ImageKey {
         Self(format!("{sample}.{view}"))
     }
 
+    pub(super) fn of_views(scene: &str, views: usize) -> Vec<Self> {
+        (0..views).map(|view| Self::new(scene, &format!("view{view}"))).collect()
+    }
+
     pub(super) fn colour_file(&self) -> String {
         format!("{self}.png")
     }

@@ -26,4 +26,4 @@ pub(crate) use joint::{Arrangement, Joint};
 pub(crate) use lattice::Lattice;
 pub(crate) use program::{Program, Query};
 pub(crate) use task::{Family, Task};
-pub(crate) use view_set::{BASE_LABEL, REFERENCE_LABEL, ViewSet};
+pub(crate) use view_set::{BASE_LABEL, REFERENCE_LABEL, ViewSet, numbered_labels};

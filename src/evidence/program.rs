@@ -96,10 +96,7 @@ impl Program {
 
     /// The distinct quantities that it mentions, sorted.
     pub fn quantities(&self) -> Vec<Quantity> {
-        let mut quantities: Vec<_> = self.items().iter().flat_map(Claim::mentioned).collect();
-        quantities.sort_unstable();
-        quantities.dedup();
-        quantities
+        Claim::And(self.items()).quantities()
     }
 
     /// The one claim that the question is about, if there is one.

@@ -10,6 +10,11 @@ pub(crate) const BASE_LABEL: &str = "Base";
 /// The label of the marked picture of the empty table, which is no evidence.
 pub(crate) const REFERENCE_LABEL: &str = "Reference";
 
+/// The labels of views that have no roles: `View 1`, `View 2` and so on.
+pub(crate) fn numbered_labels(views: usize) -> Vec<String> {
+    (1..=views).map(|number| format!("View {number}")).collect()
+}
+
 /// A set of views, which are numbered from 0. It is stored as the list of its members.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "Vec<usize>", try_from = "Vec<usize>")]

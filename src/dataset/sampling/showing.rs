@@ -5,7 +5,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::ledger::{Contender, Ledger, Mark};
 use crate::dataset::SceneRecord;
-use crate::evidence::{BASE_LABEL, Task, ViewSet};
+use crate::evidence::{BASE_LABEL, Task, ViewSet, numbered_labels};
 use crate::random::Rng;
 use crate::scene::Scene;
 
@@ -100,7 +100,7 @@ impl Showing {
     /// One for each view. Letters are dealt at random, and this is called only once the answers are fixed.
     pub fn deal_labels(&self, rng: &mut Rng) -> Vec<String> {
         let Some(base) = self.base.iter().next() else {
-            return (1..=self.views.len()).map(|number| format!("View {number}")).collect();
+            return numbered_labels(self.views.len());
         };
         let mut labels: Vec<_> = ('A'..).take(self.views.len() - 1).map(String::from).collect();
         labels.shuffle(rng);
