@@ -14,7 +14,7 @@ use crate::random::Seed;
 use crate::scene::Catalogue;
 
 /// One run of `generate`. The bytes of a file depend on `config`, `seed` and `catalogue` alone.
-pub(crate) struct Job<'a> {
+pub(super) struct Job<'a> {
     pub config: &'a DataConfig,
     pub seed: u64,
     pub catalogue: &'a Catalogue,
@@ -26,7 +26,7 @@ pub(crate) struct Job<'a> {
 
 /// One machine's share of the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Part {
+pub(super) struct Part {
     /// From 0.
     pub index: usize,
     pub of: usize,

@@ -15,7 +15,7 @@ struct Pool {
 
 impl Claim {
     /// Whether `other` holds in every world in which this claim does, whatever the evidence.
-    pub fn implies(&self, other: &Self) -> bool {
+    pub(super) fn implies(&self, other: &Self) -> bool {
         let counterexample = Self::And(vec![self.clone(), Self::Not(Box::new(other.clone()))]);
         counterexample.status_given(&|_| CountInterval::at_least(0)) == Status::False
     }

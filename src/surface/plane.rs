@@ -30,6 +30,6 @@ pub fn region(point: Vec2) -> Region {
 }
 
 /// How many of `sites` each region has.
-pub fn by_region(sites: &Bits) -> [usize; 4] {
+pub(super) fn by_region(sites: &Bits) -> [usize; 4] {
     sites.count_quarters(COLUMNS)
 }
