@@ -83,7 +83,8 @@ impl Manifest {
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        let (path, manifest): (_, Self) = (Self::path(folder), read_versioned(&Self::path(folder), FORMAT_VERSION)?);
+        let path = Self::path(folder);
+        let manifest: Self = read_versioned(&path, FORMAT_VERSION)?;
         let mut names = manifest.splits.values().flat_map(BTreeMap::values).flatten();
         names.try_for_each(|name| require_inside(&path, name)).map(|()| manifest)
     }

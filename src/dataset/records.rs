@@ -89,8 +89,9 @@ pub(crate) struct EditRecord {
     pub image: ImageKey,
     pub change: Change,
     pub view: usize,
-    /// The unchanged view that it is shown with, and whether that has the changed places in sight.
+    /// The unchanged view that it is shown with.
     pub witness: usize,
+    /// Whether the witness has the changed places in sight.
     pub contradicts: bool,
 }
 

@@ -83,13 +83,13 @@ pub(super) fn is_sound(path: &Path) -> bool {
 fn verified(path: &Path) -> Result<String> {
     const REMEDY: &str = "copy it afresh, or run `worldflow generate` again";
     let unreadable = |path: &Path, error| Error::file(path, format!("{error}; {REMEDY}"));
+    let beside = checksum_file(path);
     // A device would never end, and a pipe never begin.
-    if let Some(odd) = [path.to_owned(), checksum_file(path)].iter().find(|path| path.exists() && !path.is_file()) {
+    if let Some(odd) = [path, beside.as_path()].into_iter().find(|path| path.exists() && !path.is_file()) {
         return Err(Error::file(odd, "is not a plain file"));
     }
-    let (sha256, beside) = (digest_of_file(path).map_err(|error| unreadable(path, error))?, checksum_file(path));
-    let (sha256, stored) =
-        (hexadecimal(&sha256), read_at_most(&beside, 1).map_err(|error| unreadable(&beside, error))?);
+    let sha256 = hexadecimal(&digest_of_file(path).map_err(|error| unreadable(path, error))?);
+    let stored = read_at_most(&beside, 1).map_err(|error| unreadable(&beside, error))?;
     if !stored.starts_with(sha256.as_bytes()) {
         return Err(Error::file(path, format!("is damaged: its checksum is not the stored one; {REMEDY}")));
     }

@@ -18,7 +18,7 @@ pub(crate) enum Task {
     BestCountView,
     FirstGainView,
     MaximalAnswer,
-    /// The rest are OneScene's.
+    // The rest are OneScene's.
     CountComplete,
     CountSubset,
     CountComplementary,

@@ -84,9 +84,9 @@ fn most_accurate(cases: &[Case]) -> Thresholds {
     };
     let mut best = (merit(&Thresholds::default()), Thresholds::default());
     for &(knob, least, step, steps) in TUNED.iter().chain(&TUNED) {
-        for steps in 0..=steps {
+        for taken in 0..=steps {
             let mut tried = best.1;
-            *knob(&mut tried) = least + step * f32::from(steps);
+            *knob(&mut tried) = least + step * f32::from(taken);
             best = Some((merit(&tried), tried)).filter(|tried| tried.0 > best.0).unwrap_or(best);
         }
     }

@@ -62,13 +62,14 @@ pub(crate) fn consensus(readings: &[&Reading], thresholds: &Thresholds) -> Arran
         detections.map(|(view, (detection, spot))| Vote::new(view, detection, spot, &views, &shifts)).collect();
     let candidates: Vec<Candidate> = clusters(&votes).iter().map(|cluster| Candidate::of(cluster)).collect();
 
-    let mut claims: Vec<(f32, Category, usize)> = (candidates.iter().enumerate())
+    let mut suspects: Vec<(f32, Category, usize)> = (candidates.iter().enumerate())
         .flat_map(|(place, one)| (0..).zip(&one.odds).map(move |(category, &odds)| (odds, Category(category), place)))
-        .filter(|claim| claim.0 > LEAST_ODDS)
+        .filter(|suspect| suspect.0 > LEAST_ODDS)
         .collect();
-    claims.sort_by(|one, other| other.0.total_cmp(&one.0));
-    let best =
-        |place: usize| claims.iter().find(|claim| claim.2 == place).filter(|claim| claim.0 > bar(claim.1, &votes));
+    suspects.sort_by(|one, other| other.0.total_cmp(&one.0));
+    let best = |place: usize| {
+        suspects.iter().find(|suspect| suspect.2 == place).filter(|suspect| suspect.0 > bar(suspect.1, &votes))
+    };
     let object = |&(_, category, place): &(f32, Category, usize)| (category, Some(candidates[place].position));
     let mut objects: Vec<_> = (0..candidates.len()).filter_map(best).map(object).collect();
 
@@ -84,7 +85,7 @@ pub(crate) fn consensus(readings: &[&Reading], thresholds: &Thresholds) -> Arran
             }
         }
     }
-    Arrangement { objects, suspected: claims.iter().map(object).collect(), is_consistent: None }
+    Arrangement { objects, suspected: suspects.iter().map(object).collect(), is_consistent: None }
 }
 
 fn bar(category: Category, votes: &[Vote]) -> f32 {

@@ -41,7 +41,7 @@ fn usual_clash() -> f32 {
     2.75
 }
 
-/// `eval` knows a checkpoint by a hash that covers its thresholds, which one that it never had must not change.
+/// `eval` knows a checkpoint by a hash of its thresholds, so one that was stored without `clash` must stay without.
 fn is_usual_clash(clash: &f32) -> bool {
     *clash == usual_clash()
 }
@@ -151,7 +151,9 @@ impl Findings {
         let mut around = None;
         for (other, (open, &odds)) in space.open.iter_mut().zip(&detection.odds).enumerate() {
             // An object of no region might be in either of two, so neither may close on this view's word.
-            if if is_confirmed && other == category.0 { region.is_none() } else { odds >= thresholds.doubt } {
+            let stays_open =
+                if is_confirmed && other == category.0 { region.is_none() } else { odds >= thresholds.doubt };
+            if stays_open {
                 let is_near = |site| plane::position(site).distance(spot.position) <= reach + DOUBT_MARGIN;
                 *open |= around.get_or_insert_with(|| (0..SITES).map(is_near).collect::<Bits>());
             }
