@@ -183,7 +183,7 @@ mod tests {
     }
 
     #[test]
-    fn folding_and_searching_by_words_agree_with_single_bits() {
+    fn folding_and_counting_by_words_agree_with_single_bits() {
         let mut rng = Seed::new(2).rng();
         for len in [1, 20, 64, 100, 200] {
             let bits: Bits = (0..3 * len).map(|_| rng.random_bool(0.02)).collect();

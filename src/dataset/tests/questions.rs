@@ -7,9 +7,9 @@ use crate::evidence::{Category, CountInterval, Program, Status, Task};
 /// 120 questions of each task, on the scenes of every split.
 static DRAWN: LazyLock<Vec<QuestionGroup>> = LazyLock::new(|| {
     let folder = small_data();
-    let (dataset, manifest) = (Dataset::open(&folder).unwrap(), manifest::Manifest::read(folder.path()).unwrap());
+    let dataset = Dataset::open(&folder).unwrap();
     let records: Vec<_> = Split::ALL.into_iter().flat_map(|split| scenes(&dataset, split)).collect();
-    draw_quota(&records.iter().collect::<Vec<_>>(), &manifest.categories, 120, 8, Seed::new(3)).unwrap()
+    draw_quota(&records.iter().collect::<Vec<_>>(), dataset.nouns(), 120, 8, Seed::new(3)).unwrap()
 });
 
 fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
@@ -109,10 +109,10 @@ fn every_task_has_exactly_its_quota_of_seen_and_unseen_questions() {
 #[test]
 fn scenes_that_cannot_supply_a_task_name_it() {
     let folder = small_data();
-    let (dataset, manifest) = (Dataset::open(&folder).unwrap(), manifest::Manifest::read(folder.path()).unwrap());
+    let dataset = Dataset::open(&folder).unwrap();
     let mut record = dataset.scene(Split::Dev, 0).unwrap();
     record.scene.views.iter_mut().flat_map(|view| &mut view.sightings).for_each(|one| one.confirmed = true);
-    let lacking = draw_quota(&[&record], &manifest.categories, 2, 8, Seed::new(0)).unwrap_err();
+    let lacking = draw_quota(&[&record], dataset.nouns(), 2, 8, Seed::new(0)).unwrap_err();
     assert!(matches!(lacking, Task::BestCountView | Task::FirstGainView), "{lacking}");
 }
 

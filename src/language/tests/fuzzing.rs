@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::*;
-use crate::evidence::{Arrangement, Census, Joint, Lattice};
+use crate::evidence::{Joint, Lattice};
 use crate::fuzz;
 use crate::random::Rng;
 
@@ -52,15 +52,12 @@ fn garbled(texts: &[String], rng: &mut Rng) -> String {
 }
 
 fn executed(program: &Program) -> Answer {
-    let census = |views: ViewSet, category: Category| {
+    let counts = |views: ViewSet, category: Category| {
         let count =
             |region: usize| CountInterval::new((views.len() + category.0 + region) / 5, views.len() + region < 4);
-        let regions = [0, 1, 2, 3].map(count);
-        Census { regions, confirmed: regions.iter().map(|count| count.lower).sum() }
+        [0, 1, 2, 3].map(count)
     };
-    let (arrangement, mut lattice) = (Arrangement::default(), Lattice::new(4, census));
-    lattice.arrangement = Some(&arrangement);
-    program.run(&lattice)
+    program.run(&Lattice::new(4, counts))
 }
 
 #[test]
