@@ -11,7 +11,6 @@ use super::camera::{Camera, Optics};
 use super::config::SceneConfig;
 use super::layout::Layout;
 use super::record::Table;
-use super::structure::TABLE_HEIGHT;
 use crate::random::Rng;
 
 /// Degrees to either side of the front. Within these, the wall shows which side of the table is the back.
@@ -133,21 +132,6 @@ pub(super) fn panned(config: &SceneConfig, table: Table, count: usize, rng: &mut
         Camera { position: camera.position + Vec3::X * aside, ..camera }
     };
     viewpoints.into_iter().map(camera).collect()
-}
-
-/// About the share of a picture that shows the wall behind the table.
-pub(super) fn wall_share(camera: &Camera, table: Table) -> f32 {
-    const SIDE: usize = 16;
-    let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
-    let is_wall = |cell: &usize| {
-        let direction =
-            lens.direction((Vec2::new((cell % SIDE) as f32, (cell / SIDE) as f32) + 0.5) / SIDE as f32 * size);
-        let reach =
-            |axis: usize, level: f32| lens.position + direction * ((level - lens.position[axis]) / direction[axis]);
-        let is_table = reach(2, 0.0).truncate().abs().cmple(table.half()).all();
-        direction.y > 0.0 && !is_table && reach(1, table.half().y).z > -TABLE_HEIGHT
-    };
-    (0..SIDE * SIDE).filter(is_wall).count() as f32 / (SIDE * SIDE) as f32
 }
 
 /// The cameras of a wild scene: views of the whole table, views that crop it and close-ups, a third of each. They

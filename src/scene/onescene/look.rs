@@ -1,14 +1,14 @@
-//! How much of each object a camera would show, found without rendering.
+//! How much of each object and of the wall a camera would show, found without rendering.
 
-use rand::seq::SliceRandom;
+use glam::Vec2;
 
 use crate::evidence::Category;
-use crate::random::Rng;
 use crate::scene::camera::Camera;
 use crate::scene::layout::Layout;
 use crate::scene::measure::Studio;
-use crate::scene::record::Sighting;
+use crate::scene::record::{Sighting, Table};
 use crate::scene::render::glimpse;
+use crate::scene::structure::TABLE_HEIGHT;
 
 /// An object shows plainly with this share of its outline, and this many times the fewest pixels that confirm one.
 const PLAIN_SHARE: f32 = 0.6;
@@ -94,10 +94,17 @@ pub(super) fn are_spread(objects: [usize; 3], views: [&Look; 2]) -> bool {
         && views.iter().all(|view| objects.iter().any(|&object| view.objects[object] == Shows::Not))
 }
 
-/// Every pair of `0..count` once, in a random order and each a random way round.
-pub(super) fn pairs(count: usize, rng: &mut Rng) -> Vec<[usize; 2]> {
-    let mut pairs: Vec<_> = (0..count).flat_map(|one| (0..one).map(move |other| [one, other])).collect();
-    pairs.shuffle(rng);
-    pairs.iter_mut().for_each(|pair| pair.shuffle(rng));
-    pairs
+/// About the share of a picture that shows the wall behind the table.
+pub(super) fn wall_share(camera: &Camera, table: Table) -> f32 {
+    const SIDE: usize = 16;
+    let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
+    let is_wall = |cell: &usize| {
+        let direction =
+            lens.direction((Vec2::new((cell % SIDE) as f32, (cell / SIDE) as f32) + 0.5) / SIDE as f32 * size);
+        let reach =
+            |axis: usize, level: f32| lens.position + direction * ((level - lens.position[axis]) / direction[axis]);
+        let is_table = reach(2, 0.0).truncate().abs().cmple(table.half()).all();
+        direction.y > 0.0 && !is_table && reach(1, table.half().y).z > -TABLE_HEIGHT
+    };
+    (0..SIDE * SIDE).filter(is_wall).count() as f32 / (SIDE * SIDE) as f32
 }

@@ -9,8 +9,8 @@ mod look;
 pub(crate) use edits::Change;
 use edits::Edited;
 pub(crate) use look::Overlap;
-use look::{Look, Shows, are_spread, overlap, pairs};
-use rand::seq::{IndexedRandom, index};
+use look::{Look, Shows, are_spread, overlap, wall_share};
+use rand::seq::{IndexedRandom, SliceRandom, index};
 
 use super::layout::Layout;
 use super::measure::Studio;
@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
         let Self { studio, layout, sets } = self;
         let whole = self.whole_views(rng)?;
         let partial = rig::panned(studio.config, layout.table, PARTIAL_TRIES, rng);
-        let partial = partial.into_iter().filter(|camera| rig::wall_share(camera, layout.table) >= LEAST_WALL);
+        let partial = partial.into_iter().filter(|camera| wall_share(camera, layout.table) >= LEAST_WALL);
         let partial: Vec<Look> = partial.map(|camera| studio.look(layout, camera)).collect();
         let (looks, counts, proximities) = (0..QUARTET_TRIES).find_map(|_| {
             let looks = [whole.clone(), self.complementary_pairs(&partial, rng)?].concat();
@@ -196,4 +196,12 @@ impl<'a> Search<'a> {
             (old.map(|old| look.objects[old]), new.map(|new| self.studio.shows(layout, new, &look.camera)));
         old.into_iter().chain(new).reduce(|old, new| if old == new { old } else { Shows::Partly }).unwrap_or(Shows::Not)
     }
+}
+
+/// Every pair of `0..count` once, in a random order and each a random way round.
+fn pairs(count: usize, rng: &mut Rng) -> Vec<[usize; 2]> {
+    let mut pairs: Vec<_> = (0..count).flat_map(|one| (0..one).map(move |other| [one, other])).collect();
+    pairs.shuffle(rng);
+    pairs.iter_mut().for_each(|pair| pair.shuffle(rng));
+    pairs
 }
