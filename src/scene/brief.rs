@@ -21,8 +21,7 @@ pub(crate) enum Style {
 }
 
 /// How many objects stand on the table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Density {
     Sparse,
     Medium,
@@ -32,7 +31,7 @@ pub(crate) enum Density {
 impl Density {
     pub const ALL: [Self; 3] = [Self::Sparse, Self::Medium, Self::Dense];
 
-    pub fn objects(self) -> usize {
+    pub(super) fn objects(self) -> usize {
         match self {
             Self::Sparse => 3,
             Self::Medium => 6,

@@ -31,7 +31,7 @@ pub(crate) struct Catalogue {
 /// A category or a kind of occluder.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Kind {
+pub(super) struct Kind {
     pub name: String,
     pub plural: String,
     /// The range of the longest extent of what its recipe builds, if it has one.
@@ -88,7 +88,7 @@ impl Catalogue {
     }
 
     /// The list that a `Category` indexes.
-    pub fn categories(&self) -> &[Kind] {
+    pub(super) fn categories(&self) -> &[Kind] {
         &self.categories
     }
 

@@ -16,7 +16,7 @@ const PLAIN_SIZE: f32 = 3.0;
 
 /// The benchmark's questions were checked to be unambiguous. So none here turns on an object that partly shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shows {
+pub(super) enum Shows {
     Plainly,
     Partly,
     /// In no pixel.
