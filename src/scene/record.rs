@@ -7,7 +7,7 @@ use super::brief::Style;
 use super::camera::Camera;
 use super::render::Light;
 use crate::bits::Bits;
-use crate::evidence::{Category, Region};
+use crate::evidence::{Category, Region, ViewSet};
 
 /// A table with things on it, and what each camera proves about them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,7 +125,7 @@ impl Scene {
         };
         sites > 0
             && self.legal_sites.len() == sites
-            && (1..=16).contains(&self.views.len())
+            && (1..=ViewSet::CAPACITY).contains(&self.views.len())
             && self.views.iter().all(view_fits)
             && self.objects.iter().all(|object| object.category.0 < categories)
     }

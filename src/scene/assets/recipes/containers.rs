@@ -67,7 +67,7 @@ fn carton(variety: &mut Variety) -> Mesh {
     let colour = variety.colour(&[0xB98D58, 0xA87B48, 0xC9A572]);
     let card = Material::matte(colour).with(Pattern::Mottle, colour * 0.85, [5.0; 3]);
     let tape = block(24.1, 4.0, 5.0).moved(0.0, 0.0, height - 4.95).painted(Material::glossy(colour * 0.6, 0.4));
-    let address = Material::matte(rgb(0xF2F0EA)).with(Pattern::Print, rgb(0x404040), [0.8, 0.0, 0.7]);
+    let address = ink(0xF2F0EA).with(Pattern::Print, rgb(0x404040), [0.8, 0.0, 0.7]);
     let sticker = block(8.0, depth + 0.1, 5.0).painted(address).moved(variety.between(-6.0, 6.0), 0.0, height * 0.4);
     block(24.0, depth, height).painted(card) + tape + sticker
 }

@@ -31,7 +31,7 @@ fn apple(variety: &mut Variety) -> Mesh {
     let hip = variety.between(2.8, 3.5);
     let profile = curve(&[[0.0, 0.7], [1.8, -0.4], [hip, 1.3], [4.4, 4.8], [3.4, 7.3], [1.3, 7.4], [0.0, 6.0]]);
     let stem = tube(&[vec3(0.0, 0.0, 6.0), vec3(0.1, 0.0, 7.4), vec3(0.6, 0.0, 8.4)], 0.25);
-    lathe(&profile).painted(peel) + stem.painted(Material::matte(rgb(0x3D2812)))
+    lathe(&profile).painted(peel) + stem.painted(ink(0x3D2812))
 }
 
 fn banana(variety: &mut Variety) -> Mesh {
@@ -44,7 +44,7 @@ fn banana(variety: &mut Variety) -> Mesh {
         sweep(&arc(radius, 90.0 - bend, 90.0 + bend), |along| 0.5 + (girth - 0.5) * (along * PI).sin().abs().sqrt());
     let stalk = tube(&arc(radius, 90.0 + bend, 98.0 + bend), 0.55);
     let tip = tube(&arc(radius, 87.0 - bend, 90.0 - bend), 0.5);
-    fruit.painted(peel) + (stalk + tip).painted(Material::matte(rgb(0x4C3D16)))
+    fruit.painted(peel) + (stalk + tip).painted(ink(0x4C3D16))
 }
 
 fn broccoli(variety: &mut Variety) -> Mesh {
@@ -119,7 +119,7 @@ fn orange(variety: &mut Variety) -> Mesh {
     let peel = Material::glossy(variety.colour(&[0xF5860F, 0xF2780C, 0xF7961C]), 0.2);
     let squash = variety.between(0.9, 0.97);
     let fruit = sphere(4.0).painted(peel.with(Pattern::Mottle, rgb(0xE06A08), [0.4; 3]));
-    let button = cylinder(0.4, 0.2).moved(0.0, 0.0, 7.9).painted(Material::matte(rgb(0x5C6B22)));
+    let button = cylinder(0.4, 0.2).moved(0.0, 0.0, 7.9).painted(ink(0x5C6B22));
     (fruit + button).stretched(1.0, 1.0, squash)
 }
 

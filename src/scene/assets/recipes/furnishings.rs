@@ -54,7 +54,7 @@ fn plant(variety: &mut Variety) -> Mesh {
     const LEAVES: usize = 18;
     let clay = Material::matte(variety.colour(&[0xB5603A, 0xE8E4DA, 0x55595E]));
     let pot = lathe(&[[0.0, 0.0], [5.8, 0.0], [7.6, 11.5], [8.2, 11.5], [8.2, 14.0], [7.4, 14.0], [7.2, 12.5]]);
-    let soil = disc(7.3).moved(0.0, 0.0, 12.6).painted(Material::matte(rgb(0x33241A)));
+    let soil = disc(7.3).moved(0.0, 0.0, 12.6).painted(ink(0x33241A));
     let breadth = variety.between(1.5, 2.8);
     let leaf = |index: usize| {
         // Outer leaves are shorter and lean more, and the golden angle spreads them evenly.

@@ -92,7 +92,7 @@ fn laptop(variety: &mut Variety) -> Mesh {
     let palette = variety.one_of(&[METAL, METAL, DARK]);
     let (colour, depth) = (variety.colour(palette), variety.between(19.0, 20.5));
     let shell = Material::glossy(colour, 0.3);
-    let keys = Material::matte(rgb(0x18181B)).with(Pattern::Seams, rgb(0x9A9CA0), [2.2, 2.2, 0.0]);
+    let keys = ink(0x18181B).with(Pattern::Seams, rgb(0x9A9CA0), [2.2, 2.2, 0.0]);
     let base = rounded_box(30.0, depth, 1.3, 1.0).painted(shell)
         + sheet(26.0, 9.0).painted(keys).moved(0.0, 3.0, 1.35)
         + sheet(9.0, 5.0).painted(Material::matte(colour * 0.6 + 0.02)).moved(0.0, -5.5, 1.35);

@@ -1,11 +1,9 @@
 //! Things to eat and drink from.
 
-use glam::Vec3;
-
 use super::Build;
 use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, WHITE, ink, label, steel, timber};
 use crate::scene::mesh::{
-    Material, Mesh, Pattern, arc, ball, curve, cylinder, disc, extrude, lathe, loft, polygon, rgb, rounded_box, spline,
+    Material, Mesh, Pattern, arc, ball, curve, cylinder, disc, extrude, lathe, loft, polygon, rounded_box, spline,
     sweep, tube,
 };
 use crate::scene::variety::Variety;
@@ -60,7 +58,7 @@ fn can(variety: &mut Variety) -> Mesh {
     let (lid, metal) = (radius - variety.between(0.1, 0.6), Material::glossy(variety.colour(METAL), 0.9));
     let foot = lathe(&[[0.0, 0.0], [lid, 0.0], [radius, 0.6]]);
     let top = lathe(&[[radius, 11.0], [lid, 11.7], [lid, 12.0], [lid - 0.25, 12.0], [lid - 0.35, 11.6], [0.0, 11.6]]);
-    let tab = rounded_box(1.3, 2.2, 0.15, 0.5).moved(0.0, 0.8, 11.6).painted(Material::matte(rgb(0x505358)));
+    let tab = rounded_box(1.3, 2.2, 0.15, 0.5).moved(0.0, 0.8, 11.6).painted(ink(0x505358));
     let plain = Material::glossy(paint, 0.7);
     let swirled = plain.with(Pattern::Patches, variety.colour_among(&[BRIGHT, METAL]), [5.0, 5.0, 3.0]);
     let side = lathe(&[[radius, 0.6], [radius, 11.0]]).painted(variety.one_of(&[plain, plain, swirled]));
@@ -102,7 +100,7 @@ fn mug(variety: &mut Variety) -> Mesh {
     let belly = [variety.between(foot.midpoint(4.2), 4.5), height * 0.35];
     let wall = lathe(&[[0.0, 0.0], [foot - 0.3, 0.0], [foot, 0.5], belly, [4.2, height], [3.75, height]]);
     let hollow = lathe(&[[3.75, height], [foot - 0.5, 0.8], [0.0, 0.8]]);
-    let handle = tube(&arc(2.7, -100.0, 100.0), 0.6).turned(Vec3::X, 90.0).stretched(1.2, 1.2, 1.0);
+    let handle = tube(&arc(2.7, -100.0, 100.0), 0.6).stood_up().stretched(1.2, 1.2, 1.0);
     wall.painted(outside)
         + hollow.painted(Material::glossy(variety.one_of(&[white * 0.7, colour * 0.4 + 0.16]), 0.3))
         + handle.moved(4.2, 0.0, height * 0.52).painted(glaze)

@@ -19,7 +19,7 @@ fn book(variety: &mut Variety) -> Mesh {
     let board = block(width, 20.0, 0.25);
     let spine = block(0.3, 20.0, thickness).moved(-width / 2.0, 0.0, 0.0);
     let cover = board.clone() + board.moved(0.0, 0.0, thickness - 0.25) + spine;
-    let paper = Material::matte(rgb(0xF5F0E0)).with(Pattern::Checks, rgb(0xDDD5C0), [0.0, 0.0, 0.3]);
+    let paper = ink(0xF5F0E0).with(Pattern::Checks, rgb(0xDDD5C0), [0.0, 0.0, 0.3]);
     let pages = block(width - 0.5, 19.4, thickness - 0.5).moved(-0.1, 0.0, 0.25).painted(paper);
     let title = writing(width * 0.7, 4.2, variety.between(0.9, 1.4), colour, pale).moved(0.0, 5.6, thickness + 0.04);
     let plate = variety.one_of(&[block, |width, _, height| cylinder(width * 0.4, height)])(width * 0.6, 7.0, 0.03);
@@ -64,7 +64,7 @@ fn scissors(variety: &mut Variety) -> Mesh {
     let ring = tube(&arc(1.7, 0.0, 360.0), 0.55).stretched(1.35, 1.0, 1.0).moved(-6.4, 1.6, 0.2);
     let shank = tube(&[vec3(-1.8, 0.0, 0.2), vec3(-4.4, 0.7, 0.2)], 0.55);
     let half = (blade.painted(steel) + (ring + shank).painted(plastic)).turned(Vec3::Z, -opening);
-    let pivot = cylinder(0.45, 0.65).painted(Material::matte(rgb(0x303236)));
+    let pivot = cylinder(0.45, 0.65).painted(ink(0x303236));
     half.clone() + half.stretched(1.0, -1.0, 1.0).moved(0.0, 0.0, 0.25) + pivot
 }
 
