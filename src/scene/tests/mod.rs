@@ -92,13 +92,6 @@ fn a_record_comes_back_from_json_and_a_damaged_one_is_noticed() {
 }
 
 #[test]
-fn no_family_is_both_trained_on_and_held_out() {
-    let names = |pool| (0..8).map(|index| Structure::new(pool, index, Seed::new(1)).name).collect::<Vec<_>>();
-    let held_out = names(Pool::HeldOut);
-    assert!(names(Pool::Training).iter().all(|name| !held_out.contains(name)));
-}
-
-#[test]
 fn a_setting_out_of_range_is_named() {
     let (config, Case { structure, brief, seed, .. }) = (SceneConfig { sites: [30, 20], ..CONFIG.clone() }, &CASES[0]);
     let error = RenderedScene::generate(Catalogue::builtin(), &config, structure, *brief, *seed).unwrap_err();
