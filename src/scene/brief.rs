@@ -13,7 +13,8 @@ pub(crate) struct Brief {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Style {
-    /// The table stands against a wall and holds only objects and occluders. Cameras look at all or most of it.
+    /// The table stands against a wall and holds only objects and occluders. Cameras look at all or most of it,
+    /// unless they are panned.
     Benchmark,
     /// For training only, and closer to photographs: close-ups, cameras on every side, tables that run out of the
     /// frame, things of no known category, and known objects off the table.

@@ -57,8 +57,8 @@ pub(crate) struct Coverage {
 }
 
 impl Scene {
-    /// What `views` prove about a category in each region, in the order of [`Region::ALL`](crate::evidence::Region::ALL). With no view, nothing is
-    /// confirmed and every region is open.
+    /// What `views` prove about a category in each region, in the order of
+    /// [`Region::ALL`](crate::evidence::Region::ALL). With no view, nothing is confirmed and every region is open.
     pub fn tallies(&self, views: ViewSet, category: Category) -> [Tally; 4] {
         let mut tallies = [Tally { confirmed: 0, hiding: Hiding::Nowhere }; 4];
         for (index, object) in self.objects.iter().enumerate().filter(|(_, object)| object.category == category) {

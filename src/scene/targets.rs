@@ -8,8 +8,9 @@ use super::record::Scene;
 /// The share of the sites that a picture must hold to show where the table lies.
 const FRAMED_TO_PLACE: f32 = 0.45;
 
-/// How far behind the table's back edge its wall stands, and a height just above the floor.
+/// How far behind the table's back edge its wall stands.
 const WALL_BEHIND: std::ops::Range<f32> = 0.015..0.5;
+/// A height just above the floor.
 const FLOOR: f32 = -0.7;
 
 impl Scene {

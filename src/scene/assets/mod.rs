@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::language::Noun;
 use crate::random::Seed;
 
-/// The categories that are counted, and the occluders that are not.
+/// The categories that are counted, and the occluders and distractors that are not.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Catalogue {
@@ -28,7 +28,7 @@ pub(crate) struct Catalogue {
     assets_digest: Option<String>,
 }
 
-/// A category or a kind of occluder.
+/// A category, or a kind of occluder or distractor.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Kind {

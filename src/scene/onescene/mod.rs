@@ -32,7 +32,7 @@ const SINGLES: usize = 4;
 /// The farther of two objects is at least this many times as far, between their middles and between their edges.
 const CLEAR_RATIO: f32 = 1.3;
 
-/// The share of every view that the wall fills, with nothing on the table. It is what tells the table's back.
+/// The least share of a panned view that the wall fills, with nothing on the table. It is what tells the table's back.
 const LEAST_WALL: f32 = 0.15;
 
 const WHOLE_TRIES: usize = 120;

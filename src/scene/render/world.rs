@@ -26,6 +26,7 @@ pub struct World<'a> {
     pub room: &'a Body,
     /// What stands on the table or beside it, starting with the objects in their order.
     pub props: Vec<&'a Body>,
+    /// How many of the props are objects, and so get an instance id.
     pub objects: usize,
     pub light: Light,
 }
