@@ -27,6 +27,19 @@ impl Block {
         Self { norm1, qkv: ["query", "key", "value"].map(square).into(), proj: square("output"), heads, norm2, mlp }
     }
 
+    /// A block with the tensor names of CLIP and SigLIP, whose MLP is `inner` wide and has the tanh form of GELU.
+    pub fn clip(scope: &Scope, width: usize, inner: usize, heads: usize, epsilon: f64) -> Self {
+        let square = |name| Linear::new(&scope.at("self_attn").at(name), width, width);
+        Self {
+            norm1: LayerNorm::new(&scope.at("layer_norm1"), width, epsilon),
+            qkv: ["q_proj", "k_proj", "v_proj"].map(square).into(),
+            proj: square("out_proj"),
+            heads,
+            norm2: LayerNorm::new(&scope.at("layer_norm2"), width, epsilon),
+            mlp: Mlp::new(&scope.at("mlp"), width, inner, width),
+        }
+    }
+
     /// `[patches, width]` to the same, with each seeing all.
     pub fn forward(&self, x: Tensor<2>, rotary: Option<&Rotary>) -> Tensor<2> {
         let mask = Mask::open(x.dims()[0]);

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::backbone::layers::{LayerNorm, Linear, Mlp};
+use crate::backbone::layers::LayerNorm;
 use crate::backbone::tower::Block;
 use crate::kernels::quick_gelu;
 use crate::weights::Scope;
@@ -66,16 +66,10 @@ impl EncoderConfig {
     pub fn blocks(&self, scope: &Scope) -> Vec<Block> {
         let block = |layer| {
             let (scope, width) = (scope.at("encoder.layers").at(layer), self.hidden_size);
-            let mlp = Mlp::new(&scope.at("mlp"), width, self.intermediate_size, width);
-            let square = |name| Linear::new(&scope.at("self_attn").at(name), width, width);
-            Block {
-                norm1: self.norm(&scope.at("layer_norm1")),
-                qkv: ["q_proj", "k_proj", "v_proj"].map(square).into(),
-                proj: square("out_proj"),
-                heads: self.num_attention_heads,
-                norm2: self.norm(&scope.at("layer_norm2")),
-                mlp: Mlp { activation: quick_gelu, ..mlp },
-            }
+            let mut block =
+                Block::clip(&scope, width, self.intermediate_size, self.num_attention_heads, self.layer_norm_eps);
+            block.mlp.activation = quick_gelu;
+            block
         };
         (0..self.num_hidden_layers).map(block).collect()
     }

@@ -7,7 +7,7 @@ use super::Proposals;
 use super::config::Config;
 use crate::backbone::layers::{LayerNorm, Linear, unit_length};
 use crate::backbone::tower::{Block, cut_patches};
-use crate::kernels::{Grid, Mask, rms_normalise};
+use crate::kernels::{Grid, rms_normalise};
 use crate::tensors::floats;
 use crate::weights::{Init, Scope};
 
@@ -57,9 +57,7 @@ impl ImageTower {
         let grid = Grid { rows: height / patch, columns: across / patch };
         let patches = cut_patches(pixels, patch).matmul(self.patch_weight.clone().flatten::<2>(1, 3).transpose());
         let x = Tensor::cat(vec![self.class_embedding.clone().unsqueeze(), patches], 0) + self.positions(grid);
-        let run = |x, blocks: &[Block]| {
-            blocks.iter().fold(x, |x, block| block.forward_under(x, None, &Mask::open(1 + grid.cells())))
-        };
+        let run = |x, blocks: &[Block]| blocks.iter().fold(x, |x, block| block.forward(x, None));
         let middle = run(self.pre_layernorm.forward(x), &self.layers[..layer]);
         let x = self.post_layernorm.forward(run(middle.clone(), &self.layers[layer..]));
         let tokens = self.layer_norm.forward(x.clone().narrow(0, 1, grid.cells()) * x.narrow(0, 0, 1));

@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 use serde::Deserialize;
 
 use crate::backbone::Adapter;
-use crate::backbone::layers::{LayerNorm, Linear, Mlp};
+use crate::backbone::layers::LayerNorm;
 use crate::backbone::tower::{Block, cut_patches};
 use crate::tensors::rows;
 use crate::weights::{Init, Scope};
@@ -94,14 +94,5 @@ impl VisionModel {
 }
 
 pub(super) fn block(scope: &Scope, config: &VisionConfig) -> Block {
-    let width = config.hidden_size;
-    let square = |name| Linear::new(&scope.at("self_attn").at(name), width, width);
-    Block {
-        norm1: LayerNorm::new(&scope.at("layer_norm1"), width, config.layer_norm_eps),
-        qkv: ["q_proj", "k_proj", "v_proj"].map(square).into(),
-        proj: square("out_proj"),
-        heads: config.num_attention_heads,
-        norm2: LayerNorm::new(&scope.at("layer_norm2"), width, config.layer_norm_eps),
-        mlp: Mlp::new(&scope.at("mlp"), width, config.intermediate_size, width),
-    }
+    Block::clip(scope, config.hidden_size, config.intermediate_size, config.num_attention_heads, config.layer_norm_eps)
 }
