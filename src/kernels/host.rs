@@ -109,6 +109,18 @@ impl Block<'_> {
     }
 }
 
+/// Joins the heads' matrices of `tokens` rows, adding up each `group` of them.
+pub(super) fn side_by_side(heads: Vec<&Vec<f32>>, tokens: usize, group: usize) -> Tensor<2> {
+    let width = heads[0].len() / tokens;
+    let fill = |token: usize, sums: &mut [f32]| {
+        for (head, values) in heads.iter().enumerate() {
+            let sums = sums[head / group * width..][..width].iter_mut();
+            sums.zip(&values[token * width..]).for_each(|(sum, part)| *sum += part);
+        }
+    };
+    Host::by_rows([tokens, heads.len() / group * width], fill).tensor()
+}
+
 /// `0..length` in ranges of at most `size`.
 pub(super) fn pieces(length: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + DoubleEndedIterator {
     (0..length).step_by(size).map(move |start| start..length.min(start + size))

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{Mask, Sight};
 use crate::kernels::autodiff::with_backward;
-use crate::kernels::host::{Host, pieces};
+use crate::kernels::host::{Host, pieces, side_by_side};
 use crate::kernels::lanes::{dot, exp, largest, sum_pairs, vectorised};
 use crate::kernels::matmul::{View, add_product};
 
@@ -105,17 +105,10 @@ impl Attention {
             [of_queries, of_keys, of_values]
         };
         let heads: Vec<_> = (0..all / width).into_par_iter().map(of_head).collect();
-        let gather = |input: usize, shape: [usize; 2], group: usize| {
-            let fill = |row: usize, sums: &mut [f32]| {
-                for (head, gradients) in heads.iter().enumerate() {
-                    let sums = sums[head / group * width..][..width].iter_mut();
-                    sums.zip(&gradients[input][row * width..]).for_each(|(sum, part)| *sum += part);
-                }
-            };
-            Host::by_rows(shape, fill).tensor()
+        let gather = |input: usize, rows: usize, group: usize| {
+            side_by_side(heads.iter().map(|gradients| &gradients[input]).collect(), rows, group)
         };
-        let [of_keys, of_values] = [1, 2].map(|input| gather(input, self.keys.shape(), self.group()));
-        [gather(0, self.queries.shape(), 1), of_keys, of_values]
+        [gather(0, tokens, 1), gather(1, key_count, self.group()), gather(2, key_count, self.group())]
     }
 
     /// The softmax for some queries of one head, over their window.

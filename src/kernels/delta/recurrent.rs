@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::kernels::Runs;
 use crate::kernels::autodiff::with_backward;
-use crate::kernels::host::{Host, pieces};
+use crate::kernels::host::{Host, pieces, side_by_side};
 use crate::kernels::lanes::{dot, to_eight, total, total_of_eight, vectorised};
 use crate::kernels::matmul::View;
 
@@ -88,18 +88,6 @@ impl Rule {
             Strip { queries, keys, values, log_decay, strength, start, columns, width }
         })
     }
-}
-
-/// Joins the heads' matrices of `tokens` rows, adding up each `group` of them.
-fn side_by_side(heads: Vec<&Vec<f32>>, tokens: usize, group: usize) -> Tensor<2> {
-    let width = heads[0].len() / tokens;
-    let fill = |token: usize, sums: &mut [f32]| {
-        for (head, values) in heads.iter().enumerate() {
-            let sums = sums[head / group * width..][..width].iter_mut();
-            sums.zip(&values[token * width..]).for_each(|(sum, part)| *sum += part);
-        }
-    };
-    Host::by_rows([tokens, heads.len() / group * width], fill).tensor()
 }
 
 /// Some `columns` of one head, whose values are `width` wide.
