@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -108,10 +108,4 @@ pub(crate) fn digest_of_file(path: &Path) -> io::Result<[u8; 32]> {
         file.consume(length);
     }
     Ok(hasher.finalize().into())
-}
-
-/// Where a cache in `folder` keeps the tensors that `key` describes.
-pub(crate) fn cache_entry(folder: &Path, key: &str) -> PathBuf {
-    let name = checksum(key.as_bytes());
-    folder.join(&name[..2]).join(&name[2..]).with_extension("safetensors")
 }

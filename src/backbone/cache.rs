@@ -2,16 +2,13 @@
 
 use std::path::PathBuf;
 
-use burn::tensor::Tensor;
-use half::bf16;
 use image::RgbImage;
 
 use super::{Adapter, Backbone, Loaded, Optics, ViewFeatures};
 use crate::compute::Dtype;
 use crate::error::Result;
-use crate::files::{cache_entry, checksum};
-use crate::tensors::{floats, values};
-use crate::weights::{Precision, Weight, Weights};
+use crate::files::checksum;
+use crate::weights::{Precision, Weight, Weights, cache_entry};
 
 /// Features rounded to bf16 as the cache stores them, so that a model meets the same numbers on an image's first use,
 /// on later ones, and at inference. Those of an adapted tower are never cached, and stay as they are.
@@ -25,12 +22,7 @@ pub(crate) fn see_rounded(
     if adapter.vision_blocks() > 0 {
         return features;
     }
-    // On the host, since few GPUs have bf16.
-    let round = |all: Tensor<3>| {
-        floats(values(&all).into_iter().map(|value| bf16::from_f32(value).into()).collect(), all.dims(), &all.device())
-    };
-    let ViewFeatures { patches, tokens, deep } = features;
-    ViewFeatures { patches: round(patches), tokens: round(tokens), deep: deep.into_iter().map(round).collect() }
+    unpack(&pack(&features).rounded(Precision::Bf16)).expect("rounding keeps every name and shape")
 }
 
 #[derive(Clone)]
@@ -58,9 +50,7 @@ impl<'a> FeatureCache<'a> {
             return Ok(features);
         }
         let features = see();
-        let tensors = [&features.patches, &features.tokens].into_iter().chain(&features.deep);
-        let entry: Weights = names().zip(tensors.cloned().map(Weight::new)).collect();
-        entry.write_entry(&path, Precision::Bf16)?;
+        pack(&features).write_entry(&path, Precision::Bf16)?;
         Ok(features)
     }
 
@@ -76,6 +66,11 @@ impl<'a> FeatureCache<'a> {
 /// What an entry calls its tensors, in the order of the fields of [`ViewFeatures`].
 fn names() -> impl Iterator<Item = String> {
     ["patches", "tokens"].map(String::from).into_iter().chain((0..).map(|layer| format!("deep.{layer}")))
+}
+
+fn pack(features: &ViewFeatures) -> Weights {
+    let tensors = [&features.patches, &features.tokens].into_iter().chain(&features.deep);
+    names().zip(tensors.cloned().map(Weight::new)).collect()
 }
 
 fn unpack(entry: &Weights) -> Option<ViewFeatures> {

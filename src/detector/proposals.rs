@@ -11,7 +11,7 @@ use crate::files::checksum;
 use crate::kernels::Grid;
 use crate::surface::Bounds;
 use crate::tensors::values;
-use crate::weights::{Precision, Weight, Weights};
+use crate::weights::{Precision, Weight, Weights, cache_entry};
 
 /// A box for each patch, with all that is needed to score it against any name.
 #[derive(Clone, Debug)]
@@ -77,7 +77,7 @@ impl Detector {
         let (weights, dtype) = (&self.identity.fingerprint, self.compute.dtype.of_vision());
         let key =
             format!("{} {:?} {} {} {weights} {dtype}", checksum(image), image.dimensions(), gaze.pixels, gaze.layer);
-        let path = crate::files::cache_entry(folder, &key);
+        let path = cache_entry(folder, &key);
         if let Some(proposals) = Proposals::read(&path, &self.compute.device) {
             return Ok(proposals);
         }

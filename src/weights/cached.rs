@@ -1,6 +1,6 @@
 //! Entries of a cache of tensors, which carry a checksum so that a damaged one is never used.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
 use crc32c::crc32c_append;
@@ -8,7 +8,13 @@ use crc32c::crc32c_append;
 use super::file::{encoded, read_note};
 use super::{Archive, Precision, Weights};
 use crate::error::Result;
-use crate::files::replace;
+use crate::files::{checksum, replace};
+
+/// Where a cache in `folder` keeps the tensors that `key` describes.
+pub(crate) fn cache_entry(folder: &Path, key: &str) -> PathBuf {
+    let name = checksum(key.as_bytes());
+    folder.join(&name[..2]).join(&name[2..]).with_extension("safetensors")
+}
 
 impl Weights {
     pub fn write_entry(&self, path: &Path, precision: Precision) -> Result<()> {

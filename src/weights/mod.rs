@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use archive::{Archive, Stored};
 use burn::tensor::{Device, Tensor};
+pub(crate) use cached::cache_entry;
 pub(crate) use file::{Precision, read_note};
 use scope::Source;
 pub(crate) use scope::{Init, Matrix, Scope};
