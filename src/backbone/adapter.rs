@@ -79,7 +79,7 @@ impl Adapter {
             (projection.path.clone(), [down, up])
         };
         let block = |index| {
-            let scope = scope.at(backbone.vision_blocks()).at(index);
+            let scope = scope.at(backbone.vision_blocks_path()).at(index);
             scope.is_given().then(|| (index, backbone.vision_block(&scope)))
         };
         Self {

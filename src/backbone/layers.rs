@@ -14,13 +14,8 @@ pub(crate) struct Linear {
 
 impl Linear {
     pub fn new(scope: &Scope, inputs: usize, outputs: usize) -> Self {
-        Self::with_bias(scope, inputs, outputs, 0.0)
-    }
-
-    /// A layer whose bias starts at `bias`.
-    pub fn with_bias(scope: &Scope, inputs: usize, outputs: usize, bias: f32) -> Self {
         Self {
-            bias: Some(scope.get("bias", [outputs], Init::Constant(bias)).unsqueeze()),
+            bias: Some(scope.get("bias", [outputs], Init::Constant(0.0)).unsqueeze()),
             ..Self::unbiased(scope, inputs, outputs)
         }
     }

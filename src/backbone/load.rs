@@ -100,7 +100,7 @@ impl Loaded {
 
     /// Copies of the last `count` vision blocks, for an [`Adapter`](super::Adapter) to train.
     pub fn last_vision_blocks(&self, count: usize) -> Weights {
-        let (list, layers) = (self.model.vision_blocks(), self.model.dimensions().vision_layers);
+        let (list, layers) = (self.model.vision_blocks_path(), self.model.dimensions().vision_layers);
         let blocks: Vec<String> = (layers - count..layers).map(|index| format!("{list}.{index}.")).collect();
         self.archive.weights(&self.compute.device, |name| blocks.iter().any(|block| name.starts_with(block)))
     }

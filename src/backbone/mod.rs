@@ -16,7 +16,8 @@ mod smolvlm;
 mod tests;
 pub(crate) mod tower;
 
-pub(crate) use adapter::{Adapter, LoraConfig, Projection};
+use adapter::Projection;
+pub(crate) use adapter::{Adapter, LoraConfig};
 use burn::tensor::{Device, Tensor};
 pub(crate) use cache::{FeatureCache, see_rounded};
 pub(crate) use chat::Chat;
@@ -63,7 +64,7 @@ impl ViewFeatures {
         Grid { rows, columns }
     }
 
-    pub fn token_grid(&self) -> Grid {
+    fn token_grid(&self) -> Grid {
         let [rows, columns, _] = self.tokens.dims();
         Grid { rows, columns }
     }
@@ -104,7 +105,7 @@ pub(crate) struct Tokens {
 }
 
 impl Tokens {
-    pub fn trunk_length(&self) -> usize {
+    fn trunk_length(&self) -> usize {
         self.positions.len() - self.branches.iter().sum::<usize>()
     }
 
@@ -141,7 +142,7 @@ pub(crate) trait Backbone: Send + Sync {
     fn see(&self, image: &RgbImage, optics: Optics, adapter: &Adapter) -> ViewFeatures;
 
     /// The name of the list of vision blocks in the checkpoint.
-    fn vision_blocks(&self) -> &'static str;
+    fn vision_blocks_path(&self) -> &'static str;
 
     /// Builds a vision block from other tensors than the published ones.
     fn vision_block(&self, scope: &Scope) -> Block;

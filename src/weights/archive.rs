@@ -33,7 +33,7 @@ pub(crate) struct Stored {
 
 impl Archive {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::in_file(&File::open(path).in_file(path)?, path)
+        Self::of_file(&File::open(path).in_file(path)?, path)
     }
 
     /// `weights`, in a file that has no name.
@@ -41,14 +41,14 @@ impl Archive {
         let folder = std::env::temp_dir();
         let file = tempfile::tempfile().in_file(&folder)?;
         weights.write_to(&file, None, Dtype::F32).in_file(&folder)?;
-        Self::in_file(&file, &folder)
+        Self::of_file(&file, &folder)
     }
 
     pub fn embedded(bytes: &'static [u8], name: &str) -> Result<Self> {
         Self::mapped(Mapping::Embedded(bytes), name.as_ref())
     }
 
-    fn in_file(file: &File, path: &Path) -> Result<Self> {
+    fn of_file(file: &File, path: &Path) -> Result<Self> {
         Self::mapped(Mapping::new(file).in_file(path)?, path)
     }
 

@@ -105,7 +105,7 @@ impl Backbone for Qwen {
         self.vision.forward(self.preprocessor.normaliser.apply(&image, &self.device), optics.layer, adapter)
     }
 
-    fn vision_blocks(&self) -> &'static str {
+    fn vision_blocks_path(&self) -> &'static str {
         "model.visual.blocks"
     }
 

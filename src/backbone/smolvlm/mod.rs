@@ -122,7 +122,7 @@ impl Backbone for SmolVlm {
         ViewFeatures { patches, tokens: self.network.connector.forward(pixel_shuffle(output, *block)), deep: vec![] }
     }
 
-    fn vision_blocks(&self) -> &'static str {
+    fn vision_blocks_path(&self) -> &'static str {
         "model.vision_model.encoder.layers"
     }
 
