@@ -122,9 +122,21 @@ mod tests {
 
     #[test]
     fn vector_instructions_change_no_bit() {
+        #[inline(always)]
+        fn sum(values: &[f32]) -> f32 {
+            super::sum_pairs(
+                values,
+                values,
+                #[inline(always)]
+                |x, _| super::exp(x),
+            )
+        }
         let values: Vec<f32> = (0..1000).map(|step| (step as f32).sin() * 9.0).collect();
-        let sum = |values: &[f32]| super::sum_pairs(values, values, |x, _| super::exp(x));
-        assert_eq!(super::vectorised(|| sum(&values)), sum(std::hint::black_box(&values)));
+        let wide = super::vectorised(
+            #[inline(always)]
+            || sum(&values),
+        );
+        assert_eq!(wide, sum(std::hint::black_box(&values)));
     }
 
     #[test]
