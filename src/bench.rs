@@ -1,4 +1,4 @@
-//! Times the four kinds of work that a backbone does. `scripts/benchmark.py` times transformers on the same.
+//! Times the four kinds of work that a backbone does, as `scripts/benchmark.py` does in transformers, and a detector.
 
 use std::time::Instant;
 

@@ -1,4 +1,4 @@
-//! Layers that the backbones and the evidence modules share. Tensors are named and laid out as in PyTorch.
+//! Layers that the backbones, the detector and the model share. Tensors are named and laid out as in PyTorch.
 
 use burn::tensor::{Tensor, module};
 

@@ -16,7 +16,7 @@ pub enum Device {
     Wgpu(usize),
 }
 
-/// The type in which the backbone's frozen matrices are multiplied. All else is always f32.
+/// The type in which the backbone's and the detector's frozen matrices are multiplied. All else is always f32.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Dtype {

@@ -1,5 +1,7 @@
 //! Fused CPU operations. Each has a portable twin in plain tensor operations, which other devices run and which the
 //! tests compare it with, values and gradients alike. No result depends on the number of threads.
+//!
+//! Only this module may use `unsafe`, which is why mapping a file and setting the allocator are here too.
 
 mod activation;
 mod allocator;

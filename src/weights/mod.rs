@@ -2,7 +2,7 @@
 //!
 //! A network is a plain struct of tensors whose constructor asks a [`Scope`] for each by name. The same constructor
 //! draws initial values ([`Weights::random`]) and loads stored ones ([`Weights::build`]). Freezing, optimising,
-//! averaging and saving then work on names alone. Built from an [`Archive`], its matrices stay in 16 bits.
+//! averaging and saving then work on names alone. Built from an [`Archive`], its matrices are frozen.
 
 mod archive;
 mod cached;
@@ -61,7 +61,7 @@ impl Weights {
         self.0.iter().filter_map(|(name, weight)| Some((strip(name)?, weight.clone()))).collect()
     }
 
-    /// Those whose names begin with any of `parts`, and the rest.
+    /// Those whose names, up to the first dot, are among `parts`, and the rest.
     pub fn partition(&self, parts: &[&str]) -> (Self, Self) {
         let is_part = |name: &str| name.split('.').next().is_some_and(|first| parts.contains(&first));
         let (chosen, rest) = self.0.clone().into_iter().partition(|(name, _)| is_part(name));

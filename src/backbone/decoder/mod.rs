@@ -27,10 +27,11 @@ pub(crate) struct Decoder {
     head: Matrix,
 }
 
-/// What decides a language model's work and memory. Each is a sum over all layers.
+/// What decides a language model's work and memory.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct DecoderSizes {
     pub layers: usize,
+    /// Of all layers together.
     pub attention_heads: usize,
     pub vocabulary: usize,
     /// The elements of the projections and the head.

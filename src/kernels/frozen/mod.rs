@@ -1,4 +1,4 @@
-//! Products with a backbone's frozen matrices, which stay in 16 bits or fewer.
+//! Products with the frozen matrices of a backbone or a detector, in the chosen [`Dtype`].
 
 mod integers;
 #[cfg(test)]
