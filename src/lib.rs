@@ -49,7 +49,6 @@ mod report;
 mod scene;
 mod spelling;
 mod surface;
-mod table;
 mod tensors;
 mod train;
 mod weights;

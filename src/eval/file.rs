@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
 
+use super::cells::{Cell, Row, read_rows};
 use super::exam::{Exam, Group, Item, Picture, Shown, TaskName};
 use super::key::Key;
 use super::{Evaluation, short};
@@ -16,7 +17,6 @@ use crate::language::{Names, Noun, Style};
 use crate::picture;
 use crate::random::Seed;
 use crate::scene::Catalogue;
-use crate::table::{self, Cell, Row};
 
 /// Our names for columns, besides `image1`, `image2` and so on.
 const COLUMNS: [&str; 12] = [
@@ -84,7 +84,7 @@ impl QuestionFile {
                 "we have no column `{name}`; ours are {known}, image1, image2 and so on"
             )));
         }
-        let rows = table::read(&self.path)?;
+        let rows = read_rows(&self.path)?;
         let Some(first) = rows.first() else { return Err(Error::file(&self.path, "has no rows")) };
         let is_absent = |theirs: &&String| rows.iter().all(|row| !row.cells.contains_key(*theirs));
         if let Some(theirs) = self.columns.iter().map(|(_, theirs)| theirs).find(is_absent) {

@@ -1,6 +1,7 @@
 //! Scores answers on WorldScope (section 3.6), on OneScene, or on a file. `docs/evaluating.md` defines each figure.
 
 mod asking;
+mod cells;
 mod control;
 mod endpoint;
 mod exam;

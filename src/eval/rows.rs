@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::asking::Replies;
+use super::cells::scalar;
 use crate::error::{Error, InFile, Result};
 use crate::lines::{LINE_MEGABYTES, Line, lines};
 
@@ -96,16 +97,6 @@ fn wording(answer: &Value) -> Option<String> {
         Value::Array(items) if items.is_empty() => Some("none".into()),
         Value::Array(items) => Some(items.iter().map(scalar).collect::<Option<Vec<_>>>()?.join(", ")),
         _ => scalar(answer),
-    }
-}
-
-fn scalar(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        // As an `f64`, so that the 2.0 of a data frame reads as 2.
-        Value::Number(number) if number.is_f64() => number.as_f64().map(|number| number.to_string()),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
-        Value::Null | Value::Array(_) | Value::Object(_) => None,
     }
 }
 

@@ -16,7 +16,7 @@ use crate::lines::{Line, lines};
 const ROW_MEGABYTES: u64 = 256;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Cell {
+pub(super) enum Cell {
     /// A number or a truth value is its text too.
     Text(String),
     Bytes(Vec<u8>),
@@ -25,15 +25,15 @@ pub(crate) enum Cell {
     Struct(Cells),
 }
 
-pub(crate) type Cells = BTreeMap<String, Cell>;
+pub(super) type Cells = BTreeMap<String, Cell>;
 
-pub(crate) struct Row {
+pub(super) struct Row {
     /// Such as "line 3" or "row 3".
     pub place: String,
     pub cells: Cells,
 }
 
-pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
+pub(super) fn read_rows(path: &Path) -> Result<Vec<Row>> {
     let file = File::open(path).in_file(path)?;
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet")) {
         let reader = SerializedFileReader::new(file).in_file(path)?;
@@ -55,6 +55,17 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
+/// Text, a number or a truth value, as text.
+pub(super) fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        // As an `f64`, so that the 2.0 of a data frame reads as 2.
+        Value::Number(number) if number.is_f64() => number.as_f64().map(|number| number.to_string()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
 fn fields(row: &parquet::record::Row) -> Cells {
     row.get_column_iter().filter_map(|(name, field)| Some((name.clone(), Cell::of_parquet(field)?))).collect()
 }
@@ -71,15 +82,12 @@ impl Cell {
 
     fn of_json(value: Value) -> Option<Self> {
         Some(match value {
-            Value::Null => return None,
             Value::String(text) => Self::Text(text),
-            // As an `f64`, so that the 2.0 of a data frame reads as 2.
-            Value::Number(number) if number.is_f64() => Self::Text(number.as_f64()?.to_string()),
-            Value::Number(_) | Value::Bool(_) => Self::Text(value.to_string()),
             Value::Array(items) => Self::List(items.into_iter().filter_map(Self::of_json).collect()),
             Value::Object(all) => {
                 Self::Struct(all.into_iter().filter_map(|(name, value)| Some((name, Self::of_json(value)?))).collect())
             }
+            other => Self::Text(scalar(&other)?),
         })
     }
 
