@@ -39,15 +39,13 @@ pub struct PerView {
 
 pub(super) fn rounds(control: Option<Control>, group: &Group, items: &[&Item]) -> Vec<Round> {
     let views = match control {
-        Some(Control::Reversed) => {
-            group.evidence().rev().chain(group.views.iter().filter(|view| !view.is_evidence())).cloned().collect()
-        }
+        Some(Control::Reversed) => group.evidence().rev().chain(group.reference()).cloned().collect(),
         _ => group.views.clone(),
     };
     let questions = items.iter().map(|item| (item.id.clone(), item.text.clone())).collect();
     let joint = Round { views, hides: control == Some(Control::NoImage), questions };
     let alone = group.evidence().enumerate().filter(|_| control == Some(Control::PerView)).map(|(number, view)| {
-        let views = [view].into_iter().chain(group.views.iter().filter(|view| !view.is_evidence())).cloned().collect();
+        let views = [view].into_iter().chain(group.reference()).cloned().collect();
         let question = |item: &&Item| Some((single_ids(group, item).nth(number)?, item.text.clone()));
         Round { views, hides: false, questions: items.iter().filter_map(question).collect() }
     });

@@ -131,7 +131,9 @@ impl Chat<'_> {
         }
         let messages = [json!({"role": "user", "content": content})];
         let mut body = json!({"model": self.endpoint.model, "messages": messages, "temperature": 0, "stream": false});
-        self.endpoint.max_new_tokens.into_iter().for_each(|tokens| body["max_tokens"] = tokens.into());
+        if let Some(tokens) = self.endpoint.max_new_tokens {
+            body["max_tokens"] = tokens.into();
+        }
         let mut attempt = 1;
         loop {
             let fault = match self.request(&body) {

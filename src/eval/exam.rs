@@ -110,6 +110,10 @@ impl Group {
     pub fn evidence(&self) -> impl DoubleEndedIterator<Item = &Shown> {
         self.views.iter().filter(|view| view.is_evidence())
     }
+
+    pub fn reference(&self) -> impl Iterator<Item = &Shown> {
+        self.views.iter().filter(|view| !view.is_evidence())
+    }
 }
 
 impl Shown {

@@ -40,7 +40,9 @@ pub(super) fn verdicts<'a>(
     let syllabus = Syllabus { name: "the judged data".into(), data_hash: data_hash.into(), ids: None };
     let journal = out.map(|out| Journal::resume(&out.with_extension(format!("judge-{hash}.jsonl")), &syllabus, &hash));
     let mut journal = journal.transpose()?;
-    journal.iter_mut().for_each(|(journal, _)| journal.keeps = |text| verdict(text).is_some());
+    if let Some((journal, _)) = &mut journal {
+        journal.keeps = |text| verdict(text).is_some();
+    }
     let said =
         collect(&judge.connect()?, prompts.iter().map(round).collect(), journal, ("judging replies", ranks), progress)?;
     let read = |asked: &(&'a Item, String)| {

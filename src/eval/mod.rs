@@ -42,7 +42,8 @@ use crate::progress::{Event, Progress};
 use crate::random::Seed;
 use crate::ranks::Ranks;
 
-/// The questions of one split or one [`QuestionFile`], ready to be put to a model or to be checked against a file of answers.
+/// The questions of one split or one [`QuestionFile`], ready to be put to a model or to be checked against a file of
+/// answers.
 ///
 /// ```no_run
 /// use worldflow::{Evaluation, ModelOptions, Split};
@@ -161,7 +162,10 @@ impl Evaluation {
         if self.control == Some(Control::PerView) {
             scores.per_view = control::per_view(items(), &replies);
         }
-        self.written(&self.report).into_iter().try_for_each(|file| page::write(&scores, &marks, file)).map(|()| scores)
+        if let Some(file) = self.written(&self.report) {
+            page::write(&scores, &marks, file)?;
+        }
+        Ok(scores)
     }
 
     fn written<'a>(&self, file: &'a Option<PathBuf>) -> Option<&'a Path> {
@@ -229,8 +233,12 @@ impl Evaluation {
         if let Some(fields) = essence.as_object_mut() {
             fields.retain(|name, _| !["checkpoint", "backbone", "revision", "predictions"].contains(&name.as_str()));
             // Nor does rounding make another model, short of 8-bit weights.
-            fields.get_mut("dtype").filter(|dtype| **dtype != "i8").into_iter().for_each(|dtype| *dtype = "f32".into());
-            fields.extend(self.changes_replies().then(|| ("control".into(), json!(self.control))));
+            if let Some(dtype) = fields.get_mut("dtype").filter(|dtype| **dtype != "i8") {
+                *dtype = "f32".into();
+            }
+            if self.changes_replies() {
+                fields.insert("control".into(), json!(self.control));
+            }
         }
         Provenance {
             version: env!("CARGO_PKG_VERSION").to_owned(),

@@ -67,7 +67,12 @@ impl Respondent for Candidate<'_> {
         });
         if let Some(surface) = origin.and_then(|origin| origin.surface.as_ref()) {
             let thresholds = checkpoint.and_then(|checkpoint| Some(checkpoint.calibration.as_ref()?.thresholds));
-            described["surface"] = json!({"detector_hash": surface.detector.fingerprint, "thresholds": thresholds, "answerer": answerer, "risk": risk});
+            described["surface"] = json!({
+                "detector_hash": surface.detector.fingerprint,
+                "thresholds": thresholds,
+                "answerer": answerer,
+                "risk": risk,
+            });
         }
         Ok(described)
     }

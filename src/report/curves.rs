@@ -22,7 +22,9 @@ pub(super) fn parts(run: &Path) -> Result<BTreeMap<usize, Vec<Value>>> {
             let (Entry { stage, step, update, scalars }, _) = row.in_file(run)?;
             let key = (stage, update);
             let place = parts.iter().position(|part| part.0 == key).unwrap_or(parts.len());
-            parts.extend((place == parts.len()).then(|| (key, BTreeMap::new())));
+            if place == parts.len() {
+                parts.push((key, BTreeMap::new()));
+            }
             for (name, value) in scalars {
                 parts[place].1.entry(name).or_default()[book as usize].extend(value.map(|value| [step as f64, value]));
             }

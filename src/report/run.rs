@@ -40,7 +40,9 @@ pub fn inspect_run(
     let stages = all((1..=3).map(stage))?;
     let predictions = model.map(|model| predictions(run, &record, model, &mut gallery, progress)).transpose();
     let excuse = predictions.as_ref().err().map(Error::to_string);
-    excuse.iter().for_each(|excuse| progress(Event::Notice(format!("the page has no predictions: {excuse}"))));
+    if let Some(excuse) = &excuse {
+        progress(Event::Notice(format!("the page has no predictions: {excuse}")));
+    }
     let page = json!({
         "name": run.canonicalize().in_file(run)?.file_name().unwrap_or_default().to_string_lossy(),
         "version": env!("CARGO_PKG_VERSION"),
