@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::parity::toy;
-use crate::{Desk, assert_same_generation, json_lines};
+use crate::{Desk, assert_same_generation, json_lines, toy};
 
 const ASK: &str = "--view 3.png --question 'How many mugs?' --max-new-tokens 3";
 

@@ -34,8 +34,7 @@ fn auto_goes_to_the_generator_and_says_so_where_evidence_refuses_and_says_what_i
 #[test]
 fn the_evidence_answerer_takes_sixteen_views_and_no_language_model() {
     let desk = Desk::with_run();
-    let record = String::from_utf8(desk.read("run/run.json")).unwrap();
-    let mut record: Value = serde_json::from_str(&record).unwrap();
+    let mut record = desk.read_json("run/run.json");
     record["backbone"]["name"] = "./gone".into();
     desk.write("run/run.json", record.to_string());
     let infer = |views: usize, rest| format!("infer --checkpoint run --view {} {rest}", "1.png ".repeat(views));
@@ -44,7 +43,7 @@ fn the_evidence_answerer_takes_sixteen_views_and_no_language_model() {
         [&answer["lattice"], &answer["lattice"][16]["views"]].map(|list| list.as_array().unwrap().len()),
         [17, 16]
     );
-    assert_eq!(String::from_utf8(desk.read("page.html")).unwrap().matches("<img").count(), 16);
+    assert_eq!(desk.read_text("page.html").matches("<img").count(), 16);
     desk.fail(&infer(17, ""), 1, "a checkpoint takes at most 16");
     desk.fail(&infer(1, "--question Tidy?"), 1, "./gone");
 }
@@ -56,7 +55,7 @@ fn without_a_surface_branch_auto_is_the_generator() {
     let infer = "infer --checkpoint run --view 1.png --question 'How many mugs?' --max-new-tokens 1";
     let answer = desk.json(&format!("{infer} --report page.html"));
     assert_eq!((&answer["answerer"], answer.get("counts")), (&json!("generator"), None));
-    assert!(String::from_utf8(desk.read("page.html")).unwrap().contains("no evidence to show"));
+    assert!(desk.read_text("page.html").contains("no evidence to show"));
     desk.fail(&format!("{infer} --answerer evidence"), 2, "no surface branch");
     assert_eq!(desk.json("info --checkpoint run")["answerers"], json!(["generator"]));
 }

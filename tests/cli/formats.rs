@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Desk, assert_same_generation, json_lines, kept};
+use crate::{Desk, assert_same_generation, json_lines, kept, kept_json};
 
 fn copy_sample(desk: &Desk, name: &str) {
     std::fs::create_dir(desk.path(name)).unwrap();
@@ -14,7 +14,7 @@ fn copy_sample(desk: &Desk, name: &str) {
 #[test]
 fn a_run_and_an_export_of_version_1_answer_as_they_did() {
     let desk = Desk::new();
-    let expected: Value = serde_json::from_slice(&std::fs::read(kept("samples/answer-v1.json")).unwrap()).unwrap();
+    let expected = kept_json("samples/answer-v1.json");
     for sample in ["run-v1", "export-v1"] {
         copy_sample(&desk, sample);
         let ask =
@@ -37,7 +37,7 @@ fn a_run_of_version_1_resumes_with_its_config_and_its_data() {
 fn an_export_of_version_2_answers_as_it_did_and_a_run_goes_on() {
     let desk = Desk::new();
     ["run-v2", "export-v2"].into_iter().for_each(|sample| copy_sample(&desk, sample));
-    let expected: Value = serde_json::from_slice(&std::fs::read(kept("samples/answer-v2.json")).unwrap()).unwrap();
+    let expected = kept_json("samples/answer-v2.json");
     let ask = "infer --checkpoint export-v2 --view 1.png 2.png --question 'How many mugs?' --max-new-tokens 6";
     assert_same_generation(&desk.json(&format!("{ask} --answerer generator")), &expected, 1e-2);
     assert_eq!(desk.json(ask)["answerer"], "evidence");
@@ -82,7 +82,7 @@ fn a_config_of_version_3_pans_its_training_views_alone() {
 fn a_later_version_is_refused() {
     let desk = Desk::new();
     copy_sample(&desk, "export-v1");
-    let description = String::from_utf8(desk.read("export-v1/worldflow.json")).unwrap();
+    let description = desk.read_text("export-v1/worldflow.json");
     desk.write("export-v1/worldflow.json", description.replacen("\"version\": 1", "\"version\": 99", 1));
     desk.fail("infer --checkpoint export-v1 --view 1.png", 1, "has format version 99");
 }

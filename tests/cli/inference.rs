@@ -1,9 +1,9 @@
-//! `infer` and `export`.
+//! `infer`, `export` and `completions`.
 
 use safetensors::SafeTensors;
 use serde_json::json;
 
-use crate::{Desk, json_lines};
+use crate::{Desk, json_lines, toy};
 
 const ASK: &str = "--view 1.png --view 2.png --question 'How many mugs?' --answerer generator --max-new-tokens 6";
 
@@ -71,7 +71,7 @@ fn a_batch_answers_as_single_questions_do_and_goes_on_past_a_bad_row() {
 #[test]
 fn a_batch_of_mixed_views_on_any_number_of_threads_gives_the_very_answers_of_single_questions() {
     let desk = Desk::new();
-    let infer = format!("infer --native --backbone {} --max-new-tokens 4", crate::parity::toy("qwen3_5"));
+    let infer = format!("infer --native --backbone {} --max-new-tokens 4", toy("qwen3_5"));
     let rows =
         [("1.png 2.png", "Mugs?"), ("1.png 2.png", "Any bowls?"), ("2.png", "Mugs?"), ("3.png 1.png 2.png", "Cups?")];
     let line =

@@ -62,7 +62,7 @@ fn what_is_past_a_limit_is_refused_by_that_limit() {
 fn no_manifest_index_or_checkpoint_leads_out_of_its_folder() {
     let desk = Desk::with_run();
     let forge = |file: &str, pointer: &str, value: Value| {
-        let mut content: Value = serde_json::from_slice(&desk.read(file)).unwrap();
+        let mut content = desk.read_json(file);
         *content.pointer_mut(pointer).unwrap() = value;
         desk.write(file, content.to_string());
     };

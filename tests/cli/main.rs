@@ -67,6 +67,14 @@ impl Desk {
         std::fs::read(self.path(name)).unwrap()
     }
 
+    fn read_text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    fn read_json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), content).unwrap();
     }
@@ -113,6 +121,15 @@ impl Desk {
 /// A file that is kept under `tests/`.
 fn kept(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
+}
+
+fn kept_json(name: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(kept(name)).unwrap()).unwrap()
+}
+
+/// The folder of a toy Qwen, quoted for a command line.
+fn toy(family: &str) -> String {
+    format!("'{}'", kept("reference").join(family).display())
 }
 
 fn json_lines(bytes: &[u8]) -> Vec<Value> {

@@ -3,19 +3,14 @@
 use safetensors::SafeTensors;
 use serde_json::{Value, json};
 
-use crate::{Desk, assert_same_generation, json_lines, kept};
+use crate::{Desk, assert_same_generation, json_lines, kept, kept_json, toy};
 
 const SMOLVLM: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
 const QWENS: [&str; 2] = ["qwen3_5", "qwen3_vl"];
 
-pub fn toy(family: &str) -> String {
-    format!("'{}'", kept("reference").join(family).display())
-}
-
 /// `scripts/native_reference.py` and `scripts/qwen_reference.py` write the references and their pictures.
 fn assert_native_matches(backbone: &str, reference: &str, tolerances: &[f64]) {
-    let reference = std::fs::read(kept(&format!("reference/{reference}.json"))).unwrap();
-    let reference: Value = serde_json::from_slice(&reference).unwrap();
+    let reference = kept_json(&format!("reference/{reference}.json"));
     let cases = reference["cases"].as_array().unwrap();
     let row = |case: &Value| {
         let names = case["images"].as_array().unwrap().iter();
@@ -67,7 +62,7 @@ fn stage_3_may_unfreeze_the_last_vision_blocks_which_export_as_peft_modules() {
     desk.succeed(&train("--stage 1"));
     desk.succeed(&train("--stage all --set train.unfrozen_vision_layers=2"));
     desk.succeed("export checkpoint --checkpoint run --out export");
-    let peft: Value = serde_json::from_slice(&desk.read("export/adapter_config.json")).unwrap();
+    let peft = desk.read_json("export/adapter_config.json");
     assert_eq!(peft["modules_to_save"], json!(["model.visual.blocks.1", "model.visual.blocks.2"]));
 
     let ask =
@@ -89,7 +84,7 @@ fn the_tiny_preset_trains_on_smolvlm_and_its_run_refuses_another_backbone() {
     let desk = Desk::new();
     let brief = "--max-steps 1 --set train.dev_examples=0 --set train.answer_groups=1 --set train.stage2.batch=1";
     desk.succeed(&format!("train --stage all --config tiny --backbone {SMOLVLM} --out run {brief}"));
-    let record: Value = serde_json::from_slice(&desk.read("run/run.json")).unwrap();
+    let record = desk.read_json("run/run.json");
     assert_eq!(record["backbone"]["revision"].as_str().unwrap().len(), 40);
 
     let ask = "infer --checkpoint run --view 1.png --question 'Is it tidy?' --max-new-tokens 2";

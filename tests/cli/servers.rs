@@ -103,7 +103,7 @@ fn a_server_gets_the_native_prompt_in_each_control_and_its_counts_are_compared()
         assert_eq!([&first.body["model"], &first.body["max_tokens"]], [&json!("m"), &json!(7)]);
     }
     assert_eq!(server.prompts()[0], "View 1:<1>View 2:<2>Cats?");
-    assert_eq!(String::from_utf8(desk.read("page.html")).unwrap().matches("<article>").count(), 2);
+    assert_eq!(desk.read_text("page.html").matches("<article>").count(), 2);
 
     let scores = desk.json(&server.eval("--max-new-tokens 7 --out r.jsonl --control per-view"));
     assert_eq!(server.prompts(), ["View 1:<1>Cats?", "View 1:<1>Dogs?", "View 2:<2>Cats?", "View 2:<2>Dogs?"]);

@@ -52,7 +52,7 @@ fn a_run_is_watched_in_plain_lines_and_on_a_page_that_does_without_its_data() {
 
     let page = |rest: &str| {
         desk.succeed(&format!("inspect run --out page.html {rest}"));
-        String::from_utf8(desk.read("page.html")).unwrap()
+        desk.read_text("page.html")
     };
     let (whole, curves) = (page(""), page("--no-predictions"));
     assert!(
