@@ -9,7 +9,6 @@ transformers has no 8-bit weights in any row.
 """
 
 import argparse
-import json
 import statistics
 import subprocess
 import tempfile
@@ -21,14 +20,17 @@ from pathlib import Path
 import torch
 from PIL import Image
 
+from common import PICTURES, SMOLVLM, read_rows, set_flags
 from measure import PEER, run, spread
 from native_reference import QUESTION
 from random_qwen import write_published
 
-SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
-PICTURES = sorted((Path(__file__).resolve().parent.parent / "tests/reference").glob("shapes-*.png"))
-PHASES = {"vision": "vision, s a view", "prefill": "prefill, s", "decode": "decoding, s a token"}
-PHASES["lora_step"] = "LoRA step, s"
+PHASES = {
+    "vision": "vision, s a view",
+    "prefill": "prefill, s",
+    "decode": "decoding, s a token",
+    "lora_step": "LoRA step, s",
+}
 
 # Answer updates of 16 questions on square views. The first pass over the data fills the cache, and the second is timed.
 STAGE3 = {
@@ -88,12 +90,12 @@ def phases(binary: Path, dtypes: list[str], is_first: bool, backbone: object, vi
 
 
 def stage3(binary: Path, dtypes: list[str], folder: Path) -> Samples:
-    flags = ["--config=quick", "--json", *(f"--set={key}={value}" for key, value in STAGE3.items())]
+    flags = ["--config=quick", "--json", *set_flags(STAGE3)]
     data, questions = folder / "data", folder / "questions"
     if not questions.exists():
         run([binary, "generate", "--splits", "train", "--out", data, *flags])
         run([binary, "export", "questions", "--data", data, "--split", "train", "--out", questions, "--json"])
-    rows = [json.loads(line) for line in (questions / "questions.jsonl").read_text().splitlines()]
+    rows = read_rows(questions / "questions.jsonl")
     groups = len({row["id"].rsplit("-", 1)[0] for row in rows})
     # An odd number of groups ends a pass within an update, so two passes are timed.
     passes = 1 + groups % 2

@@ -15,10 +15,11 @@ import torch
 from PIL import Image
 from transformers import AutoProcessor, OwlViTForObjectDetection
 
+from common import PICTURES
 from measure import run, spread
 
 DETECTOR = "google/owlvit-base-patch32"
-PICTURE = Path(__file__).resolve().parent.parent / "tests/reference/shapes-1.png"
+PICTURE = PICTURES[0]
 NAMES = ["a red circle", "a photo of a blue square", "A teddy-bear's 2 mugs"]
 SIZES = [(768, 768), (640, 512)]
 
@@ -64,9 +65,8 @@ def main() -> None:
     if arguments.out:
         arguments.out.write_text(json.dumps(reference(model, processor), separators=(",", ":")) + "\n")
         return
-    ours = run([arguments.time, "bench", "--detector", DETECTOR, "--view", PICTURE, "--runs", 5, "--json"]).output[
-        "detector"
-    ]
+    bench = [arguments.time, "bench", "--detector", DETECTOR, "--view", PICTURE, "--runs", 5, "--json"]
+    ours = run(bench).output["detector"]
     print(f"worldflow: {spread(ours)} s")
     for dtype in torch.float32, torch.bfloat16:
         theirs = seconds(model, processor, dtype)

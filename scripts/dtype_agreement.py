@@ -14,6 +14,7 @@ from pathlib import Path
 
 import torch
 
+from common import SMOLVLM
 from native_reference import load, prompt
 from peer import Tower
 
@@ -31,7 +32,7 @@ NEW_TOKENS = 64
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
-    parser.add_argument("--backbone", default="HuggingFaceTB/SmolVLM-256M-Instruct")
+    parser.add_argument("--backbone", default=SMOLVLM)
     parser.add_argument("--view", type=Path, nargs="+", required=True)
     arguments = parser.parse_args()
     cases = [(view, question) for view in arguments.view for question in QUESTIONS]

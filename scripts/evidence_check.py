@@ -15,13 +15,10 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from common import read_rows
 from measure import run
 
 Rates = dict[str, dict[int, list[bool]]]
-
-
-def rows(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def mark(scene: dict[str, Any], answer: dict[str, Any], rates: Rates) -> None:
@@ -55,25 +52,13 @@ def main() -> None:
     further = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        run(
-            [
-                binary,
-                "export",
-                "questions",
-                "--data",
-                arguments.data,
-                "--split",
-                arguments.split,
-                "--out",
-                folder,
-                "--json",
-            ]
-        )
-        unseen = {row["scene"] for row in rows(folder / "questions.jsonl") if not row["seen"]}
+        split = ["--data", arguments.data, "--split", arguments.split]
+        run([binary, "export", "questions", *split, "--out", folder, "--json"])
+        unseen = {row["scene"] for row in read_rows(folder / "questions.jsonl") if not row["seen"]}
         command = [binary, "infer", "--answerer", "evidence", "--batch", "-", *model]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as infer:
             assert infer.stdin and infer.stdout
-            for scene in (scene for scene in rows(folder / "scenes.jsonl") if scene["scene"] in unseen):
+            for scene in (scene for scene in read_rows(folder / "scenes.jsonl") if scene["scene"] in unseen):
                 for question in ("How many mugs?", "Are there more cans than bottles?"):
                     start = time.perf_counter()
                     row = {"images": [str(folder / image) for image in scene["images"]], "question": question}

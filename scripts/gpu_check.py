@@ -21,12 +21,10 @@ from typing import Any
 import torch
 from PIL import Image
 
+from common import PICTURES, ROOT, SMOLVLM, read_rows
 from measure import PEER, Measured, run
 from native_reference import QUESTION
 from random_qwen import PUBLISHED, write_published
-
-ROOT = Path(__file__).resolve().parent.parent
-PICTURES = [ROOT / f"tests/reference/shapes-{number}.png" for number in (1, 2, 3)]
 
 # The largest difference in a log-probability, and in a loss or a gradient's norm as a share of it.
 TOLERANCES = {"f32": (2e-3, 2e-3), "auto": (0.1, 0.03)}
@@ -51,7 +49,7 @@ def outcome(binary: Path, backbone: str, folder: Path, device: str, dtype: str) 
         "--set=train.contrast_worlds=false",
     ]
     run([binary, "train", "--stage", "all", "--config", "tiny", "--out", out, *brief, *flags])
-    rows = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
+    rows = read_rows(out / "metrics.jsonl")
     return answered.output, [row[key] for row in rows for key in ("loss", "gradient_norm")]
 
 
@@ -99,7 +97,7 @@ def compare_speed(binary: Path, backbone: str, folder: Path, device: str) -> Non
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--backbone", default="HuggingFaceTB/SmolVLM-256M-Instruct")
+    parser.add_argument("--backbone", default=SMOLVLM)
     parser.add_argument("--device", default="wgpu")
     parser.add_argument("--binary", type=Path)
     parser.add_argument("--only", choices=["parity", "speed"])

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import torch
 
+from common import set_flags
 from measure import run
 from random_qwen import write_published
 
@@ -38,8 +39,8 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="further settings")
     arguments = parser.parse_args()
-    changes = [*(f"{key}={value}" for key, value in SETTINGS.items()), *arguments.set]
-    binary, flags = arguments.binary.resolve(), ["--config=paper", "--json", *(f"--set={each}" for each in changes)]
+    changes = [*set_flags(SETTINGS), *(f"--set={each}" for each in arguments.set)]
+    binary, flags = arguments.binary.resolve(), ["--config=paper", "--json", *changes]
 
     with tempfile.TemporaryDirectory() as data:
         run([binary, "generate", "--splits", "train", "--out", data, *flags])

@@ -21,6 +21,8 @@ import transformers
 from PIL import Image, ImageDraw
 from transformers.image_utils import load_image
 
+from common import SMOLVLM
+
 QUESTION = "Describe the objects and their colours in a few sentences."
 NEW_TOKENS = 12
 TOLERANCE = 0.03
@@ -86,7 +88,7 @@ def agrees(binary: Path, backbone: str, views: list[Path], expected: dict[str, A
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--backbone", default="HuggingFaceTB/SmolVLM-256M-Instruct")
+    parser.add_argument("--backbone", default=SMOLVLM)
     parser.add_argument("--view", type=Path, nargs="+")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--check", type=Path, metavar="BINARY")

@@ -18,6 +18,7 @@ from typing import Any
 import torch
 from transformers.image_utils import load_image
 
+from common import read_rows
 from native_reference import load, prompt
 
 NEW_TOKENS = 16
@@ -116,7 +117,7 @@ def phases(model: Any, processor: Any, views: list[Path], runs: int, only: list[
 
 def stage3(model: Any, processor: Any, folder: Path, count: int) -> dict[str, Any]:
     """Seconds for a question, on `count` of them evenly spaced. The views are square, and keep their size."""
-    rows = [json.loads(line) for line in (folder / "questions.jsonl").read_text().splitlines()]
+    rows = read_rows(folder / "questions.jsonl")
     rows = [rows[place * len(rows) // count] for place in range(count)]
     side = load_image(str(folder / rows[0]["images"][0])).width
     processor.image_seq_len = (side // model.config.vision_config.patch_size // model.config.scale_factor) ** 2

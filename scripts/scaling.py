@@ -9,6 +9,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from common import SMOLVLM, set_flags
 from measure import Measured, run
 
 SETTINGS = {
@@ -37,10 +38,10 @@ def report(name: str, count: int, measured: Measured) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
-    parser.add_argument("--backbone", default="HuggingFaceTB/SmolVLM-256M-Instruct")
+    parser.add_argument("--backbone", default=SMOLVLM)
     arguments = parser.parse_args()
     binary = arguments.binary.resolve()
-    flags = ["--config=quick", "--json", *(f"--set={key}={value}" for key, value in SETTINGS.items())]
+    flags = ["--config=quick", "--json", *set_flags(SETTINGS)]
 
     print("| | time | for each | peak memory |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:

@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from common import set_flags
 from measure import run
 
 # The amounts of the `cpu` preset.
@@ -21,7 +22,7 @@ SAMPLES = 6
 
 
 def flags(settings: dict[str, object]) -> list[str]:
-    return ["--config=tiny", *(f"--set={key}={value}" for key, value in settings.items())]
+    return ["--config=tiny", *set_flags(settings)]
 
 
 def megabytes(process: int, field: str) -> float:

@@ -5,7 +5,6 @@ python scripts/tensorboard_check.py --reference tests/reference/scalars.tfevents
 """
 
 import argparse
-import json
 import math
 from pathlib import Path
 
@@ -13,6 +12,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
+
+from common import read_rows
 
 
 def write_reference(path: Path) -> None:
@@ -28,7 +29,7 @@ def write_reference(path: Path) -> None:
 
 
 def check(run: Path, log: str, suffix: str) -> None:
-    rows = [json.loads(line) for line in (run / log).read_text().splitlines()]
+    rows = read_rows(run / log)
     for stage in sorted({row["stage"] for row in rows}):
         folder = run / "tensorboard" / f"stage-{stage}{suffix}"
         events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
