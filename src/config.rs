@@ -15,7 +15,7 @@ use crate::model::surface::SurfaceConfig;
 use crate::spelling::with_nearest;
 use crate::train::{StageConfig, TrainConfig};
 
-const VERSION: i64 = 3;
+const VERSION: i64 = 4;
 
 /// The preset that sets every key, and on which a file builds unless it names another `base`.
 const ROOT: &str = "paper";
@@ -29,11 +29,12 @@ const PRESETS: [(&str, &str); 5] = [
 ];
 
 /// The presets of earlier versions that have changed since, each with the last version that had it.
-const FORMER_PRESETS: [(i64, &str, &str); 4] = [
+const FORMER_PRESETS: [(i64, &str, &str); 5] = [
     (1, "tiny", include_str!("../configs/former/1/tiny.toml")),
     (1, "quick", include_str!("../configs/former/1/quick.toml")),
     (1, "cpu", include_str!("../configs/former/1/cpu.toml")),
     (2, "cpu", include_str!("../configs/former/2/cpu.toml")),
+    (3, "cpu", include_str!("../configs/former/3/cpu.toml")),
 ];
 
 /// Everything that decides a data set and a training run.
@@ -273,7 +274,7 @@ mod tests {
             ("[train.stage1]\nbatch = 0", "train.stage1.batch"),
             ("[train.loss]\nranking = -1", "train.loss.ranking"),
             ("base = 'huge'", "huge"),
-            ("version = 4", "version 4"),
+            ("version = 5", "version 5"),
             ("[surface]\nbatch = 0", "surface.batch"),
         ];
         for (text, named) in cases {

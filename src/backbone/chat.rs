@@ -50,11 +50,16 @@ impl Chat {
     }
 
     pub fn encode(&self, text: &str) -> Result<Vec<TokenId>> {
+        Ok(self.encode_with_ends(text)?.into_iter().map(|(id, _)| id).collect())
+    }
+
+    /// Each token, with the byte of `text` at which it ends.
+    pub fn encode_with_ends(&self, text: &str) -> Result<Vec<(TokenId, usize)>> {
         let encoding = self.tokenizer.encode(text, false);
         let encoding = encoding.map_err(|error| Error::Request(format!("cannot tokenize {text:?}: {error}")))?;
         match encoding.get_ids().iter().zip(encoding.get_tokens()).find(|(id, _)| **id as usize >= self.vocabulary) {
             Some((id, token)) => Err(Error::Model(format!("the backbone has no embedding for token {id}, {token}"))),
-            None => Ok(encoding.get_ids().to_vec()),
+            None => Ok(encoding.get_ids().iter().zip(encoding.get_offsets()).map(|(&id, span)| (id, span.1)).collect()),
         }
     }
 
@@ -82,6 +87,13 @@ impl Chat {
     /// The rest of the prompt: the question and the opening of the assistant's turn.
     pub fn question(&self, labels: &[String], question: &str) -> Result<Vec<TokenId>> {
         self.encode(&self.pieces(labels, question, None)?[labels.len()])
+    }
+
+    /// The end of [`Chat::question`], after the stop token that closes the user's turn.
+    pub fn reply_opening(&self) -> Result<Vec<TokenId>> {
+        let ids = self.question(&["View".to_owned()], "?")?;
+        let stop = ids.iter().rposition(|&id| self.stops_at(id)).filter(|stop| stop + 1 < ids.len());
+        Ok(ids[stop.map_or(ids.len() - 1, |stop| stop + 1)..].to_vec())
     }
 
     /// The tokens that follow [`Chat::question`] when the assistant gives `answer`, up to and with its stop token.

@@ -36,6 +36,15 @@ impl Names<'_> {
     }
 }
 
+/// All that a canonical answer may say, besides what its question does.
+pub(crate) fn answer_words() -> Vec<String> {
+    let replies = &WORDING.replies;
+    let headings = replies.presence_headings().into_iter().chain([&replies.necessary, &replies.redundant]);
+    let words = headings.chain([&replies.nothing]).chain(replies.status.values()).chain(replies.bounds.values());
+    let marks = "0123456789,;:".chars().map(String::from);
+    words.map(|phrases| phrases[0].clone()).chain(Region::ALL.map(super::region_name)).chain(marks).collect()
+}
+
 fn presence_text<T: Ord + Copy>(presence: &Presence<T>, order: &[T], name: impl Fn(T) -> String) -> String {
     let lists = presence.parts().map(|part| list(order.iter().filter(|item| part.contains(item)).map(|&it| name(it))));
     headed(WORDING.replies.presence_headings().into_iter().zip(lists))

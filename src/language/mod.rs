@@ -12,6 +12,7 @@ mod reply;
 mod tests;
 mod wording;
 
+pub(crate) use answer::answer_words;
 pub(crate) use lexicon::words;
 pub(crate) use parse::{MAX_WORDS, Refusal};
 pub(crate) use question::Style;

@@ -6,12 +6,13 @@ use burn::tensor::Tensor;
 use serde::Serialize;
 
 use super::curriculum::Stage;
-use super::examples::{QueryExample, SceneExample, Witness, WorldsExample};
+use super::examples::{Drafts, QueryExample, SceneExample, Witness, WorldsExample};
 use super::networks::Networks;
 use super::trainer::{State, Trainer};
-use crate::dataset::Split;
+use crate::dataset::{Question, QuestionGroup, Split};
 use crate::error::Result;
 use crate::evidence::ViewSet;
+use crate::model::queries::compared;
 use crate::model::{EntityLogits, Facts};
 use crate::progress::{Event, Progress};
 use crate::tensors::{argmax, values};
@@ -68,9 +69,10 @@ pub(super) fn measure(
         if group.images.iter().any(|key| !record.images.contains(key)) {
             return Ok(Cases::new());
         }
-        let example = SceneExample::new(corpus, &record, &group, subsets.clone(), &networks.adapter)?;
+        let example = SceneExample::new(corpus, &record, &group, subsets, &networks.adapter)?;
         let mut cases = scene_cases(&example, &networks);
         if let Some((reader, evidence)) = reader.as_ref().zip(example.evidence) {
+            let subsets = compared(&group.labels);
             let facts = Facts::new(&evidence.lattice(), &subsets, record.categories(), corpus.backbone.device());
             let read = QueryExample::new(
                 reader,
@@ -80,6 +82,7 @@ pub(super) fn measure(
                 &record.scene.lattice(&group.views),
             )?;
             cases.push(("query_status", choices(&read.judgments.status.flatten(0, 1), &read.status)));
+            cases.extend(read.drafts.map(|drafts| ("draft", whole_answers(&drafts, &group))));
         }
         Ok(cases)
     };
@@ -114,6 +117,17 @@ fn scene_cases(example: &SceneExample, networks: &Networks) -> Cases {
         (COVERAGE_ERROR, cells.filter_map(|(cell, (truth, valid))| valid.then_some((cell, truth))).collect()),
         ("completeness", decisions(&perception.coverage.complete, coverage.iter().map(|target| Some(target.complete)))),
     ]
+}
+
+/// A draft is right if each of its tokens is. An answer's class is a checksum of its text.
+fn whole_answers(drafts: &Drafts, group: &QuestionGroup) -> Vec<(f32, f32)> {
+    let logits = values(&drafts.logits);
+    let mut guesses = logits.chunks(drafts.logits.dims()[1]).map(argmax);
+    let case = |(answer, question): (&Vec<usize>, &Question)| {
+        let class = (crc32c::crc32c(question.answer.as_bytes()) >> 8) as f32;
+        (if Vec::from_iter(guesses.by_ref().take(answer.len())) == *answer { class } else { -1.0 }, class)
+    };
+    drafts.answers.iter().zip(&group.questions).map(case).collect()
 }
 
 /// For each subset, the slots that are occupied and countable in one of its views.

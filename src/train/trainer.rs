@@ -20,6 +20,7 @@ use crate::config::Config;
 use crate::dataset::{SceneRecord, Split};
 use crate::error::{Error, Result};
 use crate::model::Facts;
+use crate::model::queries::compared;
 use crate::random::Seed;
 use crate::ranks::Ranks;
 use crate::tensors::values;
@@ -267,7 +268,8 @@ impl Trainer<'_> {
                     .losses(&blueprint.surface(weights)?, seed))
             }
             Update::Queries => {
-                let (record, group, subsets) = questioned()?;
+                let (record, group, rotated) = questioned()?;
+                let subsets = if self.config.queries.draft_layers > 0 { compared(&group.labels) } else { rotated };
                 let (gold, reader) = (record.scene.lattice(&group.views), blueprint.reader(weights)?);
                 let facts = Facts::new(&gold, &subsets, record.categories(), corpus.backbone.device());
                 Ok(QueryExample::new(&reader, corpus.backbone, &group, (&facts, &subsets), &gold)?.losses())

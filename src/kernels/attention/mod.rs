@@ -36,8 +36,16 @@ impl Mask {
 
     /// Runs of tokens of these `lengths`, each of which sees all of itself and no other.
     pub fn apart(lengths: &[usize]) -> Self {
-        let runs = Runs::new(0, lengths).branches;
-        Self(runs.into_iter().flat_map(|own| vec![Sight { shared: 0, own: own.clone() }; own.len()]).collect())
+        Self::prompted(&Vec::from_iter(lengths.iter().map(|&length| [length, 0])))
+    }
+
+    /// Runs that do not see one another, each of a prompt that sees all of itself, and then a reply that sees back.
+    pub fn prompted(lengths: &[[usize; 2]]) -> Self {
+        let runs = Runs::new(0, &Vec::from_iter(lengths.iter().map(|[prompt, reply]| prompt + reply))).branches;
+        let sights = runs.into_iter().zip(lengths).flat_map(|(run, [prompt, _])| {
+            run.clone().map(move |token| Sight { shared: 0, own: run.start..(run.start + prompt).max(token + 1) })
+        });
+        Self(sights.collect())
     }
 
     /// Each token sees the `past` tokens before these, and then itself and what precedes it on its way up the trunk.
@@ -75,6 +83,7 @@ mod tests {
             causal(9, 1, &[]),
             causal(0, 0, &[50, 60]),
             Mask::apart(&[30, 70, 9]),
+            Mask::prompted(&[[30, 4], [60, 20], [9, 1]]),
         ] {
             let (tokens, keys) = (mask.0.len(), mask.0.last().unwrap().end());
             let inputs = [noise(0, [tokens, 32]) * 3.0, noise(1, [keys, 16]), noise(2, [keys, 16])];

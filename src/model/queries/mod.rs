@@ -4,14 +4,19 @@
 //! without the language model, finds the question's claims and judges them on each subset's evidence. No parser takes
 //! part, so any wording gets some reading.
 
+mod drafter;
+mod mentions;
 mod reader;
+mod signals;
 mod tokens;
 
+pub(crate) use drafter::Drafter;
 pub(crate) use reader::{ITEMS, Judgments, POINTERS, QueryReader};
 use serde::{Deserialize, Serialize};
+pub(crate) use signals::compared;
 pub(crate) use tokens::{Asked, QueryTokens};
 
-use crate::config::require;
+use crate::config::{is_default, require};
 use crate::error::Result;
 
 /// The `[queries]` table of a config.
@@ -23,6 +28,9 @@ pub(crate) struct QueryConfig {
     /// The reader's width, a multiple of 8, and its attention blocks.
     pub width: usize,
     pub layers: usize,
+    /// The blocks of the drafter, which learns with the reader. With none, the generator gets no draft.
+    #[serde(skip_serializing_if = "is_default")]
+    pub draft_layers: usize,
     /// The reader's updates in stage 1, the groups of questions in each, and the peak rate.
     pub steps: usize,
     pub batch: usize,
@@ -31,7 +39,7 @@ pub(crate) struct QueryConfig {
 
 impl Default for QueryConfig {
     fn default() -> Self {
-        Self { enabled: false, width: 96, layers: 3, steps: 1200, batch: 8, learning_rate: 4e-3 }
+        Self { enabled: false, width: 96, layers: 3, draft_layers: 0, steps: 1200, batch: 8, learning_rate: 4e-3 }
     }
 }
 
@@ -39,6 +47,7 @@ impl QueryConfig {
     pub fn validate(&self) -> Result<()> {
         let fits = (1..=2048).contains(&self.width) && self.width.is_multiple_of(8);
         require("queries.width", fits, "a multiple of 8, up to 2048")?;
+        require("queries.draft_layers", self.draft_layers <= 32, "at most 32")?;
         require("queries.layers", (1..=32).contains(&self.layers), "from 1 to 32")
     }
 }

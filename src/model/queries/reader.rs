@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
 
-use super::QueryConfig;
+use super::{Drafter, QueryConfig};
 use crate::backbone::layers::{Linear, Mlp};
 use crate::backbone::tower::Block;
 use crate::backbone::{Backbone, TokenId};
@@ -17,7 +17,7 @@ use crate::weights::{Init, Scope};
 pub(crate) const ITEMS: usize = 4;
 pub(crate) const POINTERS: usize = 3;
 
-const HEADS: usize = 4;
+pub(super) const HEADS: usize = 4;
 
 /// The reader takes no more of a question's tokens than this.
 const LONGEST: usize = 512;
@@ -33,6 +33,7 @@ pub(crate) struct QueryReader {
     claim: Linear,
     counts: Linear,
     status: Mlp,
+    pub drafter: Option<Drafter>,
 }
 
 /// With `items` for the [`ITEMS`] of each question in turn.
@@ -45,6 +46,8 @@ pub(crate) struct Judgments {
     pub counts: Tensor<3>,
     /// `[items, subsets, 3]`: the claim is true, false or undetermined.
     pub status: Tensor<3>,
+    /// `[ITEMS + tokens, width]` for each question in turn.
+    pub(super) states: Tensor<2>,
 }
 
 impl QueryReader {
@@ -59,11 +62,13 @@ impl QueryReader {
             claim: Linear::new(&scope.at("claim"), width, width),
             counts: Linear::new(&scope.at("counts"), POINTERS * FACTS, width),
             status: Mlp::new(&scope.at("status"), width, width, 3),
+            drafter: Drafter::new(&scope.at("drafter"), config, language_width),
         }
     }
 
     pub fn forward(&self, backbone: &dyn Backbone, questions: &[&str], facts: &Facts) -> Result<Judgments> {
-        let claims = self.read(backbone, questions)?;
+        let (states, items) = self.read(backbone, questions)?;
+        let claims = rows(states.clone(), items);
         let ([items, _], [subsets, categories, _]) = (claims.dims(), facts.0.dims());
         let [of_category, of_place] = [&self.category, &self.place]
             .map(|head| head.forward(claims.clone()).reshape([(items * POINTERS) as i32, -1]));
@@ -76,27 +81,35 @@ impl QueryReader {
         let counts = counts.swap_dims(1, 2).flatten::<3>(2, 3);
 
         let joined = self.counts.forward(counts.clone() * 4.0 - 2.0) + self.claim.forward(claims).unsqueeze_dim(1);
-        Ok(Judgments { categories: of_category, places: of_place, counts, status: self.status.forward(gelu(joined)) })
+        let status = self.status.forward(gelu(joined));
+        Ok(Judgments { categories: of_category, places: of_place, counts, status, states })
     }
 
-    /// `[items, width]`. The questions go through in one pass, and do not see one another.
-    fn read(&self, backbone: &dyn Backbone, questions: &[&str]) -> Result<Tensor<2>> {
+    /// The states, and the rows of the items among them. The questions go through in one pass, and do not see one another.
+    fn read(&self, backbone: &dyn Backbone, questions: &[&str]) -> Result<(Tensor<2>, Vec<usize>)> {
         let (mut parts, mut lengths, mut items) = (Vec::new(), Vec::new(), Vec::new());
         for question in questions {
-            let ids: Vec<TokenId> = backbone.chat().encode(question)?.into_iter().take(LONGEST).collect();
+            let (ids, _) = words(backbone, question)?;
             items.extend((lengths.iter().sum::<usize>()..).take(ITEMS));
             lengths.push(ITEMS + ids.len());
             parts
                 .extend([self.items.clone(), self.words.forward(rms_normalise(backbone.decoder().embed(&ids), 1e-12))]);
         }
-        let head_width = self.items.dims()[1] / HEADS;
-        // Half of each head turns with the position, and the rest matches words wherever they are.
-        let pairs = head_width.div_ceil(4);
-        let angles =
-            |place: usize| (0..pairs).map(move |pair| place as f32 * 200_f32.powf(-(pair as f32) / pairs as f32));
-        let angles: Vec<f32> = lengths.iter().flat_map(|&length| 0..length).flat_map(angles).collect();
-        let (rotary, mask) = (Rotary::new(&angles, pairs, head_width), Mask::apart(&lengths));
+        let (rotary, mask) = (rotary(&lengths, self.items.dims()[1]), Mask::apart(&lengths));
         let x = self.blocks.iter().fold(Tensor::cat(parts, 0), |x, block| block.forward_under(x, Some(&rotary), &mask));
-        Ok(rms_normalise(rows(x, items), 1e-6))
+        Ok((rms_normalise(x, 1e-6), items))
     }
+}
+
+/// The tokens of a question that are read, and the byte at which each ends.
+pub(super) fn words(backbone: &dyn Backbone, question: &str) -> Result<(Vec<TokenId>, Vec<usize>)> {
+    Ok(backbone.chat().encode_with_ends(question)?.into_iter().take(LONGEST).unzip())
+}
+
+/// For runs of tokens of these `lengths`. Half of each head turns with the position, and the rest matches words
+/// wherever they are.
+pub(super) fn rotary(lengths: &[usize], width: usize) -> Rotary {
+    let (head_width, pairs) = (width / HEADS, (width / HEADS).div_ceil(4));
+    let angles = |place: usize| (0..pairs).map(move |pair| place as f32 * 200_f32.powf(-(pair as f32) / pairs as f32));
+    Rotary::new(&Vec::from_iter(lengths.iter().flat_map(|&length| 0..length).flat_map(angles)), pairs, head_width)
 }

@@ -68,7 +68,8 @@ mod tests {
     #[test]
     fn a_doubtful_box_inside_a_sure_one_is_a_part_and_no_other_box_is() {
         let (large, small, aside) = ([0.5, 0.5, 0.6, 0.6], [0.5, 0.6, 0.2, 0.2], [0.8, 0.6, 0.2, 0.2]);
-        let count = |sure, other, odds| wholes(vec![detection(other, [-9.0, odds]), detection(sure, [2.0, -9.0])]).len();
+        let count =
+            |sure, other, odds| wholes(vec![detection(other, [-9.0, odds]), detection(sure, [2.0, -9.0])]).len();
         assert_eq!(count(large, small, 0.0), 1);
         assert_eq!([count(large, small, 1.5), count(large, aside, 0.0), count(small, large, 0.0)], [2; 3]);
     }

@@ -9,7 +9,7 @@ mod worlds;
 
 pub(super) use answers::answer_losses;
 pub(super) use entity::{Appearance, Entity};
-pub(super) use queries::QueryExample;
+pub(super) use queries::{Drafts, QueryExample};
 pub(super) use scenes::SceneExample;
 pub(super) use views::ViewExample;
 pub(super) use worlds::WorldsExample;

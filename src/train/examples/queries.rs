@@ -1,13 +1,17 @@
 //! Questions with their scene's evidence, and no picture: the example of the query reader.
 
+use std::collections::BTreeSet;
+
+use burn::tensor::Tensor;
+
 use super::question_texts;
-use crate::backbone::Backbone;
-use crate::dataset::QuestionGroup;
+use crate::backbone::{Backbone, TokenId};
+use crate::dataset::{Question, QuestionGroup};
 use crate::error::Result;
 use crate::evidence::{Lattice, Quantity, ViewSet};
 use crate::model::Facts;
-use crate::model::queries::{ITEMS, Judgments, POINTERS, QueryReader};
-use crate::train::losses::basic::mean_cross_entropy;
+use crate::model::queries::{Drafter, ITEMS, Judgments, POINTERS, QueryReader};
+use crate::train::losses::basic::{cross_entropy, mean_cross_entropy};
 use crate::train::losses::{Losses, Term};
 
 pub struct QueryExample {
@@ -16,10 +20,47 @@ pub struct QueryExample {
     counts: Vec<Option<Quantity>>,
     /// For each item and subset.
     pub status: Vec<Option<usize>>,
+    pub drafts: Option<Drafts>,
+}
+
+/// The drafter's guess at each token of each answer, given the true ones before it.
+pub struct Drafts {
+    /// `[tokens, vocabulary]`.
+    pub logits: Tensor<2>,
+    /// For each question, its answer's tokens as places in that vocabulary.
+    pub answers: Vec<Vec<usize>>,
+}
+
+impl Drafts {
+    fn new(
+        drafter: &Drafter,
+        backbone: &dyn Backbone,
+        group: &QuestionGroup,
+        subsets: &[ViewSet],
+        judgments: &Judgments,
+    ) -> Result<Self> {
+        let sheet = drafter.prepare(backbone, (&group.labels, subsets), &question_texts(group), judgments)?;
+        let answer = |question: &Question| backbone.chat().answer(&group.labels, &question.text, &question.answer);
+        let answers = group.questions.iter().map(answer).collect::<Result<Vec<_>>>()?;
+        let vocabulary = sheet.vocabularies.iter().flatten().chain(answers.iter().flatten()).copied();
+        let vocabulary = Vec::from_iter(BTreeSet::from_iter(vocabulary));
+        let written = Vec::from_iter(answers.iter().map(|answer| &answer[..answer.len() - 1]));
+        let place = |token: &TokenId| vocabulary.partition_point(|known| known < token);
+        Ok(Self {
+            logits: drafter.forward(backbone, &sheet.prompts, &written, &vocabulary),
+            answers: answers.iter().map(|answer| answer.iter().map(place).collect()).collect(),
+        })
+    }
+
+    /// Summed over an answer's tokens, since one wrong token makes it wrong.
+    fn loss(self) -> Tensor<1> {
+        cross_entropy(self.logits, self.answers.concat()).sum() / self.answers.len() as f32
+    }
 }
 
 impl QueryExample {
-    /// The reader gets the `facts` of `subsets`, and should say what the `gold` lattice does.
+    /// The reader gets the `facts` of `subsets`, and should say what the `gold` lattice does. For a drafter,
+    /// they must be those that are [compared](crate::model::queries::compared).
     pub fn new(
         reader: &QueryReader,
         backbone: &dyn Backbone,
@@ -36,7 +77,9 @@ impl QueryExample {
                 status.extend(subsets.iter().map(|&subset| Some(gold.status(subset, item?) as usize)));
             }
         }
-        Ok(Self { judgments: reader.forward(backbone, &question_texts(group), facts)?, counts, status })
+        let judgments = reader.forward(backbone, &question_texts(group), facts)?;
+        let drafts = reader.drafter.as_ref().map(|drafter| Drafts::new(drafter, backbone, group, subsets, &judgments));
+        Ok(Self { drafts: drafts.transpose()?, judgments, counts, status })
     }
 
     pub fn losses(self) -> Losses {
@@ -44,13 +87,15 @@ impl QueryExample {
         let none = categories.dims()[1] - 1;
         let category = |count: &Option<Quantity>| Some(count.map_or(none, |count| count.category.0));
         let place = |count: &Option<Quantity>| count.map(|count| count.region.map_or(0, |region| 1 + region as usize));
-        vec![
+        let mut losses = vec![
             (
                 Term::QueryCategory,
                 mean_cross_entropy(categories, &self.counts.iter().map(category).collect::<Vec<_>>()),
             ),
             (Term::QueryPlace, mean_cross_entropy(places, &self.counts.iter().map(place).collect::<Vec<_>>())),
             (Term::QueryStatus, mean_cross_entropy(status.flatten(0, 1), &self.status)),
-        ]
+        ];
+        losses.extend(self.drafts.map(|drafts| (Term::Draft, drafts.loss())));
+        losses
     }
 }

@@ -52,6 +52,7 @@ pub(crate) enum Term {
     QueryCategory,
     QueryPlace,
     QueryStatus,
+    Draft,
 }
 
 impl Term {
@@ -62,7 +63,7 @@ impl Term {
             Self::Detection | Self::Foot | Self::Placeable => 0.3,
             Self::RaySpread => 0.4,
             Self::CropClass | Self::FeatureClass | Self::TableMask | Self::Wall => 1.0,
-            Self::QueryCategory | Self::QueryPlace | Self::QueryStatus => 1.0,
+            Self::QueryCategory | Self::QueryPlace | Self::QueryStatus | Self::Draft => 1.0,
             _ => 0.0,
         })
     }
