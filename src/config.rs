@@ -260,6 +260,12 @@ mod tests {
     }
 
     #[test]
+    fn a_file_of_version_3_has_no_drafter() {
+        let layers = |text| load(text).unwrap().queries.draft_layers;
+        assert_eq!(["version = 3\nbase = 'cpu'", "version = 4\nbase = 'cpu'"].map(layers), [0, 3]);
+    }
+
+    #[test]
     fn a_bad_setting_is_named() {
         let cases = [
             ("[model]\nslotz = 3", "`slotz` (did you mean `slots`?)"),

@@ -28,19 +28,22 @@ struct Job {
 impl Display {
     pub fn show(&self, event: Event) {
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let print = |line: String| match &*current {
+            Some(job) => job.bar.suspend(|| eprintln!("{line}")),
+            None => eprintln!("{line}"),
+        };
         match event {
             Event::Advanced { job, done, total, .. } => {
                 current.take_if(|current| current.name != job);
                 current.get_or_insert_with(|| Job::new(job, done)).advance(done, total);
             }
-            Event::Resumed { stage, step, .. } => eprintln!("resumed at stage {stage} step {step}"),
+            Event::Resumed { stage, step, .. } => print(format!("resumed at stage {stage} step {step}")),
             Event::Updated { loss, .. } => current.iter_mut().for_each(|job| job.detail = format!(", loss {loss:.4}")),
             Event::Checked { stage, step, loss, is_best, .. } => {
                 let best = if is_best { ", the best so far" } else { "" };
-                let print = || eprintln!("stage {stage} step {step}: dev loss {loss:.4}{best}");
-                current.as_ref().map_or_else(print, |job| job.bar.suspend(print));
+                print(format!("stage {stage} step {step}: dev loss {loss:.4}{best}"));
             }
-            Event::Notice(message) => eprintln!("note: {message}"),
+            Event::Notice(message) => print(format!("note: {message}")),
             _ => {}
         }
     }

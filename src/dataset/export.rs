@@ -135,7 +135,6 @@ struct Node<'a> {
 impl<'a> SceneRow<'a> {
     fn new(record: &'a SceneRecord, images: Vec<String>, names: &'a [String]) -> Self {
         let categories = || names.iter().enumerate().map(|(index, name)| (name.as_str(), Category(index)));
-        let true_count = |category| record.scene.objects.iter().filter(|object| object.category == category).count();
         let node = |views: ViewSet| {
             let evidence = record.evidence(views);
             let counts = categories().map(|(name, category)| (name, evidence.count(category))).collect();
@@ -144,7 +143,7 @@ impl<'a> SceneRow<'a> {
         Self {
             scene: &record.id,
             structure: &record.scene.structure,
-            truth: categories().map(|(name, category)| (name, true_count(category))).collect(),
+            truth: categories().map(|(name, category)| (name, record.scene.true_count(category))).collect(),
             lattice: ViewSet::lattice(images.len()).into_iter().map(node).collect(),
             images,
         }

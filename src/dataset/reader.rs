@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::manifest::{ASSETS_SHARD, Kind, Manifest};
 use super::sampling;
 use super::shard::{self, record_file};
-use super::{AssetRecord, CounterworldRecord, Extent, ImageKey, QuestionGroup, SceneRecord, Split};
+use super::{AssetRecord, CounterworldRecord, Extent, ImageKey, Question, QuestionGroup, SceneRecord, Split};
 use crate::error::{Error, InFile, Result};
 use crate::evidence::ViewSet;
 use crate::files::checksum;
@@ -131,12 +131,13 @@ impl Dataset {
 
     pub fn group(&self, split: Split, index: usize) -> Result<QuestionGroup> {
         self.record(self.id(split, Kind::Questions, index)?, |group: &QuestionGroup| {
-            let views = group.views.len();
+            let (categories, views) = (self.categories.len(), group.views.len());
             (1..=ViewSet::CAPACITY).contains(&views)
                 && [group.labels.len(), group.images.len()] == [views; 2]
                 && group.views.iter().all(|&view| view < ViewSet::CAPACITY)
-                && group.questions.iter().all(|question| question.program.fits(self.categories.len(), views))
-                && group.questions.iter().all(|question| question.gold.fits(self.categories.len(), views))
+                && group.questions.iter().all(|Question { program, gold, .. }| {
+                    program.fits(categories, views) && gold.fits(categories, views, program.options())
+                })
         })
     }
 

@@ -194,9 +194,8 @@ impl SceneRecord {
         self.scene.views.first().map_or(0, |view| view.hidden.len())
     }
 
-    /// A count is open from `least` hiding upward.
     fn counts(&self, views: ViewSet, category: Category, least: Hiding) -> [CountInterval; 4] {
-        self.scene.tallies(views, category).map(|tally| CountInterval::new(tally.confirmed, tally.hiding >= least))
+        self.scene.tallies(views, category).map(|tally| tally.interval(least))
     }
 }
 

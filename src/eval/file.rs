@@ -11,7 +11,7 @@ use super::exam::{Exam, Group, Item, Picture, Shown, TaskName};
 use super::key::Key;
 use super::{Evaluation, short};
 use crate::error::{Error, InFile, Result};
-use crate::evidence::{Category, Joint, Program, Task, ViewSet};
+use crate::evidence::{Category, Joint, Program, Task, ViewSet, numbered_labels};
 use crate::files::{checksum, digest_of_file};
 use crate::language::{Names, Noun, Style};
 use crate::picture;
@@ -90,11 +90,13 @@ impl QuestionFile {
         if let Some(theirs) = self.columns.iter().map(|(_, theirs)| theirs).find(is_absent) {
             return Err(Error::file(&self.path, format!("has no column `{theirs}`; {}", columns_of(first))));
         }
-        let groups = self.groups(rows)?;
+        // A pipe cannot be read a second time.
+        let content = match self.path.is_file() {
+            true => checksum(&digest_of_file(&self.path).in_file(&self.path)?),
+            false => checksum(format!("{:?}", Vec::from_iter(rows.iter().map(|row| &row.cells))).as_bytes()),
+        };
+        let (hash, groups) = (checksum(format!("{content} {:?}", self.columns).as_bytes()), self.groups(rows)?);
         self.check_pictures(&groups)?;
-        let hash = checksum(
-            format!("{} {:?}", checksum(&digest_of_file(&self.path).in_file(&self.path)?), self.columns).as_bytes(),
-        );
         Ok(Evaluation::of(Exam { path: self.path.clone(), split: None, hash: short(hash), groups }))
     }
 
@@ -158,7 +160,7 @@ impl<'a> Reader<'a> {
         }
         let mut labels = self.texts("labels");
         if labels.is_empty() {
-            labels = (1..=cells.len()).map(|number| format!("View {number}")).collect();
+            labels = numbered_labels(cells.len());
         }
         if labels.len() != cells.len() || labels.iter().collect::<HashSet<_>>().len() < labels.len() {
             return Err(format!("its {} images need as many different `labels`, or none", cells.len()));

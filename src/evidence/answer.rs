@@ -47,15 +47,14 @@ pub(crate) struct Presence<T: Ord> {
 
 impl Answer {
     /// Whether it mentions only the first `categories` categories and the first `views` views.
-    pub fn fits(&self, categories: usize, views: usize) -> bool {
+    pub fn fits(&self, categories: usize, views: usize, options: usize) -> bool {
         let are_shown = |named: &ViewSet| named.iter().all(|view| view < views);
         match self {
             Self::Views(named) | Self::OneView(named) => are_shown(named),
             Self::Necessity { necessary, redundant } => are_shown(necessary) && are_shown(redundant),
             Self::Inventory(presence) => presence.parts().into_iter().flatten().all(|one| one.0 < categories),
             Self::Category(category) => category.is_none_or(|one| one.0 < categories),
-            // An option is worded as its number plus one, which must not overflow.
-            Self::Options(options) | Self::OneOption(options) => !options.contains(&usize::MAX),
+            Self::Options(named) | Self::OneOption(named) => named.iter().all(|&option| option < options),
             Self::Status(_) | Self::Count(_) | Self::Regions(_) | Self::Number(_) => true,
         }
     }

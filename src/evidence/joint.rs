@@ -1,4 +1,4 @@
-//! The questions of OneScene-Bench (arXiv 2609.38926). They ask what the views show when they are joined, and not what
+//! The questions of OneScene-Bench (arXiv 2610.38926). They ask what the views show when they are joined, and not what
 //! may still be hidden.
 
 use glam::Vec2;

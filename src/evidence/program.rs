@@ -109,8 +109,12 @@ impl Program {
         <[_; 1]>::try_from(self.quantities()).ok().map(|[quantity]| quantity)
     }
 
-    /// About the most worlds that running it may take listing.
-    pub fn worlds(&self) -> f64 {
+    /// Whether running it may mean listing more than two million worlds.
+    pub fn is_too_involved(&self) -> bool {
+        self.worlds() > 2e6
+    }
+
+    fn worlds(&self) -> f64 {
         let (claims, subsets) = (self.claims(), |views: ViewSet| f64::from(1 << views.len()));
         let own: f64 = claims.iter().map(Claim::worlds).sum();
         let both = |one: &Claim, other: &Claim| Claim::And(vec![one.clone(), other.clone()]).worlds();
@@ -156,5 +160,6 @@ impl Program {
         let (base, others) = self.views();
         base.iter().chain(others).all(|view| view < views)
             && self.quantities().iter().all(|quantity| quantity.category.0 < categories)
+            && !self.is_too_involved()
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use image::RgbImage;
 
 use crate::error::{Error, Result};
-use crate::evidence::REFERENCE_LABEL;
+use crate::evidence::{REFERENCE_LABEL, numbered_labels};
 use crate::picture;
 
 /// The most views in any one question, and the most characters in a label.
@@ -41,7 +41,7 @@ impl View {
     /// Reads several files, with one distinct label each or with none, which stands for `View 1`, `View 2` and so on.
     pub fn open_all(paths: &[impl AsRef<Path>], labels: &[String]) -> Result<Vec<Self>> {
         check_count(paths.len(), MOST_VIEWS, "a model")?;
-        let numbered: Vec<String> = (1..=paths.len()).map(|number| format!("View {number}")).collect();
+        let numbered = numbered_labels(paths.len());
         let labels = if labels.is_empty() { &numbered } else { labels };
         if labels.len() != paths.len() {
             let (labels, views) = (labels.len(), paths.len());

@@ -11,8 +11,7 @@ use crate::evidence::{BASE_LABEL, Category, Claim, Joint, Program, Query, Relati
 /// The most words that are read.
 pub(crate) const MAX_WORDS: usize = 512;
 
-/// The most worlds that may have to be listed for one question.
-const MAX_WORLDS: f64 = 2e6;
+
 
 /// Words that are no part of a thing's name.
 const GRAMMATICAL: [&str; 18] = [
@@ -37,7 +36,7 @@ impl Names<'_> {
         let (words, nouns) = (tokens(question), self.all_nouns());
         match &self.readings(&words, &nouns).ok_or(Refusal::TooInvolved)?[..] {
             [] => Err(self.unknown_noun(&words, nouns).map_or(Refusal::Unparsed, Refusal::UnknownCategory)),
-            [program] if program.worlds() > MAX_WORLDS => Err(Refusal::TooInvolved),
+            [program] if program.is_too_involved() => Err(Refusal::TooInvolved),
             [program] if !program.claims().iter().any(has_doubtful_scope) => Ok(program.clone()),
             _ => Err(Refusal::Ambiguous),
         }

@@ -11,7 +11,6 @@ use crate::error::Result;
 use crate::evidence::{Category, Evidence, ViewSet};
 
 const MAX_VIEWS: usize = 10;
-const LATTICE_VIEWS: usize = 5;
 
 pub(super) struct Cards<'a> {
     dataset: &'a Dataset,
@@ -34,7 +33,7 @@ impl<'a> Cards<'a> {
 
     pub fn scene(&mut self, record: &SceneRecord) -> Result<Value> {
         let scene = &record.scene;
-        let subsets = ViewSet::lattice(scene.views.len().min(LATTICE_VIEWS));
+        let subsets = ViewSet::lattice(scene.views.len().min(ViewSet::WHOLE_LATTICE));
         let lattice: Vec<(ViewSet, Evidence)> =
             subsets.into_iter().map(|views| (views, record.evidence(views))).collect();
         let present: BTreeSet<Category> = scene.objects.iter().map(|object| object.category).collect();
@@ -57,10 +56,7 @@ impl<'a> Cards<'a> {
             scene.objects.iter().enumerate().map(
                 |(index, object)| json!({"name": self.name(object.category), "colour": plan::object_colour(index)}),
             );
-        let truth = present.iter().map(|&category| {
-            let count = scene.objects.iter().filter(|object| object.category == category).count();
-            json!({"name": self.name(category), "count": count})
-        });
+        let truth = present.iter().map(|&category| json!({"name": self.name(category), "count": scene.true_count(category)}));
         let kinds = [&scene.occluders, &scene.distractors, &scene.bystanders];
         let [occluders, distractors, bystanders] =
             kinds.map(|things| things.iter().map(|thing| &thing.kind).collect::<Vec<_>>());

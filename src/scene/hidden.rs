@@ -32,6 +32,13 @@ pub(crate) struct Tally {
     pub hiding: Hiding,
 }
 
+impl Tally {
+    /// The count, which is open from `least` hiding upward.
+    pub fn interval(self, least: Hiding) -> CountInterval {
+        CountInterval::new(self.confirmed, self.hiding >= least)
+    }
+}
+
 /// What a view set tells about one site, for one category.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SiteState {
@@ -84,7 +91,7 @@ impl Scene {
     pub fn lattice<'a>(&'a self, shown: &'a [usize]) -> Lattice<'a> {
         Lattice::new(shown.len(), |subset: ViewSet, category| {
             let tallies = self.tallies(subset.iter().map(|place| shown[place]).collect(), category);
-            tallies.map(|tally| CountInterval::new(tally.confirmed, tally.hiding > Hiding::Nowhere))
+            tallies.map(|tally| tally.interval(Hiding::RealPoseOnly))
         })
     }
 

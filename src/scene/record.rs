@@ -114,6 +114,10 @@ impl Scene {
         self.views.get(view).and_then(|view| view.sightings.get(object)).is_some_and(|sighting| sighting.confirmed)
     }
 
+    pub fn true_count(&self, category: Category) -> usize {
+        self.objects.iter().filter(|object| object.category == category).count()
+    }
+
     /// Whether the parts of a record that was read from a file fit one another and a list of this many categories.
     pub fn is_consistent(&self, categories: usize) -> bool {
         let sites = self.grid.columns.saturating_mul(self.grid.rows);

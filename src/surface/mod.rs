@@ -34,4 +34,4 @@ pub(crate) use merge::{Merged, Seen};
 pub(crate) use next_view::next_view;
 pub(crate) use reading::{Detection, Placement, Reading, Spot};
 pub(crate) use tint::Tint;
-pub(crate) use trial::{Case, LARGEST, Marks, Rate, warned};
+pub(crate) use trial::{Case, LARGEST_SET, Marks, Rate, warned};

@@ -8,7 +8,7 @@ use super::{Merged, Reading, Thresholds, can_compare, clash};
 use crate::evidence::{Category, CountInterval, Evidence, ViewSet};
 
 /// The largest set of views that is marked.
-pub(crate) const LARGEST: usize = 5;
+pub(crate) const LARGEST_SET: usize = 5;
 
 /// A scene as the network reads it, with what is true of it.
 pub(crate) struct Case {
@@ -43,7 +43,7 @@ pub(crate) struct Marks {
     /// Two views confirm more of some category than one of them closes it at.
     pub rising: Rate,
     /// For each size of set, the true count is outside the interval of a category that is present or reported.
-    pub outside: [Rate; LARGEST],
+    pub outside: [Rate; LARGEST_SET],
 }
 
 impl Case {

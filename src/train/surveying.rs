@@ -14,7 +14,7 @@ use crate::evidence::{Category, ViewSet};
 use crate::model::surface::{Shape, SurfaceBranch, Usual, embed_names};
 use crate::progress::{Event, Progress};
 use crate::random::Seed;
-use crate::surface::{Calibration, Case, LARGEST, Marks, Rate, Reading, warned};
+use crate::surface::{Calibration, Case, LARGEST_SET, Marks, Rate, Reading, warned};
 use crate::weights::{Precision, Weight, Weights};
 
 /// The fewest and the most training views that say what is usual.
@@ -95,12 +95,11 @@ pub(super) fn calibrate(
 
 fn case(record: &SceneRecord, readings: Vec<Reading>, seed: Seed) -> Case {
     let (views, rng) = (readings.len(), &mut seed.rng());
-    let sizes = (1..=LARGEST.min(views)).flat_map(|size| [size; SETS]);
+    let sizes = (1..=LARGEST_SET.min(views)).flat_map(|size| [size; SETS]);
     let sets = sizes.map(|size| (0..views).sample(rng, size).into_iter().collect::<ViewSet>());
-    let truth = |category| record.scene.objects.iter().filter(|object| object.category == Category(category)).count();
     Case {
         readings,
-        truth: (0..record.categories()).map(truth).collect(),
+        truth: (0..record.categories()).map(|category| record.scene.true_count(Category(category))).collect(),
         sets: sets.map(|views| (views, record.evidence(views))).collect(),
     }
 }

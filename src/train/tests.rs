@@ -11,8 +11,10 @@ use super::trainer::{Metrics, State};
 use super::*;
 use crate::backbone::Prefilled;
 use crate::dataset::{Question, QuestionGroup};
+use crate::model::Facts;
+use crate::model::queries::compared;
 use crate::tensors::testing::assert_close;
-use crate::tensors::values;
+use crate::tensors::{argmax, values};
 use crate::weights::Weights;
 
 /// The `tiny` preset on a handful of examples.
@@ -132,6 +134,37 @@ fn the_reader_learns_from_questions_and_evidence_alone() {
     let (weights, log) = fixture.train(Stage::Grounding, 200);
     assert!(remaining(&log).len() == 3 && remaining(&log).values().all(|&share| share < 0.9), "{:?}", remaining(&log));
     assert_eq!(fixture.changed_parts(&weights), ["queries"]);
+}
+
+#[test]
+fn the_drafter_learns_and_writes_one_token_at_a_time_what_it_predicts_all_at_once() {
+    let changes = [
+        ("surface.steps", "0"),
+        ("queries.steps", "2000"),
+        ("queries.draft_layers", "1"),
+        ("queries.learning_rate", "1e-2"),
+        ("train.stage1.steps", "1"),
+    ];
+    let fixture = Fixture::new(&changes);
+    let (weights, log) = fixture.train(Stage::Grounding, 100);
+    assert!(remaining(&log)[&Term::Draft] < 0.5, "{:?}", remaining(&log));
+
+    let (backbone, reader) = (&*fixture.backbone.model, fixture.trainer().blueprint().reader(&weights).unwrap());
+    let group = fixture.dataset.group(Split::Train, 0).unwrap();
+    let (record, subsets) = (fixture.dataset.scene_of(&group).unwrap(), compared(&group.labels));
+    let facts = Facts::new(&record.scene.lattice(&group.views), &subsets, record.categories(), backbone.device());
+    let (drafter, texts) = (reader.drafter.as_ref().unwrap(), Vec::from_iter(group.questions.iter().map(|one| &*one.text)));
+    let sheet = |texts: &[&str]| {
+        let judgments = reader.forward(backbone, texts, &facts).unwrap();
+        drafter.prepare(backbone, (&group.labels, &subsets), texts, &judgments).unwrap()
+    };
+    let (together, last) = (sheet(&texts), texts.len() - 1);
+    let draft = drafter.write(backbone, &sheet(&texts[last..]), 0);
+    let vocabulary = Vec::from_iter(together.vocabularies[last].clone());
+    let logits = drafter.forward(backbone, &together.prompts, &vec![&draft[..draft.len() - 1]; texts.len()], &vocabulary);
+    let guesses = Vec::from_iter(values(&logits).chunks(vocabulary.len()).map(|row| vocabulary[argmax(row)]));
+    assert!(last > 0 && draft.len() > 1);
+    assert_eq!(guesses[last * draft.len()..], draft);
 }
 
 #[test]

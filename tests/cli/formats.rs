@@ -79,6 +79,19 @@ fn a_config_of_version_3_pans_its_training_views_alone() {
 }
 
 #[test]
+fn a_config_of_version_4_trains_a_drafter_and_its_export_answers_as_it_did() {
+    let desk = Desk::new();
+    let [config, data] = ["samples/config-v4.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
+    desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run"));
+    assert!(json_lines(&desk.read("run/metrics.jsonl")).iter().any(|row| row["draft"].is_f64()));
+
+    copy_sample(&desk, "export-v2-drafter");
+    let ask = "--view 1.png 2.png --question 'Is View 1 enough?' --max-new-tokens 6 --answerer generator";
+    let answer = desk.json(&format!("infer --checkpoint export-v2-drafter {ask}"));
+    assert_same_generation(&answer, &kept_json("samples/answer-v2-drafter.json"), 1e-2);
+}
+
+#[test]
 fn a_later_version_is_refused() {
     let desk = Desk::new();
     copy_sample(&desk, "export-v1");

@@ -66,6 +66,20 @@ fn parquet_from_datasets_is_read_and_what_it_lacks_is_named_before_any_model_loa
 }
 
 #[test]
+#[cfg(unix)]
+fn piped_questions_are_known_by_their_content() {
+    let desk = Desk::new();
+    desk.write("p.jsonl", "{\"id\": 0, \"answer\": 2}");
+    let hash = |answer: u8| {
+        desk.write("q.jsonl", json!({"images": ["1.png"], "question": "How many mugs?", "answer": answer}).to_string());
+        let eval = "eval --data /dev/stdin --images-root . --predictions p.jsonl --json";
+        let output = desk.launched(&["sh", "-c", "cat q.jsonl | \"$@\"", "sh"], eval).output().unwrap();
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()["provenance"]["data_hash"].clone()
+    };
+    assert_ne!(hash(1), hash(2));
+}
+
+#[test]
 fn jsonl_has_images_as_paths_or_bytes_under_any_names() {
     let desk = Desk::with_run();
     let bytes = BASE64_STANDARD.encode(desk.read("2.png"));

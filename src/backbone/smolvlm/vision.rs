@@ -23,15 +23,16 @@ pub(super) struct VisionConfig {
 
 impl VisionConfig {
     /// Refuses what the tensors' shapes would not show to be wrong.
-    pub fn check(&self) -> Result<(), String> {
+    /// `block` patches along each side make one token.
+    pub fn check(&self, block: usize) -> Result<(), String> {
         if self.hidden_act != "gelu_pytorch_tanh" {
             return Err(format!("vision_config.hidden_act {} is not supported", self.hidden_act));
         }
         if !self.hidden_size.is_multiple_of(self.num_attention_heads)
-            || !self.image_size.is_multiple_of(self.patch_size)
+            || !self.image_size.is_multiple_of(self.patch_size.saturating_mul(block))
         {
             return Err(
-                "vision_config: the heads must divide hidden_size, and patch_size must divide image_size".into()
+                "vision_config: the heads must divide hidden_size, and patch_size times scale_factor must divide image_size".into()
             );
         }
         Ok(())

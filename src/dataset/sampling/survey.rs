@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use crate::dataset::SceneRecord;
 use crate::dataset::records::scene_views;
-use crate::evidence::{Category, CountInterval, Lattice, ViewSet};
+use crate::evidence::{Category, Lattice, ViewSet};
 use crate::scene::{Hiding, Tally};
 
 /// What one view set proves about each category.
@@ -24,8 +24,7 @@ impl<'a> Survey<'a> {
     /// The lattice over the scene's views `shown`, in which a count is open from `least` hiding upward.
     pub fn lattice<'s>(&'s self, shown: &'s [usize], least: Hiding) -> Lattice<'s> {
         Lattice::new(shown.len(), move |subset, category| {
-            let tallies = self.tallies(scene_views(shown, subset), category);
-            tallies.map(|tally| CountInterval::new(tally.confirmed, tally.hiding >= least))
+            self.tallies(scene_views(shown, subset), category).map(|tally| tally.interval(least))
         })
     }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::dataset::shard::checksum_file;
+use crate::evidence::{Answer, Category, Claim, Program, Relation, Status};
 use crate::files::checksum;
 use crate::fuzz;
 use crate::random::Rng;
@@ -103,12 +104,21 @@ fn read_all(folder: &Path) -> Result<()> {
 }
 
 #[test]
-fn a_gold_answer_that_names_a_view_which_is_not_shown_is_refused() {
+fn a_question_that_names_what_is_not_offered_or_would_never_be_judged_is_refused() {
     let (folder, name) = (small_data(), "train-questions-000000.tar");
     let mut group = Dataset::open(&folder).unwrap().group(Split::Train, 0).unwrap();
-    group.questions[0].gold = Answer::Views(ViewSet::single(group.views.len()));
-    shard::write(&folder.path().join(name), &[shard::Sample::new(&group.id, &group).unwrap()]).unwrap();
-    assert!(read_all(folder.path()).unwrap_err().to_string().contains("does not fit its own views"));
+    let at_least = |number| Claim::Count(Category(0).into(), Relation::AtLeast, number);
+    let (plain, endless) = (at_least(1), Claim::And(vec![at_least(1), at_least(1 << 40)]));
+    let cases = [
+        (Program::ClaimStatus(plain.clone()), Answer::Views(ViewSet::single(group.views.len()))),
+        (Program::StrongestClaim(vec![plain]), Answer::OneOption([1].into())),
+        (Program::ClaimStatus(endless), Answer::Status(Status::True)),
+    ];
+    for (program, gold) in cases {
+        (group.questions[0].program, group.questions[0].gold) = (program, gold);
+        shard::write(&folder.path().join(name), &[shard::Sample::new(&group.id, &group).unwrap()]).unwrap();
+        assert!(read_all(folder.path()).unwrap_err().to_string().contains("does not fit its own views"));
+    }
 }
 
 #[test]

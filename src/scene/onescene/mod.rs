@@ -1,4 +1,4 @@
-//! Scenes for the tasks of OneScene-Bench (arXiv 2609.38926). Each supplies a hundredth of the benchmark.
+//! Scenes for the tasks of OneScene-Bench (arXiv 2610.38926). Each supplies a hundredth of the benchmark.
 //!
 //! A table holds two sets of like objects and four single ones. Six views show every member of both sets, and two
 //! pairs of views each show a set in complementary parts. Three more pictures are taken after an edit.
