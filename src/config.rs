@@ -9,9 +9,9 @@ use crate::backbone::LoraConfig;
 use crate::dataset::DataConfig;
 use crate::error::{Error, InFile, Result};
 use crate::files::read_text;
-use crate::model::ModelConfig;
 use crate::model::queries::QueryConfig;
 use crate::model::surface::SurfaceConfig;
+use crate::model::{ModelConfig, Part};
 use crate::spelling::with_nearest;
 use crate::train::{StageConfig, TrainConfig};
 
@@ -19,6 +19,9 @@ const VERSION: i64 = 4;
 
 /// The preset that sets every key, and on which a file builds unless it names another `base`.
 const ROOT: &str = "paper";
+
+/// The longest chain of files that build on one another, which also ends one that is a circle.
+const MOST_FILES: usize = 8;
 
 const PRESETS: [(&str, &str); 5] = [
     ("tiny", include_str!("../configs/tiny.toml")),
@@ -73,7 +76,7 @@ impl Config {
             None if source.exists() => read_text(source).in_file(source)?,
             None => return Err(Error::file(source, format!("is neither a file nor a preset ({})", preset_names()))),
         };
-        let at = |version| resolve(&text, version).and_then(Self::from_table);
+        let at = |version| resolve(&text, version, &[source]).and_then(Self::from_table);
         let former = (1..VERSION).rev().filter_map(|version| at(version).ok()).collect();
         Ok(Self { former, ..at(VERSION).in_file(source)? })
     }
@@ -131,11 +134,27 @@ impl Config {
         require("model.heads", model.width.is_multiple_of(model.heads), "a divisor of model.width")?;
         require("lora.alpha", lora.alpha.is_finite() && lora.alpha > 0.0, "above 0")?;
         require("lora.dropout", (0.0..1.0).contains(&lora.dropout), "from 0 to below 1")?;
+        self.check_parts()?;
         self.surface.validate()?;
         self.queries.validate()?;
         ["surface", "queries"].iter().zip(self.additions()).try_for_each(|(table, part)| part.validate(table))?;
         self.train.validate()?;
         self.data.validate()
+    }
+
+    /// No update may be left with nothing to train.
+    fn check_parts(&self) -> Result<()> {
+        let (train, has) = (&self.train, |part| self.model.has(part));
+        if has(Part::Lattice) {
+            return Ok(());
+        }
+        let rule = "0 where `model.without` leaves it nothing to train";
+        require("queries.enabled", self.queries().is_none(), "false where `model.without` has the lattice")?;
+        require("train.stage2.steps", train.stage2.steps == 0, rule)?;
+        require("train.cycle.worlds", train.cycle.worlds == 0, rule)?;
+        let grounds = has(Part::Entities) || has(Part::Coverage);
+        require("train.stage1.steps", grounds || train.stage1.steps == 0, rule)?;
+        require("train.cycle.scenes", grounds || train.cycle.scenes == 0, rule)
     }
 
     fn from_table(table: Table) -> Result<Self, String> {
@@ -174,7 +193,8 @@ fn preset_names() -> String {
 }
 
 /// The settings of `text` laid over those of its base, as that was at the text's own version or else at `version`.
-fn resolve(text: &str, version: i64) -> Result<Table, String> {
+/// `files` are those that have led here.
+fn resolve(text: &str, version: i64, files: &[&Path]) -> Result<Table, String> {
     let mut own: Table = text.parse().map_err(|error: toml::de::Error| error.to_string())?;
     let version = own.remove("version").unwrap_or(version.into());
     let Some(version) = version.as_integer().filter(|version| (1..=VERSION).contains(version)) else {
@@ -184,8 +204,20 @@ fn resolve(text: &str, version: i64) -> Result<Table, String> {
         return Ok(own);
     }
     let base = own.remove("base").unwrap_or_else(|| ROOT.into());
-    let found = base.as_str().and_then(|name| preset(name, version));
-    let mut table = resolve(found.ok_or_else(|| format!("base {base} is no preset ({})", preset_names()))?, version)?;
+    let name = base.as_str().unwrap_or_default();
+    let mut table = match preset(name, version) {
+        Some(text) => resolve(text, version, files)?,
+        None if !name.ends_with(".toml") => {
+            return Err(format!("base {base} is neither a preset ({}) nor a .toml file", preset_names()));
+        }
+        None if files.len() == MOST_FILES => return Err(format!("its bases go more than {MOST_FILES} files deep")),
+        None => {
+            let path = files[files.len() - 1].with_file_name(name);
+            let text = read_text(&path).map_err(|error| error.to_string());
+            let table = text.and_then(|text| resolve(&text, version, &[files, &[&path]].concat()));
+            table.map_err(|reason| format!("base {base}: {reason}"))?
+        }
+    };
     merge(&mut table, own);
     Ok(table)
 }
@@ -231,6 +263,21 @@ mod tests {
         let config = load("base = 'tiny'\n[train.stage2]\nsteps = 77").unwrap();
         assert_eq!(config.differences(&Config::load("tiny").unwrap()), ["train.stage2.steps"]);
         assert_eq!(config, Config::load("tiny").unwrap().set("train.stage2.steps", "77").unwrap());
+    }
+
+    #[test]
+    fn a_file_builds_on_one_beside_it_but_not_on_itself() {
+        let folder = tempfile::tempdir().unwrap();
+        let load = |name: &str, text: &str| {
+            std::fs::write(folder.path().join(name), text).unwrap();
+            Config::load(folder.path().join(name))
+        };
+        let first = load("first.toml", "base = 'tiny'\nseed = 7\nlora.rank = 2").unwrap();
+        assert_eq!(
+            load("second.toml", "base = 'first.toml'\nlora.rank = 3").unwrap().differences(&first),
+            ["lora.rank"]
+        );
+        assert!(load("first.toml", "base = 'second.toml'").unwrap_err().to_string().contains("files deep"));
     }
 
     #[test]
@@ -280,6 +327,9 @@ mod tests {
             ("[train.stage1]\nbatch = 0", "train.stage1.batch"),
             ("[train.loss]\nranking = -1", "train.loss.ranking"),
             ("base = 'huge'", "huge"),
+            ("base = 'gone.toml'", "gone.toml"),
+            ("[model]\nwithout = ['latice']", "`lattice`"),
+            ("[model]\nwithout = ['lattice']", "train.stage2.steps"),
             ("version = 5", "version 5"),
             ("[surface]\nbatch = 0", "surface.batch"),
         ];

@@ -14,7 +14,7 @@ use crate::model::{Core, Members};
 use crate::weights::{Scope, Weight, Weights};
 
 pub(super) struct Generator {
-    core: Core,
+    pub core: Core,
     pub adapter: Adapter,
     pub optics: Optics,
     pub queries: Option<QueryTokens>,
@@ -24,8 +24,7 @@ pub(super) struct Generator {
 
 /// The lattice of some views, one row for each subset.
 pub(super) struct SubsetTokens {
-    tokens: Tensor<3>,
-    pub projected: Tensor<3>,
+    pub tokens: Tensor<3>,
     members: Members,
     pub asked: Option<Asked>,
 }
@@ -72,21 +71,14 @@ impl Generator {
             .zip(evidence)
             .map(|(queries, evidence)| queries.prepare(backbone, &labels, evidence, tokens.clone()));
         let members = Members::new(&ViewSet::nodes(labels.len()), labels.len(), backbone.device());
-        Ok(SubsetTokens {
-            projected: self.core.projector.forward(tokens.clone()),
-            tokens,
-            members,
-            asked: asked.transpose()?,
-        })
+        Ok(SubsetTokens { tokens, members, asked: asked.transpose()? })
     }
-}
 
-impl SubsetTokens {
-    pub fn write(self, path: &Path) -> Result<()> {
+    pub fn write(&self, SubsetTokens { tokens, members, .. }: SubsetTokens, path: &Path) -> Result<()> {
         let tensors = [
-            ("subset_tokens", Weight::new(self.tokens)),
-            ("projected_tokens", Weight::new(self.projected)),
-            ("members", Weight::new(self.members.0)),
+            ("subset_tokens", Weight::new(tokens.clone())),
+            ("projected_tokens", Weight::new(self.core.projector.forward(tokens))),
+            ("members", Weight::new(members.0)),
         ];
         tensors.into_iter().map(|(name, weight)| (name.to_owned(), weight)).collect::<Weights>().write(path, None)
     }

@@ -4,7 +4,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use image::RgbImage;
 
-use super::generator::Generator;
+use super::generator::{Generator, SubsetTokens};
 use super::remembered::Remembered;
 use super::{Answer, Answerer, View, Warning};
 use crate::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures, see_rounded};
@@ -94,14 +94,18 @@ impl Language {
     /// `evidence` is the surface branch's, if there is one.
     pub fn brief(&self, views: &[View], features: &[ViewFeatures], evidence: Option<&Lattice>) -> Result<Briefed<'_>> {
         let backbone = &*self.backbone.model;
-        let tokens =
-            self.generator.as_ref().map(|generator| generator.subset_tokens(backbone, views, features, evidence));
-        let (projected, asked) =
-            tokens.transpose()?.map(|tokens| (tokens.projected.flatten(0, 1), tokens.asked)).unzip();
+        let (projected, asked) = match &self.generator {
+            Some(generator) => {
+                let SubsetTokens { tokens, asked, .. } =
+                    generator.subset_tokens(backbone, views, features, evidence)?;
+                (generator.core.prompt(tokens), asked)
+            }
+            None => (None, None),
+        };
         let labels: Vec<String> = views.iter().map(|view| view.label.clone()).collect();
         let adapter = self.generator.as_ref().map_or(&self.no_adapter, |generator| &generator.adapter);
         let prefilled = Prefilled::new(backbone, adapter, &Prefix::new(backbone, &labels, features, projected)?)?;
-        Ok(Briefed { language: self, labels, prefilled, asked: asked.flatten() })
+        Ok(Briefed { language: self, labels, prefilled, asked })
     }
 }
 

@@ -87,7 +87,8 @@ impl Model {
         observation.require_evidence(views)?;
         views.iter().try_for_each(|view| observation.add(view.clone()))?;
         let (features, evidence) = (observation.features(language), observation.survey().map(Survey::lattice));
-        generator.subset_tokens(&*language.backbone.model, views, &features, evidence.as_ref())?.write(out.as_ref())
+        let tokens = generator.subset_tokens(&*language.backbone.model, views, &features, evidence.as_ref())?;
+        generator.write(tokens, out.as_ref())
     }
 
     pub(crate) fn makeup(&self) -> Makeup<'_> {

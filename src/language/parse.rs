@@ -11,8 +11,6 @@ use crate::evidence::{BASE_LABEL, Category, Claim, Joint, Program, Query, Relati
 /// The most words that are read.
 pub(crate) const MAX_WORDS: usize = 512;
 
-
-
 /// Words that are no part of a thing's name.
 const GRAMMATICAL: [&str; 18] = [
     "a", "an", "any", "the", "no", "is", "are", "there", "on", "in", "at", "and", "or", "than", "as", "not", "you",

@@ -1,4 +1,4 @@
-//! The sizes of the evidence modules.
+//! The sizes and parts of the evidence modules.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,9 +26,26 @@ pub(crate) struct ModelConfig {
     /// Round the trained weights to f16 in an export and for inference, which halves a checkpoint.
     #[serde(default, skip_serializing_if = "crate::config::is_default")]
     pub half_precision: bool,
+    /// The parts that an ablation leaves out. Their weights are still there, and nothing reads or supervises them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub without: Vec<Part>,
+}
+
+/// A part of the paper's model that its Table 4 does without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Part {
+    Entities,
+    Coverage,
+    /// The subset encoder and its heads, which alone join the other two to the language model.
+    Lattice,
 }
 
 impl ModelConfig {
+    pub fn has(&self, part: Part) -> bool {
+        !self.without.contains(&part)
+    }
+
     pub fn precision(&self) -> Precision {
         if self.half_precision { Precision::F16 } else { Precision::F32 }
     }

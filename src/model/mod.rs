@@ -22,7 +22,7 @@ mod tests;
 pub(crate) use auxiliary::{AuxiliaryHeads, AuxiliaryLogits, COUNT_CLASSES};
 use burn::tensor::{Device, Tensor};
 pub(crate) use compatibility::CompatibilityHead;
-pub(crate) use config::ModelConfig;
+pub(crate) use config::{ModelConfig, Part};
 use coverage::CoverageBranch;
 pub(crate) use coverage::{CELLS, Coverage};
 use entities::EntityFusion;
@@ -44,6 +44,7 @@ const NORM_EPSILON: f64 = 1e-5;
 
 /// All that WorldFlow adds to a backbone at inference, besides the LoRA.
 pub(crate) struct Core {
+    pub config: ModelConfig,
     resampler: Resampler,
     entities: EntityFusion,
     coverage: CoverageBranch,
@@ -93,6 +94,7 @@ impl Core {
     /// With a surface branch, the subset encoder reads its evidence for so many `categories`.
     pub fn new(scope: &Scope, config: &ModelConfig, backbone: Dimensions, categories: Option<usize>) -> Self {
         Self {
+            config: config.clone(),
             resampler: Resampler::new(&scope.at("resampler"), config, backbone),
             entities: EntityFusion::new(&scope.at("entities"), config),
             coverage: CoverageBranch::new(&scope.at("coverage"), config),
@@ -123,7 +125,12 @@ impl Core {
 
     /// Equation 7: `[subsets, subset tokens, width]`.
     pub fn subset_tokens(&self, perception: &Perception) -> Tensor<3> {
-        self.subsets.forward(perception)
+        self.subsets.forward(perception, &self.config)
+    }
+
+    /// `[subsets * subset tokens, language width]`: what the language model reads after the images, if anything.
+    pub fn prompt(&self, subset_tokens: Tensor<3>) -> Option<Tensor<2>> {
+        self.config.has(Part::Lattice).then(|| self.projector.forward(subset_tokens).flatten(0, 1))
     }
 
     /// The subset tokens of each of the [`ViewSet::nodes`] of `views`.

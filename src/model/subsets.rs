@@ -4,8 +4,9 @@ use burn::tensor::Tensor;
 
 use super::attention::CrossAttention;
 use super::facts::{FACTS, PLACES};
-use super::{CELLS, ModelConfig, NORM_EPSILON, Perception};
+use super::{CELLS, ModelConfig, NORM_EPSILON, Part, Perception};
 use crate::backbone::layers::{LayerNorm, Linear};
+use crate::tensors::cat;
 use crate::weights::{Init, Scope};
 
 pub(super) struct SubsetEncoder {
@@ -43,16 +44,18 @@ impl SubsetEncoder {
     }
 
     /// Equation 7: `[subsets, subset tokens, width]`.
-    pub fn forward(&self, perception: &Perception) -> Tensor<3> {
+    pub fn forward(&self, perception: &Perception, config: &ModelConfig) -> Tensor<3> {
         let Perception { summaries, slots, coverage, members, facts } = perception;
         let subsets = slots.dims()[0];
         let cells = self.cell.forward(coverage.cells().unsqueeze_dim(2)) + self.cell_positions.clone();
         let views = self.summary.forward(summaries.clone()).unsqueeze::<3>().repeat_dim(0, subsets);
         let facts =
             self.facts.iter().zip(facts).map(|((layer, names), facts)| layer.forward(facts.0.clone()) + names.clone());
-        let own = Tensor::cat([slots.clone(), cells].into_iter().chain(facts).collect(), 1);
-        let bias = Tensor::cat(vec![Tensor::zeros([subsets, own.dims()[1]], &slots.device()), members.bias()], 1);
-        let source = Tensor::cat(vec![own, views], 1);
+        let parts = [(Part::Entities, slots.clone()), (Part::Coverage, cells)];
+        let own = Vec::from_iter(parts.into_iter().filter(|part| config.has(part.0)).map(|part| part.1).chain(facts));
+        let open = own.iter().map(|tokens| Tensor::zeros([subsets, tokens.dims()[1]], &slots.device()));
+        let bias = cat(open.chain([members.bias()]).collect(), 1);
+        let source = cat(own.into_iter().chain([views]).collect(), 1);
 
         let queries = self.queries.clone() + self.condition.forward(members.mean(summaries.clone())).unsqueeze_dim(1);
         self.norm.forward(self.attention.forward(queries.clone(), source, Some(bias)) + queries)

@@ -13,6 +13,7 @@ pub(super) const CONFIG: ModelConfig = ModelConfig {
     view_pixels: 0,
     feature_layer: 0,
     half_precision: false,
+    without: Vec::new(),
 };
 const BACKBONE: Dimensions = Dimensions {
     patch_width: 8,

@@ -56,7 +56,8 @@ impl<'a> Cards<'a> {
             scene.objects.iter().enumerate().map(
                 |(index, object)| json!({"name": self.name(object.category), "colour": plan::object_colour(index)}),
             );
-        let truth = present.iter().map(|&category| json!({"name": self.name(category), "count": scene.true_count(category)}));
+        let truth =
+            present.iter().map(|&category| json!({"name": self.name(category), "count": scene.true_count(category)}));
         let kinds = [&scene.occluders, &scene.distractors, &scene.bystanders];
         let [occluders, distractors, bystanders] =
             kinds.map(|things| things.iter().map(|thing| &thing.kind).collect::<Vec<_>>());

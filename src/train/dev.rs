@@ -13,7 +13,7 @@ use crate::dataset::{Question, QuestionGroup, Split};
 use crate::error::Result;
 use crate::evidence::ViewSet;
 use crate::model::queries::compared;
-use crate::model::{EntityLogits, Facts};
+use crate::model::{EntityLogits, Facts, Part};
 use crate::progress::{Event, Progress};
 use crate::tensors::{argmax, values};
 
@@ -50,7 +50,11 @@ pub(super) fn measure(
     let reader = trainer.config.queries().map(|_| trainer.blueprint().reader(&state.weights)).transpose()?;
     let spaced = |count| spaced(count, trainer.config.train.dev_examples);
     let groups = spaced(dataset.group_count(Split::Dev));
-    let worlds = spaced(if state.stage > Stage::Grounding { dataset.counterworld_count(Split::Dev) } else { 0 });
+    let worlds = spaced(if state.stage > Stage::Grounding && trainer.config.model.has(Part::Lattice) {
+        dataset.counterworld_count(Split::Dev)
+    } else {
+        0
+    });
 
     let (mut all, mut done) = (BTreeMap::<_, Vec<_>>::new(), 0);
     let mut take = |cases: Cases| {
@@ -108,15 +112,21 @@ fn scene_cases(example: &SceneExample, networks: &Networks) -> Cases {
     let true_cells = coverage.iter().flat_map(|target| target.cells.into_iter().zip(target.valid));
     let cells = values(&perception.coverage.cells()).into_iter().zip(true_cells);
     let slot_counts = counted_slots(&entities, subsets).into_iter().zip(classes.confirmed.iter().flatten());
-    vec![
-        ("confirmed_count", choices(&auxiliary.confirmed, &classes.confirmed)),
-        ("slot_count", slot_counts.map(|(count, &truth)| (count as f32, truth as f32)).collect()),
-        ("lower_bound", choices(&auxiliary.lower, &classes.lower)),
-        ("finite_upper", decisions(&auxiliary.finite, classes.finite.iter().copied())),
-        ("claim_status", choices(&auxiliary.status, &classes.status)),
-        (COVERAGE_ERROR, cells.filter_map(|(cell, (truth, valid))| valid.then_some((cell, truth))).collect()),
-        ("completeness", decisions(&perception.coverage.complete, coverage.iter().map(|target| Some(target.complete)))),
-    ]
+    let completeness = decisions(&perception.coverage.complete, coverage.iter().map(|target| Some(target.complete)));
+    let all = [
+        (Part::Entities, "slot_count", slot_counts.map(|(count, &truth)| (count as f32, truth as f32)).collect()),
+        (
+            Part::Coverage,
+            COVERAGE_ERROR,
+            cells.filter_map(|(cell, (truth, valid))| valid.then_some((cell, truth))).collect(),
+        ),
+        (Part::Coverage, "completeness", completeness),
+        (Part::Lattice, "confirmed_count", choices(&auxiliary.confirmed, &classes.confirmed)),
+        (Part::Lattice, "lower_bound", choices(&auxiliary.lower, &classes.lower)),
+        (Part::Lattice, "finite_upper", decisions(&auxiliary.finite, classes.finite.iter().copied())),
+        (Part::Lattice, "claim_status", choices(&auxiliary.status, &classes.status)),
+    ];
+    all.into_iter().filter(|(part, ..)| networks.core.config.has(*part)).map(|(_, name, cases)| (name, cases)).collect()
 }
 
 /// A draft is right if each of its tokens is. An answer's class is a checksum of its text.

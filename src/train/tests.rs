@@ -153,7 +153,8 @@ fn the_drafter_learns_and_writes_one_token_at_a_time_what_it_predicts_all_at_onc
     let group = fixture.dataset.group(Split::Train, 0).unwrap();
     let (record, subsets) = (fixture.dataset.scene_of(&group).unwrap(), compared(&group.labels));
     let facts = Facts::new(&record.scene.lattice(&group.views), &subsets, record.categories(), backbone.device());
-    let (drafter, texts) = (reader.drafter.as_ref().unwrap(), Vec::from_iter(group.questions.iter().map(|one| &*one.text)));
+    let (drafter, texts) =
+        (reader.drafter.as_ref().unwrap(), Vec::from_iter(group.questions.iter().map(|one| &*one.text)));
     let sheet = |texts: &[&str]| {
         let judgments = reader.forward(backbone, texts, &facts).unwrap();
         drafter.prepare(backbone, (&group.labels, &subsets), texts, &judgments).unwrap()
@@ -161,7 +162,8 @@ fn the_drafter_learns_and_writes_one_token_at_a_time_what_it_predicts_all_at_onc
     let (together, last) = (sheet(&texts), texts.len() - 1);
     let draft = drafter.write(backbone, &sheet(&texts[last..]), 0);
     let vocabulary = Vec::from_iter(together.vocabularies[last].clone());
-    let logits = drafter.forward(backbone, &together.prompts, &vec![&draft[..draft.len() - 1]; texts.len()], &vocabulary);
+    let logits =
+        drafter.forward(backbone, &together.prompts, &vec![&draft[..draft.len() - 1]; texts.len()], &vocabulary);
     let guesses = Vec::from_iter(values(&logits).chunks(vocabulary.len()).map(|row| vocabulary[argmax(row)]));
     assert!(last > 0 && draft.len() > 1);
     assert_eq!(guesses[last * draft.len()..], draft);

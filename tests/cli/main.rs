@@ -1,5 +1,6 @@
 //! The `worldflow` command, as its users run it.
 
+mod ablations;
 mod devices;
 mod evidence;
 mod formats;

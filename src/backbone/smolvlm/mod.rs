@@ -73,7 +73,11 @@ struct SmolVlm {
 
 pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute) -> Result<Built> {
     let config: Config = files.json("config.json")?;
-    config.text_config.check(Dialect::Llama).and(config.vision_config.check(config.scale_factor)).in_file(files.path("config.json"))?;
+    config
+        .text_config
+        .check(Dialect::Llama)
+        .and(config.vision_config.check(config.scale_factor))
+        .in_file(files.path("config.json"))?;
     let (network, matrices) = archive.build(compute, |scope| Network::new(scope, &config)).in_file(&files.folder)?;
     let (preprocessor, chat) =
         (files.json("preprocessor_config.json")?, read_chat(files, MARKUP, config.text_config.vocab_size)?);

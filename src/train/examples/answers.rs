@@ -7,7 +7,7 @@ use crate::backbone::{Adapter, Past, Prefix};
 use crate::dataset::{QuestionGroup, SceneRecord};
 use crate::error::Result;
 use crate::evidence::ViewSet;
-use crate::model::pool;
+use crate::model::{Part, pool};
 use crate::tensors::{cat, rows, vector};
 use crate::train::losses::basic::{cross_entropy, mean_cross_entropy};
 use crate::train::losses::evidence::status_classes;
@@ -17,14 +17,15 @@ use crate::train::networks::Networks;
 /// The language loss, and the claim-status loss on the whole lattice.
 pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, networks: &Networks, recompute: bool) -> Result<Losses> {
     let record = corpus.dataset.scene_of(group)?;
-    let (prompt, questions) =
-        (Prompt::new(corpus, &record, group, networks)?, corpus.backbone.embed_phrases(&question_texts(group))?);
+    let prompt = Prompt::new(corpus, &record, group, networks)?;
+    let questions = corpus.backbone.embed_phrases(&question_texts(group))?;
     let status = networks.core.auxiliary.forward(pool(prompt.subset_tokens.clone()), questions).status;
-    let targets = subset_targets(&record, group, &ViewSet::nodes(group.views.len()));
-    Ok(vec![
-        (Term::Answer, language_loss(corpus, group, &prompt, &networks.adapter, recompute)?),
-        (Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets))),
-    ])
+    let mut losses = vec![(Term::Answer, language_loss(corpus, group, &prompt, &networks.adapter, recompute)?)];
+    if networks.core.config.has(Part::Lattice) {
+        let targets = subset_targets(&record, group, &ViewSet::nodes(group.views.len()));
+        losses.push((Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets))));
+    }
+    Ok(losses)
 }
 
 /// What the language model reads around the questions of a group.
@@ -46,12 +47,12 @@ impl Prompt {
         // The reference picture comes last, and is no evidence.
         let (views, own_labels) = (&shown[..group.images.len()], backbone.embed_phrases(&group.labels)?);
         let subset_tokens = core.lattice_tokens(views, own_labels, evidence.as_ref());
-        let projected = core.projector.forward(subset_tokens.clone()).flatten(0, 1);
+        let projected = core.prompt(subset_tokens.clone());
         let queries = networks.queries.as_ref().zip(evidence).map(|(queries, evidence)| {
             let asked = queries.prepare(backbone, &group.labels, &evidence, subset_tokens.clone())?;
             queries.forward(backbone, &asked, &question_texts(group))
         });
-        let prefix = Prefix::new(backbone, &labels, &shown, Some(projected))?;
+        let prefix = Prefix::new(backbone, &labels, &shown, projected)?;
         Ok(Self { prefix, queries: queries.transpose()?.unwrap_or_default(), subset_tokens })
     }
 }

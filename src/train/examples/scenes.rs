@@ -7,7 +7,7 @@ use crate::backbone::{Adapter, ViewFeatures};
 use crate::dataset::{QuestionGroup, SceneRecord};
 use crate::error::Result;
 use crate::evidence::ViewSet;
-use crate::model::{AuxiliaryLogits, Core, EntityLogits, Perception, pool};
+use crate::model::{AuxiliaryLogits, Core, EntityLogits, Part, Perception, pool};
 use crate::scene::Coverage;
 use crate::train::TrainConfig;
 use crate::train::losses::Losses;
@@ -79,10 +79,17 @@ impl SceneExample {
     pub fn losses(&self, core: &Core, config: &TrainConfig) -> Losses {
         let (perception, logits, auxiliary) = self.predict(core);
         let Self { subsets, entities, .. } = self;
-        let matches = match_slots(&logits, subsets, entities, &config.loss);
-        let mut losses = Matched { logits: &logits, slots: perception.slots, subsets, entities, matches }.losses();
-        losses.extend(evidence::coverage(&perception.coverage, &self.coverage, config.incomplete_factor));
-        losses.extend(evidence::auxiliary(auxiliary, &self.classes));
+        let mut losses = Losses::new();
+        if core.config.has(Part::Entities) {
+            let matches = match_slots(&logits, subsets, entities, &config.loss);
+            losses = Matched { logits: &logits, slots: perception.slots, subsets, entities, matches }.losses();
+        }
+        if core.config.has(Part::Coverage) {
+            losses.extend(evidence::coverage(&perception.coverage, &self.coverage, config.incomplete_factor));
+        }
+        if core.config.has(Part::Lattice) {
+            losses.extend(evidence::auxiliary(auxiliary, &self.classes));
+        }
         losses
     }
 }
