@@ -22,7 +22,11 @@ from measure import run
 
 # COCO's name for each of ours that is scored. Its cups include glasses, which we do not count.
 SAME = "apple, banana, book, bottle, bowl, carrot, donut, fork, knife, laptop, orange, scissors, spoon, wine glass"
-SHARED = {name: name for name in SAME.split(", ")} | {"mug": "cup", "computer mouse": "mouse", "remote control": "remote"}
+SHARED = {name: name for name in SAME.split(", ")} | {
+    "mug": "cup",
+    "computer mouse": "mouse",
+    "remote control": "remote",
+}
 
 # The default of transformers, and one near ours.
 THRESHOLDS = [0.1, 0.2]
