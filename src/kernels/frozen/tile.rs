@@ -52,7 +52,9 @@ type Rows<'a, const R: usize> = [&'a [[i16; 2]]; R];
 #[inline(always)]
 pub(super) fn tile<W: Integer, const R: usize>(rows: Rows<R>, panel: &[Line<W>]) -> [[i32; COLUMNS]; R] {
     #[cfg(target_arch = "x86_64")]
-    if let Some(sums) = x86::with_vnni(rows, panel).or_else(|| x86::with_avx2(rows, panel)) {
+    if let Some(sums) =
+        x86::with_vnni(rows, panel).or_else(|| x86::with_avx512(rows, panel)).or_else(|| x86::with_avx2(rows, panel))
+    {
         return sums;
     }
     portable(rows, panel)
@@ -87,6 +89,12 @@ mod x86 {
     }
 
     #[inline(always)]
+    pub fn with_avx512<W: Integer, const R: usize>(rows: Rows<R>, panel: &[Line<W>]) -> Option<[[i32; COLUMNS]; R]> {
+        // SAFETY: the processor has the instructions.
+        is_x86_feature_detected!("avx512bw").then(|| unsafe { avx512(rows, panel) })
+    }
+
+    #[inline(always)]
     pub fn with_vnni<W: Integer, const R: usize>(rows: Rows<R>, panel: &[Line<W>]) -> Option<[[i32; COLUMNS]; R]> {
         // SAFETY: the processor has the instructions.
         (is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bw"))
@@ -106,6 +114,22 @@ mod x86 {
                 let pair = _mm256_set1_epi32(cast(rows[row][step]));
                 sums[row][0] = _mm256_add_epi32(sums[row][0], _mm256_madd_epi16(left, pair));
                 sums[row][1] = _mm256_add_epi32(sums[row][1], _mm256_madd_epi16(right, pair));
+            }
+        }
+        sums.map(cast)
+    }
+
+    #[target_feature(enable = "avx512bw")]
+    fn avx512<W: Integer, const R: usize>(mut rows: Rows<R>, panel: &[Line<W>]) -> [[i32; COLUMNS]; R] {
+        for row in &mut rows {
+            *row = &row[..panel.len()];
+        }
+        let mut sums = [_mm512_setzero_si512(); R];
+        for step in 0..panel.len() {
+            let line: __m512i = cast(panel[step].widened());
+            for row in 0..R {
+                let products = _mm512_madd_epi16(line, _mm512_set1_epi32(cast(rows[row][step])));
+                sums[row] = _mm512_add_epi32(sums[row], products);
             }
         }
         sums.map(cast)
@@ -135,7 +159,8 @@ mod x86 {
         let rows: [Vec<_>; 3] = std::array::from_fn(|_| (0..37).map(|_| pair()).collect());
         let panel: Vec<_> = (0..37).map(|_| Line(std::array::from_fn(|_| pair()))).collect();
         let rows = rows.each_ref().map(Vec::as_slice);
-        for sums in [with_avx2(rows, &panel), with_vnni(rows, &panel)].into_iter().flatten() {
+        for sums in [with_avx2(rows, &panel), with_avx512(rows, &panel), with_vnni(rows, &panel)].into_iter().flatten()
+        {
             assert_eq!(sums, super::portable(rows, &panel));
         }
     }
