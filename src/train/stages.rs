@@ -76,14 +76,14 @@ pub(super) fn train(
     if let Some(state) = saved.as_ref().filter(|state| state.stage == plan[0].0) {
         progress(Event::Resumed { stage: state.stage.number() as u8, step: state.step });
     }
-    encode_views(trainer, plan, progress)?;
+    encode_views(trainer, plan, saved.as_ref(), progress)?;
 
     for &(stage, steps) in plan {
         let mut state = match saved {
             Some(state) if state.stage == stage => State { steps: steps.max(state.step), ..state },
             earlier => {
                 let weights = earlier.map_or_else(
-                    || trainer.initial_weights(drawn(config, (stage, steps), Update::Views)),
+                    || trainer.initial_weights(drawn(config, (stage, steps), 0, Update::Views)),
                     |state| Ok(state.weights),
                 )?;
                 let weights = match stage {
@@ -133,24 +133,26 @@ fn conclude(trainer: &Trainer, run: &Run, state: &State, progress: Progress) -> 
     Ok(measures)
 }
 
-/// How many examples of one kind a stage of so many updates draws.
-fn drawn(config: &Config, (stage, steps): (Stage, usize), update: Update) -> usize {
+/// How many examples of one kind a stage of so many updates draws, after the first `made`.
+fn drawn(config: &Config, (stage, steps): (Stage, usize), made: usize, update: Update) -> usize {
     let of_phase = |Phase { cycle, settings }: Phase| {
-        cycle.into_iter().cycle().take(settings.steps).filter(|&kind| kind == update).count() * settings.batch
+        cycle.into_iter().cycle().take(settings.steps).map(move |kind| usize::from(kind == update) * settings.batch)
     };
-    stage.phases(config, steps).into_iter().map(of_phase).sum()
+    stage.phases(config, steps).into_iter().flat_map(of_phase).skip(made).sum()
 }
 
-/// Fills the caches for the kinds of example that `plan` will pass over in full, so that this long job shows its own
-/// progress. A shorter run encodes only the views that it meets. No rank goes on before all have come here.
-fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], progress: Progress) -> Result<()> {
+/// Fills the caches for the kinds of example that the rest of `plan` will pass over in full, so that this long job shows
+/// its own progress. A shorter run encodes only the views that it meets. No rank goes on before all have come here.
+fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], saved: Option<&State>, progress: Progress) -> Result<()> {
+    let made = |stage| saved.filter(|state| state.stage == stage).map_or(0, |state| state.step);
     let (dataset, config) = (trainer.corpus.dataset, trainer.config);
     let images = |updates: &[Update]| {
         let mut images: Vec<ImageKey> = Vec::new();
         for &update in updates {
             let is_cached =
                 |(stage, _): &&(Stage, usize)| *stage < Stage::Joint || config.train.unfrozen_vision_layers == 0;
-            let drawn: usize = plan.iter().filter(is_cached).map(|&stage| drawn(config, stage, update)).sum();
+            let drawn: usize =
+                plan.iter().filter(is_cached).map(|&stage| drawn(config, stage, made(stage.0), update)).sum();
             if drawn == 0 || drawn < trainer.training_examples(update)? {
                 continue;
             }
