@@ -10,9 +10,9 @@ use burn::tensor::Tensor;
 use bytemuck::cast;
 use rayon::prelude::*;
 
-use super::tile::{COLUMNS, Integer, Line, ROWS, tile};
+use super::tile::{COLUMNS, Integer, Line, PANELS, Panels, ROWS, is_wide, tile};
 use super::{Held, bias_values};
-use crate::kernels::host::{Host, pieces};
+use crate::kernels::host::{Block, Host, pieces};
 use crate::kernels::lanes::{ROUNDER, largest, sum_pairs, vectorised};
 use crate::kernels::matmul::View;
 use crate::weights::Stored;
@@ -24,8 +24,8 @@ const LENGTH: f32 = 46_000.0;
 const SLAB: usize = 512;
 
 /// The rows and columns of the result that one task computes. The backward pass rearranges the weights for each task.
-const FORWARD_TASK: [usize; 2] = [42 * ROWS, 3 * COLUMNS];
-const BACKWARD_TASK: [usize; 2] = [128 * ROWS, 6 * COLUMNS];
+const FORWARD_TASK: [usize; 2] = [42 * ROWS, PANELS * COLUMNS];
+const BACKWARD_TASK: [usize; 2] = [128 * ROWS, 2 * PANELS * COLUMNS];
 
 pub(super) struct Integers<W> {
     shape: [usize; 2],
@@ -116,16 +116,8 @@ impl<W: Integer> Held for Integers<W> {
         let x = Rounded::new(x.view(), None, self.shape[1].div_ceil(2), LENGTH);
         let product = Host::by_blocks(shape, FORWARD_TASK, |mut block| {
             block.values.iter_mut().for_each(|row| row.copy_from_slice(&bias[block.columns.clone()]));
-            for output in block.columns.clone().step_by(COLUMNS) {
-                let steps = self.steps[output..].first_chunk().expect("the steps fill whole panels");
-                x.add_product(
-                    block.rows.start,
-                    self.panel(output),
-                    steps,
-                    &mut block.values,
-                    output - block.columns.start,
-                );
-            }
+            let panels: Vec<_> = block.columns.clone().step_by(COLUMNS).map(|output| self.panel(output)).collect();
+            x.add_product(&panels, &self.steps[block.columns.start..], &mut block);
         });
         product.tensor()
     }
@@ -146,9 +138,8 @@ impl<W: Integer> Held for Integers<W> {
                     #[inline(always)]
                     || self.transpose(block.columns.start, slab.clone(), &mut panels),
                 );
-                for (column, panel) in (0..).step_by(COLUMNS).zip(&panels) {
-                    rounded.add_product(block.rows.start, panel, &[1.0; COLUMNS], &mut block.values, column);
-                }
+                let panels: Vec<_> = panels.iter().map(Vec::as_slice).collect();
+                rounded.add_product(&panels, &[1.0; BACKWARD_TASK[1]], &mut block);
             }
         });
         product.tensor()
@@ -190,26 +181,35 @@ impl Rounded {
         Self { pairs, values, steps }
     }
 
-    /// Adds the product of the rows from `first` on with `panel` to `sums`, starting at `column`.
-    fn add_product<W: Integer>(
+    /// Adds to `block` the product of its rows with `panels`, whose columns have the units `steps`.
+    fn add_product<W: Integer>(&self, panels: &[&[Line<W>]], steps: &[f32], block: &mut Block) {
+        let (groups, rest) = if is_wide() { panels.as_chunks::<PANELS>() } else { (&[][..], panels) };
+        for (column, &group) in (0..).step_by(PANELS * COLUMNS).zip(groups) {
+            self.add_columns(group, steps, block, column);
+        }
+        for (column, &panel) in (groups.len() * PANELS * COLUMNS..).step_by(COLUMNS).zip(rest) {
+            self.add_columns([panel], steps, block, column);
+        }
+    }
+
+    fn add_columns<W: Integer, const P: usize>(
         &self,
-        first: usize,
-        panel: &[Line<W>],
-        steps: &[f32; COLUMNS],
-        sums: &mut [&mut [f32]],
+        panels: Panels<W, P>,
+        steps: &[f32],
+        block: &mut Block,
         column: usize,
     ) {
         vectorised(
             #[inline(always)]
             || {
-                for (first, sums) in (first..).step_by(ROWS).zip(sums.chunks_mut(ROWS)) {
+                for (first, sums) in block.rows.clone().step_by(ROWS).zip(block.values.chunks_mut(ROWS)) {
                     match sums.len() {
-                        1 => self.add_tile::<W, 1>(first, panel, steps, sums, column),
-                        2 => self.add_tile::<W, 2>(first, panel, steps, sums, column),
-                        3 => self.add_tile::<W, 3>(first, panel, steps, sums, column),
-                        4 => self.add_tile::<W, 4>(first, panel, steps, sums, column),
-                        5 => self.add_tile::<W, 5>(first, panel, steps, sums, column),
-                        _ => self.add_tile::<W, ROWS>(first, panel, steps, sums, column),
+                        1 => self.add_tile::<W, 1, P>(first, panels, steps, sums, column),
+                        2 => self.add_tile::<W, 2, P>(first, panels, steps, sums, column),
+                        3 => self.add_tile::<W, 3, P>(first, panels, steps, sums, column),
+                        4 => self.add_tile::<W, 4, P>(first, panels, steps, sums, column),
+                        5 => self.add_tile::<W, 5, P>(first, panels, steps, sums, column),
+                        _ => self.add_tile::<W, ROWS, P>(first, panels, steps, sums, column),
                     }
                 }
             },
@@ -217,23 +217,26 @@ impl Rounded {
     }
 
     #[inline(always)]
-    fn add_tile<W: Integer, const R: usize>(
+    fn add_tile<W: Integer, const R: usize, const P: usize>(
         &self,
         first: usize,
-        panel: &[Line<W>],
-        steps: &[f32; COLUMNS],
+        panels: Panels<W, P>,
+        steps: &[f32],
         sums: &mut [&mut [f32]],
         column: usize,
     ) {
-        let products = tile::<W, R>(std::array::from_fn(|row| &self.values[(first + row) * self.pairs..]), panel);
-        for ((sums, products), row_step) in sums.iter_mut().zip(&products).zip(&self.steps[first..]) {
-            let mut terms = [0.0; COLUMNS];
-            for lane in 0..COLUMNS {
-                terms[lane] = products[lane] as f32 * steps[lane] * row_step;
-            }
-            match sums[column..].first_chunk_mut::<COLUMNS>() {
-                Some(sums) => (0..COLUMNS).for_each(|lane| sums[lane] += terms[lane]),
-                None => sums[column..].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term),
+        let products = tile::<W, R, P>(std::array::from_fn(|row| &self.values[(first + row) * self.pairs..]), panels);
+        for (column, products) in (column..).step_by(COLUMNS).zip(&products) {
+            let steps: &[f32; COLUMNS] = steps[column..].first_chunk().expect("the steps fill whole panels");
+            for ((sums, products), row_step) in sums.iter_mut().zip(products).zip(&self.steps[first..]) {
+                let mut terms = [0.0; COLUMNS];
+                for lane in 0..COLUMNS {
+                    terms[lane] = products[lane] as f32 * steps[lane] * row_step;
+                }
+                match sums[column..].first_chunk_mut::<COLUMNS>() {
+                    Some(sums) => (0..COLUMNS).for_each(|lane| sums[lane] += terms[lane]),
+                    None => sums[column..].iter_mut().zip(terms).for_each(|(sum, term)| *sum += term),
+                }
             }
         }
     }
