@@ -91,7 +91,8 @@ impl Desk {
             .flat_map(|(place, piece)| if place % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
         let mut words = launcher.iter().copied().chain([env!("CARGO_BIN_EXE_worldflow")]).chain(arguments);
         let mut command = Command::new(words.next().unwrap());
-        command.args(words).current_dir(&self.0);
+        // Without a runtime folder, two of Mesa's drivers race to make one.
+        command.args(words).current_dir(&self.0).env("XDG_RUNTIME_DIR", self.0.path());
         command
     }
 
