@@ -3,15 +3,18 @@
     python scripts/evidence_check.py target/release/worldflow --data data [--split dev] [--checkpoint RUN] [--risk 0.05]
 
 It takes every set of the first five views of each scene in the split's own rooms. Each size of set counts alike.
+In data from `generate --assets`, the categories that a scene has in one of those meshes get a row of their own.
 """
 
 import argparse
 import json
 import statistics
 import subprocess
+import tarfile
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +24,26 @@ from measure import run
 Rates = dict[str, dict[int, list[bool]]]
 
 
-def mark(scene: dict[str, Any], answer: dict[str, Any], rates: Rates) -> None:
+def samples(data: Path, kind: str) -> Iterator[dict[str, Any]]:
+    for path in sorted(data.glob(f"{kind}-*.tar")):
+        with tarfile.open(path) as shard:
+            files = (shard.extractfile(member) for member in shard if member.name.endswith(".json"))
+            yield from (json.load(file) for file in files if file)
+
+
+def in_meshes(data: Path, split: str) -> dict[str, set[str]]:
+    """For each scene. Where a category has a built-in shape too, its odd variants are the meshes."""
+    assets = [asset for asset in samples(data, "assets") if asset["counted"]]
+    imported, built = ({asset["name"] for asset in assets if bool(asset["file"]) == own} for own in (True, False))
+    names = [category["singular"] for category in json.loads((data / "manifest.json").read_text())["categories"]]
+    found = {}
+    for sample in samples(data, f"{split}-scenes"):
+        objects = [(names[thing["category"]], thing["variant"]) for thing in sample["scene"]["objects"]]
+        found[sample["id"]] = {name for name, variant in objects if variant % 2 or name not in built} & imported
+    return found
+
+
+def mark(scene: dict[str, Any], answer: dict[str, Any], meshes: set[str], rates: Rates) -> None:
     for ours, gold in zip(answer["lattice"], scene["lattice"], strict=True):
         assert ours["views"] == gold["views"]
         size, truth, counts = len(gold["views"]), scene["truth"], ours["counts"]
@@ -34,6 +56,8 @@ def mark(scene: dict[str, Any], answer: dict[str, Any], rates: Rates) -> None:
             if not truth[name]:
                 continue
             rates["confirmed count exact"][size].append(lower == known["lower"])
+            if name in meshes:
+                rates["confirmed count exact, with a mesh"][size].append(lower == known["lower"])
             if known["upper"] is None:
                 rates["open where gold is"][size].append(upper is None)
             else:
@@ -49,7 +73,7 @@ def main() -> None:
     arguments, model = parser.parse_known_args()
     binary = arguments.binary.resolve()
     rates: Rates = defaultdict(lambda: defaultdict(list))
-    further = []
+    further, meshes = [], in_meshes(arguments.data, arguments.split)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         split = ["--data", arguments.data, "--split", arguments.split]
@@ -65,7 +89,7 @@ def main() -> None:
                     print(json.dumps(row), file=infer.stdin, flush=True)
                     line = infer.stdout.readline()
                 further.append(time.perf_counter() - start)
-                mark(scene, json.loads(line), rates)
+                mark(scene, json.loads(line), meshes[scene["scene"]], rates)
 
     print(f"| %, on {len(further)} scenes | all | 1 view | 2 | 3 | 4 | 5 |\n|---|---|---|---|---|---|---|")
     for label, sizes in sorted(rates.items()):
