@@ -34,7 +34,10 @@ def main() -> None:
     parser.add_argument("export", type=Path)
     parser.add_argument("--view", type=Path, nargs="+", required=True)
     arguments = parser.parse_args()
-    binary = arguments.binary.resolve()
+    binary, description = arguments.binary.resolve(), json.loads((arguments.export / "worldflow.json").read_text())
+    config = description["config"]
+    if config["model"]["view_pixels"] or config.get("queries", {}).get("enabled"):
+        parser.error(f"{arguments.export} was not trained with model.view_pixels = 0 and queries.enabled = false")
 
     def worldflow(*words: str) -> Any:
         command = [binary, *words, "--checkpoint", arguments.export, "--json", "--view", *arguments.view]
@@ -45,7 +48,7 @@ def main() -> None:
         subsets = load_file(worldflow("export", "tokens", "--out", f"{folder}/tokens")["out"])["projected_tokens"]
         subsets = subsets.flatten(0, 1).clone()
 
-    model, processor = load(json.loads((arguments.export / "worldflow.json").read_text())["backbone"]["name"])
+    model, processor = load(description["backbone"]["name"])
     model = peft.PeftModel.from_pretrained(model, arguments.export)
     closing = getattr(processor, "vision_end_token", "<fake_token_around_image>")
     closing_id = processor.tokenizer.convert_tokens_to_ids(closing)
