@@ -23,10 +23,11 @@ const ROOT: &str = "paper";
 /// The longest chain of files that build on one another, which also ends one that is a circle.
 const MOST_FILES: usize = 8;
 
-const PRESETS: [(&str, &str); 5] = [
+const PRESETS: [(&str, &str); 6] = [
     ("tiny", include_str!("../configs/tiny.toml")),
     ("quick", include_str!("../configs/quick.toml")),
     ("cpu", include_str!("../configs/cpu.toml")),
+    ("tune", include_str!("../configs/tune.toml")),
     ("onescene", include_str!("../configs/onescene.toml")),
     (ROOT, include_str!("../configs/paper.toml")),
 ];

@@ -1,7 +1,7 @@
 //! WorldFlow (arXiv 2609.32456) answers questions about a table from a few photographs, and says only what they
 //! prove: "exactly 2", "at least 2", or "cannot be determined".
 //!
-//! [`Generating`] makes data, [`Training`] trains on it, [`export_checkpoint`] packs the result, and a [`Model`]
+//! [`Generating`] or [`import`] makes data, [`Training`] trains on it, [`export_checkpoint`] packs the result, and a [`Model`]
 //! answers. The whole path, on a toy backbone that needs no download:
 //!
 //! ```
@@ -57,7 +57,7 @@ pub use bench::{Timings, benchmark_detector};
 pub use compute::{Device, Dtype};
 pub use config::Config;
 pub use dataset::export::export_questions;
-pub use dataset::{Generating, Split};
+pub use dataset::{Generating, Split, import};
 pub use error::{Error, Result};
 pub use eval::{
     Accuracies, Control, Endpoint, Evaluation, Interval, Intervals, PerView, Provenance, QuestionFile, Scores,

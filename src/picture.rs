@@ -39,6 +39,12 @@ pub(crate) fn decode(name: &Path, content: &[u8]) -> Result<RgbImage> {
     }))
 }
 
+/// Reads an image whose pixels are numbers, such as a mask, as it is stored.
+pub(crate) fn open_as_stored(path: &Path) -> Result<DynamicImage> {
+    let decoder = decoder(path, BufReader::new(File::open(path).in_file(path)?))?;
+    DynamicImage::from_decoder(decoder).map_err(|error| unreadable(path, &error))
+}
+
 /// Whether a file begins as an image does.
 pub(crate) fn check_file(path: &Path) -> Result<()> {
     decoder(path, BufReader::new(File::open(path).in_file(path)?)).map(drop)

@@ -19,7 +19,7 @@ pub struct Arguments {
     data: PathBuf,
     /// Choose on dev, and report on test; a file is scored whole
     #[arg(long, default_value = "dev")]
-    #[arg(value_parser = PossibleValuesParser::new(["dev", "test"]).try_map(|name| name.parse::<Split>()))]
+    #[arg(value_parser = PossibleValuesParser::new(["train", "dev", "test"]).try_map(|name| name.parse::<Split>()))]
     split: Split,
     /// The folder at which a file's paths of images start [default: the file's own]
     #[arg(long, value_name = "DIR")]

@@ -10,7 +10,7 @@ use super::{Outcome, print_written};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A folder from `generate`, or from `train`
+    /// A folder from `generate`, `import` or `train`
     #[arg(value_name = "DATA|RUN")]
     folder: PathBuf,
     /// The page to write

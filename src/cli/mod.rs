@@ -8,6 +8,7 @@ mod eval;
 mod export;
 mod generate;
 mod grounds;
+mod import;
 mod infer;
 mod info;
 mod inspect;
@@ -48,10 +49,15 @@ enum Command {
   worldflow generate --config quick --out data
   worldflow generate --config onescene --splits test --out onescene")]
     Generate(generate::Arguments),
+    /// Turn your own pictures, questions and masks into shards
+    #[command(after_help = "Example:
+  worldflow import --from my-photos --out my-data")]
+    Import(import::Arguments),
     /// Train one stage or all three; run it again to resume
     #[command(after_help = "Examples:
   worldflow train --stage all --config quick --out runs/quick
-  worldflow train --stage 1 --config quick --set surface.steps=600 --data data --out runs/longer")]
+  worldflow train --stage 1 --config quick --set surface.steps=600 --data data --out runs/longer
+  worldflow train --stage 3 --config cpu --init builtin --data my-data --data data --out runs/mine")]
     Train(train::Arguments),
     /// Answer a question about photographs of a table
     #[command(after_help = "Examples:
@@ -109,6 +115,7 @@ pub fn main() -> ExitCode {
         Command::Generate(arguments) => {
             divided(progress, |ranks, progress| generate::run(arguments, json, ranks, progress))
         }
+        Command::Import(arguments) => import::run(arguments, json, progress),
         Command::Train(arguments) => divided(progress, |ranks, progress| train::run(arguments, json, ranks, progress)),
         Command::Infer(arguments) => infer::run(arguments, json, progress),
         Command::Info(arguments) => info::run(arguments, json, progress),

@@ -1,6 +1,6 @@
 //! Flags that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use worldflow::{Config, Device, Dtype, Error, Model, ModelOptions, Progress, View};
@@ -9,7 +9,7 @@ use super::{Failure, Outcome};
 
 #[derive(Args)]
 pub struct ConfigFlags {
-    /// A preset (tiny, quick, cpu, paper, onescene) or a TOML file
+    /// A preset (tiny, quick, cpu, tune, paper, onescene) or a TOML file
     #[arg(long, value_name = "C")]
     config: PathBuf,
     /// Change one setting, such as train.stage3.steps=200
@@ -48,7 +48,7 @@ pub struct ModelFlags {
     #[arg(long, value_name = "RUN|DIR")]
     checkpoint: Option<PathBuf>,
     /// Run the backbone alone, as it was published
-    #[arg(long, requires = "backbone", conflicts_with_all = ["checkpoint", "answerer", "detector", "risk"])]
+    #[arg(long, requires = "backbone", conflicts_with_all = ["checkpoint", "answerer", "detector", "risk", "category"])]
     native: bool,
     /// A hub id or a folder; with a checkpoint, where to find the backbone that it was trained on
     #[arg(long, value_name = "B")]
@@ -59,6 +59,9 @@ pub struct ModelFlags {
     /// Widen the intervals until a true count falls outside with at most this probability
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     risk: Option<f64>,
+    /// Count this too, by its name alone: only ever "at least", and not covered by --risk; repeat for several
+    #[arg(long, value_name = "NAME")]
+    category: Vec<String>,
     /// What answers [default: auto]
     #[arg(long, value_enum)]
     answerer: Option<Answerer>,
@@ -92,7 +95,7 @@ impl ModelFlags {
 
     pub fn options(&self) -> ModelOptions {
         let mut options = match (&self.checkpoint, &self.backbone) {
-            (Some(folder), _) if folder.as_os_str() == "builtin" && !folder.exists() => ModelOptions::builtin(),
+            (Some(folder), _) if is_builtin(folder) => ModelOptions::builtin(),
             (Some(folder), _) => ModelOptions::checkpoint(folder),
             (None, Some(backbone)) if self.native => ModelOptions::native(backbone),
             (None, _) => ModelOptions::builtin(),
@@ -104,12 +107,18 @@ impl ModelFlags {
         };
         options = self.backbone.iter().fold(options, ModelOptions::backbone);
         options = self.detector.iter().fold(options, ModelOptions::detector);
+        options = self.category.iter().fold(options, ModelOptions::category);
         options = answerer.into_iter().fold(options, ModelOptions::answerer);
         options = self.risk.into_iter().fold(options, ModelOptions::risk);
         options =
             self.max_new_tokens.map(|tokens| tokens as usize).into_iter().fold(options, ModelOptions::max_new_tokens);
         options.device(self.compute.device).dtype(self.compute.dtype)
     }
+}
+
+/// Whether a checkpoint's path means the one that is built in.
+pub fn is_builtin(path: &Path) -> bool {
+    path.as_os_str() == "builtin" && !path.exists()
 }
 
 /// Flags that are at odds with one another or with the checkpoint are bad usage.

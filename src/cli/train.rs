@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use worldflow::{Measure, Progress, Ranks, Stage, StageReport, Training};
 
-use super::options::{ComputeFlags, ConfigFlags};
+use super::options::{ComputeFlags, ConfigFlags, is_builtin};
 use super::{Outcome, print, print_json};
 
 #[derive(Args)]
@@ -19,10 +19,13 @@ pub struct Arguments {
     /// The run's folder
     #[arg(long, value_name = "RUN")]
     out: PathBuf,
-    /// A folder from `generate`; without one, the data is generated under RUN
+    /// A folder from `generate` or `import`; repeat to mix several; without one, the data is generated under RUN
     #[arg(long, value_name = "DATA")]
-    data: Option<PathBuf>,
-    /// A hub id or a folder, in place of the config's backbone
+    data: Vec<PathBuf>,
+    /// Start from this checkpoint, at any stage, and take the model's shape from it
+    #[arg(long, value_name = "RUN|DIR|builtin")]
+    init: Option<PathBuf>,
+    /// A hub id or a folder, in place of the config's backbone; with --init, where to find that checkpoint's
     #[arg(long, value_name = "B")]
     backbone: Option<String>,
     /// Shorten each stage to at most N updates
@@ -48,16 +51,16 @@ enum Stages {
 }
 
 pub fn run(arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -> Outcome {
-    let mut config = arguments.config.load()?;
-    if let Some(backbone) = arguments.backbone {
-        // Quoted, so that a folder named like a number stays text.
-        config = config.set("backbone", &toml::Value::from(backbone).to_string())?;
-    }
-    let mut training = Training::new(config, &arguments.out).max_steps(arguments.max_steps.unwrap_or(usize::MAX));
+    let mut training =
+        Training::new(arguments.config.load()?, &arguments.out).max_steps(arguments.max_steps.unwrap_or(usize::MAX));
     training = training.device(arguments.compute.device).dtype(arguments.compute.dtype).ranks(ranks).save_on_signals();
-    if let Some(data) = arguments.data {
-        training = training.data(data);
-    }
+    training = arguments.data.into_iter().fold(training, Training::add_data);
+    training = arguments.backbone.into_iter().fold(training, Training::backbone);
+    training = match arguments.init {
+        Some(init) if is_builtin(&init) => training.init_builtin(),
+        Some(init) => training.init(init),
+        None => training,
+    };
     let training = match arguments.stage {
         Stages::First => training.stage(Stage::Grounding),
         Stages::Second => training.stage(Stage::Compatibility),

@@ -52,6 +52,9 @@ pub(crate) struct DataConfig {
     pub train_views: usize,
     /// The share of training scenes that are wild: close-ups, cameras on every side and things that do not count.
     pub wild_share: f64,
+    /// The share of scenes that are sure to hold a category that `--assets` adds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub new_share: f64,
     /// The most questions that share their images, labels and order.
     pub questions_per_group: usize,
     /// Scenes, or counterworld groups, to a shard. An interruption loses at most one shard's work.
@@ -93,6 +96,7 @@ impl Default for DataConfig {
             dev_counterworlds: 48,
             train_views: 9,
             wild_share: 0.0,
+            new_share: 0.0,
             questions_per_group: 8,
             shard_size: 16,
             scene: SceneConfig::default(),
@@ -101,17 +105,23 @@ impl Default for DataConfig {
 }
 
 /// The settings of a [`DataConfig`] that decide how large a training example can be.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Extent {
     pub train_views: usize,
     pub questions_per_group: usize,
     pub scene: ViewSize,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ViewSize {
     pub width: u32,
     pub height: u32,
+}
+
+impl ViewSize {
+    pub fn area(self) -> u64 {
+        u64::from(self.width) * u64::from(self.height)
+    }
 }
 
 /// The seen scenes of a split or its unseen ones, and their quota.
@@ -169,6 +179,7 @@ impl DataConfig {
             return Err(Error::Config(format!("`data.{key}` is {value}, and must be from {least} to {most}")));
         }
         require("data.wild_share", (0.0..=1.0).contains(&self.wild_share), "from 0 to 1")?;
+        require("data.new_share", (0.0..=1.0).contains(&self.new_share), "from 0 to 1")?;
         let [dev, test] = [&self.dev_structures, &self.test_structures].map(BTreeSet::from_iter);
         if dev.is_empty() || test.is_empty() || !dev.is_disjoint(&test) {
             let rule = "`data.dev_structures` and `data.test_structures` must each list a room, and share none";

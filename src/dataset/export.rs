@@ -15,7 +15,7 @@ use crate::files::{read_json, write_json};
 use crate::language::{Names, Noun};
 use crate::progress::{Event, Progress};
 
-const QUESTIONS_FILE: &str = "questions.jsonl";
+pub(super) const QUESTIONS_FILE: &str = "questions.jsonl";
 const SCENES_FILE: &str = "scenes.jsonl";
 /// LLaMA-Factory's list of the data sets in a folder.
 const INFO_FILE: &str = "dataset_info.json";
@@ -26,6 +26,9 @@ const IMAGES_FOLDER: &str = "images";
 pub fn export_questions(data: impl AsRef<Path>, split: Split, out: impl AsRef<Path>, progress: Progress) -> Result<()> {
     let (dataset, out) = (Dataset::open(&data)?, out.as_ref());
     let (scenes, groups) = (dataset.scene_count(split), dataset.group_count(split));
+    if dataset.annotations().is_some() {
+        return Err(Error::file(data, "was imported, so it has no gold lattices; use the folder that it came from"));
+    }
     if groups == 0 {
         return Err(Error::file(data, format!("has no {split} questions; run `generate --splits {split}`")));
     }

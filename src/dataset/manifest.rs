@@ -11,14 +11,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::config::Benchmark;
-use super::{DataConfig, Split};
+use super::{Annotations, DataConfig, Extent, Split};
 use crate::error::{Error, InFile, Result};
 use crate::files::{read_versioned, require_inside, write_json};
 use crate::language::Noun;
 use crate::scene::Catalogue;
 
-/// The newest version of the stored format. It adds OneScene's records, so WorldScope is still written as version 1.
-const FORMAT_VERSION: u32 = 2;
+/// The newest version of the stored format. Data is written as the oldest that can hold it: WorldScope as 1, OneScene as
+/// 2, and imported data as 3.
+const FORMAT_VERSION: u32 = 3;
 
 /// The shard of asset pictures, which belongs to no split.
 pub(super) const ASSETS_SHARD: &str = "assets-000000.tar";
@@ -32,6 +33,9 @@ pub(super) struct Manifest {
     /// The digest of the user's meshes, if there are any.
     pub assets: Option<String>,
     pub categories: Vec<Noun>,
+    /// Only imported data has these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annotations: Option<Annotations>,
     /// The file names of each kind's shards, in the order of their samples.
     pub splits: BTreeMap<Split, BTreeMap<Kind, Vec<String>>>,
 }
@@ -44,6 +48,11 @@ pub(super) enum Kind {
     References,
     Questions,
     Counterworlds,
+    /// The rest are imported: bare pictures, those with a mask or a camera, sets of masked ones, and questions.
+    Photos,
+    Marked,
+    Captures,
+    Dialogues,
 }
 
 impl Kind {
@@ -74,8 +83,19 @@ impl Manifest {
             config: untyped(config).in_file("config")?,
             assets: catalogue.assets_digest().map(str::to_owned),
             categories: catalogue.nouns(),
+            annotations: None,
             splits: Split::ALL.map(shards).into(),
         })
+    }
+
+    pub fn of_import(
+        extent: Extent,
+        annotations: Annotations,
+        categories: Vec<Noun>,
+        splits: BTreeMap<Split, BTreeMap<Kind, Vec<String>>>,
+    ) -> Result<Self> {
+        let (config, annotations) = (serde_json::to_value(extent).in_file("config")?, Some(annotations));
+        Ok(Self { version: 3, seed: 0, config, assets: None, categories, annotations, splits })
     }
 
     pub fn path(folder: &Path) -> PathBuf {
@@ -95,7 +115,8 @@ impl Manifest {
             return write_json(&Self::path(folder), self);
         }
         let stored = Self::read(folder)?;
-        let conflict = difference("seed", &stored.seed.into(), &self.seed.into())
+        let conflict = (stored.annotations.map(|_| "`import`".to_owned()))
+            .or_else(|| difference("seed", &stored.seed.into(), &self.seed.into()))
             .or_else(|| difference("data", &stored.config, &self.config))
             .or_else(|| (stored.assets != self.assets).then(|| "other --assets".to_owned()))
             .or_else(|| (stored != *self).then(|| "another release of worldflow".to_owned()));

@@ -1,4 +1,5 @@
 //! WorldScope and OneScene on disk: generating their splits as WebDataset shards, and reading them (sections 3.4 to 3.6).
+//! The user's own pictures are imported into shards too.
 //!
 //! `docs/data.md` describes the stored format.
 
@@ -6,6 +7,8 @@ mod builder;
 mod config;
 pub(crate) mod export;
 mod generate;
+mod import;
+mod imported;
 mod manifest;
 mod onescene;
 mod plan;
@@ -19,6 +22,8 @@ pub(crate) mod tests;
 
 pub use builder::Generating;
 pub(crate) use config::{DataConfig, Extent};
+pub use import::import;
+pub(crate) use imported::{Annotations, Capture, Dialogue, Exchange, PhotoRecord};
 pub(crate) use reader::Dataset;
 pub(crate) use records::{
     AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets,

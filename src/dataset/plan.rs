@@ -115,7 +115,8 @@ impl Plan<'_> {
         let (seed, is_training) = (self.seed.child(&id).at(attempt), self.split == Split::Train);
         let is_wild = is_training && seed.child("style").rng().random_bool(self.config.wild_share);
         let (structure, density) = self.setting(seen, turn);
-        let brief = Brief { style: if is_wild { Style::Wild } else { Style::Benchmark }, density };
+        let has_new = seed.child("new").rng().random_bool(self.config.new_share);
+        let brief = Brief { style: if is_wild { Style::Wild } else { Style::Benchmark }, density, has_new };
         let views = if is_training { self.config.train_views } else { self.config.scene.views };
         let panned_share = if is_training { self.config.scene.panned_share } else { 0.0 };
         let config = SceneConfig { views, panned_share, ..self.config.scene.clone() };

@@ -11,20 +11,22 @@ use serde::de::DeserializeOwned;
 use super::manifest::{ASSETS_SHARD, Kind, Manifest};
 use super::sampling;
 use super::shard::{self, record_file};
+use super::{Annotations, Capture, Dialogue, PhotoRecord};
 use super::{AssetRecord, CounterworldRecord, Extent, ImageKey, Question, QuestionGroup, SceneRecord, Split};
 use crate::error::{Error, InFile, Result};
-use crate::evidence::ViewSet;
+use crate::evidence::{Category, ViewSet};
 use crate::files::checksum;
 use crate::language::Noun;
 use crate::random::Rng;
 use crate::scene::Depth;
 
-/// A generated folder. Only the names and places of its files are held in memory.
+/// A folder from `generate` or `import`. Only the names and places of its files are held in memory.
 #[derive(Debug, Default)]
 pub(crate) struct Dataset {
     folder: PathBuf,
     extent: Extent,
     categories: Vec<Noun>,
+    annotations: Option<Annotations>,
     /// The checksums of each split's shards, joined.
     checksums: BTreeMap<Split, String>,
     shards: Vec<PathBuf>,
@@ -41,7 +43,10 @@ impl Dataset {
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         if !Manifest::path(folder).is_file() {
-            return Err(Error::file(folder, "has no manifest.json; make a data set there with `worldflow generate`"));
+            return Err(Error::file(
+                folder,
+                "has no manifest.json; make a data set there with `worldflow generate` or `import`",
+            ));
         }
         let manifest = Manifest::read(folder)?;
         let mut shards = Vec::new();
@@ -64,8 +69,8 @@ impl Dataset {
         let indexes: Vec<_> = shards.par_iter().map(|(_, path)| shard::index(path)).collect();
 
         let extent = serde_json::from_value(manifest.config).in_file(Manifest::path(folder))?;
-        let mut dataset =
-            Self { folder: folder.to_owned(), extent, categories: manifest.categories, ..Self::default() };
+        let Manifest { categories, annotations, .. } = manifest;
+        let mut dataset = Self { folder: folder.to_owned(), extent, categories, annotations, ..Self::default() };
         for ((place, path), index) in shards.into_iter().zip(indexes) {
             let shard::Index { sha256, files } = index?;
             let ids = files.iter().filter_map(|(name, _)| name.strip_suffix(".json").map(str::to_owned));
@@ -79,6 +84,15 @@ impl Dataset {
             dataset.shards.push(path);
         }
         Ok(dataset)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// `None` for generated data, of which everything is known.
+    pub fn annotations(&self) -> Option<Annotations> {
+        self.annotations
     }
 
     pub fn extent(&self) -> Extent {
@@ -114,6 +128,63 @@ impl Dataset {
 
     pub fn counterworld_count(&self, split: Split) -> usize {
         self.ids(split, Kind::Counterworlds).len()
+    }
+
+    pub fn marked_count(&self, split: Split) -> usize {
+        self.ids(split, Kind::Marked).len()
+    }
+
+    pub fn capture_count(&self, split: Split) -> usize {
+        self.ids(split, Kind::Captures).len()
+    }
+
+    /// The groups of questions, whether generated or imported.
+    pub fn dialogue_count(&self, split: Split) -> usize {
+        self.group_count(split) + self.ids(split, Kind::Dialogues).len()
+    }
+
+    /// The scenes, or the imported pictures.
+    pub fn picture_count(&self, split: Split) -> usize {
+        self.scene_count(split) + self.marked_count(split) + self.ids(split, Kind::Photos).len()
+    }
+
+    /// One of an endless round of the split's views, which takes one of each scene before a second of any.
+    pub fn picture(&self, split: Split, number: usize) -> Result<ImageKey> {
+        let count = self.picture_count(split).max(1);
+        let (round, index) = (number / count, number % count);
+        if self.annotations.is_none() {
+            return self.scene(split, index).map(|record| record.images[round % record.images.len()].clone());
+        }
+        let photo = match index.checked_sub(self.marked_count(split)) {
+            Some(index) => self.record(self.id(split, Kind::Photos, index)?, |_| true),
+            None => self.marked(split, index),
+        };
+        photo.map(|photo| photo.image)
+    }
+
+    /// An imported picture that has a mask or a camera.
+    pub fn marked(&self, split: Split, index: usize) -> Result<PhotoRecord> {
+        self.record(self.id(split, Kind::Marked, index)?, |photo: &PhotoRecord| {
+            photo.objects.as_ref().map_or(photo.vantage.is_some(), |objects| self.has_all(objects))
+        })
+    }
+
+    pub fn capture(&self, split: Split, index: usize) -> Result<Capture> {
+        self.record(self.id(split, Kind::Captures, index)?, |capture: &Capture| {
+            (1..=ViewSet::WHOLE_LATTICE).contains(&capture.images.len()) && self.has_all(&capture.objects)
+        })
+    }
+
+    /// A group of questions as text, whether generated or imported.
+    pub fn dialogue(&self, split: Split, index: usize) -> Result<Dialogue> {
+        if self.annotations.is_none() {
+            return self.group(split, index).map(|group| Dialogue::from(&group));
+        }
+        self.record(self.id(split, Kind::Dialogues, index)?, |dialogue: &Dialogue| {
+            (1..=ViewSet::CAPACITY).contains(&dialogue.evidence(&dialogue.labels).len())
+                && dialogue.labels.len() == dialogue.images.len()
+                && !dialogue.exchanges.is_empty()
+        })
     }
 
     pub fn scene(&self, split: Split, index: usize) -> Result<SceneRecord> {
@@ -164,6 +235,10 @@ impl Dataset {
     /// scene allows no question.
     pub fn draw_group(&self, record: &SceneRecord, questions: usize, rng: &mut Rng) -> Option<QuestionGroup> {
         sampling::draw_group(&format!("{}-drawn", record.id), record, &self.categories, questions, rng)
+    }
+
+    fn has_all(&self, categories: &[Category]) -> bool {
+        categories.iter().all(|category| category.0 < self.categories.len())
     }
 
     fn ids(&self, split: Split, kind: Kind) -> &[String] {

@@ -171,7 +171,12 @@ pub(crate) struct SubsetTargets {
 impl SceneRecord {
     /// The gold evidence of some of the scene's views. The true count lies in each of its intervals.
     pub fn evidence(&self, views: ViewSet) -> Evidence {
-        (0..self.categories()).map(|index| self.counts(views, Category(index), Hiding::RealPoseOnly)).collect()
+        self.evidence_of(views, (0..self.categories()).map(Category))
+    }
+
+    /// The same, with `categories` in their order.
+    pub fn evidence_of(&self, views: ViewSet, categories: impl Iterator<Item = Category>) -> Evidence {
+        categories.map(|category| self.counts(views, category, Hiding::RealPoseOnly)).collect()
     }
 
     /// The targets of `question` on `subset`, which counts views in the order in which `group` shows them.

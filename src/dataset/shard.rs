@@ -36,7 +36,11 @@ impl Sample {
         self.add_png(key.mask_file(), &frame.mask)
     }
 
-    fn add_png<P: PixelWithColorType>(&mut self, name: String, image: &ImageBuffer<P, Vec<P::Subpixel>>) -> Result<()>
+    pub fn add_png<P: PixelWithColorType>(
+        &mut self,
+        name: String,
+        image: &ImageBuffer<P, Vec<P::Subpixel>>,
+    ) -> Result<()>
     where
         [P::Subpixel]: EncodableLayout,
     {
@@ -81,7 +85,7 @@ pub(super) fn is_sound(path: &Path) -> bool {
 
 /// The checksum of a shard, if it is the stored one.
 fn verified(path: &Path) -> Result<String> {
-    const REMEDY: &str = "copy it afresh, or run `worldflow generate` again";
+    const REMEDY: &str = "copy it afresh, or run `worldflow generate` again, or `import` into a new folder";
     let unreadable = |path: &Path, error| Error::file(path, format!("{error}; {REMEDY}"));
     let beside = checksum_file(path);
     // A device would never end, and a pipe never begin.

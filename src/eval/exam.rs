@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use image::RgbImage;
-use serde::Deserialize;
 
 use super::key::Key;
 use super::short;
-use crate::dataset::{Dataset, ImageKey, Question, QuestionGroup, Split};
+use crate::dataset::{Dataset, Dialogue, Exchange, ImageKey, Question, QuestionGroup, Split};
 use crate::error::{Error, Result};
 use crate::evidence::Task;
-use crate::language::Noun;
+use crate::language::{Names, Noun};
 use crate::picture;
+use crate::scene::Catalogue;
 
 #[derive(Debug)]
 pub(super) struct Exam {
@@ -58,8 +58,7 @@ pub(super) struct Item {
     pub key: Key,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
-#[serde(untagged)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum TaskName {
     Ours(Task),
     Other(String),
@@ -68,11 +67,22 @@ pub(super) enum TaskName {
 impl Exam {
     pub fn of_split(folder: &Path, split: Split) -> Result<Self> {
         let dataset = Arc::new(Dataset::open(folder)?);
-        let nouns: Arc<[Noun]> = dataset.nouns().into();
-        let group = |index| dataset.group(split, index).map(|group| Group::stored(group, &dataset, &nouns));
-        let groups = (0..dataset.group_count(split)).map(group).collect::<Result<Vec<_>>>()?;
+        let is_imported = dataset.annotations().is_some();
+        // Imported questions may be about categories that no mask has.
+        let mut nouns = if is_imported { Catalogue::builtin().nouns() } else { Vec::new() };
+        dataset.nouns().iter().for_each(|noun| _ = noun.clone().join(&mut nouns));
+        let nouns: Arc<[Noun]> = nouns.into();
+        let group = |index| match is_imported {
+            true => dataset.dialogue(split, index).map(|dialogue| Group::imported(dialogue, &dataset, &nouns)),
+            false => dataset.group(split, index).map(|group| Group::stored(group, &dataset, &nouns)),
+        };
+        let groups = (0..dataset.dialogue_count(split)).map(group).collect::<Result<Vec<_>>>()?;
         if groups.is_empty() {
-            return Err(Error::file(folder, format!("has no {split} questions; run `generate --splits {split}`")));
+            let advice = match is_imported {
+                true => "an imported row that has no `split` is scored by --split train".to_owned(),
+                false => format!("run `generate --splits {split}`"),
+            };
+            return Err(Error::file(folder, format!("has no {split} questions; {advice}")));
         }
         Ok(Self { path: folder.to_owned(), split: Some(split), hash: short(dataset.digest(split)), groups })
     }
@@ -104,6 +114,18 @@ impl Group {
         };
         let items = group.questions.into_iter().map(item).collect();
         Self { scene: group.scene, seen: Some(group.seen), views, items }
+    }
+
+    fn imported(dialogue: Dialogue, dataset: &Arc<Dataset>, nouns: &[Noun]) -> Self {
+        let names = Names { nouns, labels: &dialogue.evidence(&dialogue.labels) };
+        let Dialogue { scene, seen, images, labels, exchanges, .. } = dialogue;
+        let item = |Exchange { id, task, family, text, answer, ties, .. }| {
+            let key = Key::of_text(&text, &[vec![answer.clone()], ties].concat(), names, None);
+            Item { id, task: TaskName::new(task.as_deref(), &key), family, text, answer, key }
+        };
+        let shown = |(label, key)| Shown { label, picture: Picture::Stored(dataset.clone(), key) };
+        let views = labels.into_iter().zip(images).map(shown).collect();
+        Self { scene, seen, views, items: exchanges.into_iter().map(item).collect() }
     }
 
     /// All its views but the reference picture.
@@ -139,6 +161,22 @@ impl PartialEq for Picture {
             (Self::File(own), Self::File(other)) => own == other,
             (Self::Bytes(_, own), Self::Bytes(_, other)) => own == other,
             _ => false,
+        }
+    }
+}
+
+impl TaskName {
+    /// The one that is `given`, or else that which the question's form suggests.
+    pub fn new(given: Option<&str>, key: &Key) -> Self {
+        match (given, key) {
+            (Some(name), _) => {
+                serde_json::from_value(name.into()).map_or_else(|_| Self::Other(name.into()), Self::Ours)
+            }
+            (None, Key::Program { program, .. }) if program.task() == Task::CountComplete => {
+                Self::Other("count".into())
+            }
+            (None, Key::Program { program, .. }) => Self::Ours(program.task()),
+            (None, Key::Texts(_)) => Self::Other("text".into()),
         }
     }
 }

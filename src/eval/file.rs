@@ -11,7 +11,7 @@ use super::exam::{Exam, Group, Item, Picture, Shown, TaskName};
 use super::key::Key;
 use super::{Evaluation, short};
 use crate::error::{Error, InFile, Result};
-use crate::evidence::{Category, Joint, Program, Task, ViewSet, numbered_labels};
+use crate::evidence::{Category, Joint, Program, ViewSet, numbered_labels};
 use crate::files::{checksum, digest_of_file};
 use crate::language::{Names, Noun, Style};
 use crate::picture;
@@ -206,11 +206,7 @@ impl<'a> Reader<'a> {
             (None, Some(Program::Joint(Joint::Consistent)), _) => worded(Joint::Consistent, "", nouns),
             _ => return Err(self.lacks("`question`, or `object_name` for a count")),
         };
-        let task = match (self.text("task"), program.map(Program::task)) {
-            (Some(name), _) => serde_json::from_value(name.into()).map_err(|error| error.to_string())?,
-            (None, Some(Task::CountComplete)) => TaskName::Other("count".into()),
-            (None, task) => task.map_or(TaskName::Other("text".into()), TaskName::Ours),
-        };
+        let task = TaskName::new(self.text("task"), &key);
         let id = self.text("id").map_or_else(|| number.to_string(), str::to_owned);
         Ok(Item { id, task, family: self.text("family").map(str::to_owned), text, answer, key })
     }

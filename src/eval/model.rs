@@ -50,7 +50,7 @@ impl<'a> Candidate<'a> {
 
 impl Respondent for Candidate<'_> {
     fn describe(&self) -> Result<Value> {
-        let Makeup { checkpoint, compute, answerer, risk, max_new_tokens } = self.model.makeup();
+        let Makeup { checkpoint, compute, answerer, risk, max_new_tokens, untrained } = self.model.makeup();
         let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
         let backbone = origin
             .map_or_else(|| self.model.backbone().map(|loaded| &loaded.identity), |origin| Ok(&origin.backbone))?;
@@ -73,6 +73,9 @@ impl Respondent for Candidate<'_> {
                 "answerer": answerer,
                 "risk": risk,
             });
+        }
+        if !untrained.is_empty() {
+            described["surface"]["untrained"] = json!(untrained);
         }
         Ok(described)
     }

@@ -65,6 +65,14 @@ impl Warning {
         }
     }
 
+    pub(super) fn untrained_category(names: &[String]) -> Self {
+        let consequence = "such a count is only ever \"at least\", and no calibration or --risk covers it";
+        Self {
+            code: "untrained_category",
+            message: format!("the model knows only the name of {}; {consequence}", names.join(", ")),
+        }
+    }
+
     pub(super) fn unsure(plurals: &[&str]) -> Self {
         let message =
             format!("the count of {} is open only because the model is unsure of what it sees", plurals.join(", "));

@@ -50,7 +50,7 @@ impl Generator {
             adapter,
             optics: config.model.optics(),
             queries: checkpoint.additions.partition(&QUERIES).0.build(device, queries)?,
-            trained: updates[2] > 0,
+            trained: checkpoint.description.all_updates()[2] > 0,
         })
     }
 

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::Answerer;
 use super::observation::QUESTION_CHARACTERS;
+use super::{Answerer, ModelOptions};
 use crate::compute::Compute;
 use crate::evidence::ViewSet;
 use crate::language::{MAX_WORDS, QUESTION_FORMS};
@@ -19,7 +19,7 @@ pub struct Info {
     pub version: &'static str,
     /// `builtin` or a folder, and `None` for a backbone alone.
     pub checkpoint: Option<String>,
-    /// The updates that were made in each stage.
+    /// The updates that were made in each stage, with those of any checkpoint that training started from.
     pub updates: Option<[usize; 3]>,
     /// A hub id or a folder.
     pub backbone: String,
@@ -62,20 +62,25 @@ pub struct Limits {
 }
 
 impl Info {
-    pub(super) fn new(checkpoint: Option<&Checkpoint>, backbone: Option<&String>, compute: &Compute) -> Self {
+    pub(super) fn new(
+        options: &ModelOptions,
+        checkpoint: Option<&Checkpoint>,
+        backbone: Option<&String>,
+        compute: &Compute,
+    ) -> Self {
         let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
         let detector = origin.and_then(|origin| Some(origin.surface.as_ref()?.detector.name.clone()));
         Self {
             version: env!("CARGO_PKG_VERSION"),
             checkpoint: checkpoint.map(|checkpoint| checkpoint.place.path().display().to_string()),
-            updates: checkpoint.map(|checkpoint| checkpoint.description.updates),
+            updates: checkpoint.map(|checkpoint| checkpoint.description.all_updates()),
             backbone: backbone.or(origin.map(|origin| &origin.backbone.name)).cloned().unwrap_or_default(),
             answerers: match (origin, &detector) {
                 (None, _) => vec![Answerer::Native],
                 (_, None) => vec![Answerer::Generator],
                 _ => vec![Answerer::Evidence, Answerer::Generator],
             },
-            categories: origin.map(|origin| origin.categories.clone()).unwrap_or_default(),
+            categories: origin.iter().flat_map(|origin| options.nouns(origin)).map(|noun| noun.singular).collect(),
             question_forms: if detector.is_some() { QUESTION_FORMS.into() } else { Vec::new() },
             detector,
             limits: Limits {

@@ -30,6 +30,7 @@ pub(crate) use view::check as check_views;
 use crate::backbone::Loaded;
 use crate::compute::Compute;
 use crate::error::{Error, Result};
+use crate::language::Noun;
 use crate::model::checkpoint::Checkpoint;
 use crate::progress::Progress;
 
@@ -62,6 +63,8 @@ pub(crate) struct Makeup<'a> {
     pub answerer: Option<Answerer>,
     pub risk: Option<f64>,
     pub max_new_tokens: usize,
+    /// The categories that were added by name.
+    pub untrained: &'a [Noun],
 }
 
 impl Model {
@@ -93,7 +96,10 @@ impl Model {
 
     pub(crate) fn makeup(&self) -> Makeup<'_> {
         let ModelOptions { answerer, risk, max_new_tokens, .. } = self.options;
-        Makeup { checkpoint: self.checkpoint.as_ref(), compute: &self.compute, answerer, risk, max_new_tokens }
+        let checkpoint = self.checkpoint.as_ref();
+        let untrained = (self.surveying.as_ref().zip(checkpoint))
+            .map_or(&[][..], |(own, checkpoint)| &own.nouns[checkpoint.description.origin.categories.len()..]);
+        Makeup { checkpoint, compute: &self.compute, answerer, risk, max_new_tokens, untrained }
     }
 
     pub(crate) fn backbone(&self) -> Result<&Loaded> {

@@ -9,7 +9,8 @@ use super::{Answerer, Model};
 use crate::compute::{Compute, Device, Dtype};
 use crate::error::{Error, Result};
 use crate::evidence::{REFERENCE_LABEL, ViewSet};
-use crate::model::checkpoint::{Checkpoint, Place};
+use crate::language::Noun;
+use crate::model::checkpoint::{Checkpoint, Origin, Place};
 use crate::progress::Progress;
 
 /// Which model to load, and how it should answer.
@@ -18,7 +19,8 @@ use crate::progress::Progress;
 pub struct ModelOptions {
     source: Source,
     backbone: Option<String>,
-    detector: Option<String>,
+    pub(super) detector: Option<String>,
+    categories: Vec<String>,
     pub(super) answerer: Option<Answerer>,
     pub(super) risk: Option<f64>,
     pub(super) max_new_tokens: usize,
@@ -49,8 +51,17 @@ impl ModelOptions {
     }
 
     fn new(source: Source) -> Self {
-        let (device, dtype) = (Device::Cpu, Dtype::Auto);
-        Self { source, backbone: None, detector: None, answerer: None, risk: None, max_new_tokens: 128, device, dtype }
+        Self {
+            source,
+            backbone: None,
+            detector: None,
+            categories: Vec::new(),
+            answerer: None,
+            risk: None,
+            max_new_tokens: 128,
+            device: Device::Cpu,
+            dtype: Dtype::Auto,
+        }
     }
 
     /// Takes the backbone from this hub id or folder. For a checkpoint it must hold the weights that were trained on.
@@ -61,6 +72,13 @@ impl ModelOptions {
     /// Takes the detector from this hub id or folder, which must hold the weights that were trained on.
     pub fn detector(self, detector: impl Into<String>) -> Self {
         Self { detector: Some(detector.into()), ..self }
+    }
+
+    /// Adds a category for the evidence answerer, by its name in the singular. Its count is only ever "at least", and
+    /// [`Self::risk`] does not cover it. A category that the checkpoint has stays as it was trained.
+    pub fn category(mut self, name: impl Into<String>) -> Self {
+        self.categories.push(name.into().to_lowercase().split_whitespace().collect::<Vec<_>>().join(" "));
+        self
     }
 
     /// Puts every question to one answerer. By default the evidence answerer takes those that it can parse, and the
@@ -95,9 +113,7 @@ impl ModelOptions {
     pub fn load(&self, progress: Progress) -> Result<Model> {
         let compute = Compute::open(self.device, self.dtype, progress)?;
         let checkpoint = self.open(&compute)?;
-        let surveying = checkpoint
-            .as_ref()
-            .map(|checkpoint| Surveying::open(checkpoint, self.detector.as_deref(), self.risk, &compute, progress));
+        let surveying = checkpoint.as_ref().map(|checkpoint| Surveying::open(checkpoint, self, &compute, progress));
         let name = if let Source::Native(name) = &self.source { Some(name) } else { None };
         let language = Language::deferred(self.backbone.as_ref().or(name).cloned());
         let model =
@@ -120,6 +136,17 @@ impl ModelOptions {
         }
     }
 
+    /// The checkpoint's categories, and then those that were added by name.
+    pub(super) fn nouns(&self, origin: &Origin) -> Vec<Noun> {
+        let mut nouns = origin.nouns();
+        for name in &self.categories {
+            if nouns.iter().all(|noun| noun.plural != *name) {
+                Noun::regular(name).join(&mut nouns);
+            }
+        }
+        nouns
+    }
+
     /// Reads the checkpoint, if there is one, and refuses what it cannot do. Nothing is downloaded.
     pub(super) fn open(&self, compute: &Compute) -> Result<Option<Checkpoint>> {
         let checkpoint = match &self.source {
@@ -127,7 +154,12 @@ impl ModelOptions {
             Source::Native(_) => None,
         };
         let has_surface = checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.description.origin.surface.is_some());
-        let wants_surface = self.answerer == Some(Answerer::Evidence) || self.risk.is_some() || self.detector.is_some();
+        let has_names = !self.categories.is_empty();
+        let wants_surface =
+            self.answerer == Some(Answerer::Evidence) || self.risk.is_some() || self.detector.is_some() || has_names;
+        if let Some(name) = self.categories.iter().find(|name| !Noun::is_name(name)) {
+            return Err(Error::Config(format!("--category is {name:?}, and must be {}", Noun::RULE)));
+        }
         let refusal = match (self.risk, self.answerer) {
             (Some(risk), _) if !(risk > 0.0 && risk < 1.0) => {
                 format!("--risk is {risk}, and must be above 0 and below 1")
@@ -135,11 +167,14 @@ impl ModelOptions {
             (Some(_), Some(Answerer::Generator)) => {
                 "the generator cannot keep to a --risk; drop the flag, or use the evidence answerer".into()
             }
+            (_, Some(Answerer::Generator)) if has_names => {
+                "the generator cannot take a --category; drop the flag, or use the evidence answerer".into()
+            }
             (_, Some(answerer)) if (answerer == Answerer::Native) != checkpoint.is_none() => {
                 "a backbone alone has only the native answerer, and a checkpoint only the other two".into()
             }
             _ if wants_surface && !has_surface => {
-                "this model has no surface branch, which the evidence answerer, --risk and --detector need; \
+                "this model has no surface branch, which the evidence answerer, --risk, --category and --detector need; \
                  use a checkpoint that was trained with surface.enabled"
                     .into()
             }
@@ -152,6 +187,6 @@ impl ModelOptions {
     pub fn info(&self, progress: Progress) -> Result<super::Info> {
         let compute = Compute::open(self.device, self.dtype, progress)?;
         let name = if let Source::Native(name) = &self.source { Some(name) } else { None };
-        Ok(super::Info::new(self.open(&compute)?.as_ref(), self.backbone.as_ref().or(name), &compute))
+        Ok(super::Info::new(self, self.open(&compute)?.as_ref(), self.backbone.as_ref().or(name), &compute))
     }
 }

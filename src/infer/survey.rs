@@ -18,6 +18,8 @@ pub(crate) struct Survey<'a> {
     pub nouns: &'a [Noun],
     pub merged: Merged,
     pub subsets: Vec<ViewSet>,
+    /// How many of the categories were trained. No further view can close the count of another.
+    trained: usize,
     labels: Vec<String>,
     arrangement: Arrangement,
     lattice: Vec<Node>,
@@ -29,7 +31,7 @@ impl<'a> Survey<'a> {
     pub(super) fn new<'v>(surveying: &'a Surveying, views: impl Iterator<Item = (&'v View, &'v Arc<Reading>)>) -> Self {
         let (views, readings): (Vec<&View>, Vec<&Reading>) = views.map(|(view, reading)| (view, &**reading)).unzip();
         let mut survey = Self::of(&surveying.nouns, &readings, &surveying.thresholds, &views);
-        survey.warnings.splice(0..0, surveying.warning.clone());
+        survey.warnings.splice(0..0, surveying.warnings.clone());
         survey
     }
 
@@ -42,6 +44,7 @@ impl<'a> Survey<'a> {
             nouns,
             merged,
             subsets,
+            trained: nouns.len() - readings.first().map_or(0, |reading| reading.untrained),
             labels,
             arrangement,
             lattice: vec![],
@@ -120,7 +123,8 @@ impl<'a> Survey<'a> {
     pub fn open_sites(&self, views: ViewSet, categories: &[Category]) -> Bits {
         let mut sites = Bits::zeros(SITES);
         let asked = self.categories().filter(|category| categories.is_empty() || categories.contains(category));
-        let open = asked.filter(|&category| !self.merged.count(views, category).is_exact());
+        let open =
+            asked.filter(|&category| category.0 < self.trained && !self.merged.count(views, category).is_exact());
         open.for_each(|category| sites |= &self.merged.open_sites(views, category));
         sites
     }
@@ -146,7 +150,8 @@ impl<'a> Survey<'a> {
             Some(_) => self.lattice().count(views, quantity),
             None => self.merged.count(views, quantity.category),
         };
-        let because = || if self.merged.is_hidden(views, quantity) { OpenBecause::Hidden } else { OpenBecause::Unsure };
+        let is_hidden = || quantity.category.0 < self.trained && self.merged.is_hidden(views, quantity);
+        let because = || if is_hidden() { OpenBecause::Hidden } else { OpenBecause::Unsure };
         Count { lower: count.lower, upper: count.upper, open_because: count.upper.is_none().then(because) }
     }
 
@@ -162,8 +167,9 @@ impl<'a> Survey<'a> {
             let hiding = Hiding { category: self.name(category), regions: open.map(region_name).collect(), share };
             (!hiding.regions.is_empty()).then_some(hiding)
         };
-        let is_unsure =
-            |category: &&Category| self.count(self.all(), **category).open_because == Some(OpenBecause::Unsure);
+        let is_unsure = |category: &&Category| {
+            category.0 < self.trained && self.count(self.all(), **category).open_because == Some(OpenBecause::Unsure)
+        };
         let unsure: Vec<&str> =
             categories.iter().filter(is_unsure).map(|category| &*self.nouns[category.0].plural).collect();
         let ([objects, unmatched], lattice) = (self.objects.clone(), self.lattice.clone());

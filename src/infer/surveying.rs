@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use image::RgbImage;
 
-use super::Warning;
 use super::remembered::Remembered;
+use super::{ModelOptions, Warning};
 use crate::compute::Compute;
 use crate::detector::{Detector, Gaze};
 use crate::error::{Error, Result};
 use crate::language::Noun;
 use crate::model::checkpoint::{Checkpoint, SURFACE};
-use crate::model::surface::{Shape, SurfaceBranch};
+use crate::model::surface::{Shape, SurfaceBranch, Untrained};
 use crate::progress::Progress;
 use crate::surface::{Reading, Thresholds};
 
@@ -23,7 +23,7 @@ pub(super) struct Surveying {
     /// At the risk that was asked for.
     pub thresholds: Thresholds,
     /// What goes with every answer.
-    pub warning: Option<Warning>,
+    pub warnings: Vec<Warning>,
     remembered: Remembered<Arc<Reading>>,
 }
 
@@ -31,14 +31,13 @@ impl Surveying {
     /// `None` for a checkpoint that has no surface branch.
     pub fn open(
         checkpoint: &Checkpoint,
-        elsewhere: Option<&str>,
-        risk: Option<f64>,
+        options: &ModelOptions,
         compute: &Compute,
         progress: Progress,
     ) -> Result<Option<Self>> {
         let origin = &checkpoint.description.origin;
         let (Some(surface), config) = (&origin.surface, &origin.config.surface) else { return Ok(None) };
-        let detector = Detector::reopen(&surface.detector, elsewhere, compute, progress)?;
+        let detector = Detector::reopen(&surface.detector, options.detector.as_deref(), compute, progress)?;
         config.check_fit(detector.dimensions())?;
         let shape = Shape {
             detector: detector.dimensions(),
@@ -49,19 +48,25 @@ impl Surveying {
             .additions
             .under(SURFACE)
             .build(&compute.device, |scope| SurfaceBranch::new(scope, config, shape));
-        let branch = branch.map_err(|fault| Error::file(checkpoint.place.path(), fault))?;
+        let mut branch = branch.map_err(|fault| Error::file(checkpoint.place.path(), fault))?;
         detector.load();
+        let nouns = options.nouns(origin);
+        let untrained = Vec::from_iter(nouns[shape.categories..].iter().map(|noun| noun.singular.clone()));
+        if !untrained.is_empty() {
+            let known = [&origin.categories[..], &surface.others].concat();
+            branch.untrained = Some(Untrained::new(&untrained, &known, &branch.correction, &detector)?);
+        }
 
         let calibration = checkpoint.calibration.clone().unwrap_or_default();
-        let (thresholds, warning) = match risk.map(|risk| calibration.at_risk(risk)) {
+        let (thresholds, warning) = match options.risk.map(|risk| calibration.at_risk(risk)) {
             None => (calibration.thresholds, (calibration.scenes == 0).then(Warning::uncalibrated)),
             Some(Some(thresholds)) => (thresholds, None),
             Some(None) => (Thresholds::vacuous(), Some(Warning::risk_too_low(calibration.least_risk()))),
         };
-        let noun = |(singular, plural): (&String, &String)| Noun { singular: singular.clone(), plural: plural.clone() };
-        let nouns = origin.categories.iter().zip(&surface.plurals).map(noun).collect();
+        let untrained = branch.untrained.is_some().then(|| Warning::untrained_category(&untrained));
+        let warnings = warning.into_iter().chain(untrained).collect();
         let remembered = Remembered::default();
-        Ok(Some(Self { detector, gaze: config.gaze(), branch, nouns, thresholds, warning, remembered }))
+        Ok(Some(Self { detector, gaze: config.gaze(), branch, nouns, thresholds, warnings, remembered }))
     }
 
     pub fn read(&self, image: &RgbImage) -> Arc<Reading> {

@@ -57,6 +57,32 @@ pub(crate) struct Noun {
 }
 
 impl Noun {
+    /// What a name must be like. Questions are parsed word by word, so it can hold no digit or punctuation.
+    pub const RULE: &str = "words of the letters a to z, such as \"tea pot\"";
+
+    pub fn is_name(name: &str) -> bool {
+        name.split(' ').all(|word| !word.is_empty() && word.bytes().all(|letter| letter.is_ascii_lowercase()))
+    }
+
+    /// With the plural that English spelling usually gives it. In "roll of tape", the first part takes the ending.
+    pub fn regular(singular: &str) -> Self {
+        let (head, rest) = singular.split_at(singular.find(" of ").unwrap_or(singular.len()));
+        let plural = match head.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+            Some(stem) => format!("{stem}ies{rest}"),
+            None if ["s", "x", "z", "ch", "sh"].iter().any(|end| head.ends_with(end)) => format!("{head}es{rest}"),
+            None => format!("{head}s{rest}"),
+        };
+        Self { singular: singular.to_owned(), plural }
+    }
+
+    /// Appends it to `nouns`, unless one of them has its singular. Gives its place there.
+    pub fn join(self, nouns: &mut Vec<Self>) -> Category {
+        Category(nouns.iter().position(|known| known.singular == self.singular).unwrap_or_else(|| {
+            nouns.push(self);
+            nouns.len() - 1
+        }))
+    }
+
     /// What follows `number`.
     pub fn counted(&self, number: usize) -> String {
         if number == 1 { self.one() } else { self.plural.clone() }

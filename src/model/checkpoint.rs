@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::error::{Error, InFile, Result};
 use crate::files::{checksum, read_versioned, write_json};
 use crate::hub::Identity;
+use crate::language::Noun;
 use crate::surface::Calibration;
 use crate::weights::{Archive, Weights, read_note};
 
@@ -39,6 +40,30 @@ pub(crate) struct Origin {
     /// There is one exactly if the config has a surface branch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub surface: Option<SurfaceOrigin>,
+    /// The checkpoint that training started from, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub init: Option<Ancestor>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Ancestor {
+    /// From [`Place::hash`].
+    pub hash: String,
+    /// From [`Description::all_updates`].
+    pub updates: [usize; 3],
+}
+
+impl Origin {
+    /// Only a surface branch needs plurals, so without one they are guessed.
+    pub fn nouns(&self) -> Vec<Noun> {
+        let noun = |(place, singular): (usize, &String)| match &self.surface {
+            Some(surface) if place < surface.plurals.len() => {
+                Noun { singular: singular.clone(), plural: surface.plurals[place].clone() }
+            }
+            _ => Noun::regular(singular),
+        };
+        self.categories.iter().enumerate().map(noun).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,6 +105,14 @@ pub(crate) struct Description {
     pub origin: Origin,
     /// The updates made in each stage.
     pub updates: [usize; 3],
+}
+
+impl Description {
+    /// With those of the checkpoints that it descends from.
+    pub fn all_updates(&self) -> [usize; 3] {
+        let earlier = self.origin.init.as_ref().map_or([0; 3], |init| init.updates);
+        [0, 1, 2].map(|stage| self.updates[stage].saturating_add(earlier[stage]))
+    }
 }
 
 /// How far a stage has come. It is stored inside the stage's file, so that the two cannot disagree.
@@ -159,6 +192,8 @@ pub(crate) struct Checkpoint {
     pub adapter: Weights,
     /// Those of [`SURFACE`] and [`QUERIES`], under their whole names.
     pub additions: Weights,
+    /// Only training uses this head, so an export has none.
+    pub compatibility: Weights,
     pub calibration: Option<Calibration>,
 }
 
@@ -202,6 +237,7 @@ impl Checkpoint {
             core,
             adapter,
             additions,
+            compatibility: weights.under("compatibility"),
             calibration,
         })
     }
@@ -232,7 +268,7 @@ impl Checkpoint {
         let own_name = |name: String| name.strip_prefix(&format!("{PEFT_PREFIX}.")).map_or(name.clone(), str::to_owned);
         let adapter = adapter.0.into_iter().map(|(name, weight)| (own_name(name), weight)).collect();
         let (additions, core) = split(&core);
-        Self { place, description, core, adapter, additions, calibration }
+        Self { place, description, core, adapter, additions, compatibility: Weights::default(), calibration }
     }
 }
 

@@ -65,7 +65,8 @@ fn vision_block(name: &str) -> Option<&str> {
         .find(|path| path.rsplit('.').next().is_some_and(|last| last.parse::<usize>().is_ok()))
 }
 
-fn card(Description { origin, updates: [first, second, third] }: &Description) -> String {
+fn card(description: &Description) -> String {
+    let (origin, [first, second, third]) = (&description.origin, description.all_updates());
     format!(
         include_str!("../../data/model-card.md"),
         backbone = origin.backbone.name,

@@ -4,6 +4,7 @@ mod answer;
 mod cards;
 mod curves;
 mod gallery;
+mod imported;
 mod plan;
 mod run;
 mod sample;
@@ -31,7 +32,8 @@ use crate::progress::{Event, Progress};
 const MAX_ASSETS: usize = 200;
 
 /// Writes one page about the data set `data`: its assets, a scene of each family with masks, hidden space and
-/// lattice, some counterworlds, and questions of each task. The page is no larger for a larger data set.
+/// lattice, some counterworlds, and questions of each task. Of imported data, it shows some masks and questions. The
+/// page is no larger for a larger data set.
 ///
 /// For a training run, it is [`inspect_run`] with that run's model on the CPU.
 pub fn inspect(data: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress) -> Result<()> {
@@ -41,8 +43,12 @@ pub fn inspect(data: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress
     }
     let dataset = Dataset::open(data)?;
     let folder = data.canonicalize().in_file(data)?;
-    let page = describe(&dataset, &folder.file_name().unwrap_or_default().to_string_lossy(), progress)?;
-    write_atomically(out, render("data.html", include_str!("data.html"), &page)?.as_bytes())
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let page = match dataset.annotations() {
+        Some(_) => render("imported.html", include_str!("imported.html"), &imported::describe(&dataset, &name)?),
+        None => render("data.html", include_str!("data.html"), &describe(&dataset, &name, progress)?),
+    };
+    write_atomically(out, page?.as_bytes())
 }
 
 /// All that the template shows.

@@ -37,6 +37,14 @@ pub(super) fn coloured_mask(mask: &GrayImage, scene: &Scene, view: usize) -> Rgb
     })
 }
 
+/// Lays each object's colour over its pixels.
+pub(super) fn tint_objects(image: &mut RgbImage, mask: &GrayImage) {
+    for (pixel, &id) in image.pixels_mut().zip(mask.iter()).filter(|(_, id)| **id > 0) {
+        let colour = PALETTE[usize::from(id - 1) % PALETTE.len()];
+        pixel.0 = [0, 1, 2].map(|channel| pixel[channel].midpoint(colour[channel]));
+    }
+}
+
 /// One pixel for each site, with the table's front at the bottom. The page's legend has the same colours.
 pub(super) fn hidden_space(scene: &Scene, views: ViewSet, category: Category) -> RgbImage {
     let (states, grid) = (scene.hidden_map(views, category), scene.grid);

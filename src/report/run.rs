@@ -64,24 +64,23 @@ fn predictions(
     gallery: &mut Gallery,
     progress: Progress,
 ) -> Result<Vec<Value>> {
-    let data = record.data.clone().unwrap_or_else(|| run.join(OWN_DATA));
-    let dataset = Dataset::open(&data)?;
-    let chosen = spaced(dataset.group_count(Split::Dev), GROUPS);
-    if chosen.is_empty() {
-        return Err(Error::file(data, "has no dev questions"));
-    }
+    let data = Some(record.folders()).filter(|given| !given.is_empty()).unwrap_or_else(|| vec![run.join(OWN_DATA)]);
+    let datasets = data.iter().map(Dataset::open).collect::<Result<Vec<_>>>()?;
+    let dataset = datasets.iter().find(|dataset| dataset.dialogue_count(Split::Dev) > 0);
+    let dataset = dataset.ok_or_else(|| Error::file(&data[0], "has no dev questions"))?;
+    let chosen = spaced(dataset.dialogue_count(Split::Dev), GROUPS);
     let answerers = record.origin.surface.iter().map(|_| Answerer::Evidence).chain([Answerer::Generator]);
     let load =
         |answerer| Ok((answerer, model.clone().answerer(answerer).max_new_tokens(LONGEST_REPLY).load(progress)?));
     let models = answerers.map(load).collect::<Result<Vec<_>>>()?;
 
     all(chosen.iter().zip(1..).map(|(&index, done)| {
-        let group = dataset.group(Split::Dev, index)?;
-        let views = group.shown().into_iter().map(|(label, key)| View::new(dataset.image(key)?, label.to_owned()));
+        let group = dataset.dialogue(Split::Dev, index)?;
+        let views = group.labels.iter().zip(&group.images).map(|(label, key)| View::new(dataset.image(key)?, label.to_owned()));
         let views = views.collect::<Result<Vec<_>>>()?;
         let observations = models.iter().map(|(answerer, model)| Ok((answerer, model.observe(&views)?)));
         let observations = observations.collect::<Result<Vec<_>>>()?;
-        let questions = group.questions.iter().take(QUESTIONS_PER_GROUP).map(|question| {
+        let questions = group.exchanges.iter().take(QUESTIONS_PER_GROUP).map(|question| {
             let replies = observations.iter().map(|(answerer, observation)| {
                 let text = observation.ask(&question.text).map_or_else(|error| error.to_string(), |reply| reply.answer);
                 json!({"answerer": answerer, "text": text})

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Brief {
     pub style: Style,
     pub density: Density,
+    /// Whether one of the objects must be of a category that the user's meshes add, if they add any.
+    pub has_new: bool,
 }
 
 /// How closely a scene keeps to the benchmark's conventions.

@@ -49,6 +49,7 @@ pub(super) struct Lens {
 
 impl Camera {
     /// What a point of the image shows, from its depth in millimetres.
+    #[cfg(test)]
     pub fn point_at(&self, pixel: Vec2, depth: u16) -> Vec3A {
         Vec3A::from(self.position) + self.lens().direction(pixel) * (f32::from(depth) / 1000.0)
     }

@@ -75,7 +75,7 @@ impl Counterworlds {
         density: Density,
         seed: Seed,
     ) -> Option<Self> {
-        let brief = Brief { style: Style::Benchmark, density };
+        let brief = Brief { style: Style::Benchmark, density, has_new: false };
         let layout = Layout::draw(catalogue, structure, brief, seed.child("layout")).ok()?;
         let stage = Stage::draw(structure, brief.style, seed.child("stage"));
         let studio = Studio { catalogue, config, stage: &stage };

@@ -77,7 +77,7 @@ impl<'a> Layout<'a> {
         // The number is drawn once, or retries would favour few occluders. It falls only if there is no room.
         let occluders = rng.random_range(1..=MAX_OCCLUDERS);
         let mut tries = (1..=occluders).rev().flat_map(|occluders| std::iter::repeat_n(occluders, LAYOUT_TRIES));
-        let categories = |rng: &mut Rng| draw_categories(catalogue, objects, rng);
+        let categories = |rng: &mut Rng| draw_categories(catalogue, brief, rng);
         let drawn = tries.find_map(|occluders| Self::try_draw(catalogue, table, categories, occluders, rng));
         let mut layout = drawn.ok_or_else(|| {
             let Table { width, depth } = table;
@@ -211,9 +211,10 @@ impl<'a> Layout<'a> {
     }
 }
 
-fn draw_categories(catalogue: &Catalogue, count: usize, rng: &mut Rng) -> Vec<Category> {
-    let mut drawn: Vec<Category> = Vec::new();
-    while drawn.len() < count {
+fn draw_categories(catalogue: &Catalogue, brief: Brief, rng: &mut Rng) -> Vec<Category> {
+    let new = Catalogue::builtin().categories().len()..catalogue.categories().len();
+    let mut drawn = Vec::from_iter((brief.has_new && !new.is_empty()).then(|| Category(rng.random_range(new))));
+    while drawn.len() < brief.density.objects() {
         let category = match drawn.choose(rng) {
             Some(&earlier) if rng.random_bool(REPEAT_CHANCE) => earlier,
             _ => Category(rng.random_range(0..catalogue.categories().len())),

@@ -26,6 +26,7 @@ mod structure;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod vantage;
 mod variety;
 
 pub(crate) use assets::Catalogue;
@@ -38,6 +39,7 @@ pub(crate) use portrait::Portrait;
 pub(crate) use record::Scene;
 pub(crate) use render::{Depth, Frame};
 pub(crate) use structure::{Pool, Structure};
+pub(crate) use vantage::Vantage;
 
 use rand::RngExt;
 

@@ -64,6 +64,11 @@ impl Calibration {
         Self { scenes: cases.len(), thresholds, ladder: ladder(cases, thresholds) }
     }
 
+    /// For a network that has changed since. The thresholds are still the best guess, but no risk is vouched for.
+    pub fn without_risks(self) -> Self {
+        Self { ladder: Vec::new(), ..self }
+    }
+
     /// The boldest thresholds that keep to `risk`, if the scenes were enough to show that any do.
     pub fn at_risk(&self, risk: f64) -> Option<Thresholds> {
         self.ladder.iter().find(|rung| rung.risk <= risk).map(|rung| rung.thresholds)

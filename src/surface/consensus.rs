@@ -75,8 +75,11 @@ pub(crate) fn consensus(readings: &[&Reading], thresholds: &Thresholds) -> Arran
 
     // A view that is not placed only shows that there are at least as many as it has.
     for (reading, _) in readings.iter().zip(placed).filter(|(_, placed)| placed.is_none()) {
-        let own =
-            reading.detections.iter().map(Detection::best).filter(|best| best.1 >= thresholds.to_confirm(reading));
+        let own = reading
+            .detections
+            .iter()
+            .filter(|one| one.best().1 >= thresholds.to_confirm(reading, one))
+            .map(Detection::best);
         let mut unclaimed: Vec<Category> = objects.iter().map(|object| object.0).collect();
         for (category, _) in own {
             match unclaimed.iter().position(|other| *other == category) {

@@ -69,8 +69,8 @@ impl Thresholds {
         Self { confirm: f32::INFINITY, confirm_unfamiliar: f32::INFINITY, misfit: -1.0, ..Self::default() }
     }
 
-    pub(super) fn to_confirm(self, reading: &Reading) -> f32 {
-        if reading.is_familiar { self.confirm } else { self.confirm_unfamiliar }
+    pub(super) fn to_confirm(self, reading: &Reading, detection: &Detection) -> f32 {
+        if reading.is_uncorrected(detection) { self.confirm_unfamiliar } else { self.confirm }
     }
 }
 
@@ -122,7 +122,7 @@ impl Findings {
                 occluders: placement.occluders.clone(),
             }),
         };
-        reading.detections.iter().for_each(|one| findings.add(one, thresholds.to_confirm(reading), thresholds));
+        reading.detections.iter().for_each(|one| findings.add(one, thresholds.to_confirm(reading, one), thresholds));
         findings
     }
 

@@ -26,6 +26,8 @@ pub(crate) struct Reading {
     pub guess: Option<Placement>,
     /// Whether the view is like those that the network was trained on.
     pub is_familiar: bool,
+    /// How many of the categories, the last ones, are known by their names alone.
+    pub untrained: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +65,23 @@ pub(super) struct PlacedView<'a> {
 }
 
 impl Reading {
+    /// Appends `count` categories to the `trained` ones, with `detections` whose odds are of the new ones alone. Nothing
+    /// tells how large these are, so no site is ruled out for them.
+    pub fn add_untrained(&mut self, [trained, count]: [usize; 2], mut detections: Vec<Detection>) {
+        self.detections.iter_mut().for_each(|one| one.odds.resize(trained + count, f32::NEG_INFINITY));
+        detections.iter_mut().for_each(|one| one.odds = [&vec![f32::NEG_INFINITY; trained][..], &one.odds].concat());
+        self.detections.extend(detections);
+        for placement in self.placement.iter_mut().chain(&mut self.guess) {
+            placement.hidden.resize((trained + count) * SITES, i8::MAX);
+        }
+        self.untrained = count;
+    }
+
+    /// Whether the detector alone speaks for `detection`.
+    pub(super) fn is_uncorrected(&self, detection: &Detection) -> bool {
+        !self.is_familiar || detection.best().0.0 + self.untrained >= detection.odds.len()
+    }
+
     pub(super) fn placed(&self, most_misfit: f32) -> Option<PlacedView<'_>> {
         let placement =
             self.placement.as_ref().or(self.guess.as_ref()).filter(|placement| placement.misfit <= most_misfit)?;

@@ -26,11 +26,11 @@ pub(crate) fn mug(x: f32, y: f32, odds: f32) -> Detection {
 pub(crate) fn placed(detections: Vec<Detection>, hidden: impl Fn(Vec2) -> f32) -> Reading {
     let logits = (0..SITES).map(plane::position).map(hidden).collect::<Vec<_>>().repeat(CATEGORIES);
     let placement = Placement::new(0.01, &[logits, vec![-9.0; SITES]].concat());
-    Reading { detections, placement: Some(placement), guess: None, is_familiar: true }
+    Reading { placement: Some(placement), ..unplaced(detections) }
 }
 
 pub(crate) fn unplaced(detections: Vec<Detection>) -> Reading {
-    Reading { detections, placement: None, guess: None, is_familiar: true }
+    Reading { detections, placement: None, guess: None, is_familiar: true, untrained: 0 }
 }
 
 fn point(rng: &mut Rng) -> Vec2 {
@@ -73,6 +73,18 @@ fn random_cases(seed: u64, count: usize) -> Vec<Case> {
 
 fn counts(census: Census) -> Vec<CountInterval> {
     [census.total()].into_iter().chain(census.regions).collect()
+}
+
+#[test]
+fn an_untrained_category_is_counted_across_placed_views_at_the_detectors_threshold_and_never_closes() {
+    let view = |x: f32| {
+        let mut reading = placed(vec![mug(0.2, 0.2, 5.0), mug(-0.2, 0.2, 0.0)], |_| -9.0);
+        reading.add_untrained([CATEGORIES, 1], vec![Detection { odds: vec![0.0], ..mug(x, -0.2, 0.0) }]);
+        reading
+    };
+    let merged = Merged::new(&[view(-0.3), view(0.3), view(0.3)], &Thresholds::default());
+    let counts = [0, 1, 2].map(|category| merged.count(ViewSet::all(3), Category(category)));
+    assert_eq!(counts, [CountInterval::at_least(1), CountInterval::exactly(0), CountInterval::at_least(2)]);
 }
 
 #[test]

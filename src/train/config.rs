@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::curriculum::Stage;
+use super::curriculum::{Stage, Update};
 use super::losses::Term;
 use crate::config::{is_default, require};
 use crate::error::Result;
@@ -61,6 +61,9 @@ pub(crate) struct TrainConfig {
     pub memory_gb: f64,
     /// The time between saves.
     pub save_seconds: f64,
+    /// No setting: the kinds of update for which the run's data has no example.
+    #[serde(skip)]
+    pub(super) idle: Vec<Update>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -31,13 +31,15 @@ impl Stage {
         self as usize
     }
 
-    pub(super) fn previous(self) -> Option<Self> {
-        Self::ALL.into_iter().rfind(|&stage| stage < self)
-    }
-
     /// The updates that `config` asks of it. A stage whose own number is zero is skipped whole.
     pub(super) fn steps(self, config: &Config) -> usize {
         self.phases(config, usize::MAX).iter().map(|phase| phase.settings.steps).sum()
+    }
+
+    /// The kinds of update that it makes.
+    pub(super) fn updates(self, config: &Config) -> impl Iterator<Item = Update> + use<> {
+        let phases = self.phases(config, usize::MAX).into_iter();
+        phases.filter(|phase| phase.settings.steps > 0).flat_map(|phase| phase.cycle)
     }
 
     /// Its phases, shortened alike to `most` updates in all.
@@ -48,6 +50,7 @@ impl Stage {
         let mut phases: Vec<Phase> =
             additions.map(|(update, settings)| Phase { cycle: vec![update], settings }).collect();
         phases.push(own);
+        phases.iter_mut().for_each(|phase| phase.leave_out(&config.train.idle));
         let (mut wanted, mut left) = (phases.iter().map(|phase| phase.settings.steps).sum::<usize>(), most);
         for StageConfig { steps, .. } in phases.iter_mut().map(|phase| &mut phase.settings) {
             let kept = (*steps as f64 * left.min(wanted) as f64 / wanted.max(1) as f64).round() as usize;
@@ -97,6 +100,17 @@ pub(super) struct Phase {
     pub settings: StageConfig,
 }
 
+impl Phase {
+    /// It is skipped whole if the kind of update that it is for is `idle`, since the others are only replayed.
+    fn leave_out(&mut self, idle: &[Update]) {
+        if idle.contains(&self.cycle[0]) {
+            self.settings.steps = 0;
+        } else {
+            self.cycle.retain(|update| !idle.contains(update));
+        }
+    }
+}
+
 /// A kind of update, named for its examples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -109,6 +123,8 @@ pub(super) enum Update {
 }
 
 impl Update {
+    pub const ALL: [Self; 5] = [Self::Scenes, Self::Worlds, Self::Answers, Self::Views, Self::Queries];
+
     /// Whether this update changes the tensor `name`. All others enter it as constants, which is how the entity,
     /// coverage and view inputs are detached from the compatibility losses.
     pub fn trains(self, name: &str) -> bool {

@@ -13,7 +13,7 @@ use crate::dataset::{Question, QuestionGroup, Split};
 use crate::error::Result;
 use crate::evidence::ViewSet;
 use crate::model::queries::compared;
-use crate::model::{EntityLogits, Facts, Part};
+use crate::model::{EntityLogits, Part};
 use crate::progress::{Event, Progress};
 use crate::tensors::{argmax, values};
 
@@ -37,14 +37,14 @@ const COVERAGE_ERROR: &str = "coverage_error";
 /// Pairs of a prediction and the truth, by measure.
 type Cases = Vec<(&'static str, Vec<(f32, f32)>)>;
 
-/// Measures every subset of evenly spaced dev examples. Data without a dev split gives no measures.
+/// Measures every subset of evenly spaced dev examples. Data without a generated dev split gives no measures.
 pub(super) fn measure(
     trainer: &Trainer,
     state: &State,
     witness: Option<Witness>,
     progress: Progress,
 ) -> Result<Vec<Measure>> {
-    let mut corpus = trainer.corpus.clone();
+    let mut corpus = trainer.examiner().clone();
     corpus.witness = witness;
     let (corpus, dataset, networks) = (&corpus, corpus.dataset, trainer.blueprint().networks(&state.weights)?);
     let reader = trainer.config.queries().map(|_| trainer.blueprint().reader(&state.weights)).transpose()?;
@@ -77,12 +77,11 @@ pub(super) fn measure(
         let mut cases = scene_cases(&example, &networks);
         if let Some((reader, evidence)) = reader.as_ref().zip(example.evidence) {
             let subsets = compared(&group.labels);
-            let facts = Facts::new(&evidence.lattice(), &subsets, record.categories(), corpus.backbone.device());
             let read = QueryExample::new(
                 reader,
-                corpus.backbone,
+                corpus,
                 &group,
-                (&facts, &subsets),
+                (&evidence.lattice(), &subsets),
                 &record.scene.lattice(&group.views),
             )?;
             cases.push(("query_status", choices(&read.judgments.status.flatten(0, 1), &read.status)));

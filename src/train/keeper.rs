@@ -7,6 +7,7 @@ use super::curriculum::Update;
 use super::log::{Book, Log};
 use super::run::Run;
 use super::signals::Signals;
+use super::sources;
 use super::trainer::{State, Trainer};
 use crate::dataset::Split;
 use crate::error::{Error, Result};
@@ -99,7 +100,7 @@ impl<'a> Keeper<'a> {
         let Some([_, checks]) = &mut self.logs else { return Ok(()) };
         // Before a stage's last phase, part of the model has yet to learn.
         let competes = !matches!(update, Update::Views | Update::Queries) && check.loss.is_finite();
-        let dev_digest = self.trainer.corpus.dataset.digest(Split::Dev);
+        let dev_digest = sources::digest(self.trainer.corpora.iter().map(|corpus| corpus.dataset), Split::Dev);
         let contest = Contest { stage, steps: state.steps, examples, dev_digest };
         let is_best = competes && best::offer(&self.run.folder, contest, step, check.loss)?;
         checks.append(&check)?;

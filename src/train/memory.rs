@@ -79,11 +79,7 @@ pub(super) fn check(
 ) -> Result<()> {
     let made = |stage| run.latest.as_ref().filter(|(latest, _)| *latest == stage).map_or(0, |(_, note)| note.step);
     let unfinished = plan.iter().filter(|&&(stage, steps)| steps > made(stage));
-    let updates: Vec<Update> = unfinished
-        .flat_map(|(stage, _)| stage.phases(config, usize::MAX))
-        .filter(|phase| phase.settings.steps > 0)
-        .flat_map(|phase| phase.cycle)
-        .collect();
+    let updates: Vec<Update> = unfinished.flat_map(|(stage, _)| stage.updates(config)).collect();
     let extent = |config: &Config| given.unwrap_or(config.data.extent());
     let needed = estimate(config, extent(config), backbone, detector, &updates)?;
     let (summary, name) = (needed.to_string(), backbone.compute.name());

@@ -4,8 +4,10 @@ mod best;
 mod config;
 mod curriculum;
 mod dev;
+mod draw;
 mod events;
 mod examples;
+mod inherit;
 mod keeper;
 mod log;
 pub(crate) mod losses;
@@ -15,7 +17,9 @@ mod networks;
 pub(crate) mod optimiser;
 mod run;
 mod signals;
+mod sources;
 mod stages;
+mod start;
 mod sums;
 mod surveying;
 #[cfg(test)]
@@ -33,22 +37,20 @@ pub(crate) use dev::spaced;
 use examples::{Corpus, Witness};
 pub(crate) use log::{Book, Entry};
 pub(crate) use run::Record;
-use run::Run;
 use signals::Signals;
 pub use stages::StageReport;
+use start::Start;
 use surveying::Lookout;
 use trainer::Trainer;
 use workers::Workers;
 
-use crate::backbone::{FeatureCache, Loaded};
+use crate::backbone::FeatureCache;
 use crate::compute::{Compute, Device, Dtype};
-use crate::config::{Config, require};
+use crate::config::Config;
 use crate::dataset::{Dataset, Generating, Split};
-use crate::detector::Detector;
-use crate::error::{Error, InFile, Result};
-use crate::model::checkpoint::{Origin, SurfaceOrigin, VERSION};
-use crate::model::surface::other_names;
-use crate::progress::Progress;
+use crate::error::{Error, Result};
+use crate::model::checkpoint::{Place, SurfaceOrigin};
+use crate::progress::{Event, Progress};
 use crate::ranks::Ranks;
 
 /// Where a run keeps the data that it generates.
@@ -68,7 +70,9 @@ pub struct Training {
     config: Config,
     out: PathBuf,
     only: Option<Stage>,
-    data: Option<PathBuf>,
+    data: Vec<PathBuf>,
+    init: Option<Place>,
+    backbone: Option<String>,
     max_steps: usize,
     device: Device,
     dtype: Dtype,
@@ -83,7 +87,9 @@ impl Training {
             config,
             out: out.into(),
             only: None,
-            data: None,
+            data: Vec::new(),
+            init: None,
+            backbone: None,
             max_steps: usize::MAX,
             device: Device::Cpu,
             dtype: Dtype::Auto,
@@ -92,14 +98,38 @@ impl Training {
         }
     }
 
-    /// Trains one stage. The stage before it must have finished in the same folder.
+    /// Trains one stage. The stage before it must have finished in the same folder, unless the run has an
+    /// [`init`](Self::init).
     pub fn stage(self, stage: Stage) -> Self {
         Self { only: Some(stage), ..self }
     }
 
-    /// Trains on the output of [`Generating`](crate::Generating).
+    /// Trains on the output of [`Generating`](crate::Generating) or of [`import`](crate::import), and on no other.
     pub fn data(self, folder: impl Into<PathBuf>) -> Self {
-        Self { data: Some(folder.into()), ..self }
+        Self { data: vec![folder.into()], ..self }
+    }
+
+    /// Trains on this data as well. Data sets take turns at giving an example, whatever their sizes.
+    pub fn add_data(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.data.push(folder.into());
+        self
+    }
+
+    /// Starts from a run or an export, at any stage. The model keeps that checkpoint's shape and categories, whatever
+    /// the config says, and gains the data's new categories.
+    pub fn init(self, folder: impl Into<PathBuf>) -> Self {
+        Self { init: Some(Place::Folder(folder.into())), ..self }
+    }
+
+    /// The same, from the checkpoint that is built in.
+    pub fn init_builtin(self) -> Self {
+        Self { init: Some(Place::Builtin), ..self }
+    }
+
+    /// A hub id or a folder, in place of the config's backbone. With an [`init`](Self::init) it must hold the weights
+    /// that were trained on.
+    pub fn backbone(self, backbone: impl Into<String>) -> Self {
+        Self { backbone: Some(backbone.into()), ..self }
     }
 
     /// Shortens each stage, and its schedule, to at most `steps` updates.
@@ -131,66 +161,60 @@ impl Training {
 
     /// Trains, and reports on each stage that it ends.
     pub fn run(&self, progress: Progress) -> Result<Vec<StageReport>> {
-        let advice = "a model to train: this config is for `generate` alone, so give its data to another with --data";
-        require("backbone", self.config.backbone != "none", advice)?;
         let (ranks, signals) = (self.ranks, self.saves_on_signals.then(Signals::watch));
-        let (compute, run) =
-            (Compute::open(ranks.device(self.device), self.dtype, progress)?, Run::open(&self.out, ranks)?);
-        let config = self.config.edition(|config| run.check_config(config).is_ok());
-        run.check_config(config)?;
-        let plan = stages::plan(&run, self.only, |stage| stage.steps(config).min(self.max_steps))?;
+        let compute = Compute::open(ranks.device(self.device), self.dtype, progress)?;
+        let start = Start::open(self, &compute)?;
+        let (run, mut config) = (&start.run, start.config(self)?);
+        let folders = start.folders(&self.data)?;
+        let mut datasets = folders.iter().map(Dataset::open).collect::<Result<Vec<_>>>()?;
+        let plan = self.plan(&start, &mut config, &datasets, progress)?;
 
-        let backbone = match &run.record {
-            Some(record) => {
-                let elsewhere = Some(config.backbone.as_str()).filter(|name| *name != record.origin.config.backbone);
-                Loaded::reopen(&record.origin.backbone, elsewhere, &compute, progress)?
-            }
-            None => Loaded::open(&config.backbone, None, &compute, progress)?,
-        };
-        let layers = backbone.model.dimensions().vision_layers;
-        let rule = format!("at most this backbone's {layers}");
-        require("model.feature_layer", config.model.feature_layer <= layers, &rule)?;
-        require("train.unfrozen_vision_layers", config.train.unfrozen_vision_layers <= layers, &rule)?;
-        let detector = config.surface.enabled.then(|| open_detector(config, &run, &compute, progress)).transpose()?;
-
-        let given = self.data.as_ref().map(|folder| std::path::absolute(folder).in_file(folder)).transpose()?;
-        let data = given.or_else(|| run.record.as_ref()?.data.clone());
-        let given = data.as_ref().map(Dataset::open).transpose()?;
-        memory::check(
-            config,
-            given.as_ref().map(Dataset::extent),
-            (&backbone, detector.as_ref()),
-            &run,
-            &plan,
-            progress,
-        )?;
-        let dataset = given.map_or_else(|| self.generate(config, progress), Ok)?;
-        let data_digest = dataset.digest(Split::Train);
-        if run.record.as_ref().is_some_and(|record| record.data_digest != data_digest) {
-            return Err(Error::file(
-                &self.out,
-                "was started on other training data; give that --data, or another --out",
-            ));
+        let config = &config;
+        let (backbone, detector) = start.open_models(config, &compute, progress)?;
+        let largest = datasets.iter().map(Dataset::extent).max_by_key(|one| one.scene.area() * one.train_views as u64);
+        memory::check(config, largest, (&backbone, detector.as_ref()), run, &plan, progress)?;
+        if datasets.is_empty() {
+            datasets.push(self.generate(config, progress)?);
         }
-        let (categories, identity) = (dataset.category_names(), backbone.identity.clone());
-        let earlier = run.record.as_ref().and_then(|record| record.origin.surface.as_ref());
-        let others = earlier.map_or_else(|| other_names(&categories), |surface| surface.others.clone());
-        let (gaze, folder) = (config.surface.gaze(), self.out.join("features"));
-        let lookout = detector.as_ref().map(|detector| Lookout { detector, gaze, folder: folder.clone(), others });
-        let surface = lookout.as_ref().map(|lookout| SurfaceOrigin {
-            detector: lookout.detector.identity.clone(),
-            plurals: dataset.nouns().iter().map(|noun| noun.plural.clone()).collect(),
-            others: lookout.others.clone(),
-        });
-        let origin = Origin { version: VERSION, config: config.clone(), categories, backbone: identity, surface };
+        let record = start.record(config, (folders, &datasets), (&backbone, detector.as_ref()))?;
         if ranks.is_first() {
-            run.write_record(&Record { origin, data, data_digest })?;
+            run.write_record(&record)?;
         }
 
-        let cache = FeatureCache::new(&backbone, config.model.optics(), folder);
-        let corpus = Corpus::new(&dataset, &*backbone.model, cache, lookout.is_some().then_some(Witness::Gold))?;
-        let workers = Workers::new(config.train.workers)?;
-        stages::train(&Trainer { config, corpus, workers, lookout, ranks, signals }, &backbone, &run, &plan, progress)
+        let (Record { origin, inherited, .. }, folder) = (record, self.out.join("features"));
+        let lookout = detector.as_ref().zip(origin.surface).map(|(detector, SurfaceOrigin { others, .. })| Lookout {
+            detector,
+            gaze: config.surface.gaze(),
+            folder: folder.clone(),
+            categories: origin.categories.clone(),
+            others,
+        });
+        let (cache, witness) =
+            (FeatureCache::new(&backbone, config.model.optics(), folder), lookout.is_some().then_some(Witness::Gold));
+        let corpus = |dataset| Corpus::new(dataset, &origin.categories, &*backbone.model, cache.clone(), witness);
+        let corpora = datasets.iter().map(corpus).collect::<Result<_>>()?;
+        let (workers, init) = (Workers::new(config.train.workers)?, start.init.as_ref());
+        let trainer = Trainer { config, corpora, init, inherited, workers, lookout, ranks, signals };
+        stages::train(&trainer, &backbone, run, &plan, progress)
+    }
+
+    /// Leaves out of `config` the updates for which the data has no example, and names what is skipped.
+    fn plan(
+        &self,
+        start: &Start,
+        config: &mut Config,
+        datasets: &[Dataset],
+        progress: Progress,
+    ) -> Result<Vec<(Stage, usize)>> {
+        let asked = Stage::ALL.into_iter().filter(|&stage| self.only.is_none_or(|only| only == stage));
+        let wanted = Vec::from_iter(asked.flat_map(|stage| stage.updates(config)));
+        datasets.iter().filter_map(|dataset| sources::notice(dataset, &wanted)).map(Event::Notice).for_each(progress);
+        config.train.idle = sources::idle(datasets, config);
+        if !config.train.idle.is_empty() && Stage::ALL.iter().all(|stage| stage.steps(config) == 0) {
+            let reason = "nothing is left to train: the data's train split has no target for what the config asks";
+            return Err(Error::Data(reason.into()));
+        }
+        stages::plan(&start.run, self.only, start.is_inherited(), |stage| stage.steps(config).min(self.max_steps))
     }
 
     fn generate(&self, config: &Config, progress: Progress) -> Result<Dataset> {
@@ -198,20 +222,4 @@ impl Training {
         Generating::new(config.clone(), &folder).splits([Split::Train, Split::Dev]).ranks(self.ranks).run(progress)?;
         Dataset::open(folder)
     }
-}
-
-/// The detector that `run` was begun with, or else the one that `config` names.
-fn open_detector(config: &Config, run: &Run, compute: &Compute, progress: Progress) -> Result<Detector> {
-    let name = config.surface.detector.as_str();
-    let detector =
-        match run.record.as_ref().and_then(|record| Some((&record.origin.config, record.origin.surface.as_ref()?))) {
-            Some((begun, surface)) => Detector::reopen(
-                &surface.detector,
-                Some(name).filter(|name| *name != begun.surface.detector),
-                compute,
-                progress,
-            )?,
-            None => Detector::open(name, None, compute, progress)?,
-        };
-    config.surface.check_fit(detector.dimensions()).map(|()| detector)
 }

@@ -40,6 +40,14 @@ impl Blueprint<'_> {
         restart_teacher(weights.with(SURFACE, constants))
     }
 
+    /// `inherited`, with a new compatibility head unless it has one.
+    pub fn completed(self, inherited: Weights) -> Weights {
+        let head = |scope: &Scope| CompatibilityHead::new(&scope.at("compatibility"), &self.config.model);
+        let mut weights = Weights::random(Seed::new(self.config.seed).child("weights"), self.backbone.device(), head);
+        weights.0.extend(inherited.0);
+        restart_teacher(weights)
+    }
+
     pub fn networks(self, weights: &Weights) -> Result<Networks> {
         self.build(&weights.partition(&[SURFACE]).1, |scope| self.networks_in(scope))
     }

@@ -16,6 +16,7 @@ use crate::error::{Error, InFile, Result};
 use crate::files::{read_versioned, remove_drafts, write_json};
 use crate::model::checkpoint::{Origin, RUN_FILE, StageNote, VERSION, stage_file};
 use crate::ranks::Ranks;
+use crate::surface::{Calibration, Thresholds};
 use crate::weights::Weights;
 
 /// The prefixes of Adam's two moments in a stage's file.
@@ -28,13 +29,24 @@ pub(crate) struct Record {
     pub origin: Origin,
     /// Where the data was, unless the run generated its own.
     pub data: Option<PathBuf>,
+    /// Where any further data sets were.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_data: Vec<PathBuf>,
     /// Identifies the content of the training split.
     pub data_digest: String,
+    /// That of the checkpoint which the run started from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inherited: Option<Calibration>,
 }
 
 impl Record {
     pub fn read(run: &Path) -> Result<Self> {
         read_versioned(&run.join(RUN_FILE), VERSION)
+    }
+
+    /// Those of the data that was given.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.data.iter().chain(&self.more_data).cloned().collect()
     }
 }
 
@@ -102,7 +114,8 @@ impl Run {
         let mut weights = Weights::read(&stage_file(&self.folder, stage.number()), device)?;
         let moments = MOMENTS.map(|prefix| weights.under(prefix));
         weights.0.retain(|name, _| !MOMENTS.iter().any(|prefix| name.starts_with(prefix)));
-        Ok(Some(State { stage, step, steps, weights, optimiser: AdamW { moments, touched } }))
+        let (optimiser, thresholds) = (AdamW { moments, touched }, Thresholds::default());
+        Ok(Some(State { stage, step, steps, weights, optimiser, thresholds }))
     }
 
     /// Replaces the stage's file in one step.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::best;
 use super::curriculum::{Phase, Stage, Update};
 use super::dev::{self, Measure};
-use super::examples::Witness;
+use super::examples::{Corpus, Witness};
 use super::keeper::Keeper;
 use super::networks::restart_teacher;
 use super::optimiser::AdamW;
@@ -16,11 +16,12 @@ use super::surveying::calibrate;
 use super::trainer::{State, Trainer};
 use crate::backbone::{Adapter, Loaded};
 use crate::config::Config;
-use crate::dataset::{ImageKey, Split};
+use crate::dataset::{Dataset, ImageKey, Split};
 use crate::error::{Error, Result};
 use crate::files::write_json;
 use crate::model::checkpoint::{SURFACE, StageNote, StoredCalibration};
 use crate::progress::{Event, Progress};
+use crate::surface::Thresholds;
 
 /// How a stage ended. It is also stored in the run as `stage-N.json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -34,8 +35,14 @@ pub struct StageReport {
     pub dev: Vec<Measure>,
 }
 
-/// The stages to go through, with the updates that each should end at.
-pub(super) fn plan(run: &Run, only: Option<Stage>, steps: impl Fn(Stage) -> usize) -> Result<Vec<(Stage, usize)>> {
+/// The stages to go through, with the updates that each should end at. Before the `only` stage, one that has not begun
+/// is passed with no update if the run `is_inherited` or the stage has none to make.
+pub(super) fn plan(
+    run: &Run,
+    only: Option<Stage>,
+    is_inherited: bool,
+    steps: impl Fn(Stage) -> usize,
+) -> Result<Vec<(Stage, usize)>> {
     let latest = run.latest.as_ref().map(|(stage, _)| *stage);
     let Some(stage) = only else {
         return Ok(Stage::ALL
@@ -44,21 +51,19 @@ pub(super) fn plan(run: &Run, only: Option<Stage>, steps: impl Fn(Stage) -> usiz
             .map(|stage| (stage, steps(stage)))
             .collect());
     };
-    let next = match &run.latest {
-        None => Some(Stage::Grounding),
-        Some((latest, note)) if note.step < note.steps => Some(*latest),
-        Some((latest, _)) => Stage::ALL.into_iter().find(|next| next.previous() == Some(*latest)),
-    };
-    let reason = match (latest, next) {
+    let passed = Stage::ALL.into_iter().filter(|&earlier| Some(earlier) > latest && earlier < stage);
+    let unfinished = run.latest.as_ref().filter(|(latest, note)| *latest < stage && note.step < note.steps);
+    let needed = unfinished.map(|(latest, _)| *latest).or(passed.clone().find(|&one| !is_inherited && steps(one) > 0));
+    let reason = match (latest, needed) {
         (Some(latest), _) if stage < latest => {
             format!(
                 "has gone on to stage {latest}, which stage {stage} would undo; use another --out to train it again"
             )
         }
-        (_, Some(next)) if stage > next => {
+        (_, Some(next)) => {
             format!("stage {stage} needs stage {next} to have finished; run --stage {next} first, or --stage all")
         }
-        _ => return Ok(vec![(stage, steps(stage))]),
+        _ => return Ok(passed.map(|earlier| (earlier, 0)).chain([(stage, steps(stage))]).collect()),
     };
     Err(Error::file(&run.folder, reason))
 }
@@ -70,7 +75,7 @@ pub(super) fn train(
     plan: &[(Stage, usize)],
     progress: Progress,
 ) -> Result<Vec<StageReport>> {
-    let (config, backbone) = (trainer.config, trainer.corpus.backbone);
+    let (config, backbone) = (trainer.config, trainer.corpora[0].backbone);
     let (mut saved, mut keeper, mut reports) =
         (run.load(backbone.device())?, Keeper::new(trainer, run, progress)?, Vec::new());
     if let Some(state) = saved.as_ref().filter(|state| state.stage == plan[0].0) {
@@ -90,12 +95,20 @@ pub(super) fn train(
                     Stage::Grounding => weights,
                     Stage::Compatibility => restart_teacher(weights),
                     Stage::Joint => {
-                        weights.with("adapter", loaded.last_vision_blocks(config.train.unfrozen_vision_layers))
+                        let published = loaded.last_vision_blocks(config.train.unfrozen_vision_layers);
+                        let trained = weights.under("adapter");
+                        weights.with("adapter", published).with("adapter", trained)
                     }
                 };
-                State { stage, step: 0, steps, weights, optimiser: AdamW::default() }
+                State { stage, step: 0, steps, weights, optimiser: AdamW::default(), thresholds: Thresholds::default() }
             }
         };
+        if stage == Stage::Joint {
+            // The first rank may still be calibrating.
+            trainer.ranks.wait();
+            state.thresholds =
+                StoredCalibration::read(&run.folder, grounding_steps(run)?)?.unwrap_or_default().thresholds;
+        }
         keeper.finish(&mut state)?;
         let mut report = StageReport { stage: stage.number(), steps: state.step, dev: Vec::new() };
         if trainer.ranks.is_first() {
@@ -108,17 +121,21 @@ pub(super) fn train(
     Ok(reports)
 }
 
-/// Measures a stage that has ended. A surface branch is calibrated first, unless an earlier stage did that.
+/// Measures a stage that has ended. A surface branch is calibrated first, unless an earlier stage did that, or it is
+/// still as it was inherited.
 fn conclude(trainer: &Trainer, run: &Run, state: &State, progress: Progress) -> Result<Vec<Measure>> {
     let Some(lookout) = &trainer.lookout else { return dev::measure(trainer, state, None, progress) };
-    let (config, step) = (trainer.config, StageNote::read(&run.folder, 1)?.map_or(0, |note| note.step));
+    let (config, step) = (trainer.config, grounding_steps(run)?);
     let weights = state.weights.partition(&[SURFACE]).0.rounded(config.model.precision());
     let stored = StoredCalibration::read(&run.folder, step)?.filter(|_| state.stage > Stage::Grounding);
     let branch = trainer.blueprint().surface(&weights)?;
     let (calibration, mut measures) = match stored {
         Some(calibration) => (calibration, Vec::new()),
         None => {
-            let (calibration, measures) = calibrate(trainer, lookout, &branch, progress)?;
+            let (calibration, measures) = match trainer.inherited.clone() {
+                Some(kept) if drawn(config, (Stage::Grounding, step), 0, Update::Views) == 0 => (kept, Vec::new()),
+                kept => calibrate(trainer, lookout, &branch, kept, progress)?,
+            };
             StoredCalibration::write(&run.folder, step, calibration.clone())?;
             best::calibrate(&run.folder, state.steps, &calibration)?;
             (calibration, measures)
@@ -133,6 +150,11 @@ fn conclude(trainer: &Trainer, run: &Run, state: &State, progress: Progress) -> 
     Ok(measures)
 }
 
+/// The updates that stage 1 has saved, by which a calibration is known.
+fn grounding_steps(run: &Run) -> Result<usize> {
+    Ok(StageNote::read(&run.folder, 1)?.map_or(0, |note| note.step))
+}
+
 /// How many examples of one kind a stage of so many updates draws, after the first `made`.
 fn drawn(config: &Config, (stage, steps): (Stage, usize), made: usize, update: Update) -> usize {
     let of_phase = |Phase { cycle, settings }: Phase| {
@@ -145,38 +167,54 @@ fn drawn(config: &Config, (stage, steps): (Stage, usize), made: usize, update: U
 /// its own progress. A shorter run encodes only the views that it meets. No rank goes on before all have come here.
 fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], saved: Option<&State>, progress: Progress) -> Result<()> {
     let made = |stage| saved.filter(|state| state.stage == stage).map_or(0, |state| state.step);
-    let (dataset, config) = (trainer.corpus.dataset, trainer.config);
+    let (config, corpora) = (trainer.config, &trainer.corpora);
     let images = |updates: &[Update]| {
-        let mut images: Vec<ImageKey> = Vec::new();
+        let mut images: Vec<(usize, ImageKey)> = Vec::new();
         for &update in updates {
             let is_cached =
                 |(stage, _): &&(Stage, usize)| *stage < Stage::Joint || config.train.unfrozen_vision_layers == 0;
             let drawn: usize =
                 plan.iter().filter(is_cached).map(|&stage| drawn(config, stage, made(stage.0), update)).sum();
-            if drawn == 0 || drawn < trainer.training_examples(update)? {
+            if drawn == 0 || drawn < trainer.training_examples(update)?.iter().sum() {
                 continue;
             }
-            let is_worlds = update == Update::Worlds;
-            for index in 0..trainer.examples(Split::Train, if is_worlds { update } else { Update::Scenes }) {
-                match is_worlds {
-                    true => images.extend(dataset.counterworlds(Split::Train, index)?.images.into_iter().flatten()),
-                    false => images.extend(dataset.scene(Split::Train, index)?.images),
-                }
+            for (place, corpus) in corpora.iter().enumerate() {
+                images.extend(training_images(corpus.dataset, update)?.into_iter().map(|key| (place, key)));
             }
         }
         let mut seen = HashSet::new();
-        images.retain(|key| seen.insert(key.clone()));
+        images.retain(|image| seen.insert(image.clone()));
         Ok(images)
     };
-    let each = |job: &str, images: Vec<ImageKey>, work: &(dyn Fn(&ImageKey) -> Result<()> + Sync)| {
+    let each = |job: &str, images: Vec<(usize, ImageKey)>, work: &(dyn Fn(&Corpus, &ImageKey) -> Result<()> + Sync)| {
         let (own, mut done) = (trainer.ranks.share(&images), 1..);
+        let work = |(place, key): &(usize, ImageKey)| work(&corpora[*place], key);
         trainer.workers.run(own, work, |()| progress(Event::advanced(job, done.next().unwrap_or(0), own.len())))?;
         trainer.ranks.wait();
         Ok::<_, Error>(())
     };
     if let Some(lookout) = &trainer.lookout {
-        each("detecting in views", images(&[Update::Views])?, &|key| lookout.look(dataset, key).map(drop))?;
+        let look = |corpus: &Corpus, key: &ImageKey| lookout.look(corpus.dataset, key).map(drop);
+        each("detecting in views", images(&[Update::Views])?, &look)?;
     }
-    let encode = |key: &ImageKey| trainer.corpus.features(std::slice::from_ref(key), &Adapter::default()).map(drop);
-    each("encoding views", images(&[Update::Scenes, Update::Worlds])?, &encode)
+    let encode = |corpus: &Corpus, key: &ImageKey| corpus.features(std::slice::from_ref(key), &Adapter::default());
+    each("encoding views", images(&[Update::Scenes, Update::Worlds])?, &|corpus, key| encode(corpus, key).map(drop))
+}
+
+/// Those of the counterworlds, or else of the scenes and the marked pictures.
+fn training_images(dataset: &Dataset, update: Update) -> Result<Vec<ImageKey>> {
+    let (split, mut images) = (Split::Train, Vec::new());
+    if update == Update::Worlds {
+        for index in 0..dataset.counterworld_count(split) {
+            images.extend(dataset.counterworlds(split, index)?.images.into_iter().flatten());
+        }
+        return Ok(images);
+    }
+    for index in 0..dataset.scene_count(split) {
+        images.extend(dataset.scene(split, index)?.images);
+    }
+    for index in 0..dataset.marked_count(split) {
+        images.push(dataset.marked(split, index)?.image);
+    }
+    Ok(images)
 }

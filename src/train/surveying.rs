@@ -6,6 +6,8 @@ use image::RgbImage;
 use rand::seq::IteratorRandom;
 
 use super::dev::{Measure, spaced};
+use super::examples::Corpus;
+use super::sources::take_turns;
 use super::trainer::Trainer;
 use crate::dataset::{Dataset, ImageKey, SceneRecord, Split};
 use crate::detector::{Detector, Gaze, Proposals};
@@ -32,25 +34,27 @@ pub(super) struct Lookout<'a> {
     pub detector: &'a Detector,
     pub gaze: Gaze,
     pub folder: PathBuf,
+    /// The names of the run's categories.
+    pub categories: Vec<String>,
     /// The names of things that are not counted.
     pub others: Vec<String>,
 }
 
 impl Lookout<'_> {
-    pub fn shape(&self, dataset: &Dataset) -> Shape {
-        Shape { detector: self.detector.dimensions(), categories: dataset.nouns().len(), others: self.others.len() }
+    pub fn shape(&self) -> Shape {
+        Shape { detector: self.detector.dimensions(), categories: self.categories.len(), others: self.others.len() }
     }
 
     /// The branch's tensors that are never trained: the embeddings of the names, and what is usual in as many training
     /// views as will be `drawn`. They are rounded now, so that an export in 16 bits holds just these.
-    pub fn constants(&self, dataset: &Dataset, drawn: usize) -> Result<Weights> {
-        let scenes = dataset.scene_count(Split::Train);
+    pub fn constants(&self, corpora: &[Corpus], drawn: usize) -> Result<Weights> {
         let view = |number: usize| {
-            let keys = dataset.scene(Split::Train, number % scenes.max(1))?.images;
-            Ok(self.look(dataset, &keys[number / scenes % keys.len()])?.1)
+            let (corpus, number) = take_turns(corpora, |corpus| corpus.dataset.picture_count(Split::Train) > 0, number);
+            let dataset = corpora[corpus].dataset;
+            Ok(self.look(dataset, &dataset.picture(Split::Train, number)?)?.1)
         };
         let usual = Usual::measure((0..drawn.clamp(USUAL_VIEWS[0], USUAL_VIEWS[1])).map(view))?;
-        let names = embed_names(&[dataset.category_names(), self.others.clone()].concat(), self.detector)?;
+        let names = embed_names(&[self.categories.clone(), self.others.clone()].concat(), self.detector)?;
         let names: Weights = [("correction.names".to_owned(), Weight::new(names))].into_iter().collect();
         Ok(names.with("usual", usual).rounded(Precision::F16))
     }
@@ -68,39 +72,46 @@ impl Lookout<'_> {
 }
 
 /// Calibrates `branch` on the dev scenes of the training rooms. Gives its marks on those of other rooms too, which
-/// nothing was chosen on.
+/// nothing was chosen on. With no such scenes, `inherited` thresholds are kept.
 pub(super) fn calibrate(
     trainer: &Trainer,
     lookout: &Lookout,
     branch: &SurfaceBranch,
+    inherited: Option<Calibration>,
     progress: Progress,
 ) -> Result<(Calibration, Vec<Measure>)> {
-    let dataset = trainer.corpus.dataset;
+    let (dataset, categories) = (trainer.examiner().dataset, trainer.examiner().lookup());
     let scenes =
         spaced(dataset.scene_count(Split::Dev), if trainer.config.train.dev_examples == 0 { 0 } else { usize::MAX });
     let (mut seen, mut unseen) = (Vec::new(), Vec::new());
     let case = |&index: &usize| {
         let record = dataset.scene(Split::Dev, index)?;
         let seed = Seed::new(trainer.config.seed).child("calibration").at(index);
-        Ok((record.seen, case(&record, lookout.read(branch, dataset, &record.images)?, seed)))
+        Ok((record.seen, case(&record, &categories, lookout.read(branch, dataset, &record.images)?, seed)))
     };
     trainer.workers.run(&scenes, case, |(is_seen, case)| {
         if is_seen { &mut seen } else { &mut unseen }.push(case);
         progress(Event::advanced("calibrating on dev", seen.len() + unseen.len(), scenes.len()));
     })?;
-    let calibration = Calibration::on(&seen);
+    let kept = inherited.filter(|_| seen.is_empty()).map(Calibration::without_risks);
+    if kept.is_some() {
+        let notice =
+            "with no generated dev scenes to calibrate on, the thresholds are those of --init, and support no --risk";
+        progress(Event::Notice(notice.into()));
+    }
+    let calibration = kept.unwrap_or_else(|| Calibration::on(&seen));
     let measures = measures(&unseen, &calibration);
     Ok((calibration, measures))
 }
 
-fn case(record: &SceneRecord, readings: Vec<Reading>, seed: Seed) -> Case {
+fn case(record: &SceneRecord, categories: &[Category], readings: Vec<Reading>, seed: Seed) -> Case {
     let (views, rng) = (readings.len(), &mut seed.rng());
     let sizes = (1..=LARGEST_SET.min(views)).flat_map(|size| [size; SETS]);
     let sets = sizes.map(|size| (0..views).sample(rng, size).into_iter().collect::<ViewSet>());
     Case {
         readings,
-        truth: (0..record.categories()).map(|category| record.scene.true_count(Category(category))).collect(),
-        sets: sets.map(|views| (views, record.evidence(views))).collect(),
+        truth: categories.iter().map(|&category| record.scene.true_count(category)).collect(),
+        sets: sets.map(|views| (views, record.evidence_of(views, categories.iter().copied()))).collect(),
     }
 }
 

@@ -9,10 +9,12 @@ use super::networks::Networks;
 use super::optimiser::AdamW;
 use super::trainer::{Metrics, State};
 use super::*;
-use crate::backbone::Prefilled;
-use crate::dataset::{Question, QuestionGroup};
+use crate::backbone::{Loaded, Prefilled};
+use crate::dataset::{Dialogue, Question, QuestionGroup};
+use crate::detector::Detector;
 use crate::model::Facts;
 use crate::model::queries::compared;
+use crate::surface::Thresholds;
 use crate::tensors::testing::assert_close;
 use crate::tensors::{argmax, values};
 use crate::weights::Weights;
@@ -52,16 +54,20 @@ impl Fixture {
 
     fn trainer(&self) -> Trainer<'_> {
         let cache = FeatureCache::new(&self.backbone, self.config.model.optics(), self.folder.path().join("features"));
-        let corpus = Corpus::new(&self.dataset, &*self.backbone.model, cache, Some(Witness::Gold)).unwrap();
+        let categories = self.dataset.category_names();
+        let corpus =
+            Corpus::new(&self.dataset, &categories, &*self.backbone.model, cache, Some(Witness::Gold)).unwrap();
         let (gaze, folder) = (self.config.surface.gaze(), self.folder.path().join("features"));
-        let lookout = Some(Lookout { detector: &self.detector, gaze, folder, others: vec!["shoe".into()] });
+        let lookout = Some(Lookout { detector: &self.detector, gaze, folder, categories, others: vec!["shoe".into()] });
         let workers = Workers::new(self.config.train.workers).unwrap();
-        Trainer { config: &self.config, corpus, lookout, workers, ranks: Ranks::default(), signals: None }
+        let (config, corpora, ranks) = (&self.config, vec![corpus], Ranks::default());
+        Trainer { config, corpora, init: None, inherited: None, lookout, workers, ranks, signals: None }
     }
 
     fn train(&self, stage: Stage, steps: usize) -> (Weights, Vec<Metrics>) {
         let trainer = self.trainer();
-        let mut state = State { stage, step: 0, steps, weights: self.initial_weights(), optimiser: AdamW::default() };
+        let (weights, optimiser, thresholds) = (self.initial_weights(), AdamW::default(), Thresholds::default());
+        let mut state = State { stage, step: 0, steps, weights, optimiser, thresholds };
         let log = (0..steps).map(|_| trainer.update(&mut state).unwrap()).collect();
         (state.weights, log)
     }
@@ -203,11 +209,12 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
     );
 
     // Decoding, which shares no indexing with the loss, gives back what was taught.
-    let (backbone, corpus) = (&*fixture.backbone.model, fixture.trainer().corpus);
+    let (backbone, corpus) = (&*fixture.backbone.model, fixture.trainer().corpora.remove(0));
     let networks = fixture.trainer().blueprint().networks(&weights).unwrap();
     let group = fixture.dataset.group(Split::Train, 0).unwrap();
+    let evidence = corpus.gold(&fixture.dataset.scene_of(&group).unwrap().scene, &group.views);
     let Prompt { prefix, queries, .. } =
-        Prompt::new(&corpus, &fixture.dataset.scene_of(&group).unwrap(), &group, &networks).unwrap();
+        Prompt::new(&corpus, &Dialogue::from(&group), Some(evidence), &networks).unwrap();
     let prefilled = Prefilled::new(backbone, &networks.adapter, &prefix).unwrap();
     let is_learned = |(question, queries): &(&Question, Tensor<2>)| {
         let reply = prefilled
@@ -221,7 +228,7 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
 #[test]
 fn the_answer_loss_of_a_group_is_the_source_weighted_mean_of_its_questions_alone() {
     let fixture = Fixture::new(&[]);
-    let (corpus, networks) = (fixture.trainer().corpus, fixture.networks());
+    let (corpus, networks) = (fixture.trainer().corpora.remove(0), fixture.networks());
     let mut group = fixture.dataset.group(Split::Train, 0).unwrap();
     group.questions.iter_mut().zip(1_u8..).for_each(|(question, weight)| question.weight = weight.into());
     let loss = |group: &QuestionGroup| values(&answer_losses(&corpus, group, &networks, false).unwrap()[0].1)[0];
@@ -244,7 +251,7 @@ fn an_update_on_groups_of_mixed_views_has_the_mean_loss_of_its_questions_one_at_
         let groups: Vec<_> = (0..count).map(|index| fixture.dataset.group(Split::Train, index).unwrap()).collect();
         assert!(groups.iter().any(|group| group.views.len() != groups[0].views.len()));
 
-        let (corpus, networks) = (fixture.trainer().corpus, fixture.networks());
+        let (corpus, networks) = (fixture.trainer().corpora.remove(0), fixture.networks());
         let mut alone = Vec::new();
         for (group, question) in groups.iter().flat_map(|group| group.questions.iter().map(move |one| (group, one))) {
             let single = QuestionGroup { questions: vec![question.clone()], ..group.clone() };

@@ -5,24 +5,26 @@ use std::collections::BTreeMap;
 use burn::tensor::Tensor;
 use serde::Serialize;
 
-use super::curriculum::{Phase, Stage, Update, example_at, rate_factor, rotated_subsets, update_at};
+use super::curriculum::{Phase, Stage, Update, example_at, rate_factor, update_at};
 use super::dev::spaced;
-use super::examples::{Corpus, QueryExample, SceneExample, ViewExample, WorldsExample, answer_losses};
-use super::losses::compatibility::compatibility;
-use super::losses::{Losses, Term};
+use super::draw::Draw;
+use super::examples::Corpus;
+use super::inherit;
+use super::losses::Term;
 use super::networks::{Blueprint, tracked, update_teacher};
 use super::optimiser::{AdamW, Descent, Gradients};
 use super::signals::Signals;
+use super::sources::{self, take_turns};
 use super::sums::Sums;
 use super::surveying::Lookout;
 use super::workers::Workers;
 use crate::config::Config;
-use crate::dataset::{SceneRecord, Split};
+use crate::dataset::Split;
 use crate::error::{Error, Result};
-use crate::model::Facts;
-use crate::model::queries::compared;
+use crate::model::checkpoint::Checkpoint;
 use crate::random::Seed;
 use crate::ranks::Ranks;
+use crate::surface::{Calibration, Thresholds};
 use crate::tensors::values;
 use crate::weights::Weights;
 
@@ -42,6 +44,8 @@ pub(super) struct State {
     pub steps: usize,
     pub weights: Weights,
     pub optimiser: AdamW,
+    /// Those of the calibration, with which stage 3 reads imported views.
+    pub thresholds: Thresholds,
 }
 
 impl State {
@@ -66,20 +70,13 @@ pub(super) struct Metrics {
     gradient_norm: Option<f64>,
 }
 
-/// One example of an update.
-struct Draw {
-    split: Split,
-    /// How many examples of this kind the stage has drawn before it.
-    number: usize,
-    /// Its place in the split.
-    index: usize,
-    /// Its part in the update's mean.
-    share: f64,
-}
-
 pub(super) struct Trainer<'a> {
     pub config: &'a Config,
-    pub corpus: Corpus<'a>,
+    /// At least one.
+    pub corpora: Vec<Corpus<'a>>,
+    /// The checkpoint to start from, and its calibration, which a run also has when it is resumed without it.
+    pub init: Option<&'a Checkpoint>,
+    pub inherited: Option<Calibration>,
     pub workers: Workers,
     /// `None` without a surface branch.
     pub lookout: Option<Lookout<'a>>,
@@ -91,15 +88,25 @@ impl Trainer<'_> {
     pub fn blueprint(&self) -> Blueprint<'_> {
         Blueprint {
             config: self.config,
-            backbone: self.corpus.backbone,
-            shape: self.lookout.as_ref().map(|lookout| lookout.shape(self.corpus.dataset)),
+            backbone: self.corpora[0].backbone,
+            shape: self.lookout.as_ref().map(Lookout::shape),
         }
     }
 
     /// For a run whose surface branch will be trained on so many `views`.
     pub fn initial_weights(&self, views: usize) -> Result<Weights> {
-        let constants = self.lookout.as_ref().map(|lookout| lookout.constants(self.corpus.dataset, views));
+        if let Some(checkpoint) = self.init {
+            let teaches = |name: &str| self.corpora.iter().any(|corpus| sources::teaches_hiding(corpus.dataset, name));
+            let weights = inherit::weights(checkpoint, self.lookout.as_ref(), |name| views > 0 && teaches(name))?;
+            return Ok(self.blueprint().completed(weights));
+        }
+        let constants = self.lookout.as_ref().map(|lookout| lookout.constants(&self.corpora, views));
         Ok(self.blueprint().initial_weights(constants.transpose()?.unwrap_or_default()))
+    }
+
+    /// The data that the dev measures and the calibration are made on: the first that has generated dev scenes.
+    pub fn examiner(&self) -> &Corpus<'_> {
+        self.corpora.iter().find(|corpus| corpus.dataset.scene_count(Split::Dev) > 0).unwrap_or(&self.corpora[0])
     }
 
     /// Makes the next update. It is a function of the state, the config and the data alone. An error leaves the state as it was.
@@ -108,19 +115,21 @@ impl Trainer<'_> {
         let (phase, step) = stage.phase_at(self.config, state.step, state.steps);
         let (update, earlier) = update_at(&phase.cycle, step);
         let seed = Seed::new(self.config.seed).child("train").at(stage.number()).at(update as usize);
-        let (batch, count) = (self.batch(&phase, update), self.training_examples(update)?);
-        let numbers = earlier * batch..(earlier + 1) * batch;
-        let places = numbers.map(|number| (number, example_at(seed.child("order"), count, number)));
-        let draws = self.draws(Split::Train, update, places)?;
+        let (batch, counts) = (self.batch(&phase, update), self.training_examples(update)?);
+        let place = |number| {
+            let (corpus, turn) = take_turns(&counts, |&count| count > 0, number);
+            let order = if corpus == 0 { seed.child("order") } else { seed.child("order of").at(corpus) };
+            (number, corpus, example_at(order, counts[corpus], turn))
+        };
+        let draws = self.draws(Split::Train, update, (earlier * batch..(earlier + 1) * batch).map(place))?;
 
-        let Sums { mut gradients, terms, is_cut_short } =
-            self.sum(&state.weights, update, &draws, seed.child("example"))?;
+        let Sums { mut gradients, terms, is_cut_short } = self.sum(state, &draws, seed.child("example"))?;
         if is_cut_short {
             return Err(state.stopped());
         }
         let (loss, gradient_norm) = (self.weighted(&terms), gradients.clip(train.clip_norm));
         if !(loss + gradient_norm).is_finite() {
-            let batch = draws.iter().map(|draw| self.name(update, draw)).collect::<Result<Vec<_>>>()?;
+            let batch = draws.iter().map(Draw::name).collect::<Result<Vec<_>>>()?;
             return Err(Error::Training(format!(
                 "the loss or its gradient is not finite at stage {stage} step {}, on the batch {}; the last save is \
                  intact, and a lower learning rate in a new run may help",
@@ -149,32 +158,30 @@ impl Trainer<'_> {
         let (train, update, steps) = (&self.config.train, phase.cycle[0], phase.settings.steps);
         let laps = train.dev_checks.min(steps.div_ceil(SHORTEST_LAP));
         let affordable = steps * self.batch(&phase, update) / (TRAINED_PER_CHECKED * laps.max(1));
-        let examples = affordable.max(LEAST_CHECKED).min(train.dev_examples).min(self.examples(Split::Dev, update));
+        let examples =
+            affordable.max(LEAST_CHECKED).min(train.dev_examples).min(self.examples(Split::Dev, update).iter().sum());
         (examples > 0 && (last + 1) * laps / steps > last * laps / steps).then_some((update, examples))
     }
 
     /// The loss on evenly spaced dev examples, which are the same each time.
     pub fn check(&self, state: &State, update: Update, examples: usize) -> Result<Metrics> {
-        let places = spaced(self.examples(Split::Dev, update), examples).into_iter().enumerate();
+        let counts = self.examples(Split::Dev, update).into_iter().enumerate();
+        let all = Vec::from_iter(counts.flat_map(|(corpus, count)| (0..count).map(move |index| (corpus, index))));
+        let places =
+            spaced(all.len(), examples).into_iter().enumerate().map(|(number, at)| (number, all[at].0, all[at].1));
         let draws = self.draws(Split::Dev, update, places)?;
-        let Sums { terms, .. } =
-            self.sum(&state.weights, update, &draws, Seed::new(self.config.seed).child("check"))?;
+        let Sums { terms, .. } = self.sum(state, &draws, Seed::new(self.config.seed).child("check"))?;
         let (stage, step, loss) = (state.stage.number(), state.step, self.weighted(&terms));
         Ok(Metrics { stage, step, update, loss, terms, learning_rate: None, gradient_norm: None })
     }
 
-    pub fn examples(&self, split: Split, update: Update) -> usize {
-        let dataset = self.corpus.dataset;
-        match update {
-            Update::Scenes | Update::Queries => dataset.scene_count(split),
-            Update::Views => dataset.scene_count(split) * dataset.extent().train_views,
-            Update::Worlds => dataset.counterworld_count(split),
-            Update::Answers => dataset.group_count(split),
-        }
+    /// How many each data set has.
+    fn examples(&self, split: Split, update: Update) -> Vec<usize> {
+        self.corpora.iter().map(|corpus| sources::examples(corpus.dataset, self.config, split, update)).collect()
     }
 
     /// Having none is an error.
-    pub fn training_examples(&self, update: Update) -> Result<usize> {
+    pub fn training_examples(&self, update: Update) -> Result<Vec<usize>> {
         let what = match update {
             Update::Scenes | Update::Queries | Update::Views => "scenes",
             Update::Worlds => "counterworlds",
@@ -182,40 +189,31 @@ impl Trainer<'_> {
         };
         let none =
             || format!("the data has no training {what}; generate its train split with data.train_{what} above 0");
-        Some(self.examples(Split::Train, update)).filter(|&count| count > 0).ok_or_else(|| Error::Data(none()))
+        Some(self.examples(Split::Train, update))
+            .filter(|counts| counts.iter().any(|&count| count > 0))
+            .ok_or_else(|| Error::Data(none()))
     }
 
     fn batch(&self, phase: &Phase, update: Update) -> usize {
         if update == Update::Answers { self.config.train.answer_groups } else { phase.settings.batch }
     }
 
-    /// From the number and the index of each. Every question has an equal share.
-    fn draws(&self, split: Split, update: Update, places: impl Iterator<Item = (usize, usize)>) -> Result<Vec<Draw>> {
+    /// From the number, the data set and the index of each. Every question has an equal share.
+    fn draws(
+        &self,
+        split: Split,
+        update: Update,
+        places: impl Iterator<Item = (usize, usize, usize)>,
+    ) -> Result<Vec<Draw<'_>>> {
         let mut draws = Vec::new();
-        for (number, index) in places {
+        for (number, corpus, index) in places {
+            let corpus = &self.corpora[corpus];
             let size =
-                if update == Update::Answers { self.corpus.dataset.group(split, index)?.questions.len() } else { 1 };
-            draws.push(Draw { split, number, index, share: size as f64 });
+                if update == Update::Answers { corpus.dataset.dialogue(split, index)?.exchanges.len() } else { 1 };
+            draws.push(Draw { corpus, update, split, number, index, share: size as f64 });
         }
         let total: f64 = draws.iter().map(|draw| draw.share).sum();
         Ok(draws.into_iter().map(|draw| Draw { share: draw.share / total, ..draw }).collect())
-    }
-
-    /// The id by which the shards know an example.
-    fn name(&self, update: Update, draw: &Draw) -> Result<String> {
-        let dataset = self.corpus.dataset;
-        Ok(match update {
-            Update::Scenes | Update::Queries => dataset.scene(draw.split, draw.index)?.id,
-            Update::Views => self.view(draw).map(|(record, view)| record.images[view].to_string())?,
-            Update::Worlds => dataset.counterworlds(draw.split, draw.index)?.id,
-            Update::Answers => dataset.group(draw.split, draw.index)?.id,
-        })
-    }
-
-    fn view(&self, draw: &Draw) -> Result<(SceneRecord, usize)> {
-        let record = self.corpus.dataset.scene(draw.split, draw.index / self.corpus.dataset.extent().train_views)?;
-        let view = draw.index % record.images.len();
-        Ok((record, view))
     }
 
     fn weighted(&self, terms: &BTreeMap<Term, f64>) -> f64 {
@@ -223,20 +221,20 @@ impl Trainer<'_> {
     }
 
     /// Each rank works on its share of the draws. A signal does not wait for the examples that have not been begun.
-    fn sum(&self, weights: &Weights, update: Update, draws: &[Draw], seed: Seed) -> Result<Sums> {
+    fn sum(&self, state: &State, draws: &[Draw], seed: Seed) -> Result<Sums> {
         let learn = |draw: &Draw| match self.signals.is_some_and(Signals::is_raised) && draw.split == Split::Train {
             true => Ok(Sums { is_cut_short: true, ..Sums::default() }),
-            false => self.learn(weights, update, draw, seed.at(draw.number)),
+            false => self.learn(state, draw, seed.at(draw.number)),
         };
         let mut sums = Sums::default();
         self.workers.run(self.ranks.share(draws), learn, |own| sums.add(own))?;
-        Ok(sums.over(self.ranks, weights))
+        Ok(sums.over(self.ranks, &state.weights))
     }
 
     /// One example's part of the terms, and in training of the gradients.
-    fn learn(&self, weights: &Weights, update: Update, draw: &Draw, seed: Seed) -> Result<Sums> {
-        let tracked = (draw.split == Split::Train).then(|| tracked(weights, update));
-        let losses = self.losses(tracked.as_ref().unwrap_or(weights), update, draw, seed)?;
+    fn learn(&self, state: &State, draw: &Draw, seed: Seed) -> Result<Sums> {
+        let tracked = (draw.split == Split::Train).then(|| tracked(&state.weights, draw.update));
+        let losses = draw.losses(self, tracked.as_ref().unwrap_or(&state.weights), state.thresholds, seed)?;
         let mut sums = Sums::default();
         for (term, loss) in &losses {
             *sums.terms.entry(*term).or_default() += f64::from(values(loss)[0]) * draw.share;
@@ -247,50 +245,5 @@ impl Trainer<'_> {
             sums.gradients = Gradients::of(tracked, Tensor::cat(weighted.collect(), 0).sum());
         }
         Ok(sums)
-    }
-
-    fn losses(&self, weights: &Weights, update: Update, draw: &Draw, seed: Seed) -> Result<Losses> {
-        let (corpus, dataset, train, blueprint) =
-            (&self.corpus, self.corpus.dataset, &self.config.train, self.blueprint());
-        let questioned = || {
-            let record = dataset.scene(draw.split, draw.index)?;
-            let group = dataset.draw_group(&record, train.scene_questions, &mut seed.rng());
-            let group = group.ok_or_else(|| Error::Data(format!("no question can be asked of {}", record.id)))?;
-            let subsets = rotated_subsets(group.views.len(), train.rotated_subsets, draw.number);
-            Ok::<_, Error>((record, group, subsets))
-        };
-        match update {
-            Update::Views => {
-                let lookout = self.lookout.as_ref().expect("only a run with a surface branch makes these updates");
-                let (record, view) = self.view(draw)?;
-                let (image, proposals) = lookout.look(dataset, &record.images[view])?;
-                Ok(ViewExample::new(dataset, &record, view, &image, proposals)?
-                    .losses(&blueprint.surface(weights)?, seed))
-            }
-            Update::Queries => {
-                let (record, group, rotated) = questioned()?;
-                let subsets = if self.config.queries.draft_layers > 0 { compared(&group.labels) } else { rotated };
-                let (gold, reader) = (record.scene.lattice(&group.views), blueprint.reader(weights)?);
-                let facts = Facts::new(&gold, &subsets, record.categories(), corpus.backbone.device());
-                Ok(QueryExample::new(&reader, corpus.backbone, &group, (&facts, &subsets), &gold)?.losses())
-            }
-            Update::Scenes => {
-                let ((record, group, subsets), networks) = (questioned()?, blueprint.networks(weights)?);
-                Ok(SceneExample::new(corpus, &record, &group, subsets, &networks.adapter)?
-                    .losses(&networks.core, train))
-            }
-            Update::Worlds => {
-                let (record, networks) = (dataset.counterworlds(draw.split, draw.index)?, blueprint.networks(weights)?);
-                let example = WorldsExample::new(corpus, &record, &networks.adapter)?;
-                Ok(compatibility(example.predict(&networks, train), &example.states))
-            }
-            Update::Answers => {
-                let (mut networks, learns) = (blueprint.networks(weights)?, draw.split == Split::Train);
-                if learns {
-                    networks.adapter = networks.adapter.with_dropout(seed);
-                }
-                answer_losses(corpus, &dataset.group(draw.split, draw.index)?, &networks, learns && train.recompute)
-            }
-        }
     }
 }

@@ -92,6 +92,23 @@ fn a_config_of_version_4_trains_a_drafter_and_its_export_answers_as_it_did() {
 }
 
 #[test]
+fn imported_data_of_version_3_trains_and_an_export_that_was_tuned_on_it_answers_as_it_did() {
+    let (desk, data) = (Desk::new(), kept("samples/data-v3").display().to_string());
+    copy_sample(&desk, "export-v2-tuned");
+    let ask = "--view 1.png 2.png --question 'How many pears?' --max-new-tokens 6 --answerer generator";
+    let answer = desk.json(&format!("infer --checkpoint export-v2-tuned {ask}"));
+    assert_same_generation(&answer, &kept_json("samples/answer-v2-tuned.json"), 1e-2);
+
+    desk.succeed(&format!(
+        "train --stage all --config tiny --init export-v2-tuned --data '{data}' --out run --max-steps 2"
+    ));
+    let log = json_lines(&desk.read("run/metrics.jsonl"));
+    for term in ["detection", "foot", "ray_distance", "hidden", "wall", "consistency", "answer"] {
+        assert!(log.iter().any(|row| row[term].is_f64()), "{term}");
+    }
+}
+
+#[test]
 fn a_later_version_is_refused() {
     let desk = Desk::new();
     copy_sample(&desk, "export-v1");

@@ -9,6 +9,7 @@ mod hub;
 mod inference;
 mod inputs;
 mod onescene;
+mod own_data;
 mod parity;
 mod ranks;
 mod servers;

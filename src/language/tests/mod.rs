@@ -216,3 +216,9 @@ fn an_option_is_named_by_its_number_or_its_text_and_two_for_one_is_a_hedge() {
     read(&necessity, &["Redundant: A and C. Needed: B.", "B is necessary; A and C are not needed"], Some(partition));
     read(&necessity, &["B", "necessary: A; redundant: A, B, C"], None);
 }
+
+#[test]
+fn a_regular_plural_follows_english_spelling() {
+    let plurals = ["shoe", "lunch box", "cherry", "key", "roll of tape"].map(|name| Noun::regular(name).plural);
+    assert_eq!(plurals, ["shoes", "lunch boxes", "cherries", "keys", "rolls of tape"]);
+}

@@ -19,13 +19,13 @@ use crate::weights::{Init, Scope};
 const CAUTIOUS_STRENGTH: f32 = 0.15;
 
 /// The detector is too modest: on photographs, a box to which it gives a logit of minus this is right half the time.
-const MODESTY: f32 = 1.1;
+pub(super) const MODESTY: f32 = 1.1;
 
 pub(crate) struct Correction {
     /// `[categories + others, name width]`, from the text tower. They are never trained.
-    names: Tensor<2>,
+    pub(super) names: Tensor<2>,
     change: Mlp,
-    categories: usize,
+    pub(super) categories: usize,
 }
 
 impl Correction {

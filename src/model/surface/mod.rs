@@ -9,6 +9,7 @@ mod framing;
 mod inspector;
 mod layers;
 mod terrain;
+mod untrained;
 mod usual;
 
 use burn::tensor::Tensor;
@@ -18,8 +19,10 @@ pub(crate) use config::SurfaceConfig;
 pub(crate) use correction::{Correction, embed_names, other_names};
 use framing::Framing;
 use image::RgbImage;
+use inspector::Opinions;
 pub(crate) use inspector::{Crop, Inspector};
 pub(crate) use terrain::{Maps, Rays, Terrain, cell_middles};
+pub(crate) use untrained::Untrained;
 pub(crate) use usual::Usual;
 
 use crate::detector::{Dimensions, Proposals};
@@ -53,6 +56,8 @@ pub(crate) struct SurfaceBranch {
     pub inspector: Inspector,
     pub terrain: Terrain,
     pub framing: Framing,
+    /// They follow the trained categories, and change nothing that is said of those.
+    pub untrained: Option<Untrained>,
 }
 
 /// `image` at the size at which the branch's own layers read it.
@@ -69,35 +74,61 @@ impl SurfaceBranch {
             inspector: Inspector::new(&scope.at("inspector"), config.width, shape),
             terrain: Terrain::new(&scope.at("terrain"), config.width, shape),
             framing: Framing::new(scope, shape.detector.width, config.width),
+            untrained: None,
         }
     }
 
     /// The layers that read pixels have met only renders, so a view that is not familiar is left to the detector.
     pub fn read(&self, image: &RgbImage, proposals: Proposals) -> Reading {
         let proposals = &self.usual.standardise(proposals);
+        let (mut reading, placed) = self.read_trained(image, proposals);
+        let Some(untrained) = &self.untrained else { return reading };
+        let (chosen, mut detections) = candidates(image, proposals, untrained.odds(proposals));
+        if let Some((picture, homography)) = placed.filter(|_| !chosen.is_empty()) {
+            self.inspect(&picture, proposals, &chosen, &mut detections, Some(homography));
+        }
+        reading.add_untrained([self.correction.categories, untrained.count], wholes(distinct(detections)));
+        reading
+    }
+
+    /// Also gives the branch's own picture and the homography, if there is one.
+    fn read_trained(&self, image: &RgbImage, proposals: &Proposals) -> (Reading, Option<(RgbImage, Homography)>) {
         let is_familiar = self.usual.is_familiar(proposals);
         if !is_familiar {
             let odds = self.correction.cautious_odds(proposals);
             let detections = wholes(distinct(candidates(image, proposals, odds).1));
-            return Reading { detections, placement: None, guess: None, is_familiar };
+            return (Reading { detections, placement: None, guess: None, is_familiar, untrained: 0 }, None);
         }
         let (picture, logits) = (picture(image, proposals), self.correction.forward(proposals, None));
         let (homography, placement) = self.place(&picture, proposals).unzip();
         let (chosen, mut detections) = candidates(image, proposals, log_odds(&logits));
         if !chosen.is_empty() {
-            let crops: Vec<Crop> = detections.iter().map(|one| Crop::around(one.bounds, &picture)).collect();
-            let opinions = self.inspector.forward(&picture, proposals, &chosen, &crops, None);
+            let opinions = self.inspect(&picture, proposals, &chosen, &mut detections, homography);
             let odds = log_odds(&((rows(logits, chosen) + opinions.of_pixels + opinions.of_features) / 3.0));
-            let feet = values(&opinions.feet);
-            for (((detection, odds), crop), &foot) in detections.iter_mut().zip(odds).zip(crops).zip(feet.as_chunks().0)
-            {
-                let (foot, spread) = crop.foot(foot);
-                (detection.odds, detection.spot) = (odds, homography.and_then(|map| Spot::under(foot, spread, &map)));
-            }
+            detections.iter_mut().zip(odds).for_each(|(detection, odds)| detection.odds = odds);
         }
         let (placement, guess) =
             if self.framing.allows_placing(proposals) { (placement, None) } else { (None, placement) };
-        Reading { detections: distinct(detections), placement, guess, is_familiar }
+        let reading = Reading { detections: distinct(detections), placement, guess, is_familiar, untrained: 0 };
+        (reading, homography.map(|homography| (picture, homography)))
+    }
+
+    /// Takes a second look at the `detections` of the `chosen` patches, and gives each its spot.
+    fn inspect(
+        &self,
+        picture: &RgbImage,
+        proposals: &Proposals,
+        chosen: &[usize],
+        detections: &mut [Detection],
+        homography: Option<Homography>,
+    ) -> Opinions {
+        let crops: Vec<Crop> = detections.iter().map(|one| Crop::around(one.bounds, picture)).collect();
+        let opinions = self.inspector.forward(picture, proposals, chosen, &crops, None);
+        for ((detection, crop), &foot) in detections.iter_mut().zip(crops).zip(values(&opinions.feet).as_chunks().0) {
+            let (foot, spread) = crop.foot(foot);
+            detection.spot = homography.and_then(|map| Spot::under(foot, spread, &map));
+        }
+        opinions
     }
 
     fn place(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Placement)> {

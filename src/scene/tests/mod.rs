@@ -40,7 +40,11 @@ struct Case {
 impl Case {
     fn new(index: usize, config: &SceneConfig) -> Self {
         let structure = Structure::new([Pool::Training, Pool::HeldOut][index / 2 % 2], index / 2, Seed::new(1));
-        let brief = Brief { style: [Style::Benchmark, Style::Wild][index % 2], density: Density::ALL[index % 3] };
+        let brief = Brief {
+            style: [Style::Benchmark, Style::Wild][index % 2],
+            density: Density::ALL[index % 3],
+            has_new: false,
+        };
         let seed = Seed::new(2).at(index);
         let rendered = RenderedScene::generate(Catalogue::builtin(), config, &structure, brief, seed).unwrap();
         Self { structure, brief, seed, rendered }

@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 
 use super::{Corpus, Testimony, question_texts, subset_targets};
 use crate::backbone::{Adapter, Past, Prefix};
-use crate::dataset::{QuestionGroup, SceneRecord};
+use crate::dataset::{Dialogue, QuestionGroup};
 use crate::error::Result;
 use crate::evidence::ViewSet;
 use crate::model::{Part, pool};
@@ -16,16 +16,23 @@ use crate::train::networks::Networks;
 
 /// The language loss, and the claim-status loss on the whole lattice.
 pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, networks: &Networks, recompute: bool) -> Result<Losses> {
-    let record = corpus.dataset.scene_of(group)?;
-    let prompt = Prompt::new(corpus, &record, group, networks)?;
+    let (record, dialogue) = (corpus.dataset.scene_of(group)?, Dialogue::from(group));
+    let evidence = corpus.evidence(&record.scene, &group.views, &group.images)?;
+    let prompt = Prompt::new(corpus, &dialogue, evidence, networks)?;
     let questions = corpus.backbone.embed_phrases(&question_texts(group))?;
     let status = networks.core.auxiliary.forward(pool(prompt.subset_tokens.clone()), questions).status;
-    let mut losses = vec![(Term::Answer, language_loss(corpus, group, &prompt, &networks.adapter, recompute)?)];
+    let mut losses = vec![(Term::Answer, language_loss(corpus, &dialogue, &prompt, &networks.adapter, recompute)?)];
     if networks.core.config.has(Part::Lattice) {
         let targets = subset_targets(&record, group, &ViewSet::nodes(group.views.len()));
         losses.push((Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets))));
     }
     Ok(losses)
+}
+
+/// The language loss alone, for imported questions.
+pub fn dialogue_losses(corpus: &Corpus, dialogue: &Dialogue, networks: &Networks, recompute: bool) -> Result<Losses> {
+    let prompt = Prompt::new(corpus, dialogue, corpus.predicted(&dialogue.evidence(&dialogue.images))?, networks)?;
+    Ok(vec![(Term::Answer, language_loss(corpus, dialogue, &prompt, &networks.adapter, recompute)?)])
 }
 
 /// What the language model reads around the questions of a group.
@@ -38,21 +45,19 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    pub fn new(corpus: &Corpus, record: &SceneRecord, group: &QuestionGroup, networks: &Networks) -> Result<Self> {
-        let (labels, images): (Vec<_>, Vec<_>) =
-            group.shown().into_iter().map(|(label, key)| (label.to_owned(), key.clone())).unzip();
-        let (backbone, core, shown) = (corpus.backbone, &networks.core, corpus.features(&images, &networks.adapter)?);
-        let evidence = corpus.evidence(&record.scene, &group.views, &group.images)?;
+    pub fn new(corpus: &Corpus, dialogue: &Dialogue, evidence: Option<Testimony>, networks: &Networks) -> Result<Self> {
+        let (backbone, core) = (corpus.backbone, &networks.core);
+        let (shown, labels) =
+            (corpus.features(&dialogue.images, &networks.adapter)?, dialogue.evidence(&dialogue.labels));
         let evidence = evidence.as_ref().map(Testimony::lattice);
-        // The reference picture comes last, and is no evidence.
-        let (views, own_labels) = (&shown[..group.images.len()], backbone.embed_phrases(&group.labels)?);
-        let subset_tokens = core.lattice_tokens(views, own_labels, evidence.as_ref());
+        let subset_tokens =
+            core.lattice_tokens(&dialogue.evidence(&shown), backbone.embed_phrases(&labels)?, evidence.as_ref());
         let projected = core.prompt(subset_tokens.clone());
         let queries = networks.queries.as_ref().zip(evidence).map(|(queries, evidence)| {
-            let asked = queries.prepare(backbone, &group.labels, &evidence, subset_tokens.clone())?;
-            queries.forward(backbone, &asked, &question_texts(group))
+            let asked = queries.prepare(backbone, &labels, &evidence, subset_tokens.clone())?;
+            queries.forward(backbone, &asked, &Vec::from_iter(dialogue.exchanges.iter().map(|one| one.text.as_str())))
         });
-        let prefix = Prefix::new(backbone, &labels, &shown, projected)?;
+        let prefix = Prefix::new(backbone, &dialogue.labels, &shown, projected)?;
         Ok(Self { prefix, queries: queries.transpose()?.unwrap_or_default(), subset_tokens })
     }
 }
@@ -61,7 +66,7 @@ impl Prompt {
 /// questions follow one prefix in one pass, and the output head runs at answer positions only.
 fn language_loss(
     corpus: &Corpus,
-    group: &QuestionGroup,
+    dialogue: &Dialogue,
     Prompt { prefix, queries, .. }: &Prompt,
     adapter: &Adapter,
     recompute: bool,
@@ -69,7 +74,7 @@ fn language_loss(
     let (backbone, chat) = (corpus.backbone, corpus.backbone.chat());
     let (mut branches, mut predicting, mut targets, mut weights) = (vec![], vec![], vec![], vec![]);
     let mut end = prefix.length();
-    for (number, question) in group.questions.iter().enumerate() {
+    for (number, question) in dialogue.exchanges.iter().enumerate() {
         let answer = chat.answer(&prefix.labels, &question.text, &question.answer)?;
         // The stop token is predicted and never read.
         let asked = backbone.decoder().embed(&chat.question(&prefix.labels, &question.text)?);
@@ -80,7 +85,7 @@ fn language_loss(
         end += branch.dims()[0];
         predicting.extend(end - answer.len()..end);
         targets.extend(answer.iter().map(|&token| token as usize));
-        weights.extend(vec![question.weight / (answer.len() * group.questions.len()) as f32; answer.len()]);
+        weights.extend(vec![question.weight / (answer.len() * dialogue.exchanges.len()) as f32; answer.len()]);
         branches.push(branch);
     }
     let (decoder, tokens) = (backbone.decoder(), prefix.followed_by_embedded(backbone, branches));

@@ -1,16 +1,20 @@
 //! The kinds of example, each from its records to its losses.
 
 pub(super) mod answers;
+mod captures;
 mod entity;
 mod queries;
 mod scenes;
+mod truth;
 mod views;
 mod worlds;
 
-pub(super) use answers::answer_losses;
+pub(super) use answers::{answer_losses, dialogue_losses};
+pub(super) use captures::capture_losses;
 pub(super) use entity::{Appearance, Entity};
 pub(super) use queries::{Drafts, QueryExample};
 pub(super) use scenes::SceneExample;
+pub(super) use truth::Truth;
 pub(super) use views::ViewExample;
 pub(super) use worlds::WorldsExample;
 
@@ -19,7 +23,7 @@ use crate::backbone::layers::unit_length;
 use crate::backbone::{Adapter, Backbone, FeatureCache, ViewFeatures};
 use crate::dataset::{Dataset, ImageKey, QuestionGroup, SceneRecord, SubsetTargets};
 use crate::error::Result;
-use crate::evidence::{Lattice, ViewSet};
+use crate::evidence::{Category, Lattice, ViewSet};
 use crate::model::surface::SurfaceBranch;
 use crate::scene::Scene;
 use crate::surface::{Merged, Thresholds};
@@ -31,11 +35,11 @@ pub(super) enum Witness<'a> {
     /// In training, from the scene's record. The branch has fitted those scenes, so it would say much the same, and
     /// the later stages need no detector.
     Gold,
-    /// On dev, from the pictures, as at inference.
+    /// On dev, and for imported questions, from the pictures, as at inference.
     Predicted(&'a Lookout<'a>, &'a SurfaceBranch, Thresholds),
 }
 
-/// A data set as a backbone sees it.
+/// A data set as a run sees it. Its records keep their own numbers for categories, of which the run may have more.
 #[derive(Clone)]
 pub(super) struct Corpus<'a> {
     pub dataset: &'a Dataset,
@@ -43,35 +47,64 @@ pub(super) struct Corpus<'a> {
     /// `None` without a surface branch.
     pub witness: Option<Witness<'a>>,
     cache: FeatureCache<'a>,
-    /// The embedding of each category's name, of unit length.
-    categories: Vec<Vec<f32>>,
+    /// The embedding of the name of each of the data's categories, of unit length.
+    names: Vec<Vec<f32>>,
+    /// For each of the run's categories, the data's.
+    own: Vec<Option<Category>>,
 }
 
 impl<'a> Corpus<'a> {
+    /// The run's `categories` include all of the data's.
     pub fn new(
         dataset: &'a Dataset,
+        categories: &[String],
         backbone: &'a dyn Backbone,
         cache: FeatureCache<'a>,
         witness: Option<Witness<'a>>,
     ) -> Result<Self> {
+        let names = dataset.category_names();
+        let own = categories.iter().map(|name| names.iter().position(|own| own == name).map(Category)).collect();
         // A word within a sentence follows a space, and is often one token only then.
-        let names: Vec<String> = dataset.category_names().iter().map(|name| format!(" {name}")).collect();
-        let embeddings = values(&unit_length(backbone.embed_phrases(&names)?));
-        let categories = embeddings.chunks(backbone.dimensions().language_width).map(<[f32]>::to_vec).collect();
-        Ok(Self { dataset, backbone, witness, cache, categories })
+        let embed = |name| Ok(values(&unit_length(backbone.embed_phrases(&[format!(" {name}")])?)));
+        let names = names.iter().map(embed).collect::<Result<_>>()?;
+        Ok(Self { dataset, backbone, witness, cache, names, own })
+    }
+
+    /// How many the run has.
+    pub fn categories(&self) -> usize {
+        self.own.len()
+    }
+
+    pub fn in_run(&self, category: Category) -> Category {
+        Category(self.own.iter().position(|&own| own == Some(category)).expect("the run has all the data's categories"))
+    }
+
+    /// The data's number for each of the run's categories.
+    pub fn in_data(&self) -> impl Iterator<Item = Option<Category>> {
+        self.own.iter().copied()
+    }
+
+    /// The same, where one that the data lacks gets a number that no record has. Records leave its count open at zero.
+    pub fn lookup(&self) -> Vec<Category> {
+        self.in_data().map(|own| own.unwrap_or(Category(self.names.len()))).collect()
     }
 
     /// The evidence of the `views` of `scene`, whose pictures are `images`.
     pub fn evidence(&self, scene: &Scene, views: &[usize], images: &[ImageKey]) -> Result<Option<Testimony>> {
-        self.witness
-            .map(|witness| match witness {
-                Witness::Gold => Ok(Testimony::Gold(Box::new(scene.clone()), views.to_vec())),
-                Witness::Predicted(lookout, branch, thresholds) => {
-                    let readings = lookout.read(branch, self.dataset, images)?;
-                    Ok(Testimony::Predicted(Merged::new(&readings, &thresholds)))
-                }
-            })
-            .transpose()
+        match self.witness {
+            Some(Witness::Gold) => Ok(Some(self.gold(scene, views))),
+            _ => self.predicted(images),
+        }
+    }
+
+    pub fn gold(&self, scene: &Scene, views: &[usize]) -> Testimony {
+        Testimony::Gold(Box::new(scene.clone()), views.to_vec(), self.lookup())
+    }
+
+    /// `None` unless its witness predicts.
+    pub fn predicted(&self, images: &[ImageKey]) -> Result<Option<Testimony>> {
+        let Some(Witness::Predicted(lookout, branch, thresholds)) = self.witness else { return Ok(None) };
+        Ok(Some(Testimony::Predicted(Merged::new(&lookout.read(branch, self.dataset, images)?, &thresholds))))
     }
 
     pub fn features(&self, images: &[ImageKey], adapter: &Adapter) -> Result<Vec<ViewFeatures>> {
@@ -79,16 +112,19 @@ impl<'a> Corpus<'a> {
     }
 }
 
-/// What a [`Witness`] says of some views.
+/// What a [`Witness`] says of some views, in the run's categories.
 pub(super) enum Testimony {
-    Gold(Box<Scene>, Vec<usize>),
+    Gold(Box<Scene>, Vec<usize>, Vec<Category>),
     Predicted(Merged),
 }
 
 impl Testimony {
     pub fn lattice(&self) -> Lattice<'_> {
         match self {
-            Self::Gold(scene, views) => scene.lattice(views),
+            Self::Gold(scene, views, lookup) => {
+                let gold = scene.lattice(views);
+                Lattice::new(views.len(), move |subset, category: Category| gold.census(subset, lookup[category.0]))
+            }
             Self::Predicted(merged) => merged.lattice(),
         }
     }

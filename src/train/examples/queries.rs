@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use burn::tensor::Tensor;
 
-use super::question_texts;
+use super::{Corpus, question_texts};
 use crate::backbone::{Backbone, TokenId};
 use crate::dataset::{Question, QuestionGroup};
 use crate::error::Result;
@@ -59,21 +59,24 @@ impl Drafts {
 }
 
 impl QueryExample {
-    /// The reader gets the `facts` of `subsets`, and should say what the `gold` lattice does. For a drafter,
+    /// The reader gets the `evidence` of `subsets`, and should say what the `gold` lattice does. For a drafter,
     /// they must be those that are [compared](crate::model::queries::compared).
     pub fn new(
         reader: &QueryReader,
-        backbone: &dyn Backbone,
+        corpus: &Corpus,
         group: &QuestionGroup,
-        (facts, subsets): (&Facts, &[ViewSet]),
+        (evidence, subsets): (&Lattice, &[ViewSet]),
         gold: &Lattice,
     ) -> Result<Self> {
+        let backbone = corpus.backbone;
+        let facts = &Facts::new(evidence, subsets, corpus.categories(), backbone.device());
+        let in_run = |count: &Quantity| Quantity { category: corpus.in_run(count.category), ..*count };
         let (mut counts, mut status) = (Vec::new(), Vec::new());
         for question in &group.questions {
             let items = question.program.items();
             for item in (0..ITEMS).map(|item| items.get(item)) {
                 let mentioned = item.map(|claim| claim.mentioned()).unwrap_or_default();
-                counts.extend((0..POINTERS).map(|pointer| mentioned.get(pointer).copied()));
+                counts.extend((0..POINTERS).map(|pointer| mentioned.get(pointer).map(in_run)));
                 status.extend(subsets.iter().map(|&subset| Some(gold.status(subset, item?) as usize)));
             }
         }

@@ -47,7 +47,7 @@ impl SceneExample {
                     scene.confirms(group.views[view], object),
                 )
             };
-            let category = corpus.categories[scene.objects[object].category.0].clone();
+            let category = corpus.names[scene.objects[object].category.0].clone();
             Entity { category, appearances: (0..views.len()).map(appearance).collect() }
         };
         let entities: Vec<Entity> = (0..scene.objects.len()).map(entity).collect();
@@ -81,8 +81,7 @@ impl SceneExample {
         let Self { subsets, entities, .. } = self;
         let mut losses = Losses::new();
         if core.config.has(Part::Entities) {
-            let matches = match_slots(&logits, subsets, entities, &config.loss);
-            losses = Matched { logits: &logits, slots: perception.slots, subsets, entities, matches }.losses();
+            losses = entity_losses(&logits, perception.slots, subsets, entities, config);
         }
         if core.config.has(Part::Coverage) {
             losses.extend(evidence::coverage(&perception.coverage, &self.coverage, config.incomplete_factor));
@@ -92,4 +91,14 @@ impl SceneExample {
         }
         losses
     }
+}
+
+pub(super) fn entity_losses(
+    logits: &EntityLogits,
+    slots: Tensor<3>,
+    subsets: &[ViewSet],
+    entities: &[Entity],
+    config: &TrainConfig,
+) -> Losses {
+    Matched { logits, slots, subsets, entities, matches: match_slots(logits, subsets, entities, &config.loss) }.losses()
 }

@@ -1,4 +1,4 @@
-//! One view of a scene: the example of the surface branch.
+//! One view: the example of the surface branch.
 
 use burn::tensor::Tensor;
 use glam::{Mat3, Vec2};
@@ -6,16 +6,12 @@ use image::RgbImage;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::Appearance;
-use crate::dataset::{Dataset, SceneRecord};
+use super::truth::{Shown, Truth};
 use crate::detector::Proposals;
-use crate::error::Result;
-use crate::evidence::{Category, ViewSet};
-use crate::kernels::Grid;
+use crate::evidence::Category;
 use crate::model::surface::{Crop, Maps, Rays, SurfaceBranch, cell_middles, log_odds, picture, shortlist};
 use crate::random::{Rng, Seed};
-use crate::scene::{Depth, Scene, SiteState};
-use crate::surface::plane::{self, SITES, TABLE};
+use crate::surface::plane::TABLE;
 use crate::surface::{Bounds, Homography};
 use crate::tensors::{flags, floats};
 use crate::train::losses::basic::{binary_cross_entropy, cross_entropy, mean_where};
@@ -36,134 +32,133 @@ const NEAR: f32 = 1.15;
 /// Terms are divided by the usual number of objects and not by a view's own, so that every object counts alike.
 const USUAL_OBJECTS: f32 = 5.0;
 
-pub struct ViewExample<'a> {
-    scene: &'a Scene,
-    view: usize,
+/// Taken off a logit, this rules its class out.
+const BARRED: f32 = 1e4;
+
+pub struct ViewExample {
     picture: RgbImage,
-    depth: Depth,
     proposals: Proposals,
-    /// The box of each object that shows.
-    objects: Vec<(usize, Bounds)>,
+    truth: Truth,
 }
 
-impl<'a> ViewExample<'a> {
-    pub fn new(
-        dataset: &Dataset,
-        record: &'a SceneRecord,
-        view: usize,
-        image: &RgbImage,
-        proposals: Proposals,
-    ) -> Result<Self> {
-        let mask = dataset.mask(&record.images[view])?;
-        let bounds = |object| Appearance::measure(&mask, object, Grid { rows: 1, columns: 1 }, false).bounds;
-        let objects =
-            (0..record.scene.objects.len()).filter_map(|object| Some((object, Bounds::around(bounds(object)?))));
-        let (picture, depth) = (picture(image, &proposals), dataset.depth(&record.images[view])?);
-        Ok(Self { scene: &record.scene, view, picture, depth, proposals, objects: objects.collect() })
+impl ViewExample {
+    pub fn new(image: &RgbImage, proposals: Proposals, truth: Truth) -> Self {
+        Self { picture: picture(image, &proposals), proposals, truth }
     }
 
+    /// A term whose target is not known is left out.
     pub fn losses(mut self, branch: &SurfaceBranch, seed: Seed) -> Losses {
         self.proposals = branch.usual.standardise(self.proposals);
         recolour(&mut self.picture, &mut seed.child("colours").rng());
-        let mut losses = self.object_losses(branch, seed);
+        let objects = self.truth.objects.as_ref();
+        let mut losses = objects.map_or_else(Losses::new, |objects| self.object_losses(branch, objects, seed));
         losses.extend(self.framing_losses(branch, seed.child("wall")));
-        if let Some(to_image) = self.scene.placement(self.view) {
+        if let Some(to_image) = self.truth.to_image {
             let maps = branch.terrain.maps(&self.picture, &self.proposals, Some(seed.child("terrain")));
             losses.extend(ray_losses(branch.terrain.rays(&maps), &Homography::new(to_image)));
-            losses.push((Term::Hidden, self.hidden_loss(branch, &maps, to_image)));
+            let hidden = self.truth.hidden.as_ref();
+            losses.extend(hidden.map(|hidden| (Term::Hidden, hidden_loss(branch, &maps, to_image, hidden))));
         }
         losses
     }
 
     fn framing_losses(&self, branch: &SurfaceBranch, seed: Seed) -> Losses {
+        let Some(frames_table) = self.truth.frames_table else { return Losses::new() };
         let (device, wall) = (self.proposals.tokens.device(), branch.framing.wall(&self.proposals, Some(seed)));
-        let is_enough = self.scene.frames_table(self.view) && (wall.is_some() || !self.scene.freestanding);
+        let is_enough = frames_table && (wall.is_some() || !self.truth.is_freestanding);
         let table = binary_cross_entropy(branch.framing.table(&self.proposals), flags([is_enough], &device));
-        let size = Vec2::new(self.depth.width() as f32, self.depth.height() as f32);
-        let is_wall = |point: Vec2| {
-            let [x, y] = (point * size).as_uvec2().to_array();
-            self.scene.shows_wall(self.view, point, self.depth[(x, y)][0])
-        };
-        let walls = flags(cell_middles(self.proposals.grid()).map(is_wall), &device);
-        let wall = wall.map(|logits| (Term::Wall, binary_cross_entropy(logits, walls).mean()));
+        let wall = wall.zip(self.truth.walls.clone());
+        let wall = wall.map(|(logits, walls)| (Term::Wall, binary_cross_entropy(logits, flags(walls, &device)).mean()));
         [(Term::Placeable, table)].into_iter().chain(wall).collect()
     }
 
-    fn object_losses(&self, branch: &SurfaceBranch, seed: Seed) -> Losses {
+    fn object_losses(&self, branch: &SurfaceBranch, objects: &[Shown], seed: Seed) -> Losses {
         let (bounds, rng) = (self.proposals.bounds(), &mut seed.child("crops").rng());
-        let (owners, logits) = (self.owners(&bounds), branch.correction.forward(&self.proposals, Some(seed)));
-        let counted = |patch: usize| owners[patch].flatten().filter(|&object| self.scene.confirms(self.view, object));
-        let class = |patch: usize| counted(patch).map_or(0, |object| 1 + self.scene.objects[object].category.0);
+        let (owners, logits) = (owners(objects, &bounds), branch.correction.forward(&self.proposals, Some(seed)));
+        let owner = |patch: usize| owners[patch].flatten().map(|object| &objects[object]);
+        let class = |patch: usize| owner(patch).and_then(|object| object.category).map_or(0, |category| 1 + category.0);
 
-        let one_of = |&(object, _): &(usize, Bounds)| {
+        let one_of = |object: usize| {
             let own: Vec<usize> = (0..bounds.len()).filter(|&patch| owners[patch] == Some(Some(object))).collect();
             own.choose(rng).copied()
         };
-        let mut chosen: Vec<usize> = self.objects.iter().filter_map(one_of).collect();
-        let likeliest = shortlist(&bounds, &log_odds(&logits), f32::MIN, self.objects.len() + 4 * DECOYS);
+        let mut chosen: Vec<usize> = (0..objects.len()).filter_map(one_of).collect();
+        let likeliest = shortlist(&bounds, &log_odds(&logits), f32::MIN, objects.len() + 4 * DECOYS);
         chosen.extend(likeliest.into_iter().filter(|&patch| owners[patch] == Some(None)).take(DECOYS));
 
-        let device = logits.device();
-        let weights = flags(owners.iter().map(Option::is_some), &device);
-        let detection = (cross_entropy(logits, (0..bounds.len()).map(class)) * weights).sum() / USUAL_OBJECTS;
+        let (device, unmarked) = (logits.device(), &self.truth.unmarked);
+        let (weights, classes) = (flags(owners.iter().map(Option::is_some), &device), (0..bounds.len()).map(class));
+        let detection = (class_losses(logits, classes.collect(), unmarked) * weights).sum() / USUAL_OBJECTS;
+        let mut losses = vec![(Term::Detection, detection)];
         if chosen.is_empty() {
-            return vec![(Term::Detection, detection)];
+            return losses;
         }
         let crops: Vec<Crop> =
             chosen.iter().map(|&patch| jitter(Crop::around(bounds[patch], &self.picture), rng)).collect();
         let opinions =
             branch.inspector.forward(&self.picture, &self.proposals, &chosen, &crops, Some(seed.child("inspector")));
-        let of_class = |logits| cross_entropy(logits, chosen.iter().map(|&patch| class(patch))).sum() / USUAL_OBJECTS;
-
-        let foot = |(&patch, crop): (&usize, &Crop)| {
-            counted(patch).map_or(Vec2::ZERO, |object| crop.offset(self.scene.foot(self.view, object))).to_array()
-        };
-        let feet = floats(chosen.iter().zip(&crops).flat_map(foot).collect(), [chosen.len(), 2], &device);
-        let log_spreads = opinions.feet.clone().narrow(1, 2, 2);
-        let foot = laplace(opinions.feet.narrow(1, 0, 2) - feet, log_spreads);
-        vec![
-            (Term::Detection, detection),
-            (Term::CropClass, of_class(opinions.of_pixels)),
-            (Term::FeatureClass, of_class(opinions.of_features)),
-            (Term::Foot, mean_where(foot, chosen.iter().map(|&patch| counted(patch).is_some()))),
-        ]
-    }
-
-    /// For each box, its object or none, unless that is too close to call.
-    fn owners(&self, bounds: &[Bounds]) -> Vec<Option<Option<usize>>> {
-        let owner = |own: &Bounds| {
-            let overlaps = self.objects.iter().map(|&(object, bounds)| (own.overlap(bounds), object));
-            match overlaps.max_by(|one, other| one.0.total_cmp(&other.0)) {
-                Some((RIGHT.., object)) => Some(Some(object)),
-                Some((WRONG.., _)) => None,
-                _ => Some(None),
-            }
-        };
-        let mut owners: Vec<_> = bounds.iter().map(owner).collect();
-        for &(object, own) in &self.objects {
-            let free = (0..bounds.len()).filter(|&patch| owners[patch].flatten().is_none_or(|owner| owner == object));
-            let best =
-                free.map(|patch| (own.overlap(bounds[patch]), patch)).max_by(|one, other| one.0.total_cmp(&other.0));
-            if let Some((BEST.., patch)) = best {
-                owners[patch] = Some(Some(object));
-            }
+        for (term, logits) in [(Term::CropClass, opinions.of_pixels), (Term::FeatureClass, opinions.of_features)] {
+            let classes = chosen.iter().map(|&patch| class(patch)).collect();
+            losses.push((term, class_losses(logits, classes, unmarked).sum() / USUAL_OBJECTS));
         }
-        owners
+        if objects.iter().any(|object| object.foot.is_some()) {
+            let foot = |(&patch, crop): (&usize, &Crop)| {
+                Some(crop.offset(owner(patch).filter(|object| object.category.is_some())?.foot?))
+            };
+            losses.push((Term::Foot, foot_loss(opinions.feet, &Vec::from_iter(chosen.iter().zip(&crops).map(foot)))));
+        }
+        losses
     }
+}
 
-    /// The sites are read through the true homography, so this loss does not wait for the rays to be learned.
-    fn hidden_loss(&self, branch: &SurfaceBranch, maps: &Maps, to_image: Mat3) -> Tensor<1> {
-        let logits = branch.terrain.hidden(maps, &Homography::new(to_image * Mat3::from_scale(2.0 / TABLE)));
-        let states: Vec<Vec<SiteState>> = (0..logits.dims()[1] - 1)
-            .map(|category| self.scene.hidden_map(ViewSet::single(self.view), Category(category)))
-            .collect();
-        let targets = (0..SITES).map(|site| plane::position(site) * 2.0 / TABLE).flat_map(|point| {
-            let site = self.scene.site_at(point);
-            let hidden = states.iter().map(move |map| matches!(map[site], SiteState::Occluded | SiteState::OutOfFrame));
-            hidden.chain([self.scene.is_under_occluder(point)])
-        });
-        binary_cross_entropy(logits.clone().reshape([-1]), flags(targets, &logits.device())).mean()
+/// For each box, its object or none, unless that is too close to call.
+fn owners(objects: &[Shown], bounds: &[Bounds]) -> Vec<Option<Option<usize>>> {
+    let owner = |own: &Bounds| {
+        let overlaps = objects.iter().map(|object| own.overlap(object.bounds)).zip(0..);
+        match overlaps.max_by(|one, other| one.0.total_cmp(&other.0)) {
+            Some((RIGHT.., object)) => Some(Some(object)),
+            Some((WRONG.., _)) => None,
+            _ => Some(None),
+        }
+    };
+    let mut owners: Vec<_> = bounds.iter().map(owner).collect();
+    for (object, Shown { bounds: own, .. }) in objects.iter().enumerate() {
+        let free = (0..bounds.len()).filter(|&patch| owners[patch].flatten().is_none_or(|owner| owner == object));
+        let best = free.map(|patch| (own.overlap(bounds[patch]), patch)).max_by(|one, other| one.0.total_cmp(&other.0));
+        if let Some((BEST.., patch)) = best {
+            owners[patch] = Some(Some(object));
+        }
     }
+    owners
+}
+
+/// The cross-entropy of each box. One of class 0, "nothing", is as well served by any `unmarked` category, or masks of
+/// one category would teach that all the others are nothing.
+fn class_losses(logits: Tensor<2>, classes: Vec<usize>, unmarked: &[Category]) -> Tensor<1> {
+    let exact = cross_entropy(logits.clone(), classes.clone());
+    if unmarked.is_empty() {
+        return exact;
+    }
+    let is_barred = |own: usize, class: usize| class != own && (own > 0 || !unmarked.contains(&Category(class - 1)));
+    let [rows, columns] = logits.dims();
+    let barred = classes.iter().flat_map(|&own| (0..columns).map(move |class| is_barred(own, class)));
+    let barred = flags(barred, &logits.device()).reshape([rows, columns]);
+    // Less the choice among the classes that would do, the loss is that of their sum.
+    exact - cross_entropy(logits - barred * BARRED, classes)
+}
+
+/// `predicted` has an offset and the logarithms of its spreads for each of `feet`.
+fn foot_loss(predicted: Tensor<2>, feet: &[Option<Vec2>]) -> Tensor<1> {
+    let targets = feet.iter().flat_map(|foot| foot.unwrap_or_default().to_array()).collect();
+    let errors = predicted.clone().narrow(1, 0, 2) - floats(targets, [feet.len(), 2], &predicted.device());
+    mean_where(laplace(errors, predicted.narrow(1, 2, 2)), feet.iter().map(Option::is_some))
+}
+
+/// The sites are read through the true homography, so this loss does not wait for the rays to be learned.
+fn hidden_loss(branch: &SurfaceBranch, maps: &Maps, to_image: Mat3, hidden: &[Option<bool>]) -> Tensor<1> {
+    let logits = branch.terrain.hidden(maps, &Homography::new(to_image * Mat3::from_scale(2.0 / TABLE)));
+    let targets = flags(hidden.iter().map(|&hidden| hidden == Some(true)), &logits.device());
+    mean_where(binary_cross_entropy(logits.reshape([-1]), targets), hidden.iter().map(Option::is_some))
 }
 
 /// `truth` maps to the table's halves.
@@ -202,4 +197,21 @@ fn recolour(picture: &mut RgbImage, rng: &mut Rng) {
     picture
         .pixels_mut()
         .for_each(|pixel| pixel.0 = [0, 1, 2].map(|channel| curves[channel][usize::from(pixel[channel])]));
+}
+
+#[cfg(test)]
+mod tests {
+    use burn::tensor::Device;
+
+    use super::*;
+    use crate::tensors::testing::assert_close;
+    use crate::tensors::values;
+
+    #[test]
+    fn an_unmarked_box_may_be_of_an_unmarked_category_and_a_marked_one_may_not() {
+        let logits = floats([0.1, 0.2, 0.7].map(f32::ln).repeat(2), [2, 3], &Device::flex());
+        let losses = |unmarked| values(&class_losses(logits.clone(), vec![0, 1], unmarked));
+        assert_close(&losses(&[]), &[-0.1_f32.ln(), -0.2_f32.ln()], 1e-5);
+        assert_close(&losses(&[Category(1)]), &[-0.8_f32.ln(), -0.2_f32.ln()], 1e-5);
+    }
 }

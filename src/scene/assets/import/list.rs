@@ -3,6 +3,7 @@
 use glam::{Quat, Vec3};
 use serde::Deserialize;
 
+use crate::language::Noun;
 use crate::spelling::with_nearest;
 
 const VERSION: u32 = 1;
@@ -84,13 +85,10 @@ impl Entry {
     }
 
     fn check(&self) -> Result<(), String> {
-        // Questions are parsed word by word, so a name can hold no digit or punctuation.
-        let is_word = |word: &str| !word.is_empty() && word.bytes().all(|letter| letter.is_ascii_lowercase());
-        let is_noun = |noun: &str| noun.split(' ').all(is_word);
         if self.category.is_some() == self.occluder.is_some() {
             Err("give either `category` or `occluder`".into())
-        } else if !is_noun(self.name()) || !self.plural.as_deref().is_none_or(is_noun) {
-            Err("a name and its plural must be words of the letters a to z, such as \"tea pot\"".into())
+        } else if !Noun::is_name(self.name()) || !self.plural.as_deref().is_none_or(Noun::is_name) {
+            Err(format!("a name and its plural must be {}", Noun::RULE))
         } else if !SIZES.contains(&self.size) {
             Err(format!("`size` is in metres, and must be from {} to {}", SIZES.start(), SIZES.end()))
         } else if self.up.direction().is_none() {

@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::evidence::{Category, ViewSet};
 use crate::random::Seed;
 use crate::scene::assets::{Asset, Catalogue};
+use crate::scene::layout::Layout;
 use crate::scene::{Brief, Density, Hiding, Pool, RenderedScene, SceneConfig, Structure, Style};
 
 /// A pyramid along y, four long, on a base of two by one.
@@ -172,7 +173,7 @@ fn a_new_category_is_rendered_counted_and_pictured() {
     catalogue.occluders.truncate(1);
     let config = SceneConfig { width: 128, height: 96, views: 3, sites: [16, 12], ..SceneConfig::default() };
     let (structure, seed) = (Structure::new(Pool::Training, 0, Seed::new(1)), Seed::new(2));
-    let brief = Brief { style: Style::Benchmark, density: Density::Sparse };
+    let brief = Brief { style: Style::Benchmark, density: Density::Sparse, has_new: false };
     let scene = RenderedScene::generate(&catalogue, &config, &structure, brief, seed).unwrap().scene;
     let tallies = scene.tallies(ViewSet::all(3), Category(0));
     let confirmed: usize = tallies.iter().map(|tally| tally.confirmed).sum();
@@ -181,6 +182,19 @@ fn a_new_category_is_rendered_counted_and_pictured() {
     let [widget, occluder] = &catalogue.portraits()[..] else { panic!("one portrait of each") };
     assert!(widget.file.as_deref() == Some("a.obj") && !widget.is_occluder && (widget.size[2] - 0.15).abs() < 1e-5);
     assert!(occluder.is_occluder && occluder.file.is_none() && occluder.picture != widget.picture);
+}
+
+#[test]
+fn a_layout_holds_the_new_category_whenever_its_brief_asks_and_otherwise_seldom() {
+    let entries = entry("a.obj", "category = 'widget'; size = 0.1; up = 'y'");
+    let catalogue = catalogue(&entries, &[("a.obj", PYRAMID.as_bytes())]).unwrap();
+    let (structure, new) = (Structure::new(Pool::Training, 0, Seed::new(1)), Category(catalogue.categories.len() - 1));
+    let holding = |has_new| {
+        let brief = Brief { style: Style::Benchmark, density: Density::Sparse, has_new };
+        let layouts = (0..8).map(|seed| Layout::draw(&catalogue, &structure, brief, Seed::new(seed)).unwrap());
+        layouts.filter(|layout| layout.objects.iter().any(|object| object.0 == new)).count()
+    };
+    assert!(holding(true) == 8 && holding(false) < 4);
 }
 
 #[test]

@@ -1,0 +1,49 @@
+//! The page about imported data, on which to check that masks and questions arrived as they were meant.
+
+use serde_json::{Value, json};
+
+use super::gallery::Gallery;
+use super::{all, plan};
+use crate::dataset::{Dataset, Split};
+use crate::error::Result;
+use crate::train::spaced;
+
+/// The most marked pictures, and the most groups of questions, that are shown of a split.
+const SHOWN: usize = 8;
+
+/// All that the template shows.
+pub(super) fn describe(dataset: &Dataset, name: &str) -> Result<Value> {
+    let (mut gallery, mut splits) = (Gallery::default(), Vec::new());
+    for split in Split::ALL.into_iter().filter(|&split| dataset.picture_count(split) > 0) {
+        let (marked, dialogues) = (dataset.marked_count(split), dataset.dialogue_count(split));
+        let photos = all(spaced(marked, SHOWN).into_iter().map(|index| photo(dataset, split, index, &mut gallery)))?;
+        let groups = all(spaced(dialogues, SHOWN).into_iter().map(|index| {
+            let dialogue = dataset.dialogue(split, index)?;
+            let view = |(label, key)| Ok(json!({"label": label, "picture": gallery.photograph(dataset.image(key)?)?}));
+            let views = all(dialogue.labels.iter().zip(&dialogue.images).map(view))?;
+            Ok(json!({"id": dialogue.id, "views": views, "questions": dialogue.exchanges}))
+        }))?;
+        let counts = [dataset.picture_count(split), marked, dialogues];
+        splits.push(json!({"name": split, "counts": counts, "photos": photos, "groups": groups}));
+    }
+    Ok(json!({
+        "name": name,
+        "version": env!("CARGO_PKG_VERSION"),
+        "categories": dataset.category_names(),
+        "splits": splits,
+        "pictures": gallery.into_pictures(),
+    }))
+}
+
+/// With each object of its mask tinted.
+fn photo(dataset: &Dataset, split: Split, index: usize, gallery: &mut Gallery) -> Result<Value> {
+    let record = dataset.marked(split, index)?;
+    let mut image = dataset.image(&record.image)?;
+    if record.objects.is_some() {
+        plan::tint_objects(&mut image, &dataset.mask(&record.image)?);
+    }
+    let objects = record.objects.iter().flatten().enumerate().map(
+        |(index, category)| json!({"name": dataset.nouns()[category.0].singular, "colour": plan::object_colour(index)}),
+    );
+    Ok(json!({"picture": gallery.photograph(image)?, "objects": Vec::from_iter(objects)}))
+}

@@ -1,0 +1,93 @@
+//! Starting from a checkpoint: its shape, and its weights with room for new categories.
+
+use burn::tensor::Tensor;
+
+use super::surveying::Lookout;
+use crate::backbone::LoraConfig;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::model::checkpoint::{Checkpoint, Origin};
+use crate::model::queries::{POINTERS, QueryConfig};
+use crate::model::surface::{SurfaceConfig, embed_names};
+use crate::tensors::{cat, flags, rows};
+use crate::weights::{Precision, Weight, Weights};
+
+const NAMES: &str = "surface.correction.names";
+const HIDDEN: &str = "surface.terrain.hidden.fc2";
+const EMBEDDINGS: &str = "core.subsets.categories";
+
+/// The layers that have an output for each category: each with the number of its groups of outputs, and of the other
+/// outputs before and after the categories in a group.
+const LAYERS: [(&str, usize, [usize; 2]); 5] = [
+    ("surface.correction.change.fc2", 1, [0, 0]),
+    ("surface.inspector.class", 1, [1, 0]),
+    ("surface.inspector.features.fc2", 1, [1, 0]),
+    (HIDDEN, 1, [0, 1]),
+    ("queries.category", POINTERS, [0, 1]),
+];
+
+/// A logit of hiding that is above every threshold.
+const ALWAYS: f32 = 16.0;
+
+/// Gives `config` the shape of the model that `theirs` made. How to train stays its own.
+pub(super) fn take_shape(config: &mut Config, theirs: &Config) {
+    config.backbone.clone_from(&theirs.backbone);
+    config.model = theirs.model.clone();
+    config.lora = LoraConfig { dropout: config.lora.dropout, ..theirs.lora };
+    let SurfaceConfig { steps, batch, learning_rate, .. } = config.surface;
+    config.surface = SurfaceConfig { steps, batch, learning_rate, ..theirs.surface.clone() };
+    let QueryConfig { steps, batch, learning_rate, .. } = config.queries;
+    config.queries = QueryConfig { steps, batch, learning_rate, ..theirs.queries };
+    config.train.unfrozen_vision_layers = config.train.unfrozen_vision_layers.max(theirs.train.unfrozen_vision_layers);
+}
+
+/// The weights of `checkpoint` under a run's names. A new category starts as the mean of the others, and its count
+/// never closes unless the run `learns_hiding` for it.
+pub(super) fn weights(
+    checkpoint: &Checkpoint,
+    lookout: Option<&Lookout>,
+    learns_hiding: impl Fn(&str) -> bool,
+) -> Result<Weights> {
+    let Checkpoint { description, core, adapter, additions, compatibility, .. } = checkpoint;
+    let parts = [("core", core), ("adapter", adapter), ("compatibility", compatibility)];
+    let mut weights = parts.into_iter().fold(additions.clone(), |all, (name, part)| all.with(name, part.clone()));
+    let known = description.origin.categories.len();
+    let Some(lookout) = lookout.filter(|lookout| lookout.categories.len() > known) else { return Ok(weights) };
+    let new = &lookout.categories[known..];
+
+    let misfit =
+        |name: &str| Error::file(checkpoint.place.path(), format!("tensor {name} does not fit its categories"));
+    let layers = LAYERS.into_iter().flat_map(|(layer, groups, others)| {
+        ["weight", "bias"].map(|tensor| (format!("{layer}.{tensor}"), 0, groups, others))
+    });
+    for (name, axis, groups, [before, after]) in layers.chain([(EMBEDDINGS.to_owned(), 1, 1, [0, 0])]) {
+        let Some(weight) = weights.0.get_mut(&name) else { continue };
+        if weight.shape.get(axis) != Some(&(groups * (before + known + after))) {
+            return Err(misfit(&name));
+        }
+        let old = weight.values.clone().reshape([groups as i32, (before + known + after) as i32, -1]);
+        let mut added = old.clone().narrow(1, before, known).mean_dim(1).repeat_dim(1, new.len());
+        if let Some(tensor) = name.strip_prefix(HIDDEN) {
+            let learns = flags(new.iter().map(|name| learns_hiding(name)), &old.device()).reshape([1, new.len(), 1]);
+            added = added * learns.clone() + (1.0 - learns) * if tensor == ".bias" { ALWAYS } else { 0.0 };
+        }
+        let last = (after > 0).then(|| old.clone().narrow(1, before + known, after));
+        let parts = [old.narrow(1, 0, before + known), added].into_iter().chain(last);
+        weight.values = cat(parts.collect(), 1).reshape([-1]);
+        weight.shape[axis] += groups * new.len();
+    }
+    let old = weights.tensor(NAMES).ok_or_else(|| misfit(NAMES))?;
+    weights.0.extend(names(old, &description.origin, lookout)?.0);
+    Ok(weights)
+}
+
+/// The embeddings of the run's categories and other names. Those that the checkpoint has stay as they are.
+fn names(old: Tensor<2>, origin: &Origin, lookout: &Lookout) -> Result<Weights> {
+    let (new, others) =
+        (&lookout.categories[origin.categories.len()..], origin.surface.iter().flat_map(|one| &one.others));
+    let known: Vec<&String> = origin.categories.iter().chain(others).chain(new).collect();
+    let wanted = lookout.categories.iter().chain(&lookout.others);
+    let places = wanted.filter_map(|name| known.iter().position(|known| *known == name));
+    let all = rows(Tensor::cat(vec![old, embed_names(new, lookout.detector)?], 0), places);
+    Ok(Weights::from_iter([(NAMES.to_owned(), Weight::new(all))]).rounded(Precision::F16))
+}

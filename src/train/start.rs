@@ -1,0 +1,146 @@
+//! What a run is held to before it trains: its own record if it is resumed, and otherwise any checkpoint that it
+//! starts from.
+
+use std::path::PathBuf;
+
+use super::run::{Record, Run};
+use super::{Training, inherit, sources};
+use crate::backbone::Loaded;
+use crate::compute::Compute;
+use crate::config::{Config, require};
+use crate::dataset::{Dataset, Split};
+use crate::detector::Detector;
+use crate::error::{Error, InFile, Result};
+use crate::model::checkpoint::{Ancestor, Checkpoint, Origin, SurfaceOrigin, VERSION};
+use crate::model::surface::other_names;
+use crate::progress::Progress;
+use crate::surface::Calibration;
+
+pub(super) struct Start {
+    pub run: Run,
+    pub init: Option<Checkpoint>,
+    ancestor: Option<Ancestor>,
+}
+
+impl Start {
+    pub fn open(training: &Training, compute: &Compute) -> Result<Self> {
+        let init = training.init.as_ref().map(|place| Checkpoint::open(place, &compute.device)).transpose()?;
+        let advice = "a model to train: this config is for `generate` alone, so give its data to another with --data";
+        require(
+            "backbone",
+            training.config.backbone != "none" || init.is_some() || training.backbone.is_some(),
+            advice,
+        )?;
+        let ancestor = |init: &Checkpoint| {
+            Ok::<_, Error>(Ancestor { hash: init.place.hash()?, updates: init.description.all_updates() })
+        };
+        let (given, run) = (init.as_ref().map(ancestor).transpose()?, Run::open(&training.out, training.ranks)?);
+        let ancestor = run.record.as_ref().map_or(given.clone(), |record| record.origin.init.clone());
+        if given.is_some() && given != ancestor {
+            let reason = "was not started from this --init; drop the flag to resume it, or use another --out";
+            return Err(Error::file(&run.folder, reason));
+        }
+        Ok(Self { run, init, ancestor })
+    }
+
+    pub fn is_inherited(&self) -> bool {
+        self.ancestor.is_some()
+    }
+
+    /// The settings to train with, which the saved stages must agree with.
+    pub fn config(&self, training: &Training) -> Result<Config> {
+        let settled = |config: &Config| {
+            let mut config = config.clone();
+            if let Some(origin) = self.origin().filter(|_| self.is_inherited()) {
+                inherit::take_shape(&mut config, &origin.config);
+            }
+            config.backbone = training.backbone.clone().unwrap_or(config.backbone);
+            config
+        };
+        let config = settled(training.config.edition(|config| self.run.check_config(&settled(config)).is_ok()));
+        config.validate().and_then(|()| self.run.check_config(&config)).map(|()| config)
+    }
+
+    /// Those that are `given`, or else those that the run was begun on. With none, it generates its own.
+    pub fn folders(&self, given: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        match &self.run.record {
+            Some(record) if given.is_empty() => Ok(record.folders()),
+            _ => given.iter().map(|folder| std::path::absolute(folder).in_file(folder)).collect(),
+        }
+    }
+
+    /// The backbone and any detector. Once there is an origin, a name in `config` only says where to find its weights.
+    pub fn open_models(
+        &self,
+        config: &Config,
+        compute: &Compute,
+        progress: Progress,
+    ) -> Result<(Loaded, Option<Detector>)> {
+        let name = config.backbone.as_str();
+        let backbone = match self.origin() {
+            Some(origin) => {
+                let elsewhere = Some(name).filter(|name| *name != origin.config.backbone);
+                Loaded::reopen(&origin.backbone, elsewhere, compute, progress)?
+            }
+            None => Loaded::open(name, None, compute, progress)?,
+        };
+        let layers = backbone.model.dimensions().vision_layers;
+        let rule = format!("at most this backbone's {layers}");
+        require("model.feature_layer", config.model.feature_layer <= layers, &rule)?;
+        require("train.unfrozen_vision_layers", config.train.unfrozen_vision_layers <= layers, &rule)?;
+        Ok((backbone, config.surface.enabled.then(|| self.open_detector(config, compute, progress)).transpose()?))
+    }
+
+    /// Refuses other data than the run was begun on.
+    pub fn record(
+        &self,
+        config: &Config,
+        (folders, datasets): (Vec<PathBuf>, &[Dataset]),
+        (backbone, detector): (&Loaded, Option<&Detector>),
+    ) -> Result<Record> {
+        let data_digest = sources::digest(datasets.iter(), Split::Train);
+        if self.run.record.as_ref().is_some_and(|record| record.data_digest != data_digest) {
+            let reason = "was started on other training data; give that --data, or another --out";
+            return Err(Error::file(&self.run.folder, reason));
+        }
+        let nouns = sources::categories(self.origin().map(Origin::nouns).unwrap_or_default(), datasets);
+        let (categories, plurals): (Vec<_>, _) = nouns.into_iter().map(|noun| (noun.singular, noun.plural)).unzip();
+        let earlier = self.origin().and_then(|origin| origin.surface.as_ref());
+        let mut others = earlier.map_or_else(|| other_names(&categories), |surface| surface.others.clone());
+        others.retain(|other| !categories.contains(other));
+
+        let inherited = self.inherited(categories.len());
+        let surface = detector.map(|detector| SurfaceOrigin { detector: detector.identity.clone(), plurals, others });
+        let (config, backbone, init) = (config.clone(), backbone.identity.clone(), self.ancestor.clone());
+        let origin = Origin { version: VERSION, config, categories, backbone, surface, init };
+        let mut folders = folders.into_iter();
+        Ok(Record { origin, data: folders.next(), more_data: folders.collect(), data_digest, inherited })
+    }
+
+    fn origin(&self) -> Option<&Origin> {
+        let recorded = self.run.record.as_ref().map(|record| &record.origin);
+        recorded.or(self.init.as_ref().map(|init| &init.description.origin))
+    }
+
+    /// The checkpoint's calibration. Its risks do not hold for more `categories` than it was made with.
+    fn inherited(&self, categories: usize) -> Option<Calibration> {
+        if let Some(record) = &self.run.record {
+            return record.inherited.clone();
+        }
+        let Checkpoint { calibration, description, .. } = self.init.as_ref()?;
+        let has_grown = categories > description.origin.categories.len();
+        calibration.clone().map(|calibration| if has_grown { calibration.without_risks() } else { calibration })
+    }
+
+    fn open_detector(&self, config: &Config, compute: &Compute, progress: Progress) -> Result<Detector> {
+        let name = config.surface.detector.as_str();
+        let detector = match self.origin().and_then(|origin| Some((&origin.config, origin.surface.as_ref()?))) {
+            Some((begun, surface)) => {
+                let elsewhere = Some(name).filter(|name| *name != begun.surface.detector);
+                Detector::reopen(&surface.detector, elsewhere, compute, progress)?
+            }
+            None => Detector::open(name, None, compute, progress)?,
+        };
+        config.surface.check_fit(detector.dimensions()).map(|()| detector)
+    }
+}
