@@ -168,7 +168,7 @@ def main() -> None:
     if arguments.names:
         (arguments.out / "features").mkdir(parents=True, exist_ok=True)
         generate = ["generate", "--config", CONFIGS / "ours.toml", "--splits", "train,test", "--out", arguments.data]
-        subprocess.run([arguments.binary, *generate], stdout=sys.stderr, check=True)
+        subprocess.run([arguments.binary, *map(str, generate)], stdout=sys.stderr, check=True)
     for name in arguments.names:
         Ablation(name, arguments).finish()
     if runs := sorted(path.parent for path in arguments.out.glob("*/test.json")):

@@ -3,7 +3,8 @@
     python scripts/evidence_check.py target/release/worldflow --data data [--split dev] [--checkpoint RUN] [--risk 0.05]
 
 It takes every set of the first five views of each scene in the split's own rooms. Each size of set counts alike.
-In data from `generate --assets`, the categories that a scene has in one of those meshes get a row of their own.
+In data from `generate --assets`, the categories that a scene has in one of those meshes get a row of their own, and
+so do the others. A category that the model does not know is left out.
 """
 
 import argparse
@@ -43,10 +44,11 @@ def in_meshes(data: Path, split: str) -> dict[str, set[str]]:
     return found
 
 
-def mark(scene: dict[str, Any], answer: dict[str, Any], meshes: set[str], rates: Rates) -> None:
+def mark(scene: dict[str, Any], answer: dict[str, Any], meshes: set[str] | None, rates: Rates) -> None:
     for ours, gold in zip(answer["lattice"], scene["lattice"], strict=True):
         assert ours["views"] == gold["views"]
-        size, truth, counts = len(gold["views"]), scene["truth"], ours["counts"]
+        size, counts = len(gold["views"]), ours["counts"]
+        truth = {name: count for name, count in scene["truth"].items() if name in counts}
         rates["sets that confirm an absent category"][size].append(
             any(counts[name]["lower"] and not truth[name] for name in truth)
         )
@@ -56,8 +58,9 @@ def mark(scene: dict[str, Any], answer: dict[str, Any], meshes: set[str], rates:
             if not truth[name]:
                 continue
             rates["confirmed count exact"][size].append(lower == known["lower"])
-            if name in meshes:
-                rates["confirmed count exact, with a mesh"][size].append(lower == known["lower"])
+            if meshes is not None:
+                which = "with a mesh" if name in meshes else "without a mesh"
+                rates[f"confirmed count exact, {which}"][size].append(lower == known["lower"])
             if known["upper"] is None:
                 rates["open where gold is"][size].append(upper is None)
             else:
@@ -89,7 +92,7 @@ def main() -> None:
                     print(json.dumps(row), file=infer.stdin, flush=True)
                     line = infer.stdout.readline()
                 further.append(time.perf_counter() - start)
-                mark(scene, json.loads(line), meshes[scene["scene"]], rates)
+                mark(scene, json.loads(line), meshes[scene["scene"]] if any(meshes.values()) else None, rates)
 
     print(f"| %, on {len(further)} scenes | all | 1 view | 2 | 3 | 4 | 5 |\n|---|---|---|---|---|---|---|")
     for label, sizes in sorted(rates.items()):
