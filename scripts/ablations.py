@@ -156,7 +156,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="a file of configs/ablations/, less its ending")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument(
-        "--answer-cycles", type=int, default=28, help="the length of stage 3, in sixes of answer updates"
+        "--answer-cycles", type=int, default=64, help="the length of stage 3, in sixes of answer updates"
     )
     parser.add_argument(
         "--borrow", metavar="DIR", help="an export of `ours`, to take the surface branch and reader from"
