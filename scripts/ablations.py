@@ -120,15 +120,16 @@ class Ablation:
                 self.borrow()
             if not (self.run / f"stage-{stage}.json").exists():
                 self.train(stage)
-        if not (self.run / "test.json").exists():
-            command = [self.arguments.binary, "eval", "--data", self.arguments.data, "--split", "test", "--json"]
+        split = self.arguments.split
+        if not (self.run / f"{split}.json").exists():
+            command = [self.arguments.binary, "eval", "--data", self.arguments.data, "--split", split, "--json"]
             command += ["--checkpoint", self.run, "--answerer", "generator", "--limit", "1000"]
-            scored = subprocess.run([*command, "--out", self.run / "test.jsonl"], stdout=subprocess.PIPE, check=True)
-            replace(self.run / "test.json", scored.stdout)
+            command += ["--out", self.run / f"{split}-replies.jsonl"]
+            replace(self.run / f"{split}.json", subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def print_tables(runs: list[Path]) -> None:
-    scores = [read(run / "test.json") for run in runs]
+def print_tables(files: list[Path]) -> None:
+    runs, scores = [file.parent for file in files], [read(file) for file in files]
 
     def table(title: str, rows: dict[str, list[str]]) -> None:
         print(f"| {title} | {' | '.join(f'`{run.name}`' for run in runs)} |\n|{'---|' * (len(runs) + 1)}")
@@ -161,18 +162,19 @@ def main() -> None:
     parser.add_argument(
         "--borrow", metavar="DIR", help="an export of `ours`, to take the surface branch and reader from"
     )
+    parser.add_argument("--split", choices=["dev", "test"], default="test", help="choose on dev, and report on test")
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.names if not (CONFIGS / f"{name}.toml").exists()]:
         parser.error(f"{CONFIGS} has no {unknown[0]}.toml")
     arguments.data = arguments.out / "data"
     if arguments.names:
         (arguments.out / "features").mkdir(parents=True, exist_ok=True)
-        generate = ["generate", "--config", CONFIGS / "ours.toml", "--splits", "train,test", "--out", arguments.data]
+        generate = ["generate", "--config", CONFIGS / "ours.toml", "--out", arguments.data]
         subprocess.run([arguments.binary, *map(str, generate)], stdout=sys.stderr, check=True)
     for name in arguments.names:
         Ablation(name, arguments).finish()
-    if runs := sorted(path.parent for path in arguments.out.glob("*/test.json")):
-        print_tables(runs)
+    if files := sorted(arguments.out.glob(f"*/{arguments.split}.json")):
+        print_tables(files)
 
 
 if __name__ == "__main__":
