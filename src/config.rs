@@ -15,7 +15,7 @@ use crate::model::{ModelConfig, Part};
 use crate::spelling::with_nearest;
 use crate::train::{StageConfig, TrainConfig};
 
-const VERSION: i64 = 4;
+const VERSION: i64 = 5;
 
 /// The preset that sets every key, and on which a file builds unless it names another `base`.
 const ROOT: &str = "paper";
@@ -33,12 +33,13 @@ const PRESETS: [(&str, &str); 6] = [
 ];
 
 /// The presets of earlier versions that have changed since, each with the last version that had it.
-const FORMER_PRESETS: [(i64, &str, &str); 5] = [
+const FORMER_PRESETS: [(i64, &str, &str); 6] = [
     (1, "tiny", include_str!("../configs/former/1/tiny.toml")),
     (1, "quick", include_str!("../configs/former/1/quick.toml")),
     (1, "cpu", include_str!("../configs/former/1/cpu.toml")),
     (2, "cpu", include_str!("../configs/former/2/cpu.toml")),
     (3, "cpu", include_str!("../configs/former/3/cpu.toml")),
+    (4, "cpu", include_str!("../configs/former/4/cpu.toml")),
 ];
 
 /// Everything that decides a data set and a training run.
@@ -93,9 +94,11 @@ impl Config {
         Ok(Self { former, ..config })
     }
 
-    /// Itself, unless only what it meant to an earlier release `fits` work that is to be carried on.
-    pub(crate) fn edition(&self, fits: impl Fn(&Self) -> bool) -> &Self {
-        [self].into_iter().chain(&self.former).find(|config| fits(config)).unwrap_or(self)
+    /// Itself, unless what it meant to an earlier release is nearer to work that is to be carried on. One that does not
+    /// fit that work has no `distance`.
+    pub(crate) fn edition(&self, distance: impl Fn(&Self) -> Option<usize>) -> &Self {
+        let fitting = [self].into_iter().chain(&self.former).filter_map(|config| Some((distance(config)?, config)));
+        fitting.min_by_key(|(distance, _)| *distance).map_or(self, |(_, config)| config)
     }
 
     /// The query tokens' settings, if there are any. They read the surface branch's evidence.
@@ -298,7 +301,7 @@ mod tests {
     fn a_file_of_version_1_builds_on_the_presets_of_version_1() {
         let (old, new) = (load("version = 1\nbase = 'cpu'").unwrap(), Config::load("cpu").unwrap());
         assert!(!old.surface.enabled && old.data.train_scenes == 720 && new.surface.enabled);
-        assert!(new.edition(|config| !config.surface.enabled).differences(&old).is_empty());
+        assert!(new.edition(|config| (!config.surface.enabled).then_some(0)).differences(&old).is_empty());
     }
 
     #[test]
@@ -311,6 +314,12 @@ mod tests {
     fn a_file_of_version_3_has_no_drafter() {
         let layers = |text| load(text).unwrap().queries.draft_layers;
         assert_eq!(["version = 3\nbase = 'cpu'", "version = 4\nbase = 'cpu'"].map(layers), [0, 3]);
+    }
+
+    #[test]
+    fn a_file_of_version_4_trains_on_counterworlds() {
+        let (old, new) = (load("version = 4\nbase = 'cpu'").unwrap(), load("version = 5\nbase = 'cpu'").unwrap());
+        assert_eq!([old, new].map(|config| (config.train.stage2.steps, config.train.cycle.worlds)), [(32, 1), (0, 0)]);
     }
 
     #[test]
@@ -331,7 +340,7 @@ mod tests {
             ("base = 'gone.toml'", "gone.toml"),
             ("[model]\nwithout = ['latice']", "`lattice`"),
             ("[model]\nwithout = ['lattice']", "train.stage2.steps"),
-            ("version = 5", "version 5"),
+            ("version = 99", "version 99"),
             ("[surface]\nbatch = 0", "surface.batch"),
         ];
         for (text, named) in cases {

@@ -67,7 +67,7 @@ impl Generating {
     /// Writes whatever the folder lacks, and writes again any shard that is damaged.
     pub fn run(&self, progress: Progress) -> Result<()> {
         let Self { config, out, splits, assets, part, ranks } = self;
-        let config = config.edition(|config| was_begun_with(out, &config.data));
+        let config = config.edition(|config| was_begun_with(out, &config.data).then_some(0));
         let own = assets.as_deref().map(Catalogue::with_assets).transpose()?;
         let catalogue = own.as_ref().unwrap_or(Catalogue::builtin());
         let part = if *part == Part::WHOLE { Part { index: ranks.index, of: ranks.count } } else { *part };

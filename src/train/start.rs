@@ -57,7 +57,11 @@ impl Start {
             config.backbone = training.backbone.clone().unwrap_or(config.backbone);
             config
         };
-        let config = settled(training.config.edition(|config| self.run.check_config(&settled(config)).is_ok()));
+        let distance = |config: &Config| {
+            let (config, record) = (settled(config), self.run.record.as_ref()?);
+            self.run.check_config(&config).is_ok().then(|| record.origin.config.differences(&config).len())
+        };
+        let config = settled(training.config.edition(distance));
         config.validate().and_then(|()| self.run.check_config(&config)).map(|()| config)
     }
 

@@ -92,6 +92,20 @@ fn a_config_of_version_4_trains_a_drafter_and_its_export_answers_as_it_did() {
 }
 
 #[test]
+fn a_run_begun_on_cpu_keeps_the_stage_2_of_its_version() {
+    let (desk, data) = (Desk::new(), kept("samples/data-v1").display().to_string());
+    copy_sample(&desk, "export-v2");
+    let sample = std::fs::read_to_string(kept("samples/config-v5.toml")).unwrap();
+    for (version, updates) in [("4", 1), ("5", 0)] {
+        desk.write("begun.toml", sample.replace('5', version));
+        let train = format!("train --init export-v2 --data '{data}' --out run-{version} --max-steps 1");
+        desk.succeed(&format!("{train} --stage 1 --config begun.toml"));
+        let resumed = desk.json(&format!("{train} --stage 2 --config cpu"));
+        assert_eq!(resumed["stages"][0]["steps"], updates, "version {version}");
+    }
+}
+
+#[test]
 fn imported_data_of_version_3_trains_and_an_export_that_was_tuned_on_it_answers_as_it_did() {
     let (desk, data) = (Desk::new(), kept("samples/data-v3").display().to_string());
     copy_sample(&desk, "export-v2-tuned");
