@@ -1,6 +1,6 @@
 //! Moving numbers into and out of tensors.
 
-use burn::tensor::{Device, Int, Tensor, TensorData};
+use burn::tensor::{Device, Int, Tensor, TensorData, Transaction};
 
 pub(crate) fn floats<const D: usize>(values: Vec<f32>, shape: [usize; D], device: &Device) -> Tensor<D> {
     Tensor::from_data(TensorData::new(values, shape), device)
@@ -40,12 +40,14 @@ pub(crate) fn cat<const D: usize>(mut parts: Vec<Tensor<D>>, dim: usize) -> Tens
 }
 
 /// `[tokens, heads * width]` to `[heads, tokens, width]`.
+#[cfg(test)]
 pub(crate) fn split_heads(x: Tensor<2>, width: usize) -> Tensor<3> {
     let [tokens, all] = x.dims();
     x.reshape([tokens, all / width, width]).swap_dims(0, 1)
 }
 
 /// The inverse of [`split_heads`].
+#[cfg(test)]
 pub(crate) fn join_heads(x: Tensor<3>) -> Tensor<2> {
     x.swap_dims(0, 1).flatten(1, 2)
 }
@@ -69,6 +71,16 @@ pub(crate) fn leaf<const D: usize>(tensor: &Tensor<D>) -> Tensor<D> {
 /// The elements in row-major order.
 pub(crate) fn values<const D: usize>(tensor: &Tensor<D>) -> Vec<f32> {
     tensor.try_to_vec_as().expect("a float tensor reads as f32")
+}
+
+/// The elements of each, for which a GPU is waited on only once.
+pub(crate) fn values_of_all(vectors: impl IntoIterator<Item = Tensor<1>>) -> Vec<Vec<f32>> {
+    let mut vectors = vectors.into_iter().map(Tensor::inner).peekable();
+    if vectors.peek().is_none() {
+        return Vec::new();
+    }
+    let all = vectors.fold(Transaction::default(), Transaction::register).execute();
+    all.into_iter().map(|data| data.try_into_vec().expect("a float tensor reads as f32")).collect()
 }
 
 /// The position of the first largest value.

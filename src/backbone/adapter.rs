@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Backbone;
 use super::layers::Linear;
 use super::tower::Block;
-use crate::kernels::dropout;
+use crate::kernels::{dropout, linear};
 use crate::random::Seed;
 use crate::weights::{Init, Scope};
 
@@ -53,7 +53,7 @@ impl Projection {
             Some(seed) => dropout(x, adapter.dropout, seed.child(&self.path).rng().random()),
             None => x,
         };
-        frozen + (x.matmul(down.clone().transpose()) * adapter.scale).matmul(up.clone().transpose())
+        linear(linear(x, down.clone(), adapter.scale, None), up.clone(), 1.0, Some(frozen))
     }
 }
 

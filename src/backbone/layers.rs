@@ -1,8 +1,8 @@
 //! Layers that the backbones, the detector and the model share. Tensors are named and laid out as in PyTorch.
 
-use burn::tensor::{Tensor, module};
+use burn::tensor::Tensor;
 
-use crate::kernels::{Gain, gelu};
+use crate::kernels::{Gain, gelu, layer_norm};
 use crate::weights::{Init, Matrix, Scope};
 
 #[derive(Clone, Debug)]
@@ -84,7 +84,7 @@ impl LayerNorm {
     }
 
     pub fn forward<const D: usize>(&self, x: Tensor<D>) -> Tensor<D> {
-        module::layer_norm(x, self.weight.clone(), Some(self.bias.clone()), self.epsilon)
+        layer_norm(x, self.weight.clone(), self.bias.clone(), self.epsilon)
     }
 }
 

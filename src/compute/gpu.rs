@@ -13,6 +13,7 @@ use cubecl_environment::stream::{StreamPolicy, set_policy};
 
 use super::{Compute, Dtype};
 use crate::error::{Error, Result};
+use crate::kernels::has_tensor_cores;
 use crate::progress::{Event, Progress};
 
 /// An adapter can be set up only once in a process.
@@ -32,7 +33,7 @@ pub(super) fn open(index: usize, dtype: Dtype, progress: Progress) -> Result<Com
     }
     let (device, name) = (Device::from(adapter.clone()), info.name);
     // Burn computes in a type that the adapter lacks without any error, and gives wrong numbers.
-    let types = [(Dtype::F16, DType::F16), (Dtype::Bf16, DType::BF16), (Dtype::F32, DType::F32)];
+    let types = [(Dtype::F16, DType::F16), (Dtype::F32, DType::F32)];
     let supported: Vec<Dtype> =
         types.iter().filter(|(_, own)| device.supports_dtype(*own)).map(|pair| pair.0).collect();
     let Some(&dtype) = supported.iter().find(|&&supported| dtype == Dtype::Auto || dtype == supported) else {
@@ -40,15 +41,13 @@ pub(super) fn open(index: usize, dtype: Dtype, progress: Progress) -> Result<Com
         return Err(Error::Device(format!("{name} cannot compute in {dtype}; use --dtype {supported}")));
     };
 
-    let client = CubeDevice::Wgpu(adapter).client();
-    let has_tensor_cores = dtype != Dtype::F32 && !client.properties().features.matmul.cmma.is_empty();
-    let cores = if has_tensor_cores { "with" } else { "without" };
+    let cores = if dtype == Dtype::F16 && has_tensor_cores(&device) { "with" } else { "without" };
     progress(Event::Notice(format!("computing on {name} through {}, in {dtype}, {cores} tensor cores", info.backend)));
     if info.device_type == AdapterType::Cpu {
         let advice = "install your GPU's Vulkan driver, or use --device cpu";
         progress(Event::Notice(format!("{name} is a software adapter, far slower than the CPU itself; {advice}")));
     }
-    let memory = client.properties().memory.max_memory();
+    let memory = CubeDevice::Wgpu(adapter).client().properties().memory.max_memory();
     Ok(Compute { device, dtype, gpu: Some((name, memory)) })
 }
 

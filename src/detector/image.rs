@@ -7,7 +7,7 @@ use super::Proposals;
 use super::config::Config;
 use crate::backbone::layers::{LayerNorm, Linear, unit_length};
 use crate::backbone::tower::{Block, cut_patches};
-use crate::kernels::{Grid, rms_normalise};
+use crate::kernels::{Grid, linear, rms_normalise};
 use crate::tensors::floats;
 use crate::weights::{Init, Scope};
 
@@ -55,7 +55,7 @@ impl ImageTower {
     pub fn forward(&self, pixels: Tensor<3>, layer: usize) -> Proposals {
         let ([height, across, _], [width, _, patch, _]) = (pixels.dims(), self.patch_weight.dims());
         let grid = Grid { rows: height / patch, columns: across / patch };
-        let patches = cut_patches(pixels, patch).matmul(self.patch_weight.clone().flatten::<2>(1, 3).transpose());
+        let patches = linear(cut_patches(pixels, patch), self.patch_weight.clone().flatten(1, 3), 1.0, None);
         let x = Tensor::cat(vec![self.class_embedding.clone().unsqueeze(), patches], 0) + self.positions(grid);
         let run = |x, blocks: &[Block]| blocks.iter().fold(x, |x, block| block.forward(x, None));
         let middle = run(self.pre_layernorm.forward(x), &self.layers[..layer]);

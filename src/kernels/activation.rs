@@ -1,6 +1,6 @@
 //! GELU and SwiGLU.
 
-use burn::tensor::{Tensor, activation};
+use burn::tensor::Tensor;
 
 use super::lanes::{sigmoid, silu_slope};
 use super::rowwise::Kernel;
@@ -8,33 +8,42 @@ use super::rowwise::Kernel;
 /// GELU in its tanh form.
 pub(crate) fn gelu<const D: usize>(x: Tensor<D>) -> Tensor<D> {
     let shape = x.dims();
-    TANH.apply([x.reshape([-1, shape[D - 1] as i32])]).reshape(shape)
+    TANH.of(x.reshape([-1, shape[D - 1] as i32])).reshape(shape)
 }
 
 /// CLIP's form of GELU.
 pub(crate) fn quick_gelu(x: Tensor<2>) -> Tensor<2> {
-    QUICK.apply([x])
+    QUICK.of(x)
 }
 
 /// `silu(gate) * value`.
 pub(crate) fn swiglu(gate: Tensor<2>, value: Tensor<2>) -> Tensor<2> {
+    on_gpu!(gate, swiglu([gate, value]));
     SwiGlu.apply([gate, value])
 }
 
 /// `x * sigmoid(linear * x + cubic * x^3)`, which covers the tanh form since `(1 + tanh(u)) / 2 = sigmoid(2u)`.
 #[derive(Clone, Copy, Debug)]
-struct Gelu {
-    linear: f32,
-    cubic: f32,
+pub(super) struct Gelu {
+    pub linear: f32,
+    pub cubic: f32,
 }
 
 const LINEAR: f32 = std::f32::consts::FRAC_2_SQRT_PI * std::f32::consts::SQRT_2;
 const TANH: Gelu = Gelu { linear: LINEAR, cubic: LINEAR * 0.044_715 };
 const QUICK: Gelu = Gelu { linear: 1.702, cubic: 0.0 };
 
+impl Gelu {
+    fn of(self, x: Tensor<2>) -> Tensor<2> {
+        on_gpu!(x, gelu(x, self));
+        self.apply([x])
+    }
+}
+
 impl Kernel<1> for Gelu {
+    #[cfg(test)]
     fn portable(&self, [x]: [Tensor<2>; 1]) -> Tensor<2> {
-        activation::sigmoid((x.clone().square() * self.cubic + self.linear) * x.clone()) * x
+        burn::tensor::activation::sigmoid((x.clone().square() * self.cubic + self.linear) * x.clone()) * x
     }
 
     #[inline(always)]
@@ -59,8 +68,9 @@ impl Kernel<1> for Gelu {
 struct SwiGlu;
 
 impl Kernel<2> for SwiGlu {
+    #[cfg(test)]
     fn portable(&self, [gate, value]: [Tensor<2>; 2]) -> Tensor<2> {
-        activation::silu(gate) * value
+        burn::tensor::activation::silu(gate) * value
     }
 
     #[inline(always)]
@@ -83,6 +93,8 @@ impl Kernel<2> for SwiGlu {
 
 #[cfg(test)]
 mod tests {
+    use burn::tensor::activation;
+
     use super::*;
     use crate::kernels::rowwise::assert_matches_twin;
 

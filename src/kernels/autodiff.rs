@@ -30,6 +30,13 @@ pub(super) fn with_backward<const N: usize>(
     record::<Flex, N>(inputs, output, Step(Box::new(pullback)))
 }
 
+/// `loss`, which now also depends on `tensor`, with a `gradient` that is already known.
+pub(crate) fn with_gradient(loss: Tensor<1>, tensor: &Tensor<2>, gradient: Tensor<2>) -> Tensor<1> {
+    let loss = loss.unsqueeze();
+    with_backward([loss.clone(), tensor.clone()], loss.inner(), move |upstream| [upstream.clone(), gradient * upstream])
+        .reshape([1])
+}
+
 fn record<B: Backend, const N: usize>(inputs: [Tensor<2>; N], output: Tensor<2>, step: Step<N>) -> Tensor<2>
 where
     DispatchTensor: DispatchKindConversion<B> + DispatchKindConversion<Autodiff<B>>,

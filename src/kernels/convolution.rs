@@ -1,19 +1,18 @@
 //! The short causal convolution of a gated delta layer, with its SiLU. Each channel has its own taps.
 
-use burn::tensor::{Tensor, activation};
+use burn::tensor::Tensor;
 
 use super::Runs;
 use super::autodiff::with_backward;
-use super::host::{Host, is_on_cpu};
+use super::host::Host;
 use super::lanes::{sigmoid, silu_slope};
 use super::matmul::View;
-use crate::tensors::rows;
 
 /// `inputs` is the `taps - 1` rows before the trunk and then the tokens. `weights` is `[taps, channels]`, with the
 /// last tap on the current token, and gets no gradient. Gives a row for each token.
 pub(crate) fn convolve(inputs: Tensor<2>, weights: &Tensor<2>, runs: &Runs) -> Tensor<2> {
-    let sources = sources(runs, weights.dims()[0]);
-    if is_on_cpu(&inputs) { fused(inputs, Host::of(weights), sources) } else { portable(inputs, weights, &sources) }
+    on_gpu!(inputs, convolve(inputs, weights, runs));
+    fused(inputs, Host::of(weights), sources(runs, weights.dims()[0]))
 }
 
 /// For each tap and token, the row of the inputs that it reads. A branch reaches back into the trunk.
@@ -26,11 +25,6 @@ fn sources(runs: &Runs, taps: usize) -> Vec<Vec<usize>> {
         (tap..runs.trunk + tap).chain(branches).collect()
     };
     (0..taps).map(of_tap).collect()
-}
-
-fn portable(inputs: Tensor<2>, weights: &Tensor<2>, sources: &[Vec<usize>]) -> Tensor<2> {
-    let tap = |tap: usize| rows(inputs.clone(), sources[tap].iter().copied()) * weights.clone().narrow(0, tap, 1);
-    activation::silu((1..sources.len()).map(tap).fold(tap(0), Tensor::add))
 }
 
 fn fused(tracked: Tensor<2>, weights: Host, sources: Vec<Vec<usize>>) -> Tensor<2> {
@@ -87,7 +81,13 @@ fn add_taps(sum: &mut [f32], values: View, weights: View, taps: impl Iterator<It
 mod tests {
     use super::*;
     use crate::kernels::autodiff::assert_twins;
+    use crate::tensors::rows;
     use crate::tensors::testing::noise;
+
+    fn portable(inputs: Tensor<2>, weights: &Tensor<2>, sources: &[Vec<usize>]) -> Tensor<2> {
+        let tap = |tap: usize| rows(inputs.clone(), sources[tap].iter().copied()) * weights.clone().narrow(0, tap, 1);
+        burn::tensor::activation::silu((1..sources.len()).map(tap).fold(tap(0), Tensor::add))
+    }
 
     #[test]
     fn the_convolution_matches_its_twin() {

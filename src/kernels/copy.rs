@@ -5,13 +5,11 @@ use std::ops::Range;
 use burn::tensor::Tensor;
 
 use super::autodiff::with_backward;
-use super::host::{Host, is_on_cpu};
+use super::host::Host;
 
 /// The given columns of `x`.
 pub(crate) fn columns(x: Tensor<2>, chosen: Range<usize>) -> Tensor<2> {
-    if !is_on_cpu(&x) {
-        return x.narrow(1, chosen.start, chosen.len());
-    }
+    on_gpu!(x, columns(x, chosen));
     let (shape, all) = (x.dims(), Host::of(&x));
     let part = all.view().columns(chosen.clone());
     let part = Host::by_rows(part.shape, |row, to| to.copy_from_slice(part.row(row)));
@@ -22,11 +20,15 @@ pub(crate) fn columns(x: Tensor<2>, chosen: Range<usize>) -> Tensor<2> {
     })
 }
 
+/// The given rows of `x`, with no gradient. A slice would keep all of `x` alive.
+pub(crate) fn copy_rows(x: &Tensor<2>, chosen: Range<usize>) -> Tensor<2> {
+    on_gpu!(*x, copy_rows(x, chosen));
+    crate::tensors::rows(x.clone().inner(), chosen)
+}
+
 /// The rows of the first matrix, and then those of the second.
 pub(crate) fn stack(parts: [Tensor<2>; 2]) -> Tensor<2> {
-    if !is_on_cpu(&parts[0]) {
-        return Tensor::cat(parts.into(), 0);
-    }
+    on_gpu!(parts[0], stack(parts));
     let held = parts.each_ref().map(Host::of);
     let [top, bottom] = held.each_ref().map(Host::view);
     let ([first, width], [second, _]) = (top.shape, bottom.shape);

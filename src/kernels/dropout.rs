@@ -1,20 +1,21 @@
 //! Dropout whose mask is a function of a key and the element's place, so it is never stored and always replays.
 
-use burn::tensor::{Int, Tensor};
+use burn::tensor::Tensor;
 
 use super::rowwise::Kernel;
-use crate::tensors::indices;
 
 /// Zeroes each element with probability `rate` and scales the rest by `1 / (1 - rate)`.
 pub(crate) fn dropout(x: Tensor<2>, rate: f32, key: u32) -> Tensor<2> {
-    Dropout { key, threshold: (f64::from(rate) * f64::from(u32::MAX)) as u32, gain: 1.0 / (1.0 - rate) }.apply([x])
+    let mask = Dropout { key, threshold: (f64::from(rate) * f64::from(u32::MAX)) as u32, gain: 1.0 / (1.0 - rate) };
+    on_gpu!(x, dropout(x, mask));
+    mask.apply([x])
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Dropout {
-    key: u32,
-    threshold: u32,
-    gain: f32,
+pub(super) struct Dropout {
+    pub key: u32,
+    pub threshold: u32,
+    pub gain: f32,
 }
 
 impl Dropout {
@@ -24,7 +25,7 @@ impl Dropout {
     }
 }
 
-const MULTIPLIERS: [u32; 2] = [0x85eb_ca6b, 0xc2b2_ae35];
+pub(super) const MULTIPLIERS: [u32; 2] = [0x85eb_ca6b, 0xc2b2_ae35];
 
 /// The finaliser of MurmurHash3, in which each input bit flips each output bit about half the time.
 #[inline(always)]
@@ -34,24 +35,16 @@ fn mix(x: u32) -> u32 {
     x ^ (x >> 16)
 }
 
-/// [`mix`] on the bits of signed integers, whose shift drags the sign along.
-fn mix_all(x: Tensor<2, Int>) -> Tensor<2, Int> {
-    let fold = |x: Tensor<2, Int>, shift: u32| {
-        x.clone().bitwise_right_shift_scalar(shift).bitwise_and_scalar(u32::MAX >> shift).bitwise_xor(x)
-    };
-    fold(fold(fold(x, 16) * MULTIPLIERS[0].cast_signed(), 13) * MULTIPLIERS[1].cast_signed(), 16)
-}
-
 impl Kernel<1> for Dropout {
     const IS_LINEAR: bool = true;
 
+    #[cfg(test)]
     fn portable(&self, [x]: [Tensor<2>; 1]) -> Tensor<2> {
-        let ([rows, columns], device) = (x.dims(), x.device().inner());
-        let row_keys = indices((0..rows).map(|row| self.row_key(row) as usize), &device).unsqueeze_dim(1);
-        let draws = mix_all(row_keys + indices(0..columns, &device).unsqueeze());
-        // With the top bit flipped, signed integers compare as unsigned ones do.
-        let dropped = draws.bitwise_xor_scalar(i32::MIN).lower_elem(self.threshold.cast_signed() ^ i32::MIN);
-        x.mask_fill(dropped, 0.0) * self.gain
+        let [rows, columns] = x.dims();
+        let draws =
+            (0..rows).flat_map(|row| (0..columns as u32).map(move |at| mix(self.row_key(row).wrapping_add(at))));
+        let kept = crate::tensors::flags(draws.map(|draw| draw >= self.threshold), &x.device().inner());
+        x * kept.reshape([rows, columns]) * self.gain
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use burn::backend::Flex;
 use burn::backend::flex::FlexTensor;
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::tensor::{Tensor, TensorData};
 use rayon::prelude::*;
 
 use super::lanes::vectorised;
@@ -14,8 +14,9 @@ use super::matmul::View;
 /// Fewer elements than this are not worth handing to another thread.
 const ELEMENTS_PER_TASK: usize = 1 << 14;
 
-pub(super) fn is_on_cpu(tensor: &Tensor<2>) -> bool {
-    tensor.device().inner() == Device::flex()
+#[cfg(feature = "wgpu")]
+pub(super) fn is_on_cpu<const D: usize>(tensor: &Tensor<D>) -> bool {
+    tensor.device().inner() == burn::tensor::Device::flex()
 }
 
 /// A matrix in the CPU's memory, row by row. A clone shares it.

@@ -1,9 +1,20 @@
-//! Fused CPU operations. Each has a portable twin in plain tensor operations, which other devices run and which the
-//! tests compare it with, values and gradients alike. No result depends on the number of threads.
+//! Fused operations. Each has a portable twin in plain tensor operations, which the tests compare it with, values and
+//! gradients alike. No result depends on the number of threads. The same operations for GPUs are in `gpu`.
 //!
 //! Only this module may use `unsafe`, which is why mapping a file and setting the allocator are here too.
 
+/// Returns what the call to a function of `gpu` gives, if `tensor` is on a GPU.
+macro_rules! on_gpu {
+    ($tensor:expr, $function:ident $arguments:tt) => {
+        #[cfg(feature = "wgpu")]
+        if !$crate::kernels::host::is_on_cpu(&$tensor) {
+            return $crate::kernels::gpu::$function $arguments;
+        }
+    };
+}
+
 mod activation;
+mod adam;
 mod allocator;
 mod attention;
 mod autodiff;
@@ -12,9 +23,12 @@ mod copy;
 mod delta;
 mod dropout;
 mod frozen;
+#[cfg(feature = "wgpu")]
+mod gpu;
 mod grid;
 mod host;
 mod lanes;
+mod linear;
 mod mapping;
 mod matmul;
 mod norm;
@@ -24,17 +38,22 @@ mod runs;
 mod softmax;
 
 pub(crate) use activation::{gelu, quick_gelu, swiglu};
+pub(crate) use adam::{Adam, joint_length};
 pub use allocator::keep_freed_memory;
 pub(crate) use attention::{Mask, attend};
+pub(crate) use autodiff::with_gradient;
 pub(crate) use convolution::convolve;
-pub(crate) use copy::{columns, stack};
+pub(crate) use copy::{columns, copy_rows, stack};
 pub(crate) use delta::DeltaRule;
 pub(crate) use dropout::dropout;
 pub(crate) use frozen::Frozen;
+#[cfg(feature = "wgpu")]
+pub(crate) use gpu::has_tensor_cores;
 pub(crate) use grid::Grid;
 pub(crate) use lanes::vectorised;
+pub(crate) use linear::linear;
 pub(crate) use mapping::Mapping;
-pub(crate) use norm::{Gain, rms_normalise};
+pub(crate) use norm::{Gain, layer_norm, rms_normalise};
 pub(crate) use rotary::Rotary;
 pub(crate) use runs::Runs;
 pub(crate) use softmax::log_softmax;

@@ -1,8 +1,8 @@
-//! Root-mean-square normalisation.
+//! Root-mean-square and layer normalisation.
 
-use burn::tensor::Tensor;
+use burn::tensor::{Tensor, module};
 
-use super::host::{Host, is_on_cpu};
+use super::host::Host;
 use super::lanes::{dot, sum_pairs};
 use super::rowwise::Kernel;
 
@@ -19,29 +19,33 @@ pub(crate) fn rms_normalise(x: Tensor<2>, epsilon: f32) -> Tensor<2> {
     Gain::All(1.0).normalise(x, epsilon)
 }
 
+/// Gives each vector along the last dimension a mean of zero and a variance of one, and then the `weight` and `bias`.
+pub(crate) fn layer_norm<const D: usize>(x: Tensor<D>, weight: Tensor<1>, bias: Tensor<1>, epsilon: f64) -> Tensor<D> {
+    on_gpu!(x, layer_norm(x, [weight, bias], epsilon as f32));
+    module::layer_norm(x, weight, Some(bias), epsilon)
+}
+
 impl Gain {
     pub fn normalise(&self, x: Tensor<2>, epsilon: f32) -> Tensor<2> {
-        let columns = if is_on_cpu(&x) { x.dims()[1] } else { 0 };
-        RmsNorm::new(self.clone(), columns, epsilon).apply([x])
+        on_gpu!(x, rms_norm(x, self, epsilon));
+        RmsNorm::new(self, x.dims()[1], epsilon).apply([x])
     }
 }
 
 #[derive(Clone, Debug)]
 struct RmsNorm {
-    gain: Gain,
-    /// The gain of each column, on the CPU.
+    /// The gain of each column.
     factors: Vec<f32>,
     epsilon: f32,
 }
 
 impl RmsNorm {
-    fn new(gain: Gain, columns: usize, epsilon: f32) -> Self {
-        let factors = match &gain {
-            Gain::Each(factors) if is_on_cpu(factors) => Host::of(factors).values().to_vec(),
-            Gain::Each(_) => Vec::new(),
+    fn new(gain: &Gain, columns: usize, epsilon: f32) -> Self {
+        let factors = match gain {
+            Gain::Each(factors) => Host::of(factors).values().to_vec(),
             Gain::All(factor) => vec![*factor; columns],
         };
-        Self { gain, factors, epsilon }
+        Self { factors, epsilon }
     }
 
     #[inline(always)]
@@ -51,12 +55,10 @@ impl RmsNorm {
 }
 
 impl Kernel<1> for RmsNorm {
+    #[cfg(test)]
     fn portable(&self, [x]: [Tensor<2>; 1]) -> Tensor<2> {
         let scale = (x.clone().square().mean_dim(1) + self.epsilon).sqrt().recip();
-        match &self.gain {
-            Gain::All(factor) => x * (scale * *factor),
-            Gain::Each(factors) => x * scale * Tensor::clone(factors),
-        }
+        crate::tensors::vector(self.factors.clone(), &x.device().inner()).unsqueeze() * x * scale
     }
 
     #[inline(always)]
@@ -87,7 +89,7 @@ mod tests {
     #[test]
     fn rms_norm_matches_its_twin() {
         for gain in [Gain::All(0.7), Gain::Each(crate::tensors::testing::noise(5, [1, 37]).into())] {
-            crate::kernels::rowwise::assert_matches_twin(RmsNorm::new(gain, 37, 0.1), [5, 37]);
+            crate::kernels::rowwise::assert_matches_twin(RmsNorm::new(&gain, 37, 0.1), [5, 37]);
         }
     }
 }

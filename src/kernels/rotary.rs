@@ -1,23 +1,22 @@
 //! Rotary position embedding.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use burn::tensor::Tensor;
 
 use super::rowwise::Kernel;
-use crate::tensors::floats;
 
 /// The rotations of a run of tokens. Element `j` of a head is paired with element `j + half`, and those
 /// past the pairs stay as they are.
 #[derive(Clone, Debug)]
 pub(crate) struct Rotary {
-    half: usize,
-    head_width: usize,
+    pub(super) half: usize,
+    pub(super) head_width: usize,
     /// `[tokens, half]` each.
-    cosines: Arc<[f32]>,
-    sines: Arc<[f32]>,
-    /// The two as `[tokens, 1, half]`, sent to a GPU once for all layers.
-    tables: Arc<OnceLock<[Tensor<3>; 2]>>,
+    pub(super) cosines: Arc<[f32]>,
+    pub(super) sines: Arc<[f32]>,
+    #[cfg(feature = "wgpu")]
+    pub(super) table: super::gpu::Table,
 }
 
 impl Rotary {
@@ -28,12 +27,14 @@ impl Rotary {
             head_width,
             cosines: angles.iter().map(|angle| angle.cos()).collect(),
             sines: angles.iter().map(|angle| angle.sin()).collect(),
-            tables: Arc::default(),
+            #[cfg(feature = "wgpu")]
+            table: Default::default(),
         }
     }
 
     /// Rotates `[tokens, heads * head_width]`.
     pub fn rotate(&self, x: Tensor<2>) -> Tensor<2> {
+        on_gpu!(x, rotate(x, self));
         self.clone().apply([x])
     }
 
@@ -55,10 +56,12 @@ impl Rotary {
 impl Kernel<1> for Rotary {
     const IS_LINEAR: bool = true;
 
+    #[cfg(test)]
     fn portable(&self, [input]: [Tensor<2>; 1]) -> Tensor<2> {
         let ([tokens, width], half) = (input.dims(), self.half);
-        let upload = |table: &Arc<[f32]>| floats(table.to_vec(), [tokens, 1, half], &input.device().inner());
-        let [cos, sin] = self.tables.get_or_init(|| [&self.cosines, &self.sines].map(upload)).clone();
+        let tensor =
+            |table: &Arc<[f32]>| crate::tensors::floats(table.to_vec(), [tokens, 1, half], &input.device().inner());
+        let [cos, sin] = [&self.cosines, &self.sines].map(tensor);
         let heads = input.reshape([tokens, width / self.head_width, self.head_width]);
         let (x, y) = (heads.clone().narrow(2, 0, half), heads.clone().narrow(2, half, half));
         let mut turned = vec![x.clone() * cos.clone() - y.clone() * sin.clone(), y * cos + x * sin];

@@ -1,13 +1,14 @@
-//! Kernels that work row by row.
+//! Kernels that work row by row on the CPU.
 
 use burn::tensor::Tensor;
 
 use super::autodiff::with_backward;
-use super::host::{Host, is_on_cpu};
+use super::host::Host;
 
 /// An operation on `N` matrices of one shape, where each row of the result depends on that row of the inputs.
 /// `forward` and `backward` must be `#[inline(always)]`, to be vectorised.
 pub(super) trait Kernel<const N: usize>: Send + Sync + Sized + 'static {
+    #[cfg(test)]
     fn portable(&self, inputs: [Tensor<2>; N]) -> Tensor<2>;
 
     /// Fills one row of `output`.
@@ -20,9 +21,6 @@ pub(super) trait Kernel<const N: usize>: Send + Sync + Sized + 'static {
     const IS_LINEAR: bool = false;
 
     fn apply(self, inputs: [Tensor<2>; N]) -> Tensor<2> {
-        if !is_on_cpu(&inputs[0]) {
-            return self.portable(inputs);
-        }
         let (shape, held) = (inputs[0].dims(), inputs.each_ref().map(Host::of));
         let views = held.each_ref().map(Host::view);
         let output = Host::by_rows(

@@ -1,12 +1,13 @@
 //! The logarithm of a softmax.
 
-use burn::tensor::{Tensor, activation};
+use burn::tensor::Tensor;
 
 use super::lanes::{exp, largest, sum_pairs};
 use super::rowwise::Kernel;
 
 /// Along each row.
 pub(crate) fn log_softmax(logits: Tensor<2>) -> Tensor<2> {
+    on_gpu!(logits, log_softmax(logits));
     LogSoftmax.apply([logits])
 }
 
@@ -14,8 +15,9 @@ pub(crate) fn log_softmax(logits: Tensor<2>) -> Tensor<2> {
 struct LogSoftmax;
 
 impl Kernel<1> for LogSoftmax {
+    #[cfg(test)]
     fn portable(&self, [logits]: [Tensor<2>; 1]) -> Tensor<2> {
-        activation::log_softmax(logits, 1)
+        burn::tensor::activation::log_softmax(logits, 1)
     }
 
     #[inline(always)]

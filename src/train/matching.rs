@@ -6,7 +6,7 @@ use super::examples::{Appearance, Entity};
 use super::losses::Term;
 use crate::evidence::ViewSet;
 use crate::model::EntityLogits;
-use crate::tensors::values;
+use crate::tensors::values_of_all;
 
 /// One slot of one subset, and the entity that it should describe. All three are indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,11 +55,13 @@ pub(super) struct Costs<'a> {
 impl<'a> Costs<'a> {
     pub fn new(logits: &EntityLogits, weights: &'a BTreeMap<Term, f64>) -> Self {
         let [_, subsets, slots, patches] = logits.masks.dims();
-        let masks = values(&logits.masks);
+        let EntityLogits { masks, boxes, countable, categories, .. } = logits;
+        let [masks, boxes] = [masks, boxes].map(|all| all.clone().inner().reshape([-1]));
+        let [countable, categories] = [countable, categories].map(|all| all.clone().inner().reshape([-1]));
+        let all = values_of_all([masks, boxes, countable, categories]);
+        let [masks, boxes, countable, categories] = all.try_into().expect("each tensor is read");
         let sums = |mask: &[f32]| (mask.iter().copied().map(sigmoid).sum(), mask.iter().copied().map(softplus).sum());
         let mask_sums = masks.chunks(patches).map(sums).collect();
-        let (boxes, countable, categories) =
-            (values(&logits.boxes), values(&logits.countable), values(&logits.categories));
         Self { subsets, slots, patches, masks, mask_sums, boxes, countable, categories, weights }
     }
 

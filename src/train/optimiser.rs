@@ -4,12 +4,8 @@ use std::collections::BTreeMap;
 
 use burn::tensor::Tensor;
 
-use crate::tensors::values;
+use crate::kernels::{Adam, joint_length};
 use crate::weights::{Weight, Weights};
-
-/// PyTorch's defaults.
-const BETAS: [f64; 2] = [0.9, 0.999];
-const EPSILON: f64 = 1e-8;
 
 /// The gradient of each tensor that a loss reached, flattened.
 #[derive(Debug, Default)]
@@ -39,9 +35,7 @@ impl Gradients {
 
     /// Scales all gradients together down to a norm of `limit`, and gives the norm that they had.
     pub fn clip(&mut self, limit: f64) -> f64 {
-        // Read together, since each read waits for a GPU.
-        let squares = self.0.values().map(|gradient| gradient.clone().square().sum()).collect();
-        let norm = values(&Tensor::cat(squares, 0)).into_iter().map(f64::from).sum::<f64>().sqrt();
+        let norm = joint_length(&Vec::from_iter(self.0.values()));
         if norm > limit {
             self.0.values_mut().for_each(|gradient| gradient.inplace(|gradient| gradient * (limit / norm)));
         }
@@ -100,22 +94,21 @@ impl AdamW {
         for (name, gradient) in gradients.0 {
             let weight = weights.0.get_mut(&name).expect("a gradient belongs to a weight");
             let updates = *self.touched.entry(name.clone()).and_modify(|updates| *updates += 1).or_insert(1);
-            let mut average = |order: usize, sample: Tensor<1>| {
-                let beta = BETAS[order];
-                let fresh = || Weight { shape: weight.shape.clone(), values: sample.zeros_like() };
-                let moment = &mut self.moments[order].0.entry(name.clone()).or_insert_with(fresh).values;
-                moment.inplace(|moment| moment * beta + sample * (1.0 - beta));
-                moment.clone() / (1.0 - beta.powf(updates.into()))
-            };
-            let direction = match weight.shape[..] {
+            let adam = Adam { updates, rate: rate(&name), decay: if weight.shape.len() > 1 { decay } else { 0.0 } };
+            let fresh = || Weight { shape: weight.shape.clone(), values: gradient.zeros_like() };
+            let [means, squares] = &mut self.moments;
+            let mean = &mut means.0.entry(name.clone()).or_insert_with(fresh).values;
+            match weight.shape[..] {
                 [rows, columns] if descent == Descent::Muon && rows.min(columns) >= NARROWEST => {
-                    let ahead = average(0, gradient.clone()) * BETAS[0] + gradient * (1.0 - BETAS[0]);
-                    orthogonalised(ahead.reshape([rows, columns])).reshape([-1])
+                    let beta = Adam::BETAS[0];
+                    let ahead = adam.average(0, mean, gradient.clone()) * beta + gradient * (1.0 - beta);
+                    adam.descend(&mut weight.values, orthogonalised(ahead.reshape([rows, columns])).reshape([-1]));
                 }
-                _ => average(0, gradient.clone()) / (average(1, gradient.square()).sqrt() + EPSILON),
-            };
-            let (rate, decay) = (rate(&name), if weight.shape.len() > 1 { decay } else { 0.0 });
-            weight.values.inplace(|values| values * (1.0 - rate * decay) - direction * rate);
+                _ => {
+                    let square = &mut squares.0.entry(name).or_insert_with(fresh).values;
+                    adam.step(&mut weight.values, [mean, square], gradient);
+                }
+            }
         }
     }
 }
@@ -126,7 +119,7 @@ mod tests {
 
     use super::*;
     use crate::tensors::testing::assert_close;
-    use crate::tensors::{floats, vector};
+    use crate::tensors::{floats, values, vector};
 
     fn gradients(entries: &[(&str, &[f32])]) -> Gradients {
         Gradients(

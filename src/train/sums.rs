@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
 
 use super::losses::Term;
 use super::optimiser::Gradients;
 use crate::ranks::Ranks;
-use crate::tensors::{values, vector};
+use crate::tensors::{values, values_of_all, vector};
 use crate::weights::Weights;
 
 #[derive(Default)]
@@ -16,6 +17,15 @@ pub(super) struct Sums {
     pub terms: BTreeMap<Term, f64>,
     /// Whether a signal has asked to stop, so that some examples may be missing.
     pub is_cut_short: bool,
+}
+
+/// One example's terms, still on the device. Reading them at once would leave a GPU idle after each example.
+pub(super) struct UnreadTerms {
+    pub terms: Vec<Term>,
+    /// The value of each.
+    pub losses: Tensor<1>,
+    /// The example's part in the update's mean.
+    pub share: f64,
 }
 
 /// All but the gradients' numbers.
@@ -28,10 +38,15 @@ struct Message {
 }
 
 impl Sums {
-    pub fn add(&mut self, other: Self) {
-        self.gradients.add(other.gradients);
-        other.terms.into_iter().for_each(|(term, value)| *self.terms.entry(term).or_default() += value);
-        self.is_cut_short |= other.is_cut_short;
+    /// Adds the terms of `examples`.
+    pub fn read(&mut self, examples: &[UnreadTerms]) {
+        for (example, losses) in examples.iter().zip(values_of_all(examples.iter().map(|own| own.losses.clone()))) {
+            self.add(example.terms.iter().zip(losses).map(|(&term, loss)| (term, f64::from(loss) * example.share)));
+        }
+    }
+
+    fn add(&mut self, terms: impl Iterator<Item = (Term, f64)>) {
+        terms.for_each(|(term, value)| *self.terms.entry(term).or_default() += value);
     }
 
     /// Gives every rank the same total. As on one rank, a tensor that no example has reached gets no gradient.
@@ -43,8 +58,8 @@ impl Sums {
         let terms = terms.into_iter().map(|(term, value)| (term, value.to_bits())).collect();
         let (mut total, mut reached) = (Self::default(), BTreeSet::new());
         for message in ranks.gather(Message { reached: own.keys().cloned().collect(), terms, is_cut_short }) {
-            let terms = message.terms.into_iter().map(|(term, bits)| (term, f64::from_bits(bits))).collect();
-            total.add(Self { terms, is_cut_short: message.is_cut_short, ..Self::default() });
+            total.add(message.terms.into_iter().map(|(term, bits)| (term, f64::from_bits(bits))));
+            total.is_cut_short |= message.is_cut_short;
             reached.extend(message.reached);
         }
 

@@ -15,7 +15,7 @@ use super::networks::{Blueprint, tracked, update_teacher};
 use super::optimiser::{AdamW, Descent, Gradients};
 use super::signals::Signals;
 use super::sources::{self, take_turns};
-use super::sums::Sums;
+use super::sums::{Sums, UnreadTerms};
 use super::surveying::Lookout;
 use super::workers::Workers;
 use crate::config::Config;
@@ -25,7 +25,7 @@ use crate::model::checkpoint::Checkpoint;
 use crate::random::Seed;
 use crate::ranks::Ranks;
 use crate::surface::{Calibration, Thresholds};
-use crate::tensors::values;
+use crate::tensors::vector;
 use crate::weights::Weights;
 
 /// The fewest updates between two checks on dev, and the fewest examples in one.
@@ -222,28 +222,30 @@ impl Trainer<'_> {
 
     /// Each rank works on its share of the draws. A signal does not wait for the examples that have not been begun.
     fn sum(&self, state: &State, draws: &[Draw], seed: Seed) -> Result<Sums> {
-        let learn = |draw: &Draw| match self.signals.is_some_and(Signals::is_raised) && draw.split == Split::Train {
-            true => Ok(Sums { is_cut_short: true, ..Sums::default() }),
-            false => self.learn(state, draw, seed.at(draw.number)),
-        };
-        let mut sums = Sums::default();
-        self.workers.run(self.ranks.share(draws), learn, |own| sums.add(own))?;
+        let is_stopped = |draw: &Draw| self.signals.is_some_and(Signals::is_raised) && draw.split == Split::Train;
+        let learn =
+            |draw: &Draw| (!is_stopped(draw)).then(|| self.learn(state, draw, seed.at(draw.number))).transpose();
+        let (mut sums, mut unread) = (Sums::default(), Vec::new());
+        self.workers.run(self.ranks.share(draws), learn, |learned| match learned {
+            Some((gradients, terms)) => {
+                sums.gradients.add(gradients);
+                unread.push(terms);
+            }
+            None => sums.is_cut_short = true,
+        })?;
+        sums.read(&unread);
         Ok(sums.over(self.ranks, &state.weights))
     }
 
-    /// One example's part of the terms, and in training of the gradients.
-    fn learn(&self, state: &State, draw: &Draw, seed: Seed) -> Result<Sums> {
+    /// One example's terms, and in training its part of the gradients.
+    fn learn(&self, state: &State, draw: &Draw, seed: Seed) -> Result<(Gradients, UnreadTerms)> {
         let tracked = (draw.split == Split::Train).then(|| tracked(&state.weights, draw.update));
         let losses = draw.losses(self, tracked.as_ref().unwrap_or(&state.weights), state.thresholds, seed)?;
-        let mut sums = Sums::default();
-        for (term, loss) in &losses {
-            *sums.terms.entry(*term).or_default() += f64::from(values(loss)[0]) * draw.share;
-        }
-        if let Some(tracked) = tracked {
-            let weighted =
-                losses.into_iter().map(|(term, loss)| loss * (term.weight(&self.config.train.loss) * draw.share));
-            sums.gradients = Gradients::of(tracked, Tensor::cat(weighted.collect(), 0).sum());
-        }
-        Ok(sums)
+        let (terms, losses): (Vec<Term>, _) = losses.into_iter().unzip();
+        let losses = Tensor::cat(losses, 0);
+        let weights = terms.iter().map(|term| (term.weight(&self.config.train.loss) * draw.share) as f32);
+        let weighted = || (losses.clone() * vector(weights, &losses.device())).sum();
+        let gradients = tracked.map(|tracked| Gradients::of(tracked, weighted())).unwrap_or_default();
+        Ok((gradients, UnreadTerms { terms, losses: losses.inner(), share: draw.share }))
     }
 }

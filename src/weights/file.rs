@@ -15,7 +15,7 @@ use super::{Archive, Weight, Weights};
 use crate::error::{Error, InFile, Result};
 use crate::files::replace;
 use crate::kernels::Mapping;
-use crate::tensors::{values, vector};
+use crate::tensors::{values, values_of_all, vector};
 
 /// The one entry of our own in a file's header. With several, their order would differ from one write to the next.
 const NOTE: &str = "worldflow";
@@ -57,8 +57,9 @@ impl Weights {
             Precision::Bf16 => |value| bf16::from_f32(value).into(),
             Precision::F16 => |value| f16::from_f32(value).into(),
         };
-        for Weight { values: all, .. } in self.0.values_mut() {
-            *all = vector(values(all).into_iter().map(round), &all.device());
+        let exact = values_of_all(self.0.values().map(|weight| weight.values.clone()));
+        for (Weight { values: all, .. }, exact) in self.0.values_mut().zip(exact) {
+            *all = vector(exact.into_iter().map(round), &all.device());
         }
         self
     }

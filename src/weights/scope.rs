@@ -9,7 +9,7 @@ use rand::RngExt;
 
 use super::{Archive, Weight, Weights};
 use crate::compute::Dtype;
-use crate::kernels::Frozen;
+use crate::kernels::{Frozen, linear};
 use crate::random::Seed;
 use crate::tensors::{floats, rows};
 
@@ -56,9 +56,7 @@ impl Matrix {
     /// `xWᵀ + bias`, where the bias is one row.
     pub fn forward(&self, x: Tensor<2>, bias: Option<&Tensor<2>>) -> Tensor<2> {
         match self {
-            Self::Trainable(matrix) => {
-                bias.cloned().into_iter().fold(x.matmul(Tensor::clone(matrix).transpose()), Tensor::add)
-            }
+            Self::Trainable(matrix) => linear(x, Tensor::clone(matrix), 1.0, bias.cloned()),
             Self::Frozen(matrix) => matrix.forward(x, bias),
         }
     }

@@ -8,8 +8,8 @@ use super::config::DeltaConfig;
 use super::{DecoderConfig, Memory, Mixer, Pass};
 use crate::backbone::layers::RmsNorm;
 use crate::backbone::{Adapter, Projection};
-use crate::kernels::{DeltaRule, Gain, columns, convolve, stack, swiglu};
-use crate::tensors::{floats, rows, values};
+use crate::kernels::{DeltaRule, Gain, columns, convolve, copy_rows, stack, swiglu};
+use crate::tensors::{floats, values};
 use crate::weights::{Init, Scope};
 
 pub(super) struct GatedDelta {
@@ -81,8 +81,7 @@ impl Mixer for GatedDelta {
 
         let [history, state] = past.cloned().unwrap_or_else(|| self.empty_memory());
         let inputs = stack([history, qkv]);
-        // A copy, where a slice would keep all the inputs alive.
-        let history = rows(inputs.clone().inner(), (0..self.sizes.taps - 1).map(|tap| pass.runs.trunk + tap));
+        let history = copy_rows(&inputs, pass.runs.trunk..pass.runs.trunk + self.sizes.taps - 1);
         let [queries, keys, values] = self.queries_keys_values(convolve(inputs, &self.convolution, &pass.runs));
         let (output, state) =
             DeltaRule { queries, keys, values, log_decay, strength: sigmoid(b) }.run(state, &pass.runs);

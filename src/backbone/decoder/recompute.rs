@@ -4,13 +4,14 @@ use burn::tensor::Tensor;
 
 use super::Decoder;
 use crate::backbone::{Adapter, Tokens};
+use crate::kernels::with_gradient;
 use crate::tensors::leaf;
 
 impl Decoder {
     /// Equals `loss` of [`Decoder::forward`] in its value, and in its gradient for `adapter` and the tokens.
     ///
-    /// The gradients are worked out here, from the last block to the first. Each then multiplies the tensor that it
-    /// belongs to, in a term of no value that hands it to the caller's own backward pass.
+    /// The gradients are worked out here, from the last block to the first. The result hands them to the caller's own
+    /// backward pass.
     pub fn recomputed_loss(
         &self,
         tokens: &Tokens,
@@ -27,8 +28,8 @@ impl Decoder {
         let x = leaf(&x);
         let loss = loss(self.norm.forward(x.clone()));
         let mut upstream = x.grad(&loss.backward()).expect("the loss depends on the hidden states");
-        let mut terms = Vec::new();
-        let mut hand_on = |tensor: &Tensor<2>, gradient: Tensor<2>| terms.push((tensor.clone() * gradient).sum());
+        let mut loss = loss.inner();
+        let mut hand_on = |tensor: &Tensor<2>, gradient| loss = with_gradient(loss.clone(), tensor, gradient);
         for (index, (block, x)) in self.layers.iter().zip(inputs).enumerate().rev() {
             if let Some(addition) = tokens.additions.get(index) {
                 hand_on(addition, upstream.clone());
@@ -41,7 +42,6 @@ impl Decoder {
             upstream = gradient(&x);
         }
         hand_on(&tokens.embeddings, upstream);
-        let carrier = terms.into_iter().reduce(Tensor::add).expect("the embeddings have a term");
-        loss.inner() + (carrier.clone() - carrier.inner())
+        loss
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::backbone::layers::{LayerNorm, Linear, Mlp};
 use crate::backbone::tower::{Block, cut_patches, pixel_shuffle};
 use crate::backbone::{Adapter, Grid, ViewFeatures};
-use crate::kernels::Rotary;
+use crate::kernels::{Rotary, linear};
 use crate::tensors::floats;
 use crate::weights::{Init, Scope};
 
@@ -88,8 +88,7 @@ impl VisionModel {
         let grid = Grid { rows: pixels.dims()[0] / patch, columns: pixels.dims()[1] / patch };
         // A still image is the same in each frame.
         let kernel = self.patch_weight.clone().sum_dim(2).flatten::<2>(1, 4);
-        let mut x = cut_patches(pixels, patch).matmul(kernel.transpose())
-            + self.patch_bias.clone().unsqueeze()
+        let mut x = linear(cut_patches(pixels, patch), kernel, 1.0, Some(self.patch_bias.clone().unsqueeze()))
             + self.position_embeddings(grid);
 
         let laid_out = |x: &Tensor<2>| x.clone().reshape([grid.rows, grid.columns, width]);

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use crate::backbone::Adapter;
 use crate::backbone::layers::LayerNorm;
 use crate::backbone::tower::{Block, cut_patches};
+use crate::kernels::linear;
 use crate::tensors::rows;
 use crate::weights::{Init, Scope};
 
@@ -77,9 +78,9 @@ impl VisionModel {
         let bucket = |index: usize, count: usize| self.side * index / count;
         let places =
             (0..down * across).map(|cell| self.side * bucket(cell / across, down) + bucket(cell % across, across));
-        let mut x = cut_patches(pixels, patch).matmul(self.patch_weight.clone().flatten::<2>(1, 3).transpose())
-            + self.patch_bias.clone().unsqueeze()
-            + rows(self.position_embedding.clone(), places);
+        let (kernel, bias) = (self.patch_weight.clone().flatten(1, 3), self.patch_bias.clone().unsqueeze());
+        let mut x =
+            linear(cut_patches(pixels, patch), kernel, 1.0, Some(bias)) + rows(self.position_embedding.clone(), places);
 
         let mut chosen = None;
         for (index, block) in adapter.blocks(&self.layers).enumerate() {

@@ -113,7 +113,7 @@ impl Attention {
 
     /// The softmax for some queries of one head, over their window.
     fn weights(&self, head: usize, keys: &[Head], rows: Range<usize>) -> (Vec<f32>, Window) {
-        let (sights, queries) = (&self.mask.0[rows.clone()], self.part(&self.queries, head).rows(rows));
+        let (sights, queries) = (&self.mask.sights[rows.clone()], self.part(&self.queries, head).rows(rows));
         let window = Window::new(sights);
         let mut scores = queries.times_columns(keys[head / self.group()].transposed(), &window.parts);
         vectorised(

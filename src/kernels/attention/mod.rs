@@ -1,6 +1,7 @@
 //! Scaled dot-product attention with grouped keys, over a whole image or over a trunk and its branches.
 
 mod blocked;
+#[cfg(test)]
 mod portable;
 
 use std::ops::Range;
@@ -9,29 +10,40 @@ use std::sync::Arc;
 use burn::tensor::Tensor;
 
 use super::Runs;
-use super::host::is_on_cpu;
 
 /// The keys that one query sees: those of a shared prefix, and the later ones of its own branch.
 #[derive(Clone, Debug)]
-struct Sight {
-    shared: usize,
-    own: Range<usize>,
+pub(super) struct Sight {
+    pub shared: usize,
+    pub own: Range<usize>,
 }
 
 impl Sight {
-    fn end(&self) -> usize {
+    pub fn end(&self) -> usize {
         self.own.end
     }
 }
 
 /// The keys that each query sees.
 #[derive(Clone, Debug)]
-pub(crate) struct Mask(Arc<[Sight]>);
+pub(crate) struct Mask {
+    pub(super) sights: Arc<[Sight]>,
+    #[cfg(feature = "wgpu")]
+    pub(super) table: super::gpu::Table,
+}
 
 impl Mask {
+    fn new(sights: impl Iterator<Item = Sight>) -> Self {
+        Self {
+            sights: sights.collect(),
+            #[cfg(feature = "wgpu")]
+            table: Default::default(),
+        }
+    }
+
     /// Each of `tokens` sees them all.
     pub fn open(tokens: usize) -> Self {
-        Self(vec![Sight { shared: tokens, own: tokens..tokens }; tokens].into())
+        Self::new(std::iter::repeat_n(Sight { shared: tokens, own: tokens..tokens }, tokens))
     }
 
     /// Runs of tokens of these `lengths`, each of which sees all of itself and no other.
@@ -45,7 +57,7 @@ impl Mask {
         let sights = runs.into_iter().zip(lengths).flat_map(|(run, [prompt, _])| {
             run.clone().map(move |token| Sight { shared: 0, own: run.start..(run.start + prompt).max(token + 1) })
         });
-        Self(sights.collect())
+        Self::new(sights)
     }
 
     /// Each token sees the `past` tokens before these, and then itself and what precedes it on its way up the trunk.
@@ -55,17 +67,15 @@ impl Mask {
         let branches = runs.branches.iter().flat_map(|branch| {
             branch.clone().map(move |token| Sight { shared, own: past + branch.start..past + token + 1 })
         });
-        Self(trunk.chain(branches).collect())
+        Self::new(trunk.chain(branches))
     }
 }
 
 /// Attends from queries `[tokens, heads * width]` to keys and values `[keys, key heads * width]`, where consecutive
 /// heads share a key head. Gives the shape of the queries.
 pub(crate) fn attend(inputs: [Tensor<2>; 3], width: usize, mask: &Mask) -> Tensor<2> {
-    if is_on_cpu(&inputs[0]) {
-        return blocked::attend(inputs, width, mask.clone());
-    }
-    portable::attend(inputs, width, mask, portable::MAX_SCORES)
+    on_gpu!(inputs[0], attend(inputs, width, mask));
+    blocked::attend(inputs, width, mask.clone())
 }
 
 #[cfg(test)]
@@ -75,7 +85,7 @@ mod tests {
     use crate::tensors::testing::noise;
 
     #[test]
-    fn attention_matches_its_twin_however_many_scores_that_forms_at_once() {
+    fn attention_matches_its_twin() {
         let causal = |past, trunk, branches: &[usize]| Mask::causal(past, &Runs::new(trunk, branches));
         for mask in [
             Mask::open(150),
@@ -85,12 +95,9 @@ mod tests {
             Mask::apart(&[30, 70, 9]),
             Mask::prompted(&[[30, 4], [60, 20], [9, 1]]),
         ] {
-            let (tokens, keys) = (mask.0.len(), mask.0.last().unwrap().end());
+            let (tokens, keys) = (mask.sights.len(), mask.sights.last().unwrap().end());
             let inputs = [noise(0, [tokens, 32]) * 3.0, noise(1, [keys, 16]), noise(2, [keys, 16])];
-            for scores in [10_000, portable::MAX_SCORES] {
-                let twin = |inputs| portable::attend(inputs, 8, &mask, scores);
-                assert_twins(inputs.clone(), |inputs| attend(inputs, 8, &mask), twin, 1e-4);
-            }
+            assert_twins(inputs, |inputs| attend(inputs, 8, &mask), |inputs| portable::attend(inputs, 8, &mask), 1e-4);
         }
     }
 }

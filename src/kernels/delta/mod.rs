@@ -4,13 +4,13 @@
 //! S ← decay · S;   S ← S + k (strength · (v − Sᵀk))ᵀ;   output Sᵀq
 //! ```
 
+#[cfg(test)]
 mod chunked;
 mod recurrent;
 
 use burn::tensor::Tensor;
 
 use super::Runs;
-use super::host::is_on_cpu;
 
 /// The inputs of the rule, with a row for each token.
 #[derive(Clone)]
@@ -29,8 +29,9 @@ impl DeltaRule {
     /// The output of each token, and the state at the end of the trunk. A state is `[heads * key width, value width]`,
     /// and no gradient passes through it to another call.
     pub fn run(self, state: Tensor<2>, runs: &Runs) -> (Tensor<2>, Tensor<2>) {
-        let run = if is_on_cpu(&self.keys) { recurrent::run } else { chunked::run };
-        run([self.queries, self.keys, self.values, self.log_decay, self.strength], state, runs)
+        let inputs = [self.queries, self.keys, self.values, self.log_decay, self.strength];
+        on_gpu!(state, delta_rule(inputs, state, runs));
+        recurrent::run(inputs, state, runs)
     }
 }
 

@@ -2,9 +2,8 @@
 
 mod integers;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod tile;
-mod uploaded;
 mod widened;
 
 use std::fmt;
@@ -12,7 +11,6 @@ use std::sync::{Arc, OnceLock};
 
 use burn::tensor::{Device, Tensor};
 use integers::Integers;
-use uploaded::Uploaded;
 
 use super::autodiff::with_backward;
 use super::host::Host;
@@ -33,7 +31,7 @@ struct Shared {
 }
 
 /// A matrix `W` in the form in which it is multiplied.
-trait Held: Send + Sync {
+pub(super) trait Held: Send + Sync {
     /// `xWᵀ + bias`, where the bias is one row.
     fn forward(&self, x: Tensor<2>, bias: Option<&Tensor<2>>) -> Tensor<2>;
 
@@ -81,12 +79,13 @@ impl Frozen {
 
     /// Loading keeps to one thread. One that waited for others could take up work that needs this very matrix.
     fn held(&self) -> &dyn Held {
-        let Shared { stored, device, dtype, held } = &*self.0;
+        let Shared { stored, dtype, held, .. } = &*self.0;
         &**held.get_or_init(|| match dtype {
             Dtype::I16 => Box::new(Integers::<i16>::new(stored)),
             Dtype::I8 => Box::new(Integers::<i8>::new(stored)),
-            _ if *device == Device::flex() => Box::new(stored.clone()),
-            _ => Box::new(Uploaded::new(stored, device, *dtype)),
+            #[cfg(feature = "wgpu")]
+            _ if self.0.device != Device::flex() => Box::new(super::gpu::Uploaded::new(stored, &self.0.device, *dtype)),
+            _ => Box::new(stored.clone()),
         })
     }
 }

@@ -4,7 +4,7 @@ use crate::tensors::testing::noise;
 use crate::tensors::values;
 use crate::weights::{Archive, Weight, Weights};
 
-fn stored(matrix: &Tensor<2>) -> Stored {
+pub fn stored(matrix: &Tensor<2>) -> Stored {
     let weights: Weights = [("matrix".to_owned(), Weight::new(matrix.clone()))].into_iter().collect();
     Archive::temporary(&weights).unwrap().0["matrix"].clone()
 }
@@ -34,24 +34,28 @@ fn each_type_matches_a_plain_product_at_sizes_that_fill_no_tile() {
     }
 }
 
-#[test]
-fn sixteen_bits_keep_their_precision_at_any_scale_and_beside_an_outlier() {
+/// `hold` is given a matrix `[600, 1024]`.
+#[track_caller]
+pub(in crate::kernels) fn assert_precise_at_any_scale<H: Held>(
+    hold: impl FnOnce(&Stored) -> H,
+    device: &Device,
+    tolerance: f32,
+) {
     let matrix = noise(0, [600, 1024]) * 0.05;
-    let uploaded = |dtype| Box::new(Uploaded::in_slabs(&stored(&matrix), &Device::flex(), dtype, 256));
-    let forms: [(Box<dyn Held>, f32); 4] = [
-        (Box::new(Integers::<i16>::new(&stored(&matrix))), 5e-4),
-        (uploaded(Dtype::F32), 1e-5),
-        (uploaded(Dtype::F16), 1e-3),
-        (uploaded(Dtype::Bf16), 5e-3),
-    ];
     let rows = |width| {
         let outlier = noise(1, [1, width]).slice_fill([0..1, 7..8], 3000.0);
         Tensor::cat(vec![noise(2, [1, width]) * 1e-20, noise(3, [1, width]) * 1e20, outlier], 0)
     };
-    for (held, tolerance) in forms {
-        assert!(error(held.forward(rows(1024), None), rows(1024).matmul(matrix.clone().transpose())) < tolerance);
-        assert!(error(held.backward(rows(600)), rows(600).matmul(matrix.clone())) < tolerance);
-    }
+    let held = hold(&stored(&matrix));
+    let forward = held.forward(rows(1024).to_device(device), None).to_device(&Device::flex());
+    let backward = held.backward(rows(600).to_device(device)).to_device(&Device::flex());
+    assert!(error(forward, rows(1024).matmul(matrix.clone().transpose())) < tolerance);
+    assert!(error(backward, rows(600).matmul(matrix)) < tolerance);
+}
+
+#[test]
+fn sixteen_bits_keep_their_precision_at_any_scale_and_beside_an_outlier() {
+    assert_precise_at_any_scale(Integers::<i16>::new, &Device::flex(), 5e-4);
 }
 
 #[test]
