@@ -3,6 +3,7 @@
     python scripts/peer.py phases --backbone B --view a.jpg b.jpg     as `worldflow bench`
     python scripts/peer.py answer --backbone B --view a.jpg b.jpg     as `worldflow infer --native`, 16 tokens
     python scripts/peer.py stage3 --backbone B --questions DIR        on a folder from `worldflow export questions`
+    python scripts/peer.py detector --detector D --view a.jpg         as `worldflow bench --detector`
 
 Attention is PyTorch's fused `sdpa`, the output head runs only where it is needed, and AdamW is the fused one.
 """
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from transformers.image_utils import load_image
 
 from common import read_rows
@@ -23,6 +25,7 @@ from native_reference import load, prompt
 
 NEW_TOKENS = 16
 QUESTIONS_PER_UPDATE = 16
+DETECTOR_PIXELS = 640 * 512
 
 
 def now() -> float:
@@ -153,10 +156,38 @@ def stage3(model: Any, processor: Any, folder: Path, count: int) -> dict[str, An
     return {"usual": [(middle - start) / count], "cached": [(now() - middle) / count]}
 
 
+def detector(name: str, views: list[Path], runs: int, device: str, dtype: torch.dtype) -> dict[str, Any]:
+    """An OWL-ViT's image tower and both its heads, at the presets' area, up to having the results on the CPU."""
+    model = transformers.OwlViTForObjectDetection.from_pretrained(name, dtype=dtype).to(device)
+    processor, pictures = (
+        transformers.AutoImageProcessor.from_pretrained(name),
+        [load_image(str(view)) for view in views],
+    )
+    names = torch.randn(1, 76, model.config.text_config.hidden_size).to(device, dtype)
+
+    def look() -> None:
+        for picture in pictures:
+            scale, patch = (
+                (DETECTOR_PIXELS / picture.width / picture.height) ** 0.5,
+                model.config.vision_config.patch_size,
+            )
+            size = {side: round(getattr(picture, side) * scale / patch) * patch for side in ("width", "height")}
+            pixels = processor(picture, size=size, return_tensors="pt")["pixel_values"].to(device, dtype)
+            grid = model.image_embedder(pixels, interpolate_pos_encoding=True)[0]
+            logits = model.class_predictor(grid.flatten(1, 2), names)[0]
+            boxes = model.box_predictor(grid.flatten(1, 2), grid, interpolate_pos_encoding=True)
+            logits.cpu(), boxes.cpu()
+
+    with torch.no_grad():
+        return {"detector": timed(look, runs, len(views))}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("work", choices=["phases", "answer", "stage3"])
-    parser.add_argument("--backbone", required=True)
+    parser.add_argument("work", choices=["phases", "answer", "stage3", "detector"])
+    weights = parser.add_mutually_exclusive_group(required=True)
+    weights.add_argument("--backbone")
+    weights.add_argument("--detector")
     parser.add_argument("--view", type=Path, nargs="+")
     parser.add_argument("--questions", type=Path)
     parser.add_argument("--dtype", default="float32", choices=["float32", "bfloat16"])
@@ -165,6 +196,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=["vision", "prefill", "decode", "lora_step"])
     arguments = parser.parse_args()
 
+    if arguments.work == "detector":
+        dtype = getattr(torch, arguments.dtype)
+        print(json.dumps(detector(arguments.detector, arguments.view, arguments.runs, arguments.device, dtype)))
+        return
     model, processor = load(arguments.backbone, arguments.dtype)
     model.to(arguments.device)
     if arguments.work == "phases":
