@@ -26,6 +26,10 @@ pub(crate) fn indices(values: impl IntoIterator<Item = usize>, device: &Device) 
 /// The given rows of `tensor`, in the given order.
 pub(crate) fn rows<const D: usize>(tensor: Tensor<D>, chosen: impl IntoIterator<Item = usize>) -> Tensor<D> {
     let chosen = indices(chosen, &tensor.device());
+    rows_at(tensor, chosen)
+}
+
+pub(crate) fn rows_at<const D: usize>(tensor: Tensor<D>, chosen: Tensor<1, Int>) -> Tensor<D> {
     if D == 1 {
         // The gradient of selecting from a vector crashes Mesa's software Vulkan, and that of a column does not.
         let shape = [chosen.dims()[0]; D];

@@ -1,8 +1,8 @@
-//! GELU and SwiGLU.
+//! GELU, SwiGLU, the sigmoid and the softplus.
 
-use burn::tensor::Tensor;
+use burn::tensor::{Tensor, activation};
 
-use super::lanes::{sigmoid, silu_slope};
+use super::lanes::{self, silu_slope};
 use super::rowwise::Kernel;
 
 /// GELU in its tanh form.
@@ -14,6 +14,17 @@ pub(crate) fn gelu<const D: usize>(x: Tensor<D>) -> Tensor<D> {
 /// CLIP's form of GELU.
 pub(crate) fn quick_gelu(x: Tensor<2>) -> Tensor<2> {
     QUICK.of(x)
+}
+
+pub(crate) fn sigmoid<const D: usize>(x: Tensor<D>) -> Tensor<D> {
+    on_gpu!(x, sigmoid(x));
+    activation::sigmoid(x)
+}
+
+/// `ln(1 + e^x)`, in a form that cannot overflow.
+pub(crate) fn softplus<const D: usize>(x: Tensor<D>) -> Tensor<D> {
+    on_gpu!(x, softplus(x));
+    -activation::log_sigmoid(-x)
 }
 
 /// `silu(gate) * value`.
@@ -43,14 +54,14 @@ impl Gelu {
 impl Kernel<1> for Gelu {
     #[cfg(test)]
     fn portable(&self, [x]: [Tensor<2>; 1]) -> Tensor<2> {
-        burn::tensor::activation::sigmoid((x.clone().square() * self.cubic + self.linear) * x.clone()) * x
+        activation::sigmoid((x.clone().square() * self.cubic + self.linear) * x.clone()) * x
     }
 
     #[inline(always)]
     fn forward(&self, _: usize, [x]: [&[f32]; 1], output: &mut [f32]) {
         let Self { linear, cubic } = *self;
         for (output, &x) in output.iter_mut().zip(x) {
-            *output = x * sigmoid(x * (linear + cubic * x * x));
+            *output = x * lanes::sigmoid(x * (linear + cubic * x * x));
         }
     }
 
@@ -58,7 +69,7 @@ impl Kernel<1> for Gelu {
     fn backward(&self, _: usize, _: usize, [x]: [&[f32]; 1], upstream: &[f32], gradient: &mut [f32]) {
         let Self { linear, cubic } = *self;
         for ((gradient, &x), upstream) in gradient.iter_mut().zip(x).zip(upstream) {
-            let open = sigmoid(x * (linear + cubic * x * x));
+            let open = lanes::sigmoid(x * (linear + cubic * x * x));
             *gradient = upstream * open * (1.0 + x * (1.0 - open) * (linear + 3.0 * cubic * x * x));
         }
     }
@@ -70,13 +81,13 @@ struct SwiGlu;
 impl Kernel<2> for SwiGlu {
     #[cfg(test)]
     fn portable(&self, [gate, value]: [Tensor<2>; 2]) -> Tensor<2> {
-        burn::tensor::activation::silu(gate) * value
+        activation::silu(gate) * value
     }
 
     #[inline(always)]
     fn forward(&self, _: usize, [gate, value]: [&[f32]; 2], output: &mut [f32]) {
         for ((output, &gate), value) in output.iter_mut().zip(gate).zip(value) {
-            *output = gate * sigmoid(gate) * value;
+            *output = gate * lanes::sigmoid(gate) * value;
         }
     }
 
@@ -93,8 +104,6 @@ impl Kernel<2> for SwiGlu {
 
 #[cfg(test)]
 mod tests {
-    use burn::tensor::activation;
-
     use super::*;
     use crate::kernels::rowwise::assert_matches_twin;
 

@@ -16,6 +16,7 @@ macro_rules! on_gpu {
 mod activation;
 mod adam;
 mod allocator;
+mod assignment;
 mod attention;
 mod autodiff;
 mod convolution;
@@ -37,9 +38,10 @@ mod rowwise;
 mod runs;
 mod softmax;
 
-pub(crate) use activation::{gelu, quick_gelu, swiglu};
+pub(crate) use activation::{gelu, quick_gelu, sigmoid, softplus, swiglu};
 pub(crate) use adam::{Adam, joint_length};
 pub use allocator::keep_freed_memory;
+pub(crate) use assignment::assign;
 pub(crate) use attention::{Mask, attend};
 pub(crate) use autodiff::with_gradient;
 pub(crate) use convolution::convolve;
@@ -56,4 +58,4 @@ pub(crate) use mapping::Mapping;
 pub(crate) use norm::{Gain, layer_norm, rms_normalise};
 pub(crate) use rotary::Rotary;
 pub(crate) use runs::Runs;
-pub(crate) use softmax::log_softmax;
+pub(crate) use softmax::{log_softmax, softmax};

@@ -1,9 +1,15 @@
-//! The logarithm of a softmax.
+//! The softmax, and its logarithm.
 
-use burn::tensor::Tensor;
+use burn::tensor::{Tensor, activation};
 
 use super::lanes::{exp, largest, sum_pairs};
 use super::rowwise::Kernel;
+
+/// Along the last dimension.
+pub(crate) fn softmax<const D: usize>(scores: Tensor<D>) -> Tensor<D> {
+    on_gpu!(scores, softmax(scores));
+    activation::softmax(scores, D - 1)
+}
 
 /// Along each row.
 pub(crate) fn log_softmax(logits: Tensor<2>) -> Tensor<2> {
@@ -17,7 +23,7 @@ struct LogSoftmax;
 impl Kernel<1> for LogSoftmax {
     #[cfg(test)]
     fn portable(&self, [logits]: [Tensor<2>; 1]) -> Tensor<2> {
-        burn::tensor::activation::log_softmax(logits, 1)
+        activation::log_softmax(logits, 1)
     }
 
     #[inline(always)]

@@ -1,9 +1,10 @@
 //! Multi-head attention from learned queries to evidence.
 
-use burn::tensor::{Tensor, activation};
+use burn::tensor::Tensor;
 
 use super::ModelConfig;
 use crate::backbone::layers::Linear;
+use crate::kernels::softmax;
 use crate::weights::Scope;
 
 pub(super) struct CrossAttention {
@@ -28,7 +29,7 @@ impl CrossAttention {
         if let Some(bias) = bias {
             scores = scores + bias.unsqueeze_dims(&[1, 2]);
         }
-        self.output.forward(activation::softmax(scores, 3).matmul(values).swap_dims(1, 2).flatten(2, 3))
+        self.output.forward(softmax(scores).matmul(values).swap_dims(1, 2).flatten(2, 3))
     }
 
     /// Scaled scores `[batch, heads, queries, keys]` and values `[batch, heads, keys, head width]`. A batch of one set

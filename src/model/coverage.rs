@@ -1,9 +1,10 @@
 //! Coverage of the table (section 4.4).
 
-use burn::tensor::{Tensor, activation};
+use burn::tensor::Tensor;
 
 use super::{Members, ModelConfig};
 use crate::backbone::layers::Mlp;
+use crate::kernels::softplus;
 use crate::weights::Scope;
 
 /// The cells of the 4 by 4 grid over the table.
@@ -39,7 +40,7 @@ impl CoverageBranch {
 
     /// Equation 6, from the summaries `[views, width]`.
     pub fn forward(&self, summaries: Tensor<2>, members: &Members) -> Coverage {
-        let log_uncovered = members.0.clone().matmul(activation::log_sigmoid(-self.cells.forward(summaries)));
+        let log_uncovered = -members.0.clone().matmul(softplus(self.cells.forward(summaries)));
         let complete = self.complete.forward(1.0 - log_uncovered.clone().exp()).squeeze_dim(1);
         Coverage { log_uncovered, complete }
     }

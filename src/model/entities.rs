@@ -1,10 +1,11 @@
 //! Cross-view entity fusion (section 4.3).
 
-use burn::tensor::{Tensor, activation};
+use burn::tensor::Tensor;
 
 use super::attention::CrossAttention;
 use super::{Members, ModelConfig, NORM_EPSILON};
 use crate::backbone::layers::{LayerNorm, Mlp};
+use crate::kernels::softmax;
 use crate::weights::{Init, Scope};
 
 pub(super) struct EntityFusion {
@@ -44,7 +45,7 @@ impl EntityFusion {
         let per_view = (weights.matmul(values) / sums.clone()).flatten::<3>(1, 2).swap_dims(0, 1);
 
         let log_sums = (sums.log() + largest).reshape([views, 1, heads * slots]).swap_dims(0, 2);
-        let shares = activation::softmax(log_sums + members.bias().unsqueeze(), 2);
+        let shares = softmax(log_sums + members.bias().unsqueeze());
         let mixed = shares.matmul(per_view).reshape([heads as i32, slots as i32, subsets as i32, -1]);
         self.attention.output.forward(mixed.swap_dims(0, 2).flatten(2, 3))
     }

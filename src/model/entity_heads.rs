@@ -1,12 +1,12 @@
 //! What each slot says of its entity (section 4.3).
 
-use burn::tensor::{Tensor, activation};
+use burn::tensor::Tensor;
 
 use super::resampler::patches_of;
 use super::{ModelConfig, Perception};
 use crate::backbone::layers::{Linear, unit_length};
 use crate::backbone::{Dimensions, ViewFeatures};
-use crate::kernels::gelu;
+use crate::kernels::{gelu, sigmoid};
 use crate::weights::{Init, Scope};
 
 pub(crate) struct EntityHeads {
@@ -63,12 +63,12 @@ impl EntityHeads {
         let pairs = gelu(self.slot.forward(slots.clone()).unsqueeze::<4>() + in_view);
 
         let queries = unit_length(self.mask_query.forward(pairs.clone())).flatten::<3>(1, 2);
-        let keys = unit_length(self.mask_key.forward(Tensor::cat(views.iter().map(patches_of).collect(), 0)));
+        let keys = unit_length(self.mask_key.forward(patches_of(views)));
         let cosines =
             queries.matmul(keys.transpose()).reshape([views.len() as i32, subsets as i32, slot_count as i32, -1]);
         EntityLogits {
             masks: cosines * self.mask_scale.clone().exp() + self.mask_bias.clone(),
-            boxes: activation::sigmoid(self.boxes.forward(pairs.clone())),
+            boxes: sigmoid(self.boxes.forward(pairs.clone())),
             countable: self.countable.forward(pairs).squeeze_dim(3),
             occupied: self.occupied.forward(slots.clone()).squeeze_dim(2),
             categories: unit_length(self.category.forward(slots.clone())),

@@ -7,6 +7,7 @@ use super::{ModelConfig, NORM_EPSILON};
 use crate::backbone::layers::{LayerNorm, Linear};
 use crate::backbone::{Dimensions, ViewFeatures};
 use crate::kernels::rms_normalise;
+use crate::tensors::cat;
 use crate::weights::{Init, Scope};
 
 pub(super) struct Resampler {
@@ -29,15 +30,18 @@ impl Resampler {
     }
 
     /// Equation 4, with each view's label `[views, language width]` added: `[views, view tokens, width]`.
-    /// Views go through one by one, so they may differ in size and no patch is padding.
+    /// Neighbouring views of one size are a batch, so they may differ in size and no patch is padding.
     pub fn forward(&self, views: &[ViewFeatures], labels: Tensor<2>) -> Tensor<3> {
-        let read = |view| self.attention.forward(self.queries.clone(), self.patches.forward(patches_of(view)), None);
-        let tokens = self.norm.forward(Tensor::cat(views.iter().map(read).collect(), 0) + self.queries.clone());
+        let read = |alike| self.attention.forward(self.queries.clone(), self.patches.forward(patches_of(alike)), None);
+        let batches = views.chunk_by(|one, next| one.patches.dims() == next.patches.dims());
+        let tokens = self.norm.forward(cat(batches.map(read).collect(), 0) + self.queries.clone());
         tokens + self.label.forward(labels).unsqueeze_dim(1)
     }
 }
 
-/// `[1, patches, patch width]`, each patch at unit scale, since the scale of a tower's layers varies widely.
-pub(super) fn patches_of(view: &ViewFeatures) -> Tensor<3> {
-    rms_normalise(view.patches.clone().flatten(0, 1), 1e-12).unsqueeze()
+/// `[views, patches, patch width]`, each patch at unit scale, since the scale of a tower's layers varies widely.
+pub(super) fn patches_of(views: &[ViewFeatures]) -> Tensor<3> {
+    let patches = cat(views.iter().map(|view| view.patches.clone().flatten(0, 1)).collect(), 0);
+    let width = patches.dims()[1];
+    rms_normalise(patches, 1e-12).reshape([views.len() as i32, -1, width as i32])
 }

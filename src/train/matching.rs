@@ -2,102 +2,97 @@
 
 use std::collections::BTreeMap;
 
+use burn::tensor::{Int, Tensor};
+
 use super::examples::{Appearance, Entity};
 use super::losses::Term;
 use crate::evidence::ViewSet;
+use crate::kernels::{assign, sigmoid, softplus};
 use crate::model::EntityLogits;
-use crate::tensors::values_of_all;
+use crate::tensors::{floats, rows, values};
 
-/// One slot of one subset, and the entity that it should describe. All three are indices.
+/// An entity that one of a subset's slots should describe. Both are indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Match {
+pub(super) struct Pair {
     pub subset: usize,
-    pub slot: usize,
     pub entity: usize,
 }
 
-/// For each subset, the cheapest assignment of the entities that it shows to distinct slots. The costs have the
-/// `weights` of the losses that they stand for.
+#[derive(Clone)]
+pub(super) struct Matches {
+    /// At least one.
+    pub pairs: Vec<Pair>,
+    /// The slot of each pair. It is never read, which would leave a GPU idle in each example.
+    pub slots: Tensor<1, Int>,
+}
+
+/// For each subset, the cheapest assignment of the entities that it shows to distinct slots, unless none shows any. The
+/// costs have the `weights` of the losses that they stand for.
 pub(super) fn match_slots(
     logits: &EntityLogits,
     subsets: &[ViewSet],
     entities: &[Entity],
     weights: &BTreeMap<Term, f64>,
-) -> Vec<Match> {
-    let costs = Costs::new(logits, weights);
-    let mut matches = Vec::new();
-    for (subset, &views) in subsets.iter().enumerate() {
-        let shown: Vec<usize> = (0..entities.len()).filter(|&entity| entities[entity].shows_in(views)).collect();
-        let cells = shown.iter().flat_map(|&entity| (0..costs.slots).map(move |slot| (entity, slot)));
-        let table = cells.map(|(entity, slot)| costs.of(subset, views, slot, &entities[entity])).collect();
-        // Only a cost that is not a number has no solution, and then the loss is none either and stops the run.
-        let (rows, slots) = lsap::solve(shown.len(), costs.slots, &table, false).unwrap_or_default();
-        matches.extend(rows.into_iter().zip(slots).map(|(row, slot)| Match { subset, slot, entity: shown[row] }));
+) -> Option<Matches> {
+    let shown = |(subset, &views): (usize, &ViewSet)| {
+        let shown = (0..entities.len()).filter(|&entity| entities[entity].shows_in(views));
+        Some(Vec::from_iter(shown.map(|entity| Pair { subset, entity }))).filter(|pairs| !pairs.is_empty())
+    };
+    let mut tables: Vec<Vec<Pair>> = subsets.iter().enumerate().filter_map(shown).collect();
+    if tables.is_empty() {
+        return None;
     }
-    matches
+    let (costs, slots) = (costs(logits, subsets, entities, weights), logits.occupied.dims()[1]);
+    let costs_of = |pairs: &[Pair]| rows(costs.clone(), pairs.iter().map(|at| at.subset * entities.len() + at.entity));
+    for crowded in tables.iter_mut().filter(|pairs| pairs.len() > slots) {
+        // With more entities than slots, the slots choose which are left out.
+        let kept = values(&assign(costs_of(crowded).transpose(), &[slots]).float());
+        *crowded = kept.into_iter().map(|place| crowded[place as usize]).collect();
+    }
+    let pairs = tables.concat();
+    Some(Matches { slots: assign(costs_of(&pairs), &Vec::from_iter(tables.iter().map(Vec::len))), pairs })
 }
 
-/// The predictions as plain numbers, since matching takes no gradient.
-pub(super) struct Costs<'a> {
-    subsets: usize,
-    slots: usize,
-    patches: usize,
-    masks: Vec<f32>,
-    /// For each mask, the sums of its probabilities and of its cross-entropies against an empty target. An object
-    /// covers few patches, so its costs are corrections to these.
-    mask_sums: Vec<(f32, f32)>,
-    boxes: Vec<f32>,
-    countable: Vec<f32>,
-    categories: Vec<f32>,
-    weights: &'a BTreeMap<Term, f64>,
+/// `[subsets * entities, slots]`: the mean cost in the subset's views, less the likeness of the categories.
+fn costs(logits: &EntityLogits, subsets: &[ViewSet], entities: &[Entity], weights: &BTreeMap<Term, f64>) -> Tensor<2> {
+    let ([views, _, slots, _], device) = (logits.masks.dims(), logits.masks.device().inner());
+    let share = |view, subset: &ViewSet| f32::from(subset.contains(view)) / subset.len() as f32;
+    let shares = (0..views).flat_map(|view| subsets.iter().map(move |subset| share(view, subset)));
+    let shares = floats(shares.collect(), [views, subsets.len(), 1, 1], &device);
+    let shape = [subsets.len(), slots, entities.len()];
+    let in_views = view_costs(logits, entities, weights).reshape([views, shape[0], slots, shape[2]]) * shares;
+
+    let names = entities.iter().flat_map(|entity| entity.category.iter().copied()).collect();
+    let names = floats(names, [entities.len(), entities[0].category.len()], &device);
+    let cosines = logits.categories.clone().inner().flatten::<2>(0, 1).matmul(names.transpose()).reshape(shape);
+    (in_views.sum_dim(0).reshape(shape) - cosines * Term::Category.weight(weights)).swap_dims(1, 2).flatten(0, 1)
 }
 
-impl<'a> Costs<'a> {
-    pub fn new(logits: &EntityLogits, weights: &'a BTreeMap<Term, f64>) -> Self {
-        let [_, subsets, slots, patches] = logits.masks.dims();
-        let EntityLogits { masks, boxes, countable, categories, .. } = logits;
-        let [masks, boxes] = [masks, boxes].map(|all| all.clone().inner().reshape([-1]));
-        let [countable, categories] = [countable, categories].map(|all| all.clone().inner().reshape([-1]));
-        let all = values_of_all([masks, boxes, countable, categories]);
-        let [masks, boxes, countable, categories] = all.try_into().expect("each tensor is read");
-        let sums = |mask: &[f32]| (mask.iter().copied().map(sigmoid).sum(), mask.iter().copied().map(softplus).sum());
-        let mask_sums = masks.chunks(patches).map(sums).collect();
-        Self { subsets, slots, patches, masks, mask_sums, boxes, countable, categories, weights }
-    }
+/// `[views, subsets * slots, entities]`.
+fn view_costs(logits: &EntityLogits, entities: &[Entity], weights: &BTreeMap<Term, f64>) -> Tensor<3> {
+    let ([views, _, _, patches], device) = (logits.masks.dims(), logits.masks.device().inner());
+    let targets: Vec<&Appearance> =
+        (0..views).flat_map(|view| entities.iter().map(move |entity| &entity.appearances[view])).collect();
+    let each = |number: &dyn Fn(&Appearance) -> f64| {
+        floats(targets.iter().map(|target| number(target) as f32).collect(), [views, 1, entities.len()], &device)
+    };
+    let where_shown = |term: Term| each(&|target| f64::from(target.bounds.is_some()) * term.weight(weights));
 
-    /// The distance between the categories, plus the mean cost in the subset's `views`.
-    pub fn of(&self, subset: usize, views: ViewSet, slot: usize, entity: &Entity) -> f64 {
-        let predicted = &self.categories[(subset * self.slots + slot) * entity.category.len()..];
-        let cosine: f32 = entity.category.iter().zip(predicted).map(|(target, predicted)| target * predicted).sum();
-        let in_view =
-            |view| self.in_view((view * self.subsets + subset) * self.slots + slot, &entity.appearances[view]);
-        self.weigh(Term::Category, 1.0 - cosine) + views.iter().map(in_view).sum::<f64>() / views.len() as f64
-    }
+    let masks = logits.masks.clone().inner().flatten::<3>(1, 2);
+    let true_masks =
+        floats(Appearance::masks(&targets, patches), [views, entities.len(), patches], &device).transpose();
+    let entropy = softplus(masks.clone()).sum_dim(2) - masks.clone().matmul(true_masks.clone());
+    let (masks, sizes) = (sigmoid(masks), each(&|target| target.patches.len() as f64 + 1.0));
+    let overlap = (masks.clone().matmul(true_masks) * 2.0 + 1.0) / (masks.sum_dim(2) + sizes);
 
-    fn in_view(&self, row: usize, target: &Appearance) -> f64 {
-        let (mask, (area, empty_entropy)) = (&self.masks[row * self.patches..][..self.patches], self.mask_sums[row]);
-        let inside = target.patches.iter().map(|&patch| mask[patch]);
-        let entropy = (empty_entropy - inside.clone().sum::<f32>()) / self.patches as f32;
-        let countable = softplus(if target.countable { -self.countable[row] } else { self.countable[row] });
-        let mut cost = self.weigh(Term::MaskBce, entropy) + self.weigh(Term::Countability, countable);
-        if let Some(bounds) = target.bounds {
-            let dice =
-                1.0 - (2.0 * inside.map(sigmoid).sum::<f32>() + 1.0) / (area + target.patches.len() as f32 + 1.0);
-            let distance = bounds.iter().zip(&self.boxes[4 * row..]).map(|(target, side)| (target - side).abs()).sum();
-            cost += self.weigh(Term::MaskDice, dice) + self.weigh(Term::Box, distance);
-        }
-        cost
-    }
+    let true_boxes = targets.iter().flat_map(|target| target.bounds.unwrap_or_default()).collect();
+    let boxes = logits.boxes.clone().inner().flatten::<3>(1, 2).unsqueeze_dim::<4>(2);
+    let distance = (boxes - floats(true_boxes, [views, 1, entities.len(), 4], &device)).abs().sum_dim(3).squeeze_dim(3);
 
-    fn weigh(&self, term: Term, cost: f32) -> f64 {
-        term.weight(self.weights) * f64::from(cost)
-    }
-}
-
-fn sigmoid(x: f32) -> f32 {
-    1.0 / (1.0 + (-x).exp())
-}
-
-fn softplus(x: f32) -> f32 {
-    x.max(0.0) + (-x.abs()).exp().ln_1p()
+    let countable = logits.countable.clone().inner().reshape([views as i32, -1, 1]);
+    let doubt = softplus(countable.clone()) - countable * each(&|target| target.countable.into());
+    entropy * (Term::MaskBce.weight(weights) / patches as f64)
+        + doubt * Term::Countability.weight(weights)
+        + (1.0 - overlap) * where_shown(Term::MaskDice)
+        + distance * where_shown(Term::Box)
 }

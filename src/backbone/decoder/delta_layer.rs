@@ -2,13 +2,12 @@
 //! inputs, `[taps - 1, channels]`, and the rule's state.
 
 use burn::tensor::Tensor;
-use burn::tensor::activation::{log_sigmoid, sigmoid};
 
 use super::config::DeltaConfig;
 use super::{DecoderConfig, Memory, Mixer, Pass};
 use crate::backbone::layers::RmsNorm;
 use crate::backbone::{Adapter, Projection};
-use crate::kernels::{DeltaRule, Gain, columns, convolve, copy_rows, stack, swiglu};
+use crate::kernels::{DeltaRule, Gain, columns, convolve, copy_rows, sigmoid, softplus, stack, swiglu};
 use crate::tensors::{floats, values};
 use crate::weights::{Init, Scope};
 
@@ -23,7 +22,7 @@ pub(super) struct GatedDelta {
     /// `[taps, channels]`, the last tap on the current token.
     convolution: Tensor<2>,
     /// `[1, value heads]` each.
-    decay_rate: Tensor<2>,
+    log_decay_rate: Tensor<2>,
     dt_bias: Tensor<2>,
     norm: RmsNorm,
     out_proj: Projection,
@@ -42,7 +41,7 @@ impl GatedDelta {
             in_proj_a: Projection::new(&scope.at("in_proj_a"), width, heads),
             in_proj_b: Projection::new(&scope.at("in_proj_b"), width, heads),
             convolution: floats(values(&by_tap), by_tap.dims(), &by_tap.device()),
-            decay_rate: scope.get("A_log", [heads], Init::Constant(0.0)).exp().unsqueeze(),
+            log_decay_rate: -scope.get("A_log", [heads], Init::Constant(0.0)).exp().unsqueeze(),
             dt_bias: scope.get("dt_bias", [heads], Init::Constant(0.0)).unsqueeze(),
             norm: RmsNorm::new(&scope.at("norm"), sizes.value_width, config.rms_norm_eps, 0.0),
             out_proj: Projection::new(&scope.at("out_proj"), inner, width),
@@ -76,8 +75,7 @@ impl Mixer for GatedDelta {
     fn forward(&self, x: Tensor<2>, past: Option<&Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory) {
         let [qkv, gate, a, b] = [&self.in_proj_qkv, &self.in_proj_z, &self.in_proj_a, &self.in_proj_b]
             .map(|projection| projection.forward(x.clone(), adapter));
-        // -softplus(a), in a form that cannot overflow.
-        let log_decay = log_sigmoid(-(a + self.dt_bias.clone())) * self.decay_rate.clone();
+        let log_decay = softplus(a + self.dt_bias.clone()) * self.log_decay_rate.clone();
 
         let [history, state] = past.cloned().unwrap_or_else(|| self.empty_memory());
         let inputs = stack([history, qkv]);

@@ -1,12 +1,11 @@
 //! Causal attention. It remembers keys and values, each `[tokens, key heads * head width]`.
 
 use burn::tensor::Tensor;
-use burn::tensor::activation::sigmoid;
 
 use super::{DecoderConfig, Dialect, Memory, Mixer, Pass, norm};
 use crate::backbone::layers::RmsNorm;
 use crate::backbone::{Adapter, Projection};
-use crate::kernels::{attend, stack};
+use crate::kernels::{attend, columns, sigmoid, stack};
 use crate::weights::Scope;
 
 pub(super) struct SelfAttention {
@@ -42,8 +41,9 @@ impl SelfAttention {
             return (projected, None);
         }
         let [tokens, width] = projected.dims();
-        let pairs = projected.reshape([tokens, width / (2 * self.head_width), 2, self.head_width]);
-        let [queries, gate] = [0, 1].map(|half| pairs.clone().narrow(2, half, 1).reshape([tokens, width / 2]));
+        let pairs = projected.reshape([-1, 2 * self.head_width as i32]);
+        let half = |start| columns(pairs.clone(), start..start + self.head_width).reshape([tokens, width / 2]);
+        let [queries, gate] = [0, self.head_width].map(half);
         (queries, Some(sigmoid(gate)))
     }
 }

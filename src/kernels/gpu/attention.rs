@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use burn::tensor::Tensor;
-use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use super::copy::sum_groups;
-use super::launch::{cube, share, team_max, team_sum, teams};
 use super::matmul::{Addend, View, product};
+use super::softmax::{undo_weighing, weigh};
 use crate::kernels::Mask;
 use crate::kernels::autodiff::with_backward;
 use crate::kernels::host::pieces;
@@ -53,9 +52,7 @@ impl Attention {
             let [keys, values] = [&self.keys, &self.values].map(|all| self.heads(all, 0..seen));
             let [queries, upstream] = [&self.queries, upstream].map(|all| self.heads(all, some.clone()));
             let weights = self.weights(some, seen);
-            let of_scores = product(upstream, values, 1.0, Addend::NONE);
-            let (count, team) = teams([weights.elements() / seen, seen]);
-            undo_softmax::launch(weights.client(), count, cube(), weights.arg(), of_scores.arg(), seen, team);
+            let of_scores = undo_weighing(&weights, &product(upstream, values, 1.0, Addend::NONE), seen);
 
             let [of_scores, weights] = [&of_scores, &weights].map(|all| View::of(all).heads(seen));
             of_queries.push(product(of_scores, keys.transpose(), self.scale(), Addend::NONE).tensor());
@@ -85,11 +82,7 @@ impl Attention {
             bounds.map(|bound| bound as u32).collect()
         };
         let is_masked = sights[some.clone()].iter().any(|sight| sight.shared < seen);
-        let bounds = is_masked.then(|| self.mask.table.get(&scores, bounds).arg()).into();
-        let heads = scores.shape()[1] / seen;
-        let (count, team) = teams([some.len() * heads, seen]);
-        softmax::launch(scores.client(), count, cube(), scores.arg(), bounds, some.start, heads, seen, team);
-        scores
+        weigh(&scores, seen, is_masked.then(|| self.mask.table.get(&scores, bounds)).as_ref(), some.start)
     }
 
     fn heads<'a>(&self, all: &'a Buffer, rows: Range<usize>) -> View<'a> {
@@ -98,55 +91,5 @@ impl Attention {
 
     fn scale(&self) -> f32 {
         (self.width as f32).sqrt().recip()
-    }
-}
-
-/// Turns scores into weights. `bounds` has, for each query, the end of the shared keys and the two ends of its own.
-#[cube(launch)]
-fn softmax(
-    scores: &mut [f32],
-    bounds: ComptimeOption<&[u32]>,
-    first_query: usize,
-    heads: usize,
-    keys: usize,
-    #[comptime] team: usize,
-) {
-    let own = share(scores.len() / keys, keys, team);
-    let (mut shared, mut from, mut to) = (own.end, own.end, own.end);
-    #[comptime]
-    if let ComptimeOption::Some(bounds) = &bounds {
-        let at = 3 * (first_query + own.row / heads).min(bounds.len() / 3 - 1);
-        shared = own.start + bounds[at] as usize;
-        from = own.start + bounds[at + 1] as usize;
-        to = own.start + bounds[at + 2] as usize;
-    }
-    let mut top = f32::min_value();
-    for at in range_stepped(own.first, own.end, team) {
-        top = select(at < shared || (at >= from && at < to), top.max(scores[at]), top);
-    }
-    top = team_max(top, team);
-    let mut total = 0.0f32;
-    for at in range_stepped(own.first, own.end, team) {
-        let weight = select(at < shared || (at >= from && at < to), (scores[at] - top).exp(), 0.0);
-        scores[at] = weight;
-        total += weight;
-    }
-    let scale = 1.0 / team_sum(total, team);
-    for at in range_stepped(own.first, own.end, team) {
-        scores[at] *= scale;
-    }
-}
-
-/// Turns the `gradient` of the weights into that of the scores.
-#[cube(launch)]
-fn undo_softmax(weights: &[f32], gradient: &mut [f32], keys: usize, #[comptime] team: usize) {
-    let own = share(weights.len() / keys, keys, team);
-    let mut mean = 0.0f32;
-    for at in range_stepped(own.first, own.end, team) {
-        mean += weights[at] * gradient[at];
-    }
-    mean = team_sum(mean, team);
-    for at in range_stepped(own.first, own.end, team) {
-        gradient[at] = weights[at] * (gradient[at] - mean);
     }
 }

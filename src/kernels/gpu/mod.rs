@@ -4,6 +4,7 @@
 //! In CubeCL's words a thread is a *unit*, a warp or subgroup a *plane*, and a block or workgroup a *cube*.
 
 mod adam;
+mod assignment;
 mod attention;
 mod buffer;
 mod convolution;
@@ -23,6 +24,7 @@ mod tensor_cores;
 mod tests;
 
 pub(super) use adam::{adam, squared_lengths};
+pub(super) use assignment::assign;
 pub(super) use attention::attend;
 pub(super) use buffer::Table;
 pub(super) use convolution::convolve;
@@ -31,7 +33,7 @@ pub(super) use delta::delta_rule;
 pub(super) use frozen::Uploaded;
 pub(super) use linear::linear;
 pub(super) use norm::{layer_norm, rms_norm};
-pub(super) use pointwise::{dropout, gelu, swiglu};
+pub(super) use pointwise::{dropout, gelu, sigmoid, softplus, swiglu};
 pub(super) use rotary::rotate;
-pub(super) use softmax::log_softmax;
+pub(super) use softmax::{log_softmax, softmax};
 pub(crate) use tensor_cores::has_tensor_cores;

@@ -1,4 +1,4 @@
-//! GELU, SwiGLU and dropout.
+//! Activations and dropout.
 
 use burn::tensor::Tensor;
 use cubecl::prelude::*;
@@ -9,33 +9,72 @@ use crate::kernels::activation::Gelu;
 use crate::kernels::autodiff::with_backward;
 use crate::kernels::dropout::{Dropout, MULTIPLIERS};
 
-pub(in crate::kernels) fn gelu(tracked: Tensor<2>, Gelu { linear, cubic }: Gelu) -> Tensor<2> {
-    let x = Buffer::of(&tracked);
-    let output = x.empty(x.shape());
-    gelu_forward::launch(x.client(), each(x.elements()), cube(), x.arg(), output.arg(), linear, cubic);
-    with_backward([tracked], output.tensor(), move |upstream| {
-        let (upstream, gradient, count) = (Buffer::of(&upstream), x.empty(x.shape()), each(x.elements()));
-        gelu_backward::launch(x.client(), count, cube(), x.arg(), upstream.arg(), gradient.arg(), linear, cubic);
-        [gradient.tensor()]
-    })
+pub(in crate::kernels) fn gelu(x: Tensor<2>, Gelu { linear, cubic }: Gelu) -> Tensor<2> {
+    activate(x, Activation::Gelu([linear, cubic].map(f32::to_bits)))
 }
 
-#[cube(launch)]
-fn gelu_forward(inputs: &[f32], output: &mut [f32], linear: f32, cubic: f32) {
-    let at = place();
-    if at < output.len() {
-        let x = inputs[at];
-        output[at] = x * sigmoid(x * (linear + cubic * x * x));
+pub(in crate::kernels) fn sigmoid<const D: usize>(x: Tensor<D>) -> Tensor<D> {
+    activate(x, Activation::Sigmoid)
+}
+
+pub(in crate::kernels) fn softplus<const D: usize>(x: Tensor<D>) -> Tensor<D> {
+    activate(x, Activation::Softplus)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Activation {
+    /// The bits of its linear and its cubic factor.
+    Gelu([u32; 2]),
+    Sigmoid,
+    Softplus,
+}
+
+fn activate<const D: usize>(x: Tensor<D>, activation: Activation) -> Tensor<D> {
+    let (shape, tracked) = (x.dims(), x.reshape([1, -1]));
+    let x = Buffer::of(&tracked);
+    let output = x.empty(x.shape());
+    activation_forward::launch(x.client(), each(x.elements()), cube(), x.arg(), output.arg(), activation);
+    let output = with_backward([tracked], output.tensor(), move |upstream| {
+        let (upstream, gradient, count) = (Buffer::of(&upstream), x.empty(x.shape()), each(x.elements()));
+        activation_backward::launch(x.client(), count, cube(), x.arg(), upstream.arg(), gradient.arg(), activation);
+        [gradient.tensor()]
+    });
+    output.reshape(shape)
+}
+
+#[cube]
+fn value_and_slope(x: f32, #[comptime] activation: Activation) -> (f32, f32) {
+    match activation {
+        Activation::Gelu(factors) => {
+            let (linear, cubic) = comptime![(f32::from_bits(factors[0]), f32::from_bits(factors[1]))];
+            let open = logistic(x * (linear + cubic * x * x));
+            (x * open, open * (1.0 + x * (1.0 - open) * (linear + 3.0 * cubic * x * x)))
+        }
+        Activation::Sigmoid => (logistic(x), logistic(x) * logistic(-x)),
+        Activation::Softplus => {
+            // A shader's logarithm is coarse near one, where its series is short.
+            let tail = (-x.abs()).exp();
+            let log = select(tail < 0.01, tail * (1.0 - tail * (0.5 - tail / 3.0)), (1.0 + tail).ln());
+            (x.max(0.0) + log, logistic(x))
+        }
     }
 }
 
 #[cube(launch)]
-fn gelu_backward(inputs: &[f32], upstream: &[f32], gradient: &mut [f32], linear: f32, cubic: f32) {
+fn activation_forward(inputs: &[f32], output: &mut [f32], #[comptime] activation: Activation) {
+    let at = place();
+    if at < output.len() {
+        let (value, _) = value_and_slope(inputs[at], activation);
+        output[at] = value;
+    }
+}
+
+#[cube(launch)]
+fn activation_backward(inputs: &[f32], upstream: &[f32], gradient: &mut [f32], #[comptime] activation: Activation) {
     let at = place();
     if at < gradient.len() {
-        let x = inputs[at];
-        let open = sigmoid(x * (linear + cubic * x * x));
-        gradient[at] = upstream[at] * open * (1.0 + x * (1.0 - open) * (linear + 3.0 * cubic * x * x));
+        let (_, slope) = value_and_slope(inputs[at], activation);
+        gradient[at] = upstream[at] * slope;
     }
 }
 
@@ -71,18 +110,18 @@ fn swiglu_backward(gate: &[f32], value: &[f32], upstream: &[f32], of_gate: &mut 
 
 /// The exponent is bounded, since a shader need not know infinity.
 #[cube]
-fn sigmoid(x: f32) -> f32 {
-    1.0 / (1.0 + (-x).min(80.0).exp())
+fn logistic(x: f32) -> f32 {
+    1.0 / (1.0 + select(x < -80.0f32, 80.0f32, -x).exp())
 }
 
 #[cube]
 pub(super) fn silu(x: f32) -> f32 {
-    x * sigmoid(x)
+    x * logistic(x)
 }
 
 #[cube]
 pub(super) fn silu_slope(x: f32) -> f32 {
-    let open = sigmoid(x);
+    let open = logistic(x);
     open * (1.0 + x * (1.0 - open))
 }
 

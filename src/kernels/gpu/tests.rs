@@ -55,6 +55,10 @@ fn assert_agrees<const N: usize>(
 fn wgpu_activations_and_dropout_agree() {
     let x = || noise(0, [9, 37]) * 4.0;
     assert_agrees([x()], |[x]| kernels::gelu(x), 1e-5);
+    for scale in [1.0, 100.0] {
+        assert_agrees([x() * scale], |[x]| kernels::sigmoid(x), 1e-5);
+        assert_agrees([x() * scale], |[x]| kernels::softplus(x), 1e-5);
+    }
     assert_agrees([x() * 100.0], |[x]| kernels::quick_gelu(x), 1e-5);
     assert_agrees([x(), noise(1, [9, 37])], |[gate, value]| kernels::swiglu(gate, value), 1e-5);
     assert_agrees([x()], |[x]| kernels::dropout(x, 0.3, 0xdead_beef), 1e-6);
@@ -77,6 +81,7 @@ fn wgpu_norms_and_the_softmax_agree_on_short_and_long_rows() {
             |[x, weight, bias]: [Tensor<2>; 3]| kernels::layer_norm(x, weight.reshape([-1]), bias.reshape([-1]), 0.1);
         assert_agrees([x(), row(1), row(2)], norm, 1e-5);
         assert_agrees([x() * 30.0], |[x]| kernels::log_softmax(x), 1e-5);
+        assert_agrees([x()], |[x]| kernels::softmax(x), 1e-5);
     }
 }
 
@@ -217,4 +222,15 @@ fn wgpu_adam_and_the_length_of_gradients_agree() {
         floats(vec![kernels::joint_length(&[&long, &short]) as f32], [1, 1], &long.device())
     };
     assert_agrees([noise(0, [1, 20_000]), noise(1, [1, 3]) * 50.0], length, 1e-5);
+}
+
+#[test]
+#[ignore = "needs an adapter"]
+fn wgpu_assignments_agree_and_end_even_if_no_cost_is_a_number() {
+    let lengths = Vec::from_iter((0..300).map(|table| 1 + table % 16));
+    let assign = |[costs]: [Tensor<2>; 1]| kernels::assign(costs.inner(), &lengths).float().unsqueeze();
+    assert_agrees([noise(0, [lengths.iter().sum(), 16])], assign, 0.0);
+    let mut chosen = values(&kernels::assign(floats(vec![f32::NAN; 9], [3, 3], &gpu().device), &[3]).float());
+    chosen.sort_by(f32::total_cmp);
+    assert_eq!(chosen, [0.0, 1.0, 2.0]);
 }

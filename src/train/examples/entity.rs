@@ -34,6 +34,15 @@ pub struct Appearance {
 }
 
 impl Appearance {
+    /// A row of so many `patches` for each, with ones on its own.
+    pub fn masks(all: &[&Self], patches: usize) -> Vec<f32> {
+        let mut masks = vec![0.0; all.len() * patches];
+        for (mask, appearance) in masks.chunks_mut(patches).zip(all) {
+            appearance.patches.iter().for_each(|&patch| mask[patch] = 1.0);
+        }
+        masks
+    }
+
     /// Reads `object` off an instance mask. A patch is the object's if it holds a quarter as many of its pixels as its
     /// fullest patch does, so that an object smaller than a patch still has one.
     pub fn measure(instances: &GrayImage, object: usize, grid: Grid, countable: bool) -> Self {

@@ -1,13 +1,9 @@
 //! The formulas that the terms are made of. Each gives one loss for each row or element.
 
-use burn::tensor::{Tensor, activation};
+use burn::tensor::Tensor;
 
-use crate::kernels::log_softmax;
+use crate::kernels::{columns, log_softmax, sigmoid, softplus};
 use crate::tensors::{flags, indices};
-
-pub fn softplus<const D: usize>(x: Tensor<D>) -> Tensor<D> {
-    -activation::log_sigmoid(-x)
-}
 
 pub fn binary_cross_entropy<const D: usize>(logits: Tensor<D>, targets: Tensor<D>) -> Tensor<D> {
     softplus(logits.clone()) - logits * targets
@@ -21,7 +17,7 @@ pub fn cross_entropy(logits: Tensor<2>, classes: impl IntoIterator<Item = usize>
 
 /// `[rows, patches]` to `[rows]`, smoothed by one.
 pub fn dice(logits: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
-    let masks = activation::sigmoid(logits);
+    let masks = sigmoid(logits);
     let overlap = (masks.clone() * targets.clone()).sum_dim(1) * 2.0 + 1.0;
     1.0 - (overlap / ((masks + targets).sum_dim(1) + 1.0)).squeeze_dim::<1>(1)
 }
@@ -29,24 +25,25 @@ pub fn dice(logits: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
 /// The L1 distance plus one minus the generalised IoU of boxes `[rows, 4]`, given as centre and size.
 pub fn box_distance(predicted: Tensor<2>, target: Tensor<2>) -> Tensor<1> {
     let corners = |boxes: &Tensor<2>| {
-        let (centre, half) = (boxes.clone().narrow(1, 0, 2), boxes.clone().narrow(1, 2, 2) / 2.0);
+        let (centre, half) = (columns(boxes.clone(), 0..2), columns(boxes.clone(), 2..4) / 2.0);
         (centre.clone() - half.clone(), centre + half)
     };
-    let area = |low: Tensor<2>, high: Tensor<2>| {
-        let sides = (high - low).clamp_min(0.0);
-        sides.clone().narrow(1, 0, 1) * sides.narrow(1, 1, 1)
-    };
+    let area = |sides: Tensor<2>| columns(sides.clone(), 0..1) * columns(sides, 1..2);
     let ((low, high), (target_low, target_high)) = (corners(&predicted), corners(&target));
-    let shared = area(low.clone().max_pair(target_low.clone()), high.clone().min_pair(target_high.clone()));
-    let hull = area(low.clone().min_pair(target_low.clone()), high.clone().max_pair(target_high.clone())) + 1e-9;
-    let union = area(low, high) + area(target_low, target_high) - shared.clone() + 1e-9;
+    let [sides, target_sides] = [&predicted, &target].map(|boxes| columns(boxes.clone(), 2..4));
+    // Along each axis, this is negative where the boxes are apart, and the hull is what is left of both sides.
+    let common = high.min_pair(target_high) - low.max_pair(target_low);
+    let shared = area(common.clone().clamp_min(0.0));
+    let hull = area(sides.clone() + target_sides.clone() - common) + 1e-9;
+    let union = area(sides) + area(target_sides) - shared.clone() + 1e-9;
     ((predicted - target).abs().sum_dim(1) + 2.0 - shared / union.clone() - union / hull).squeeze_dim(1)
 }
 
 /// The mean of the `losses` that count, or zero if none does.
 pub fn mean_where(losses: Tensor<1>, counts: impl IntoIterator<Item = bool>) -> Tensor<1> {
-    let counts = flags(counts, &losses.device());
-    (losses * counts.clone()).sum() / counts.sum().clamp_min(1.0)
+    let counts = Vec::from_iter(counts);
+    let total = counts.iter().filter(|&&counts| counts).count().max(1);
+    (flags(counts, &losses.device()) * losses).sum() / total as f32
 }
 
 /// The mean cross-entropy of the rows that have a class.

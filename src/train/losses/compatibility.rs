@@ -1,9 +1,10 @@
 //! The losses on which worlds each state leaves possible.
 
-use burn::tensor::{Tensor, activation};
+use burn::tensor::Tensor;
 
-use super::basic::{binary_cross_entropy, mean_where, softplus};
+use super::basic::{binary_cross_entropy, mean_where};
 use super::{Losses, Term};
+use crate::kernels::{sigmoid, softplus};
 use crate::tensors::{flags, rows};
 
 /// The states of a counterworld group, and the steps between them.
@@ -31,7 +32,7 @@ pub fn compatibility(logits: Tensor<2>, states: &States) -> Losses {
         .flat_map(|&(from, to)| (0..3).map(move |world| possible[from][world] && !possible[to][world]));
     let uninformative = transitions.iter().flat_map(|&(from, to)| [possible[from] == possible[to]; 3]);
     let crossing = softplus(-before.clone()) + softplus(after.clone());
-    let drift = (activation::sigmoid(after) - activation::sigmoid(before)).square();
+    let drift = (sigmoid(after) - sigmoid(before)).square();
     vec![
         (Term::Compatibility, binary_cross_entropy(logits, truth).mean()),
         (Term::Ranking, mean_where(softplus(-lead).flatten(0, 2), ranked)),

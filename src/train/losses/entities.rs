@@ -1,35 +1,37 @@
 //! The losses of matched entity slots.
 
-use burn::tensor::Tensor;
+use burn::tensor::{Int, Tensor};
 
 use super::basic::{binary_cross_entropy, box_distance, dice, mean_where};
 use super::{Losses, Term};
 use crate::backbone::layers::unit_length;
 use crate::evidence::ViewSet;
+use crate::kernels::softplus;
 use crate::model::EntityLogits;
-use crate::tensors::{flags, floats, rows, vector};
+use crate::tensors::{flags, floats, indices, rows_at, vector};
 use crate::train::examples::{Appearance, Entity};
-use crate::train::matching::Match;
+use crate::train::matching::{Matches, Pair};
 
-/// The predictions for a scene, with the entity that each slot was assigned.
+/// The predictions for a scene, with the slot that each entity was assigned.
 pub struct Matched<'a> {
     pub logits: &'a EntityLogits,
     /// `[subsets, slots, width]`.
     pub slots: Tensor<3>,
     pub subsets: &'a [ViewSet],
     pub entities: &'a [Entity],
-    pub matches: Vec<Match>,
+    pub matches: Option<Matches>,
 }
 
 impl Matched<'_> {
     pub fn losses(&self) -> Losses {
-        let mut losses = vec![(Term::Occupancy, self.occupancy()), (Term::Consistency, self.consistency())];
-        if self.matches.is_empty() {
-            let absent = [Term::Category, Term::MaskBce, Term::MaskDice, Term::Box, Term::Countability];
-            losses.extend(absent.map(|term| (term, self.zero())));
+        let mut losses = vec![(Term::Occupancy, self.occupancy())];
+        if let Some(matches) = &self.matches {
+            losses.extend([(Term::Consistency, self.consistency(matches)), (Term::Category, self.category(matches))]);
+            losses.extend(self.in_views(matches));
         } else {
-            losses.push((Term::Category, self.category()));
-            losses.extend(self.in_views());
+            let absent =
+                [Term::Consistency, Term::Category, Term::MaskBce, Term::MaskDice, Term::Box, Term::Countability];
+            losses.extend(absent.map(|term| (term, self.zero())));
         }
         losses
     }
@@ -37,42 +39,32 @@ impl Matched<'_> {
     /// A slot is occupied if it was matched.
     fn occupancy(&self) -> Tensor<1> {
         let logits = self.logits.occupied.clone().flatten::<1>(0, 1);
-        let mut occupied = vec![false; logits.dims()[0]];
-        self.matches.iter().for_each(|matched| occupied[self.row(matched)] = true);
-        binary_cross_entropy(logits.clone(), flags(occupied, &logits.device())).mean()
+        let matched = self.matches.iter().map(|matches| rows_at(logits.clone(), self.rows_of_all(matches)).sum());
+        matched.fold(softplus(logits.clone()).sum(), Tensor::sub) / logits.dims()[0] as f32
     }
 
     /// One minus the cosine to the embedding of the category's name.
-    fn category(&self) -> Tensor<1> {
-        let predicted = rows(
-            self.logits.categories.clone().flatten::<2>(0, 1),
-            self.matches.iter().map(|matched| self.row(matched)),
-        );
-        let names = self.matches.iter().flat_map(|matched| self.entities[matched.entity].category.iter().copied());
+    fn category(&self, matches: &Matches) -> Tensor<1> {
+        let predicted = rows_at(self.logits.categories.clone().flatten::<2>(0, 1), self.rows_of_all(matches));
+        let names = matches.pairs.iter().flat_map(|pair| self.entities[pair.entity].category.iter().copied());
         let names = vector(names, &predicted.device()).reshape(predicted.dims());
         1.0 - (predicted * names).sum_dim(1).mean()
     }
 
     /// The terms of each matched slot in each of its subset's views. Dice and the box need the entity to show there.
-    fn in_views(&self) -> Losses {
-        let [_, subsets, slots, patches] = self.logits.masks.dims();
-        let pairs = self.matches.iter().flat_map(|matched| {
-            let (row, entity) = (self.row(matched), &self.entities[matched.entity]);
-            self.subsets[matched.subset]
-                .iter()
-                .map(move |view| (view * subsets * slots + row, &entity.appearances[view]))
+    fn in_views(&self, matches: &Matches) -> Losses {
+        let seen = matches.pairs.iter().enumerate().flat_map(|(number, pair)| {
+            let entity = &self.entities[pair.entity];
+            self.subsets[pair.subset].iter().map(move |view| ((number, view), &entity.appearances[view]))
         });
-        let (chosen, targets): (Vec<usize>, Vec<&Appearance>) = pairs.unzip();
-        let masks = rows(self.logits.masks.clone().flatten::<2>(0, 2), chosen.clone());
-        let boxes = rows(self.logits.boxes.clone().flatten::<2>(0, 2), chosen.clone());
-        let countable = rows(self.logits.countable.clone().flatten::<1>(0, 2), chosen);
+        let (chosen, targets): (Vec<_>, Vec<&Appearance>) = seen.unzip();
+        let chosen = self.rows(matches, chosen);
+        let masks = rows_at(self.logits.masks.clone().flatten::<2>(0, 2), chosen.clone());
+        let boxes = rows_at(self.logits.boxes.clone().flatten::<2>(0, 2), chosen.clone());
+        let countable = rows_at(self.logits.countable.clone().flatten::<1>(0, 2), chosen);
 
         let device = masks.device();
-        let mut true_masks = vec![0.0; targets.len() * patches];
-        for (mask, target) in true_masks.chunks_mut(patches).zip(&targets) {
-            target.patches.iter().for_each(|&patch| mask[patch] = 1.0);
-        }
-        let true_masks = floats(true_masks, masks.dims(), &device);
+        let true_masks = floats(Appearance::masks(&targets, masks.dims()[1]), masks.dims(), &device);
         let true_boxes = floats(
             targets.iter().flat_map(|target| target.bounds.unwrap_or([0.5; 4])).collect(),
             boxes.dims(),
@@ -89,29 +81,40 @@ impl Matched<'_> {
     }
 
     /// One minus the cosine between an entity's slots in a subset that can count it and in each larger subset.
-    fn consistency(&self) -> Tensor<1> {
-        let nested = |small: &Match, large: &Match| {
+    fn consistency(&self, matches: &Matches) -> Tensor<1> {
+        let nested = |small: Pair, large: Pair| {
             let views = self.subsets[small.subset];
             small.entity == large.entity
                 && small.subset != large.subset
                 && views.is_subset_of(self.subsets[large.subset])
                 && self.entities[small.entity].counts_in(views)
         };
-        let pairs = self.matches.iter().flat_map(|small| self.matches.iter().map(move |large| (small, large)));
-        let (small, large): (Vec<usize>, Vec<usize>) = pairs
-            .filter(|(small, large)| nested(small, large))
-            .map(|(small, large)| (self.row(small), self.row(large)))
+        let pairs = &matches.pairs;
+        let (small, large): (Vec<_>, Vec<_>) = (0..pairs.len())
+            .flat_map(|small| (0..pairs.len()).map(move |large| (small, large)))
+            .filter(|&(small, large)| nested(pairs[small], pairs[large]))
+            .map(|(small, large)| ((small, 0), (large, 0)))
             .unzip();
         if small.is_empty() {
             return self.zero();
         }
         let slots = unit_length(self.slots.clone().flatten::<2>(0, 1));
-        1.0 - (rows(slots.clone(), small) * rows(slots, large)).sum_dim(1).mean()
+        let [small, large] = [small, large].map(|chosen| rows_at(slots.clone(), self.rows(matches, chosen)));
+        1.0 - (small * large).sum_dim(1).mean()
     }
 
-    /// The place of a matched slot among the slots of all subsets.
-    fn row(&self, matched: &Match) -> usize {
-        matched.subset * self.slots.dims()[1] + matched.slot
+    /// For each number of a pair, and a view, the place of the pair's slot in `[views, subsets, slots]`.
+    fn rows(&self, matches: &Matches, chosen: Vec<(usize, usize)>) -> Tensor<1, Int> {
+        let ([subsets, slots, _], device) = (self.slots.dims(), matches.slots.device());
+        let starts = chosen.iter().map(|&(number, view)| (view * subsets + matches.pairs[number].subset) * slots);
+        matches.slots.clone().select(0, indices(chosen.iter().map(|chosen| chosen.0), &device))
+            + indices(starts, &device)
+    }
+
+    /// The place of each pair's slot in `[subsets, slots]`.
+    fn rows_of_all(&self, matches: &Matches) -> Tensor<1, Int> {
+        let starts = matches.pairs.iter().map(|pair| pair.subset * self.slots.dims()[1]);
+        matches.slots.clone() + indices(starts, &matches.slots.device())
     }
 
     fn zero(&self) -> Tensor<1> {

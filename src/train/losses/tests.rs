@@ -19,9 +19,9 @@ use crate::model::{AuxiliaryLogits, Coverage, EntityLogits};
 use crate::random::Seed;
 use crate::scene;
 use crate::tensors::testing::{assert_close, noise};
-use crate::tensors::{floats, values};
+use crate::tensors::{floats, indices, values};
 use crate::train::examples::{Appearance, Entity};
-use crate::train::matching::{Match, match_slots};
+use crate::train::matching::{Matches, Pair, match_slots};
 
 fn tensor<const D: usize>(values: &[f32], shape: [usize; D]) -> Tensor<D> {
     floats(values.to_vec(), shape, &Device::flex())
@@ -85,7 +85,10 @@ fn entity_terms_of_one_object_that_only_the_first_view_shows() {
         slots: tensor(&[9.0, 9.0, 3.0, 4.0, 0.0, 2.0, -1.0, 5.0], [2, 2, 2]),
         subsets: &subsets,
         entities: &entities,
-        matches: vec![Match { subset: 0, slot: 1, entity: 0 }, Match { subset: 1, slot: 0, entity: 0 }],
+        matches: Some(Matches {
+            pairs: [0, 1].map(|subset| Pair { subset, entity: 0 }).into(),
+            slots: indices([1, 0], &Device::flex()),
+        }),
     };
     let expected = [
         (Term::MaskBce, surprise(&[0.8, 0.6, 0.6, 0.9, 0.7, 0.8])),
@@ -221,15 +224,17 @@ fn matching_finds_the_cheapest_assignment_that_brute_force_does() {
             occupied: noise(seed + 400, [7, SLOTS]),
             categories: unit_length(noise(seed + 500, [7, SLOTS, 3])),
         };
-        let matches = match_slots(&predicted, &subsets, &entities, &weights);
+        let matches = match_slots(&predicted, &subsets, &entities, &weights).into_iter();
+        let matches: Vec<(Pair, f32)> =
+            matches.flat_map(|all| all.pairs.into_iter().zip(values(&all.slots.float()))).collect();
         for (subset, &views) in subsets.iter().enumerate() {
             let shown = entities.iter().filter(|entity| entity.shows_in(views));
             let costs: Vec<_> =
                 shown.map(|entity| std::array::from_fn(|slot| plain_cost(&predicted, subset, slot, entity))).collect();
-            let own = matches.iter().filter(|matched| matched.subset == subset);
+            let own = matches.iter().filter(|(pair, _)| pair.subset == subset);
             let total = own
                 .clone()
-                .map(|matched| plain_cost(&predicted, subset, matched.slot, &entities[matched.entity]))
+                .map(|(pair, slot)| plain_cost(&predicted, subset, *slot as usize, &entities[pair.entity]))
                 .sum();
             assert_eq!(own.count(), costs.len().min(SLOTS));
             assert_close(&[total], &[cheapest(&costs, [true; SLOTS], costs.len().min(SLOTS))], 1e-4);
