@@ -6,11 +6,11 @@ use burn::tensor::Tensor;
 use glam::Vec2;
 
 use super::autodiff::with_backward;
-use super::host::{Host, is_on_cpu, pieces};
+use super::host::{Host, pieces};
 use super::matmul::{View, add_product};
-use crate::tensors::{floats, pad, rows};
+use crate::tensors::{floats, rows};
 
-const TAPS: usize = 9;
+pub(super) const TAPS: usize = 9;
 
 /// The cells whose neighbourhoods are gathered at a time, few enough to stay in the cache.
 const CELLS: usize = 96;
@@ -55,7 +55,8 @@ impl Grid {
     /// `x` is `[cells, width]` for one such grid after another, and `weights` `[9 * width, width]`, with the taps row
     /// by row.
     pub fn convolve(self, x: Tensor<2>, weights: Tensor<2>) -> Tensor<2> {
-        if is_on_cpu(&x) { self.fused([x, weights]) } else { self.portable([x, weights]) }
+        on_gpu!(x, convolve_grid(self, x, weights));
+        self.fused([x, weights])
     }
 
     fn neighbours(self, cell: usize) -> [Option<usize>; TAPS] {
@@ -67,10 +68,11 @@ impl Grid {
         })
     }
 
+    #[cfg(test)]
     fn portable(self, [x, weights]: [Tensor<2>; 2]) -> Tensor<2> {
         let [cells, width] = x.dims();
         let sources = (0..cells).flat_map(|cell| self.neighbours(cell)).map(|source| source.unwrap_or(cells));
-        rows(pad(x, 0, cells + 1), sources).reshape([cells, TAPS * width]).matmul(weights)
+        rows(crate::tensors::pad(x, 0, cells + 1), sources).reshape([cells, TAPS * width]).matmul(weights)
     }
 
     fn fused(self, inputs: [Tensor<2>; 2]) -> Tensor<2> {

@@ -11,7 +11,7 @@ use crate::kernels::autodiff::with_backward;
 use crate::kernels::frozen::Held;
 use crate::kernels::frozen::tests::{assert_precise_at_any_scale, stored};
 use crate::kernels::host::is_on_cpu;
-use crate::kernels::{self, Adam, DeltaRule, Gain, Mask, Rotary, Runs};
+use crate::kernels::{self, Adam, DeltaRule, Gain, Grid, Mask, Rotary, Runs};
 use crate::tensors::testing::noise;
 use crate::tensors::{floats, leaf, values};
 
@@ -177,6 +177,13 @@ fn wgpu_convolution_agrees_where_branches_reach_into_the_trunk() {
         let convolve = |[x]: [Tensor<2>; 1]| kernels::convolve(x.clone(), &beside(&x, noise(1, [4, 37])), &runs);
         assert_agrees([noise(0, [rows, 37])], convolve, 1e-5);
     }
+}
+
+#[test]
+#[ignore = "needs an adapter"]
+fn wgpu_convolutions_of_several_grids_agree() {
+    let convolve = |[x, weights]: [Tensor<2>; 2]| Grid { rows: 4, columns: 7 }.convolve(x, weights);
+    assert_agrees([noise(0, [2 * 4 * 7, 5]), noise(1, [9 * 5, 5])], convolve, 1e-5);
 }
 
 #[test]
