@@ -75,7 +75,6 @@ impl ViewFeatures {
 pub(crate) struct Dimensions {
     pub patch_width: usize,
     pub vision_layers: usize,
-    pub vision_heads: usize,
     /// The pixels along the side of a patch, and of a token.
     pub patch_side: usize,
     pub token_side: usize,

@@ -25,7 +25,7 @@ pub enum Dtype {
     Auto,
     /// 32-bit floats, which reproduce transformers.
     F32,
-    /// Brain floats. The CPU takes [`Dtype::I16`] in their place, which is faster and closer to f32.
+    /// Brain floats. The CPU takes [`Dtype::I16`] in their place, which is faster and closer to f32. GPUs refuse them.
     Bf16,
     /// Half-precision floats. The CPU takes [`Dtype::I16`] in their place.
     F16,

@@ -18,7 +18,6 @@ pub(super) const CONFIG: ModelConfig = ModelConfig {
 const BACKBONE: Dimensions = Dimensions {
     patch_width: 8,
     vision_layers: 1,
-    vision_heads: 1,
     patch_side: 16,
     token_side: 32,
     language_width: 12,

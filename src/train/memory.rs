@@ -28,7 +28,7 @@ const WORLD_VIEWS: usize = 18;
 /// The floats that a view of the surface branch holds, for each of the detector's pixels and of the branch's channels.
 const SURFACE_FLOATS: f64 = 2.5;
 
-/// How many floats are held for each of several things, found by measuring peaks.
+/// How many floats are held for each of several things.
 struct Rates {
     /// In bytes: the program, its buffers and the allocator's slack.
     base: f64,
@@ -36,14 +36,14 @@ struct Rates {
     /// and go within one block.
     kept: f64,
     passing: f64,
-    /// For each attention score.
-    score: f64,
     /// For each of a patch's features, in each vision block that is trained.
     patch: f64,
 }
 
-const CPU: Rates = Rates { base: 0.25e9, kept: 0.7, passing: 0.55, score: 0.0, patch: 40.0 };
-const GPU: Rates = Rates { base: 1e9, kept: 2.5, passing: 1.5, score: 3.0, patch: 60.0 };
+/// Fitted to measured peaks, apart from the last.
+const CPU: Rates = Rates { base: 0.25e9, kept: 0.7, passing: 0.55, patch: 40.0 };
+/// From counting the tensors that the kernels keep, 1.3 and 16, with a margin for the allocator. No peak was measured.
+const GPU: Rates = Rates { base: 2e9, kept: 2.0, passing: 1.5, patch: 30.0 };
 
 /// In bytes.
 struct Estimate {
@@ -149,10 +149,9 @@ fn estimate(
     let learning = core + if answers { lora + (unfrozen * 12 * sizes.patch_width.pow(2)) as f64 } else { 0.0 };
 
     let evidence = |views: usize| (views * patches * (3 * sizes.patch_width + 8 * config.model.width)) as f64;
-    let vision_block = rates.patch * (patches * sizes.patch_width) as f64
-        + rates.score * (sizes.vision_heads * patches * patches) as f64;
+    let vision_block = rates.patch * (patches * sizes.patch_width) as f64;
     let (edges, layers) = (tokens * decoder.edges as f64, decoder.layers as f64);
-    let kept = rates.kept * edges + rates.score * tokens * tokens * decoder.attention_heads as f64;
+    let kept = rates.kept * edges;
     let kept = if train.recompute { kept / layers + tokens * layers * sizes.language_width as f64 } else { kept };
     let language = kept + rates.passing * edges / layers;
     let example = |update: &Update| match update {

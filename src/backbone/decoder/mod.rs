@@ -31,8 +31,6 @@ pub(crate) struct Decoder {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct DecoderSizes {
     pub layers: usize,
-    /// Of all layers together.
-    pub attention_heads: usize,
     pub vocabulary: usize,
     /// The elements of the projections and the head.
     pub parameters: usize,
@@ -87,10 +85,8 @@ impl Decoder {
     pub fn sizes(&self) -> DecoderSizes {
         let [outputs, inputs] = self.head.shape();
         let shapes = || self.projections().into_iter().map(Projection::shape);
-        let has_attention = |layer: &usize| self.config.delta_at(*layer).is_none();
         DecoderSizes {
             layers: self.layers.len(),
-            attention_heads: (0..self.layers.len()).filter(has_attention).count() * self.config.num_attention_heads,
             vocabulary: outputs,
             parameters: outputs * inputs + shapes().map(|[outputs, inputs]| outputs * inputs).sum::<usize>(),
             edges: shapes().flatten().sum(),

@@ -76,7 +76,6 @@ impl Backbone for Qwen {
         Dimensions {
             patch_width: vision.hidden_size,
             vision_layers: vision.depth,
-            vision_heads: vision.num_heads,
             patch_side: vision.patch_size,
             token_side: vision.token_side(),
             language_width: text.hidden_size,

@@ -21,7 +21,7 @@ pub(super) struct VisionConfig {
     pub depth: usize,
     pub out_hidden_size: usize,
     intermediate_size: usize,
-    pub num_heads: usize,
+    num_heads: usize,
     hidden_act: String,
     pub patch_size: usize,
     temporal_patch_size: usize,

@@ -94,7 +94,6 @@ impl Backbone for SmolVlm {
         Dimensions {
             patch_width: vision.hidden_size,
             vision_layers: vision.num_hidden_layers,
-            vision_heads: vision.num_attention_heads,
             patch_side: vision.patch_size,
             token_side: vision.patch_size * self.config.scale_factor,
             language_width: text.hidden_size,

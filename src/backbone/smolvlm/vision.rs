@@ -17,7 +17,7 @@ pub(super) struct VisionConfig {
     pub image_size: usize,
     pub patch_size: usize,
     intermediate_size: usize,
-    pub num_attention_heads: usize,
+    num_attention_heads: usize,
     layer_norm_eps: f64,
     hidden_act: String,
 }

@@ -1,4 +1,4 @@
-//! Attention in plain tensor operations.
+//! The twin: attention in plain tensor operations.
 
 use burn::tensor::{Tensor, activation};
 

@@ -1,4 +1,4 @@
-//! The rule in plain tensor operations: in chunks, or as it is written for a single token.
+//! The twin, in plain tensor operations: in chunks, or as it is written for a single token.
 
 use burn::tensor::{Device, Tensor};
 

@@ -345,7 +345,7 @@ fn advance_lines(
             }
             blend(&mut line, decay, strength * amount, &directions, step, plan);
             let result = along(&line, &queries, step, plan);
-            if is_real && UNIT_POS as usize % plan.team == 0 {
+            if is_real && (UNIT_POS as usize).is_multiple_of(plan.team) {
                 let at = ((first + step) * steps.heads + steps.head()) * plan.lines + steps.line(team);
                 recalled[at] = if by_columns { amount } else { strength * probed };
                 read[at] = result;
@@ -416,7 +416,7 @@ fn retreat_lines(
             let amount = if by_columns { probed } else { amounts[number] };
             blend(&mut line, decay, -decay * strength * amount, &directions, step, plan);
             sum += gates[step].extract(3usize);
-            if steps.line(team) < plan.lines && UNIT_POS as usize % plan.team == 0 {
+            if steps.line(team) < plan.lines && (UNIT_POS as usize).is_multiple_of(plan.team) {
                 let at = (first + step) * steps.heads + steps.head();
                 recalled[at * plan.lines + steps.line(team)] = if by_columns { probed } else { strength * probed };
                 if !by_columns && steps.line(team) == 0 {

@@ -72,11 +72,8 @@ fn reduce(value: f32, #[comptime] team: usize, #[comptime] takes_largest: bool) 
     for round in 0..comptime![team.ilog2() as usize] {
         let half = comptime![team >> (round + 1)];
         if unit % team < half {
-            if takes_largest {
-                parts[unit] = parts[unit].max(parts[unit + half]);
-            } else {
-                parts[unit] = parts[unit] + parts[unit + half];
-            }
+            let (own, other) = (parts[unit], parts[unit + half]);
+            parts[unit] = if takes_largest { own.max(other) } else { own + other };
         }
         sync_cube();
     }

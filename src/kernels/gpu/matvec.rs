@@ -61,7 +61,7 @@ fn multiply_row<E: Float>(
         }
     }
     let sum = team_sum(sums.vector_sum(), team);
-    if place() % team == 0 && row < output.len() {
+    if place().is_multiple_of(team) && row < output.len() {
         output[row] = sum * scale + addend.at(0, row);
     }
 }

@@ -189,7 +189,7 @@ fn wgpu_convolutions_of_several_grids_agree() {
 #[test]
 #[ignore = "needs an adapter"]
 fn wgpu_delta_rule_agrees_even_with_alike_keys_and_steep_decay() {
-    let cases: [(usize, &[usize], [usize; 2], f32, f32); 5] = [
+    let cases: [(_, &[usize], _, f32, f32); 5] = [
         (1, &[], [5, 35], 0.0, 0.1),
         (7, &[1, 20, 2], [5, 35], 0.0, 1.0),
         (64, &[], [5, 35], 30.0, 0.0),
