@@ -42,7 +42,7 @@ struct Rates {
 
 /// Fitted to measured peaks, apart from the last.
 const CPU: Rates = Rates { base: 0.25e9, kept: 0.7, passing: 0.55, patch: 40.0 };
-/// From counting the tensors that the kernels keep, 1.3 and 16, with a margin for the allocator. No peak was measured.
+/// A forward pass keeps 1.3 and 18 on the software adapter. The rest is a margin, since no peak has been measured.
 const GPU: Rates = Rates { base: 2e9, kept: 2.0, passing: 1.5, patch: 30.0 };
 
 /// In bytes.

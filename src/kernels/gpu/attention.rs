@@ -5,9 +5,10 @@ use std::ops::Range;
 use burn::tensor::Tensor;
 
 use super::buffer::Buffer;
-use super::copy::sum_groups;
-use super::matmul::{Addend, View, product};
+use super::matmul::product;
 use super::softmax::{undo_weighing, weigh};
+use super::sums::sum_groups;
+use super::view::{Addend, View};
 use crate::kernels::Mask;
 use crate::kernels::autodiff::with_backward;
 use crate::kernels::host::pieces;

@@ -59,26 +59,3 @@ fn join(top: &[f32], bottom: &[f32], output: &mut [f32]) {
         output[at] = bottom[at - top.len()];
     }
 }
-
-/// Adds up each `group` of consecutive runs of `width` elements, into a matrix of `shape`.
-pub(super) fn sum_groups(x: Buffer, group: usize, width: usize, shape: [usize; 2]) -> Buffer {
-    if group == 1 {
-        return x.reshape(shape);
-    }
-    let sums = x.empty(shape);
-    add_runs::launch(x.client(), each(sums.elements()), cube(), x.arg(), sums.arg(), group, width);
-    sums
-}
-
-#[cube(launch)]
-fn add_runs(x: &[f32], sums: &mut [f32], group: usize, width: usize) {
-    let at = place();
-    if at < sums.len() {
-        let first = at / width * group * width + at % width;
-        let mut sum = 0.0f32;
-        for run in 0..group {
-            sum += x[first + run * width];
-        }
-        sums[at] = sum;
-    }
-}

@@ -6,8 +6,9 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 
 use super::buffer::Buffer;
-use super::matmul::{Addend, View, product};
+use super::matmul::product;
 use super::tensor_cores::{self, PADDING, TensorCores};
+use super::view::{Addend, View};
 use crate::compute::Dtype;
 use crate::kernels::frozen::Held;
 use crate::kernels::host::pieces;

@@ -3,7 +3,9 @@
 use burn::tensor::Tensor;
 
 use super::buffer::Buffer;
-use super::matmul::{Addend, View, column_sums, product};
+use super::matmul::product;
+use super::sums::column_sums;
+use super::view::{Addend, View};
 use crate::kernels::autodiff::with_backward;
 
 pub(in crate::kernels) fn linear(x: Tensor<2>, weight: Tensor<2>, scale: f32, addend: Option<Tensor<2>>) -> Tensor<2> {

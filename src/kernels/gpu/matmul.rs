@@ -1,97 +1,18 @@
 //! Products in f32, of matrices that are read where they lie: transposed, cut, or split into heads.
 
-use std::ops::Range;
-
-use burn::tensor::DType;
-use cubecl::ir::{ElemType, FloatKind};
+use cubecl::ir::ElemType;
 use cubecl::prelude::*;
 
 use super::buffer::Buffer;
-use super::copy::sum_groups;
-use super::launch::{cube, cubes, each, place};
+use super::launch::cubes;
+use super::sums::sum_groups;
+use super::view::{Addend, Four, Start, View};
 
 /// How much of each sum a cube takes at a time.
 const DEPTH: usize = 16;
 
 /// A large GPU has work for all its processors from about this many cubes. With fewer, long sums are split.
 pub(super) const ENOUGH_CUBES: usize = 256;
-
-pub(super) type Four = Vector<f32, Const<4>>;
-
-/// A matrix for each head, within a buffer.
-#[derive(Clone, Copy)]
-pub(super) struct View<'a> {
-    pub buffer: &'a Buffer,
-    pub shape: [usize; 2],
-    pub start: usize,
-    pub strides: [usize; 2],
-    heads: usize,
-    head_stride: usize,
-}
-
-impl<'a> View<'a> {
-    pub fn of(buffer: &'a Buffer) -> Self {
-        let shape = buffer.shape();
-        Self { buffer, shape, start: 0, strides: [shape[1], 1], heads: 1, head_stride: 0 }
-    }
-
-    /// Each `width` of the columns is a head.
-    pub fn heads(self, width: usize) -> Self {
-        Self { shape: [self.shape[0], width], heads: self.shape[1] / width, head_stride: width, ..self }
-    }
-
-    pub fn rows(self, chosen: Range<usize>) -> Self {
-        Self { shape: [chosen.len(), self.shape[1]], start: self.start + chosen.start * self.strides[0], ..self }
-    }
-
-    pub fn columns(self, chosen: Range<usize>) -> Self {
-        self.transpose().rows(chosen).transpose()
-    }
-
-    pub fn transpose(self) -> Self {
-        Self { shape: [self.shape[1], self.shape[0]], strides: [self.strides[1], self.strides[0]], ..self }
-    }
-
-    pub fn element(self) -> ElemType {
-        ElemType::Float(if self.buffer.dtype() == DType::F16 { FloatKind::F16 } else { FloatKind::F32 })
-    }
-
-    fn layout(self, heads: usize) -> LayoutLaunch {
-        let ([rows, _], [across, along]) = (self.shape, self.strides);
-        LayoutLaunch::new(rows, self.start, across, along, self.head_stride, heads / self.heads)
-    }
-}
-
-/// What a product is added to: a matrix of its shape, or one row for all.
-#[derive(Clone, Copy)]
-pub(super) struct Addend<'a>(pub Option<&'a Buffer>);
-
-impl Addend<'_> {
-    pub const NONE: Self = Self(None);
-
-    pub fn arg(self) -> StartLaunch {
-        let stride = self.0.map(Buffer::shape).filter(|&[rows, _]| rows > 1).map_or(0, |[_, columns]| columns);
-        StartLaunch::new(self.0.map(Buffer::arg).into(), stride)
-    }
-}
-
-/// An [`Addend`] within a kernel.
-#[derive(CubeType, CubeLaunch)]
-pub(super) struct Start {
-    values: ComptimeOption<Box<[f32]>>,
-    stride: usize,
-}
-
-#[cube]
-impl Start {
-    pub fn at(&self, row: usize, column: usize) -> f32 {
-        #[comptime]
-        match &self.values {
-            ComptimeOption::Some(values) => values[row * self.stride + column],
-            ComptimeOption::None => 0.0f32.runtime(),
-        }
-    }
-}
 
 /// `scale * left rightᵀ + addend`, with the heads side by side. Consecutive heads of `left` share one of `right`.
 pub(super) fn product(left: View, right: View, scale: f32, addend: Addend) -> Buffer {
@@ -111,8 +32,8 @@ pub(super) fn product(left: View, right: View, scale: f32, addend: Addend) -> Bu
         CubeDim::new_1d(tile.units() as u32),
         left.buffer.arg(),
         right.buffer.arg(),
-        left.layout(heads),
-        right.layout(heads),
+        layout(left, heads),
+        layout(right, heads),
         addend.arg(),
         parts.arg(),
         SumsLaunch::new(heads, depth, span, scale),
@@ -122,24 +43,10 @@ pub(super) fn product(left: View, right: View, scale: f32, addend: Addend) -> Bu
     sum_groups(parts, splits, shape[0] * shape[1], shape)
 }
 
-/// The sum of the rows of `x`, as one row.
-pub(super) fn column_sums(x: &Buffer) -> Buffer {
-    let [rows, columns] = x.shape();
-    let parts = x.empty([rows.div_ceil(rows.isqrt().max(64)), columns]);
-    add_rows::launch(x.client(), each(parts.elements()), cube(), x.arg(), parts.arg());
-    let count = parts.shape()[0];
-    sum_groups(parts, count, columns, [1, columns])
-}
-
-#[cube(launch)]
-fn add_rows(x: &[f32], parts: &mut [f32]) {
-    if place() < parts.len() {
-        let mut sum = 0.0f32;
-        for at in range_stepped(place(), x.len(), parts.len()) {
-            sum += x[at];
-        }
-        parts[place()] = sum;
-    }
+/// `view`, as an operand of a product with so many `heads`.
+fn layout(view: View, heads: usize) -> LayoutLaunch {
+    let ([rows, _], [across, along]) = (view.shape, view.strides);
+    LayoutLaunch::new(rows, view.start, across, along, view.head_stride, heads / view.heads)
 }
 
 /// The part of a result that one cube computes. Each unit has `fours` times four of its rows, and as many columns.

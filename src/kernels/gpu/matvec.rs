@@ -5,7 +5,7 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use super::launch::{UNITS, cube, each, place, team_sum};
-use super::matmul::{Addend, Four, Start, View};
+use super::view::{Addend, Four, Start, View};
 
 /// The reads that a unit has under way at once.
 const READS: usize = 4;

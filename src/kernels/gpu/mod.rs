@@ -20,9 +20,11 @@ mod norm;
 mod pointwise;
 mod rotary;
 mod softmax;
+mod sums;
 mod tensor_cores;
 #[cfg(test)]
 mod tests;
+mod view;
 
 pub(super) use adam::{adam, squared_lengths};
 pub(super) use assignment::assign;

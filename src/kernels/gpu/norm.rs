@@ -5,7 +5,7 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use super::launch::{Share, cube, share, team_sum, teams};
-use super::matmul::column_sums;
+use super::sums::column_sums;
 use crate::kernels::Gain;
 use crate::kernels::autodiff::with_backward;
 

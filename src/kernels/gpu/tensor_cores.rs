@@ -9,7 +9,8 @@ use half::f16;
 
 use super::buffer::{Buffer, cube_device};
 use super::launch::{cube, cubes, share, team_max, teams};
-use super::matmul::{Addend, ENOUGH_CUBES, Start, View};
+use super::matmul::ENOUGH_CUBES;
+use super::view::{Addend, Start, View};
 
 /// Both sides of a matrix are padded with zeros to a multiple of this, so that no sum has a ragged end.
 pub(super) const PADDING: usize = 64;
