@@ -1,6 +1,7 @@
-"""Writes what transformers' OWL-ViT finds in a picture, for src/detector/tests.rs, or times it beside worldflow's.
+"""Writes what transformers' detectors find in a picture, for the tests in src/detector, or times OWL-ViT beside ours.
 
 python scripts/detector_reference.py --out tests/reference/owlvit.json
+python scripts/detector_reference.py --detr tests/reference/detr.json  # needs timm
 python scripts/detector_reference.py --time target/release/worldflow
 """
 
@@ -13,7 +14,7 @@ from typing import Any
 
 import torch
 from PIL import Image
-from transformers import AutoProcessor, OwlViTForObjectDetection
+from transformers import AutoImageProcessor, AutoProcessor, DetrForObjectDetection, OwlViTForObjectDetection
 
 from common import PICTURES
 from measure import run, spread
@@ -23,6 +24,11 @@ PICTURE = PICTURES[0]
 NAMES = ["a red circle", "a photo of a blue square", "A teddy-bear's 2 mugs"]
 SIZES = [(768, 768), (640, 512)]
 
+DETR = "facebook/detr-resnet-50"
+DETR_PICTURE = Path(__file__).parent.parent / "data/demo/view-2.png"
+DETR_NAMES = ["cup", "wine glass", "pizza", "dining table"]
+DETR_SIZES = [(640, 512), (320, 256)]
+
 
 def pixels(processor: Any, size: tuple[int, int]) -> torch.Tensor:
     image = Image.open(PICTURE).convert("RGB")
@@ -30,16 +36,28 @@ def pixels(processor: Any, size: tuple[int, int]) -> torch.Tensor:
     return torch.as_tensor(prepared["pixel_values"])
 
 
+def case(size: tuple[int, int], boxes: torch.Tensor, scores: torch.Tensor) -> dict[str, Any]:
+    return {"size": size, "boxes": boxes.round(decimals=2).tolist(), "scores": scores.round(decimals=4).tolist()}
+
+
 def reference(model: Any, processor: Any) -> dict[str, Any]:
     text, cases = processor.tokenizer(NAMES, padding="max_length", return_tensors="pt"), []
     for size in SIZES:
         found = model(**text, pixel_values=pixels(processor, size), interpolate_pos_encoding=True)
         boxes = found.pred_boxes[0].double() * torch.tensor([*size, *size])
-        scores = found.logits[0].double().sigmoid()
-        cases.append(
-            {"size": size, "boxes": boxes.round(decimals=2).tolist(), "scores": scores.round(decimals=4).tolist()}
-        )
+        cases.append(case(size, boxes, found.logits[0].double().sigmoid()))
     return {"names": NAMES, "cases": cases}
+
+
+def detr_reference() -> dict[str, Any]:
+    model, processor = DetrForObjectDetection.from_pretrained(DETR), AutoImageProcessor.from_pretrained(DETR)
+    classes, cases = [model.config.label2id[name] for name in DETR_NAMES], []
+    for size in DETR_SIZES:
+        image = Image.open(DETR_PICTURE).convert("RGB").resize(size, Image.Resampling.BICUBIC)
+        found = model(**processor(image, do_resize=False, return_tensors="pt"))
+        boxes = found.pred_boxes[0].double() * torch.tensor([*size, *size])
+        cases.append(case(size, boxes, found.logits[0].double().softmax(-1)[:, classes]))
+    return {"names": DETR_NAMES, "cases": cases}
 
 
 def seconds(model: Any, processor: Any, dtype: torch.dtype) -> list[float]:
@@ -58,9 +76,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     job = parser.add_mutually_exclusive_group(required=True)
     job.add_argument("--out", type=Path)
+    job.add_argument("--detr", type=Path)
     job.add_argument("--time", type=Path, metavar="BINARY")
     arguments = parser.parse_args()
     torch.set_grad_enabled(False)
+    if arguments.detr:
+        arguments.detr.write_text(json.dumps(detr_reference(), separators=(",", ":")) + "\n")
+        return
     model, processor = OwlViTForObjectDetection.from_pretrained(DETECTOR), AutoProcessor.from_pretrained(DETECTOR)
     if arguments.out:
         arguments.out.write_text(json.dumps(reference(model, processor), separators=(",", ":")) + "\n")

@@ -1,99 +1,86 @@
-"""Scores what worldflow confirms in photographs against COCO's boxes, beside the detector as it was published.
+"""Scores the counts that worldflow confirms in real pictures.
 
-    python scripts/photograph_check.py target/release/worldflow photos/boxes.jsonl [--checkpoint RUN]
+    python scripts/photograph_check.py target/release/worldflow --captures captures/ --coco coco/boxes.jsonl
 
-Each row has an `image` beside the file, and `objects` with a `category` and a `box`: left, top, right, bottom. A
-detection is right if its centre lies in a box of its category that no likelier detection has taken. An object is large
-if it spans a tenth of the picture's width or height.
+Further flags go to `infer`. A capture is a folder with a `capture.json` that lists its `images`, and a `labels.json`
+with the `counts` on its table and the `ambiguous` categories, which are not scored. A row of `boxes.jsonl` has an
+`image` beside it, a `width` and `height`, and `objects` with a `category` and a `box`: left, top, right, bottom.
 """
 
 import argparse
 import json
-from dataclasses import dataclass
+import subprocess
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import torch
-from PIL import Image
-from torchvision.ops import box_iou, nms
-from transformers import AutoProcessor, OwlViTForObjectDetection
-
-from measure import run
-
-# COCO's name for each of ours that is scored. Its cups include glasses, which we do not count.
-SAME = "apple, banana, book, bottle, bowl, carrot, donut, fork, knife, laptop, orange, scissors, spoon, wine glass"
-SHARED = {name: name for name in SAME.split(", ")} | {
-    "mug": "cup",
+# COCO's name for each of ours that is scored. Its cups include glasses, so mugs are not.
+SAME = "apple banana book bottle bowl broccoli carrot donut fork keyboard knife laptop orange scissors spoon"
+SHARED = {name: name for name in [*SAME.split(), "teddy bear", "wine glass"]} | {
     "computer mouse": "mouse",
+    "phone": "cell phone",
     "remote control": "remote",
 }
 
-# The default of transformers, and one near ours.
-THRESHOLDS = [0.1, 0.2]
+# The share of a picture's width or height that a large object spans.
+LARGE = 0.1
 
 
-@dataclass
-class Found:
-    category: str
-    score: float
-    box: list[float]
+def counts(infer: list[str], tables: list[list[Path]]) -> list[dict[str, Any]]:
+    rows = "".join(json.dumps({"images": [str(image) for image in images]}) + "\n" for images in tables)
+    output = subprocess.run([*infer, "--batch", "-"], input=rows, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return [json.loads(line)["counts"] for line in output.splitlines()]
 
 
-def ours(binary: Path, model: list[str], image: Path) -> list[Found]:
-    objects = run([binary, "infer", "--view", image, "--json", *model]).output["objects"]
-    return [Found(one["category"], one["confidence"], one["boxes"][0]["box"]) for one in objects]
+def share(part: int, whole: int) -> str:
+    return f"{part / max(whole, 1):.1%} ({part} of {whole})"
 
 
-def untouched(detector: str, categories: list[str], images: list[Path]) -> list[list[Found]]:
-    """At its own 768 by 768, asked for each category, with overlapping boxes suppressed."""
-    model, processor = OwlViTForObjectDetection.from_pretrained(detector), AutoProcessor.from_pretrained(detector)
-    prompts, found = [[f"a photo of a {name}" for name in categories]], []
-    for image in (Image.open(path).convert("RGB") for path in images):
-        output = model(**processor(text=prompts, images=image, return_tensors="pt"))
-        [boxes] = processor.post_process_grounded_object_detection(output, min(THRESHOLDS), [image.size[::-1]])
-        kept = nms(boxes["boxes"], boxes["scores"], 0.5)
-        columns = (boxes[key][kept].tolist() for key in ("labels", "scores", "boxes"))
-        found.append([Found(categories[label], score, box) for label, score, box in zip(*columns, strict=True)])
-    return found
+def score_captures(infer: list[str], root: Path) -> None:
+    folders = sorted(file.parent for file in root.glob("*/labels.json"))
+    tables = [[one / name for name in json.loads((one / "capture.json").read_text())["images"]] for one in folders]
+    right = confirmed = present = closed = 0
+    for folder, found in zip(folders, counts(infer, tables), strict=True):
+        labels = json.loads((folder / "labels.json").read_text())
+        truth = Counter[str](labels["counts"])
+        ours = Counter({name: count["lower"] for name, count in found.items() if name not in labels["ambiguous"]})
+        right, confirmed, present = right + (ours & truth).total(), confirmed + ours.total(), present + truth.total()
+        closed += sum(count["upper"] is not None for count in found.values())
+        print(f"  {folder.name}: false {dict(ours - truth)}, missed {dict(truth - ours)}")
+    print(f"captures: {share(right, confirmed)} are there, {share(right, present)} confirmed, {closed} counts closed")
 
 
-def is_large(box: list[float], size: tuple[int, int]) -> bool:
-    return max((box[2] - box[0]) / size[0], (box[3] - box[1]) / size[1]) >= 0.1
+def is_large(row: dict[str, Any], box: list[float]) -> bool:
+    return bool(max((box[2] - box[0]) / row["width"], (box[3] - box[1]) / row["height"]) >= LARGE)
 
 
-def holds(box: list[float], found: Found) -> bool:
-    return all(box[axis] <= (found.box[axis] + found.box[axis + 2]) / 2 <= box[axis + 2] for axis in (0, 1))
-
-
-def score(images: list[Path], truths: list[list[Any]], founds: list[list[Found]]) -> str:
-    confirmed = right = large = large_found = 0
-    for image, truth, found in zip(images, truths, founds, strict=True):
-        size, left = Image.open(image).size, [one for one in truth if one["category"] in SHARED.values()]
-        large += sum(is_large(one["box"], size) for one in left)
-        for one in sorted((one for one in found if one.category in SHARED), key=lambda one: -one.score):
-            confirmed += 1
-            if fits := [it for it in left if it["category"] == SHARED[one.category] and holds(it["box"], one)]:
-                match = fits[int(box_iou(torch.tensor([one.box]), torch.tensor([it["box"] for it in fits])).argmax())]
-                left.remove(match)
-                right, large_found = right + 1, large_found + is_large(match["box"], size)
-    return f"{right / confirmed:.0%} ({right} of {confirmed}) | {large_found / large:.0%} ({large_found} of {large})"
+def score_coco(infer: list[str], file: Path) -> None:
+    rows = [json.loads(line) for line in file.read_text().splitlines()]
+    answered = list(zip(rows, counts(infer, [[file.parent / row["image"]] for row in rows]), strict=True))
+    for name, half in [("odd rows, on which thresholds were chosen", answered[::2]), ("even rows", answered[1::2])]:
+        right = confirmed = large = found_large = closed = 0
+        for row, found in half:
+            ours = Counter({theirs: found[own]["lower"] for own, theirs in SHARED.items()})
+            scored = [one for one in row["objects"] if one["category"] in SHARED.values()]
+            truth = Counter(one["category"] for one in scored)
+            big = Counter(one["category"] for one in scored if is_large(row, one["box"]))
+            right, confirmed = right + (ours & truth).total(), confirmed + ours.total()
+            found_large, large = found_large + (ours & big).total(), large + big.total()
+            closed += sum(count["upper"] is not None for count in found.values())
+        print(f"{name}: {share(right, confirmed)} are there, {share(found_large, large)} large, {closed} counts closed")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary", type=Path)
-    parser.add_argument("boxes", type=Path)
-    arguments, model = parser.parse_known_args()
-    torch.set_grad_enabled(False)
-    rows = [json.loads(line) for line in arguments.boxes.read_text().splitlines()]
-    images, truths = [arguments.boxes.parent / row["image"] for row in rows], [row["objects"] for row in rows]
-    print("| | What it confirms is there | Large objects confirmed |\n|---|---|---|")
-    print(f"| worldflow | {score(images, truths, [ours(arguments.binary, model, image) for image in images])} |")
-    info = run([arguments.binary, "info", "--json", *model]).output
-    found = untouched(info["detector"], info["categories"], images)
-    for least in THRESHOLDS:
-        kept = [[one for one in each if one.score >= least] for each in found]
-        print(f"| untouched, from a score of {least} | {score(images, truths, kept)} |")
+    parser.add_argument("binary")
+    parser.add_argument("--captures", type=Path)
+    parser.add_argument("--coco", type=Path)
+    arguments, flags = parser.parse_known_args()
+    infer = [arguments.binary, "infer", *flags]
+    if arguments.captures:
+        score_captures(infer, arguments.captures)
+    if arguments.coco:
+        score_coco(infer, arguments.coco)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,9 @@ use serde::Serialize;
 
 use crate::backbone::{Adapter, Backbone, LoraConfig, Optics, Past, Prefilled, Prefix, TokenId, Tokens};
 use crate::compute::{Compute, Device, Dtype, run_on};
-use crate::detector::{Detector, Gaze};
+use crate::detector;
 use crate::error::Result;
 use crate::infer::{Model, View};
-use crate::model::surface::SurfaceConfig;
 use crate::progress::Progress;
 use crate::random::Seed;
 use crate::tensors::{argmax, leaf, values};
@@ -80,7 +79,7 @@ impl Model {
     }
 }
 
-/// The seconds that an OWL-ViT takes for one of `views` at the presets' size, in each of `runs` after one to warm up.
+/// The seconds that a detector takes for one of `views`, in each of `runs` after one to warm up.
 pub fn benchmark_detector(
     name: &str,
     views: &[View],
@@ -90,10 +89,10 @@ pub fn benchmark_detector(
     progress: Progress,
 ) -> Result<Vec<f64>> {
     crate::infer::check_views(views)?;
-    let detector = Detector::open(name, None, &Compute::open(device, dtype, progress)?, progress)?;
-    let gaze = Gaze { layer: 0, ..SurfaceConfig::default().gaze() };
-    let look = || views.iter().for_each(|view| drop(detector.propose_rounded(&view.image, gaze)));
-    Ok(time(&detector.compute().device, runs, views.len(), look).1)
+    let compute = Compute::open(device, dtype, progress)?;
+    let detector = detector::open(name, &compute, progress)?;
+    let look = || views.iter().for_each(|view| drop(detector.propose(&view.image)));
+    Ok(time(&compute.device, runs, views.len(), look).1)
 }
 
 /// The result of `work`, and the seconds that each of its `units` took in each run.

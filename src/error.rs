@@ -25,11 +25,11 @@ pub enum Error {
     /// The views, the labels or the question cannot be answered as given.
     #[error("{0}")]
     Request(String),
-    /// The evidence answerer does not take the question, and the generator may not stand in.
+    /// The evidence answerer does not take the question, and a language model may not stand in.
     #[error("{message}")]
     #[non_exhaustive]
     Question {
-        /// `unparsed_question` or `unknown_category`.
+        /// `unparsed_question`.
         code: &'static str,
         /// Why, and what it does take.
         message: String,

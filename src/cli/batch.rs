@@ -68,7 +68,7 @@ impl Asker<'_> {
         let views = self.options.admit_views(paths.len(), &labels).and_then(|()| View::open_all(&paths, &labels))?;
         let observation = match self.last.take() {
             Some((last, observation)) if last == views => observation,
-            _ => self.model.observe(&views)?,
+            _ => self.model.observe_with(&views, progress)?,
         };
         let (_, observation) = self.last.insert((views, observation));
         Ok(super::infer::ask(observation, row.question.as_deref(), progress)?)

@@ -4,7 +4,7 @@ use worldflow::{Grounds, OpenBecause};
 
 /// For each category that was asked about, which views confirm how many, and where another could be.
 pub fn lines(grounds: &Grounds) -> Vec<String> {
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(grounds.estimate.then(|| "this is an estimate, and no proof".to_owned()));
     for category in &grounds.categories {
         let singles =
             grounds.lattice.iter().zip(&grounds.labels).map(|(node, label)| (node.counts[category].lower, label));
@@ -16,13 +16,12 @@ pub fn lines(grounds: &Grounds) -> Vec<String> {
             if seen.is_empty() { "no view confirms one".into() } else { seen.join(", ") }
         ));
         let Some(hiding) = grounds.hiding.iter().find(|hiding| hiding.category == *category) else { continue };
-        let place = match hiding.share {
-            1.0.. => "anywhere on the table".to_owned(),
-            share => format!("in {}% of the table: {}", (100.0 * share).ceil(), hiding.regions.join(", ")),
-        };
-        lines.push(match count.open_because {
-            Some(OpenBecause::Hidden) => format!("  another could hide {place}"),
-            _ => format!("  the model is unsure whether there is another {place}"),
+        let (share, regions) = ((100.0 * hiding.share).ceil(), hiding.regions.join(", "));
+        lines.extend(match (count.open_because, hiding.share) {
+            // Nothing is ruled out, and a warning says why.
+            (_, 1.0..) => None,
+            (Some(OpenBecause::Hidden), _) => Some(format!("  another could hide in {share}% of the table: {regions}")),
+            _ => Some(format!("  the model is unsure whether there is another: {regions}")),
         });
     }
     let advice = grounds.next_view.iter().map(|next| {

@@ -31,7 +31,7 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
     }
     let views = arguments.views.open_for(&arguments.model)?;
     let (model, question) = (arguments.model.load(progress)?, arguments.question.as_deref());
-    let observation = model.observe(&views)?;
+    let observation = model.observe_with(&views, progress)?;
     let answer = ask(&observation, question, progress)?;
     if json { print_json(&answer) } else { show(&answer) }?;
     Ok(arguments.report.map_or(Ok(()), |out| observation.write_report(question, &answer, out))?)

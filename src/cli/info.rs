@@ -28,7 +28,7 @@ fn text(info: &Info) -> String {
             info.updates.map(|[first, second, third]| format!("{first}, {second} and {third} in stages 1 to 3")),
         ),
         ("backbone", Some(info.backbone.clone())),
-        ("detector", info.detector.clone()),
+        ("detectors", has_surface.then(|| info.detectors.join(", "))),
         ("devices", Some(format!("{}; using {} in {}", info.devices.join(", "), info.device, info.dtype))),
         ("generator", has_checkpoint.then(|| format!("up to {} views", limits.generator_views))),
         (

@@ -47,15 +47,15 @@ pub struct ModelFlags {
     /// A run from `train`, or a folder from `export checkpoint` [default: the one built in]
     #[arg(long, value_name = "RUN|DIR")]
     checkpoint: Option<PathBuf>,
-    /// Run the backbone alone, as it was published
-    #[arg(long, requires = "backbone", conflicts_with_all = ["checkpoint", "answerer", "detector", "risk", "category"])]
+    /// Run the backbone alone, as it was published; without --backbone, that of the built-in checkpoint
+    #[arg(long, conflicts_with_all = ["checkpoint", "answerer", "detector", "risk", "category"])]
     native: bool,
     /// A hub id or a folder; with a checkpoint, where to find the backbone that it was trained on
     #[arg(long, value_name = "B")]
     backbone: Option<String>,
-    /// Where to find the detector that the checkpoint was trained on: a hub id or a folder
+    /// A hub id or a folder: the checkpoint's own OWL-ViT, or a DETR for photographs; repeat for both
     #[arg(long, value_name = "B")]
-    detector: Option<String>,
+    detector: Vec<String>,
     /// Widen the intervals until a true count falls outside with at most this probability
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     risk: Option<f64>,
@@ -74,9 +74,9 @@ pub struct ModelFlags {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Answerer {
-    /// The evidence answerer where it can parse the question, and otherwise the generator
+    /// The evidence answerer where it can parse the question, and otherwise the backbone alone
     Auto,
-    /// The language model, which takes any question
+    /// WorldFlow's language model, which knows the tasks that it was trained on
     Generator,
     /// The answerer that shows its grounds, and loads no language model
     Evidence,
@@ -97,7 +97,9 @@ impl ModelFlags {
         let mut options = match (&self.checkpoint, &self.backbone) {
             (Some(folder), _) if is_builtin(folder) => ModelOptions::builtin(),
             (Some(folder), _) => ModelOptions::checkpoint(folder),
-            (None, Some(backbone)) if self.native => ModelOptions::native(backbone),
+            (None, backbone) if self.native => {
+                ModelOptions::native(backbone.as_deref().unwrap_or(ModelOptions::BUILTIN_BACKBONE))
+            }
             (None, _) => ModelOptions::builtin(),
         };
         let answerer = match self.answerer {

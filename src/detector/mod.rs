@@ -1,142 +1,88 @@
-//! The frozen detector, OWL-ViT (arXiv 2205.06230). It was trained on photographs, and takes categories by name.
+//! Frozen object detectors that were trained on photographs. To add one, implement [`Detector`] in a file here, and
+//! give its `model_type` a line in [`open`]. `--detector` then takes it, as does `data/detector.toml`.
 
-mod config;
-mod image;
-mod proposals;
-#[cfg(test)]
-mod tests;
-mod text;
-mod tiny;
+mod detr;
+mod ensemble;
+mod owlvit;
+mod resnet;
 
-use ::image::RgbImage;
+use std::path::Path;
+
 use burn::tensor::Tensor;
-use config::Config;
-use image::ImageTower;
-pub(crate) use proposals::Proposals;
-use rayon::prelude::*;
+pub(crate) use ensemble::{Ensemble, OpenScores, SETTINGS};
+use image::RgbImage;
+pub(crate) use owlvit::{Dimensions, Gaze, OwlVit, Proposals};
 use serde_json::Value;
-use text::TextTower;
-use tokenizers::models::bpe::BPE;
 
-use crate::backbone::pixels::Normaliser;
 use crate::compute::Compute;
-use crate::error::{Error, InFile, Result};
-use crate::hub::{Identity, ModelFiles, Role, TINY};
-use crate::kernels::Frozen;
-use crate::picture::{FilterType, resize};
+use crate::error::{Error, Result};
+use crate::hub::{ModelFiles, Role, TINY};
 use crate::progress::Progress;
-use crate::weights::{Archive, Scope};
+use crate::surface::Bounds;
 
-const ROLE: Role =
-    Role { name: "detector", files: &["config.json", "preprocessor_config.json", "vocab.json", "merges.txt"] };
+const ROLE: Role = Role { name: "detector", files: &["config.json", "preprocessor_config.json"] };
 
-/// What only CLIP's contrastive loss used.
-const UNUSED: [&str; 2] = ["owlvit.logit_scale", "owlvit.visual_projection.weight"];
+/// The area at which OWL-ViT sees a picture, unless a checkpoint has its own.
+pub(crate) const PIXELS: u32 = 640 * 512;
 
-/// The most patches along a side, however long and thin an image is.
+/// The most steps along a side, however long and thin a picture is.
 const LONGEST: f64 = 64.0;
 
-/// How the detector looks at an image.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Gaze {
-    /// An image is enlarged or shrunk to about this area, in its own shape.
-    pub pixels: u32,
-    /// The middle features are taken after this many blocks.
-    pub layer: usize,
+pub(crate) trait Detector: Send + Sync {
+    /// Whether it can look for things of this name.
+    fn knows(&self, name: &str) -> bool;
+
+    /// The costly part, which does not depend on what is sought.
+    fn propose(&self, image: &RgbImage) -> Boxes;
+
+    /// For each of its own `boxes`, the log-odds that it holds a thing of each of `names`, which it must know.
+    fn log_odds(&self, boxes: &Boxes, names: &[&str]) -> Result<Vec<Vec<f32>>>;
 }
 
-/// The sizes that the heads on a detector must fit.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Dimensions {
-    pub width: usize,
-    pub name_width: usize,
-    pub layers: usize,
+/// What a detector proposes in one picture.
+#[derive(Clone, Debug)]
+pub(crate) struct Boxes {
+    pub bounds: Vec<Bounds>,
+    /// A row for each, by which that detector scores it against names.
+    features: Tensor<2>,
 }
 
-pub(crate) struct Detector {
-    pub identity: Identity,
-    compute: Compute,
-    config: Config,
-    normaliser: Normaliser,
-    image: ImageTower,
-    text: TextTower,
-    /// The image tower's matrices. The text tower's wait for their first use.
-    matrices: Vec<Frozen>,
-    /// `None` for the tiny one.
-    files: Option<ModelFiles>,
-}
-
-fn towers(scope: &Scope, config: &Config) -> (ImageTower, TextTower) {
-    (ImageTower::new(scope, config), TextTower::new(&scope.deferred(), &config.text_config))
-}
-
-impl Detector {
-    pub fn open(name: &str, revision: Option<&str>, compute: &Compute, progress: Progress) -> Result<Self> {
-        let files = (name != TINY).then(|| ModelFiles::find(ROLE, name, revision, progress)).transpose()?;
-        let (config, normaliser, archive) = files.as_ref().map_or_else(tiny::parts, published)?;
-        let fault = |fault| Error::Model(format!("the detector {name} does not fit its config: {fault}"));
-        let ((image, text), matrices) = archive.build(compute, |scope| towers(scope, &config)).map_err(fault)?;
-        let identity = Identity::new(name, files.as_ref(), &archive);
-        Ok(Self { identity, compute: compute.clone(), config, normaliser, image, text, matrices, files })
+/// Opens a hub id or a folder as the kind of detector that its config names.
+pub(crate) fn open(name: &str, compute: &Compute, progress: Progress) -> Result<Box<dyn Detector>> {
+    if name == TINY {
+        return Ok(Box::new(OwlVit::open(name, None, compute, progress)?));
     }
-
-    /// Opens the detector that something was `trained` on, from where it was then or from `elsewhere`.
-    pub fn reopen(trained: &Identity, elsewhere: Option<&str>, compute: &Compute, progress: Progress) -> Result<Self> {
-        let (name, revision) = trained.whereabouts(elsewhere);
-        let detector = Self::open(name, revision, compute, progress)?;
-        trained.require_same(ROLE, name, &detector.identity).map(|()| detector)
-    }
-
-    pub fn compute(&self) -> &Compute {
-        &self.compute
-    }
-
-    pub fn dimensions(&self) -> Dimensions {
-        let (vision, text) = (&self.config.vision_config.encoder, &self.config.text_config.encoder);
-        Dimensions { width: vision.hidden_size, name_width: text.hidden_size, layers: vision.num_hidden_layers }
-    }
-
-    /// The memory that the image tower takes once it is loaded.
-    pub fn bytes(&self) -> usize {
-        self.matrices.iter().map(Frozen::bytes).sum()
-    }
-
-    /// Loads the image tower now, on all threads.
-    pub fn load(&self) {
-        self.matrices.par_iter().with_max_len(1).for_each(Frozen::load);
-    }
-
-    /// `[texts, name width]`, each of unit length.
-    pub fn embed(&self, texts: &[String]) -> Result<Tensor<2>> {
-        let path = |files: &ModelFiles, name| files.path(name).display().to_string();
-        let pieces = |files| BPE::from_file(&path(files, "vocab.json"), &path(files, "merges.txt"));
-        let tokenizer = text::tokenizer(self.files.as_ref().map_or_else(tiny::pieces, pieces));
-        self.text.forward(&tokenizer.in_file(&self.identity.name)?, texts)
-    }
-
-    /// Looks at `image` at the given width and height, which are multiples of a patch's.
-    fn propose(&self, image: &RgbImage, size: [u32; 2], layer: usize) -> Proposals {
-        let pixels = self.normaliser.apply(&resize(image, size, FilterType::CatmullRom), &self.compute.device);
-        self.image.forward(pixels, layer)
-    }
-
-    fn fit(&self, image: &RgbImage, gaze: Gaze) -> [u32; 2] {
-        let (sides, patch) =
-            ([image.width(), image.height()].map(f64::from), self.config.vision_config.patch_size as f64);
-        let scale = (f64::from(gaze.pixels) / (sides[0] * sides[1])).sqrt();
-        sides.map(|side| ((side * scale / patch).round().clamp(1.0, LONGEST) * patch) as u32)
+    let files = ModelFiles::find(ROLE, name, None, progress)?;
+    match model_type(&files)?.as_str() {
+        "detr" => Ok(Box::new(detr::Detr::open(&files, compute)?)),
+        "owlvit" => Ok(Box::new(OwlVit::open(name, None, compute, progress)?)),
+        other => Err(unsupported(&files.path("config.json"), other, "detr or owlvit")),
     }
 }
 
-fn published(files: &ModelFiles) -> Result<(Config, Normaliser, Archive)> {
-    let (path, config) = (files.path("config.json"), files.json::<Value>("config.json")?);
-    let model_type = config["model_type"].as_str().unwrap_or("(none)");
-    if model_type != "owlvit" {
-        return Err(Error::file(path, format!("model_type {model_type} is not supported as a detector; use owlvit")));
-    }
-    let config: Config = serde_json::from_value(config).in_file(&path)?;
-    config.check().in_file(path)?;
-    let mut archive = files.archive()?;
-    archive.0.retain(|name, _| !UNUSED.contains(&name.as_str()));
-    Ok((config, files.json("preprocessor_config.json")?, archive))
+/// Whether a hub id or a folder holds an OWL-ViT, the one kind that a checkpoint is trained on.
+pub(crate) fn is_owlvit(name: &str, progress: Progress) -> Result<bool> {
+    Ok(name == TINY || model_type(&ModelFiles::find(ROLE, name, None, progress)?)? == "owlvit")
+}
+
+fn model_type(files: &ModelFiles) -> Result<String> {
+    Ok(files.json::<Value>("config.json")?["model_type"].as_str().unwrap_or("(none)").to_owned())
+}
+
+fn unsupported(config: &Path, model_type: &str, supported: &str) -> Error {
+    Error::file(config, format!("model_type {model_type} is not supported as a detector; use {supported}"))
+}
+
+/// The size of about `pixels` in the shape of `image` whose sides are multiples of `step`.
+fn fit(image: &RgbImage, pixels: u32, step: usize) -> [u32; 2] {
+    let (sides, step) = ([image.width(), image.height()].map(f64::from), step as f64);
+    let scale = (f64::from(pixels) / (sides[0] * sides[1])).sqrt();
+    sides.map(|side| ((side * scale / step).round().clamp(1.0, LONGEST) * step) as u32)
+}
+
+#[test]
+fn an_image_of_any_shape_is_seen_in_whole_steps() {
+    let sizes = [(320, 256), (720, 1280), (1, 1), (9000, 2)]
+        .map(|(width, height)| fit(&RgbImage::new(width, height), PIXELS, 32));
+    assert_eq!(sizes, [[640, 512], [416, 768], [576, 576], [2048, 32]]);
 }

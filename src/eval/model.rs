@@ -50,7 +50,8 @@ impl<'a> Candidate<'a> {
 
 impl Respondent for Candidate<'_> {
     fn describe(&self) -> Result<Value> {
-        let Makeup { checkpoint, compute, answerer, risk, max_new_tokens, untrained } = self.model.makeup();
+        let Makeup { checkpoint, compute, answerer, risk, max_new_tokens, untrained, photograph_detectors } =
+            self.model.makeup();
         let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
         let backbone = origin
             .map_or_else(|| self.model.backbone().map(|loaded| &loaded.identity), |origin| Ok(&origin.backbone))?;
@@ -69,6 +70,7 @@ impl Respondent for Candidate<'_> {
             let thresholds = checkpoint.and_then(|checkpoint| Some(checkpoint.calibration.as_ref()?.thresholds));
             described["surface"] = json!({
                 "detector_hash": surface.detector.fingerprint,
+                "photograph_detectors": photograph_detectors,
                 "thresholds": thresholds,
                 "answerer": answerer,
                 "risk": risk,

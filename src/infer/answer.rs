@@ -65,12 +65,10 @@ impl Warning {
         }
     }
 
-    pub(super) fn untrained_category(names: &[String]) -> Self {
-        let consequence = "such a count is only ever \"at least\", and no calibration or --risk covers it";
-        Self {
-            code: "untrained_category",
-            message: format!("the model knows only the name of {}; {consequence}", names.join(", ")),
-        }
+    pub(super) fn untrained_category(names: &[&str]) -> Self {
+        let consequence = "so it is easily missed, and its count is only ever \"at least\"";
+        let message = format!("{} is looked for by name alone, {consequence}", names.join(", "));
+        Self { code: "untrained_category", message }
     }
 
     pub(super) fn unsure(plurals: &[&str]) -> Self {
@@ -80,30 +78,41 @@ impl Warning {
     }
 
     pub(super) fn view_not_placed(labels: &[String]) -> Self {
-        let consequence = "such a view rules nothing out, and its objects cannot be told from those in other views";
+        let consequence = "so it rules nothing out, and its objects are not added to the other views'";
         Self {
             code: "view_not_placed",
-            message: format!("{} could not be placed on the table; {consequence}", labels.join(", ")),
+            message: format!(
+                "{} shows too little of the table and the wall behind it, {consequence}",
+                labels.join(", ")
+            ),
         }
     }
 
-    pub(super) fn unfamiliar_view(labels: &[String]) -> Self {
-        let consequence = "so only the detector was used, and no calibration covers that";
+    /// `labels` are those of the photographs, unless all the views are.
+    pub(super) fn photographs(labels: Option<&[String]>) -> Self {
+        let subject = labels.map_or("photographs".into(), |labels| format!("photographs ({})", labels.join(", ")));
+        let advice =
+            "get all the objects of a kind into one close, sharp picture, and then into a second from another side";
         Self {
             code: "unfamiliar_view",
-            message: format!("the model was trained on nothing like {}, {consequence}", labels.join(", ")),
+            message: format!("{subject} prove only \"at least\", and are not added up; {advice}"),
         }
     }
 
-    pub(super) fn count_rose(labels: &[String], plural: &str, [closed, all]: [usize; 2], contradict: bool) -> Self {
-        let (code, cause) = match contradict {
-            true => ("views_contradict", "they may not show one scene"),
-            false => ("count_rose", "a view has probably missed or misnamed one"),
-        };
-        let labels = labels.join(" + ");
+    pub(super) fn risk_not_covered() -> Self {
+        let message = "--risk cannot be calibrated for photographs, so this answer does not keep to it";
+        Self { code: "risk_not_covered", message: message.into() }
+    }
+
+    pub(super) fn about_the_picture() -> Self {
+        let message = "a picture may also show what is off the table; for an exact count, ask about the table";
+        Self { code: "about_the_picture", message: message.into() }
+    }
+
+    pub(super) fn count_exceeded(plural: &str) -> Self {
         let message =
-            format!("the count of {plural} is exactly {closed} by {labels}, yet all the views confirm {all}; {cause}");
-        Self { code, message }
+            format!("one view shows more {plural} than the others leave room for; they may not show one scene");
+        Self { code: "views_contradict", message }
     }
 
     pub(super) fn views_clash([shows, denies]: [&String; 2], singular: &str) -> Self {

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use burn::tensor::Tensor;
+use image::RgbImage;
 
 use super::View;
-use crate::backbone::{Adapter, Backbone, Optics, ViewFeatures};
-use crate::error::Result;
+use crate::backbone::{Adapter, Backbone, Optics, ViewFeatures, see_rounded};
+use crate::error::{Error, Result};
 use crate::evidence::{Lattice, ViewSet};
 use crate::model::checkpoint::{Checkpoint, Description, QUERIES};
 use crate::model::queries::{Asked, QueryTokens};
@@ -16,7 +17,7 @@ use crate::weights::{Scope, Weight, Weights};
 pub(super) struct Generator {
     pub core: Core,
     pub adapter: Adapter,
-    pub optics: Optics,
+    optics: Optics,
     pub queries: Option<QueryTokens>,
     /// Whether stage 3 has made any update.
     pub trained: bool,
@@ -30,7 +31,11 @@ pub(super) struct SubsetTokens {
 }
 
 impl Generator {
-    pub fn new(checkpoint: &Checkpoint, backbone: &dyn Backbone) -> Result<Self, String> {
+    pub fn open(checkpoint: &Checkpoint, backbone: &dyn Backbone) -> Result<Self> {
+        Self::new(checkpoint, backbone).map_err(|fault| Error::file(checkpoint.place.path(), fault))
+    }
+
+    fn new(checkpoint: &Checkpoint, backbone: &dyn Backbone) -> Result<Self, String> {
         let Description { origin, updates } = &checkpoint.description;
         let (config, device) = (&origin.config, backbone.device());
         let adapter = checkpoint.adapter.build(device, |scope| Adapter::new(scope, config.lora, backbone))?;
@@ -52,6 +57,10 @@ impl Generator {
             queries: checkpoint.additions.partition(&QUERIES).0.build(device, queries)?,
             trained: checkpoint.description.all_updates()[2] > 0,
         })
+    }
+
+    pub fn see(&self, backbone: &dyn Backbone, image: &RgbImage) -> ViewFeatures {
+        backbone.run(|| see_rounded(backbone, image, self.optics, &self.adapter))
     }
 
     pub fn subset_tokens(

@@ -11,6 +11,9 @@ use serde::Serialize;
 pub struct Grounds {
     /// The answer, typed.
     pub value: Value,
+    /// Whether the answer is the likeliest one and no proof, as that to "How many do you see?" is. It never disagrees
+    /// with `counts`.
+    pub estimate: bool,
     /// What all the views together prove.
     pub counts: Counts,
     /// What each subset proves, for up to five views. Past five, each single view and the full set.
@@ -121,6 +124,8 @@ pub struct NextView {
 pub enum Value {
     /// Of a count.
     Count(Count),
+    /// Of a count of each of several categories.
+    Counts(Counts),
     /// Of a claim, or of the views' being consistent.
     Status(Status),
     /// The distinct objects that the views show. It is the likeliest number, and no bound.

@@ -3,13 +3,16 @@
 use serde::Serialize;
 
 use super::observation::QUESTION_CHARACTERS;
+use super::perception::choose_detectors;
 use super::{Answerer, ModelOptions};
 use crate::compute::Compute;
+use crate::error::Result;
 use crate::evidence::ViewSet;
 use crate::language::{MAX_WORDS, QUESTION_FORMS};
 use crate::model::checkpoint::Checkpoint;
 use crate::model::surface::MAX_DETECTIONS;
 use crate::picture::MOST_MEGAPIXELS;
+use crate::progress::Progress;
 
 /// A description of a model, from [`ModelOptions::info`](crate::ModelOptions::info).
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -23,8 +26,10 @@ pub struct Info {
     pub updates: Option<[usize; 3]>,
     /// A hub id or a folder.
     pub backbone: String,
-    /// The same, or `None` without a surface branch.
+    /// The same of the detector that it was trained on, or `None` without a surface branch.
     pub detector: Option<String>,
+    /// Every detector: that one, and then those that also read photographs.
+    pub detectors: Vec<String>,
     /// Those that it has.
     pub answerers: Vec<Answerer>,
     /// In the singular.
@@ -65,16 +70,25 @@ impl Info {
     pub(super) fn new(
         options: &ModelOptions,
         checkpoint: Option<&Checkpoint>,
-        backbone: Option<&String>,
         compute: &Compute,
-    ) -> Self {
+        progress: Progress,
+    ) -> Result<Self> {
         let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
-        let detector = origin.and_then(|origin| Some(origin.surface.as_ref()?.detector.name.clone()));
-        Self {
+        let mut detectors = Vec::new();
+        if let Some(surface) = origin.and_then(|origin| origin.surface.as_ref()) {
+            let (elsewhere, others) = choose_detectors(surface, &options.detectors, progress)?;
+            detectors = [vec![elsewhere.unwrap_or_else(|| surface.detector.name.clone())], others].concat();
+        }
+        let detector = detectors.first().cloned();
+        Ok(Self {
             version: env!("CARGO_PKG_VERSION"),
             checkpoint: checkpoint.map(|checkpoint| checkpoint.place.path().display().to_string()),
             updates: checkpoint.map(|checkpoint| checkpoint.description.all_updates()),
-            backbone: backbone.or(origin.map(|origin| &origin.backbone.name)).cloned().unwrap_or_default(),
+            backbone: options
+                .named_backbone()
+                .or(origin.map(|origin| &*origin.backbone.name))
+                .unwrap_or_default()
+                .into(),
             answerers: match (origin, &detector) {
                 (None, _) => vec![Answerer::Native],
                 (_, None) => vec![Answerer::Generator],
@@ -83,6 +97,7 @@ impl Info {
             categories: origin.iter().flat_map(|origin| options.nouns(origin)).map(|noun| noun.singular).collect(),
             question_forms: if detector.is_some() { QUESTION_FORMS.into() } else { Vec::new() },
             detector,
+            detectors,
             limits: Limits {
                 evidence_views: ViewSet::CAPACITY,
                 generator_views: ViewSet::CAPACITY,
@@ -95,6 +110,6 @@ impl Info {
             devices: ["cpu"].into_iter().chain(cfg!(feature = "wgpu").then_some("wgpu")).collect(),
             device: compute.name().to_owned(),
             dtype: compute.dtype.to_string(),
-        }
+        })
     }
 }

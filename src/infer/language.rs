@@ -1,15 +1,13 @@
 //! The language model of a loaded model, alone or with the generator's modules, and what it has read of some views.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
-
 use image::RgbImage;
 
 use super::generator::{Generator, SubsetTokens};
 use super::remembered::Remembered;
 use super::{Answer, Answerer, View, Warning};
-use crate::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures, see_rounded};
+use crate::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures};
 use crate::compute::Compute;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::evidence::Lattice;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::queries::Asked;
@@ -17,18 +15,10 @@ use crate::progress::Progress;
 
 pub(super) struct Language {
     pub backbone: Loaded,
-    /// `None` for a backbone alone.
-    pub generator: Option<Generator>,
+    /// `None` where the backbone answers alone.
+    generator: Option<Generator>,
     no_adapter: Adapter,
     remembered: Remembered<ViewFeatures>,
-}
-
-/// A [`Language`] that is loaded when it is first needed.
-pub(super) struct Deferred {
-    /// The backbone that was named, in place of the checkpoint's own.
-    name: Option<String>,
-    loading: Mutex<()>,
-    loaded: OnceLock<Language>,
 }
 
 /// A language model that has read some views.
@@ -39,34 +29,12 @@ pub(super) struct Briefed<'a> {
     asked: Option<Asked>,
 }
 
-impl Deferred {
-    pub fn get(&self, checkpoint: Option<&Checkpoint>, compute: &Compute, progress: Progress) -> Result<&Language> {
-        if let Some(language) = self.loaded.get() {
-            return Ok(language);
-        }
-        let _alone = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(language) = self.loaded.get() {
-            return Ok(language);
-        }
-        // On threads of its own: one of the caller's that waited here could take up work that needs this very lock.
-        let load = || Language::open(checkpoint, self.name.as_deref(), compute, progress);
-        let pool = rayon::ThreadPoolBuilder::new()
-            .build()
-            .map_err(|error| Error::Model(format!("cannot start threads: {error}")))?;
-        let language = std::thread::scope(|threads| threads.spawn(|| pool.install(load)).join());
-        let language = language.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        Ok(self.loaded.get_or_init(|| language))
-    }
-}
-
 impl Language {
-    pub fn deferred(name: Option<String>) -> Deferred {
-        Deferred { name, loading: Mutex::default(), loaded: OnceLock::new() }
-    }
-
-    fn open(
+    /// `name` is the backbone that was named, in place of any checkpoint's own.
+    pub fn open(
         checkpoint: Option<&Checkpoint>,
         name: Option<&str>,
+        has_generator: bool,
         compute: &Compute,
         progress: Progress,
     ) -> Result<Self> {
@@ -74,21 +42,18 @@ impl Language {
             Some(checkpoint) => Loaded::reopen(&checkpoint.description.origin.backbone, name, compute, progress)?,
             None => Loaded::open(name.expect("a backbone alone has a name"), None, compute, progress)?,
         };
-        let generator = |checkpoint: &Checkpoint| {
-            Generator::new(checkpoint, &*backbone.model).map_err(|fault| Error::file(checkpoint.place.path(), fault))
-        };
-        let generator = checkpoint.map(generator).transpose()?;
+        let generator = checkpoint.filter(|_| has_generator).map(|own| Generator::open(own, &*backbone.model));
+        let generator = generator.transpose()?;
         backbone.load_all()?;
         Ok(Self { backbone, generator, no_adapter: Adapter::default(), remembered: Remembered::default() })
     }
 
     pub fn see(&self, image: &RgbImage) -> ViewFeatures {
         let backbone = &*self.backbone.model;
-        let see = || match &self.generator {
-            Some(generator) => see_rounded(backbone, image, generator.optics, &generator.adapter),
-            None => backbone.see(image, Optics::default(), &self.no_adapter),
-        };
-        self.remembered.get(image, || backbone.run(see))
+        self.remembered.get(image, || match &self.generator {
+            Some(generator) => generator.see(backbone, image),
+            None => backbone.run(|| backbone.see(image, Optics::default(), &self.no_adapter)),
+        })
     }
 
     /// `evidence` is the surface branch's, if there is one.

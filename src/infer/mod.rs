@@ -1,15 +1,17 @@
 //! A loaded model, and the answers that it gives. It sees pixels, labels and the question, and nothing else.
 
 mod answer;
+mod evidence;
 mod generator;
 mod grounds;
 mod info;
 mod language;
 mod observation;
+mod once;
 mod options;
+mod perception;
 mod remembered;
 mod survey;
-mod surveying;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -17,13 +19,15 @@ mod view;
 use std::path::Path;
 
 pub use answer::{Answer, Answerer, Generation, Warning};
+use generator::Generator;
 pub use grounds::{Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Value};
 pub use info::{Info, Limits};
-use language::{Deferred, Language};
+use language::Language;
 pub use observation::Observation;
+use once::Once;
 pub use options::ModelOptions;
+use perception::Perception;
 pub(crate) use survey::Survey;
-use surveying::Surveying;
 pub use view::View;
 pub(crate) use view::check as check_views;
 
@@ -52,8 +56,8 @@ pub struct Model {
     /// `None` for a backbone alone.
     checkpoint: Option<Checkpoint>,
     /// `None` without a surface branch.
-    surveying: Option<Surveying>,
-    language: Deferred,
+    perception: Option<Perception>,
+    language: Once<Language>,
 }
 
 /// What decides a model's answers.
@@ -65,6 +69,7 @@ pub(crate) struct Makeup<'a> {
     pub max_new_tokens: usize,
     /// The categories that were added by name.
     pub untrained: &'a [Noun],
+    pub photograph_detectors: &'a [String],
 }
 
 impl Model {
@@ -75,31 +80,38 @@ impl Model {
 
     /// Reads the views once, for any number of questions.
     pub fn observe(&self, views: &[View]) -> Result<Observation<'_>> {
+        self.observe_with(views, &|_| ())
+    }
+
+    /// As [`Self::observe`], with the progress of any download that the views call for.
+    pub fn observe_with(&self, views: &[View], progress: Progress) -> Result<Observation<'_>> {
         let mut observation = self.begin();
-        observation.add_all(views).map(|()| observation)
+        observation.add_all(views, progress).map(|()| observation)
     }
 
     /// Writes the lattice of `views` as a safetensors file: `subset_tokens` `[subsets, 4, width]`, `projected_tokens`
     /// `[subsets, 4, language width]`, and `members` `[subsets, views]`, one or zero.
     pub fn export_tokens(&self, views: &[View], out: impl AsRef<Path>) -> Result<()> {
-        let language = self.language(&|_| ())?;
-        let Some(generator) = &language.generator else {
+        let Some(checkpoint) = &self.checkpoint else {
             return Err(Error::Request("a backbone alone has no subset tokens; load a checkpoint".into()));
         };
+        let backbone = &*self.backbone()?.model;
+        let generator = Generator::open(checkpoint, backbone)?;
         let mut observation = self.begin();
         observation.require_evidence(views)?;
         views.iter().try_for_each(|view| observation.add(view.clone()))?;
-        let (features, evidence) = (observation.features(language), observation.survey().map(Survey::lattice));
-        let tokens = generator.subset_tokens(&*language.backbone.model, views, &features, evidence.as_ref())?;
+        let features: Vec<_> = views.iter().map(|view| generator.see(backbone, &view.image)).collect();
+        let evidence = observation.survey().map(Survey::lattice);
+        let tokens = generator.subset_tokens(backbone, views, &features, evidence.as_ref())?;
         generator.write(tokens, out.as_ref())
     }
 
     pub(crate) fn makeup(&self) -> Makeup<'_> {
         let ModelOptions { answerer, risk, max_new_tokens, .. } = self.options;
         let checkpoint = self.checkpoint.as_ref();
-        let untrained = (self.surveying.as_ref().zip(checkpoint))
-            .map_or(&[][..], |(own, checkpoint)| &own.nouns[checkpoint.description.origin.categories.len()..]);
-        Makeup { checkpoint, compute: &self.compute, answerer, risk, max_new_tokens, untrained }
+        let own = self.perception.as_ref().map(|own| (&own.nouns[own.trained..], &own.photograph_detectors[..]));
+        let (untrained, photograph_detectors) = own.unwrap_or_default();
+        Makeup { checkpoint, compute: &self.compute, answerer, risk, max_new_tokens, untrained, photograph_detectors }
     }
 
     pub(crate) fn backbone(&self) -> Result<&Loaded> {
@@ -107,11 +119,18 @@ impl Model {
     }
 
     fn language(&self, progress: Progress) -> Result<&Language> {
-        self.language.get(self.checkpoint.as_ref(), &self.compute, progress)
+        let (checkpoint, name) = (self.checkpoint.as_ref(), self.options.named_backbone());
+        self.language.get_or_load(|| Language::open(checkpoint, name, self.has_generator(), &self.compute, progress))
+    }
+
+    /// Whether the language model speaks as the generator. One that has learned only the benchmark's tasks gives any
+    /// other question a verdict that means nothing, so the backbone alone takes what the evidence answerer cannot.
+    fn has_generator(&self) -> bool {
+        self.checkpoint.as_ref().is_some_and(|own| !self.weighs_evidence() || own.description.has_own_questions())
     }
 
     /// Whether a question goes to the evidence answerer first.
     fn weighs_evidence(&self) -> bool {
-        self.surveying.is_some() && self.options.answerer != Some(Answerer::Generator)
+        self.perception.is_some() && self.options.answerer != Some(Answerer::Generator)
     }
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::language::{Briefed, Language};
+use super::perception::Percept;
 use super::{Answer, Answerer, Model, Survey, View, Warning, check_views};
 use crate::backbone::ViewFeatures;
 use crate::error::{Error, Result};
+use crate::language::{Noun, Refusal};
 use crate::progress::Progress;
-use crate::surface::Reading;
 
 pub(super) const QUESTION_CHARACTERS: usize = 20_000;
 
@@ -16,12 +17,12 @@ pub(super) const QUESTION_CHARACTERS: usize = 20_000;
 pub struct Observation<'a> {
     model: &'a Model,
     views: Vec<View>,
-    /// The surface branch's, for each view that is evidence.
-    readings: Vec<Arc<Reading>>,
+    /// For each view that is evidence.
+    percepts: Vec<Arc<Percept>>,
     /// The vision tower's, for each view, once the language model needs them.
     features: Vec<OnceLock<ViewFeatures>>,
     /// These two follow from all the views together.
-    survey: OnceLock<Survey<'a>>,
+    survey: OnceLock<Survey>,
     briefed: OnceLock<Briefed<'a>>,
 }
 
@@ -30,7 +31,7 @@ impl<'a> Observation<'a> {
         Self {
             model,
             views: vec![],
-            readings: vec![],
+            percepts: vec![],
             features: vec![],
             survey: OnceLock::new(),
             briefed: OnceLock::new(),
@@ -39,9 +40,14 @@ impl<'a> Observation<'a> {
 
     /// Reads one more view. After an error, the observation is as it was.
     pub fn add(&mut self, view: View) -> Result<()> {
+        self.add_with(view, &|_| ())
+    }
+
+    /// As [`Self::add`], with the progress of any download that the view calls for.
+    pub fn add_with(&mut self, view: View, progress: Progress) -> Result<()> {
         self.check(std::slice::from_ref(&view))?;
-        let surveying = self.model.surveying.as_ref().filter(|_| view.is_evidence());
-        self.readings.extend(surveying.map(|surveying| surveying.read(&view.image)));
+        let perception = self.model.perception.as_ref().filter(|_| view.is_evidence());
+        self.percepts.extend(perception.map(|perception| perception.read(&view.image, progress)).transpose()?);
         self.views.push(view);
         self.features.push(OnceLock::new());
         (self.survey, self.briefed) = Default::default();
@@ -65,19 +71,16 @@ impl<'a> Observation<'a> {
         }
         let mut warning = None;
         if let Some(survey) = self.evidence()? {
-            let Warning { code, message } = match survey.parse(question) {
-                Ok(program) => return Ok(survey.answer(&program)),
-                Err(refusal) => refusal,
+            let widened = match survey.understand(question) {
+                Ok(understood) => return Ok(survey.answer(&understood)),
+                Err(Refusal::UnknownCategory(noun)) => self.survey_with(noun)?,
+                Err(_) => None,
             };
-            let options = &self.model.options;
-            let obstacle = match (options.answerer, options.risk) {
-                (Some(Answerer::Evidence), _) => Some(""),
-                (_, risk) => risk.map(|_| ", and the generator cannot keep to a --risk"),
-            };
-            if let Some(obstacle) = obstacle {
-                return Err(Error::Question { code, message: format!("{message}{obstacle}. {}", survey.abilities()) });
+            let survey = widened.as_ref().unwrap_or(survey);
+            match survey.understand(question) {
+                Ok(understood) => return Ok(survey.answer(&understood)),
+                Err(refusal) => warning = Some(self.pass_on(&refusal, survey)?),
             }
-            warning = Some(Warning { code, message: format!("{message}, so the generator answered, with no grounds") });
         }
         let mut answer = self.brief(progress)?.ask(question, self.model.options.max_new_tokens)?;
         answer.warnings.splice(0..0, warning);
@@ -102,24 +105,64 @@ impl<'a> Observation<'a> {
     /// detections, the table from above with its hidden space, and the lattice. Without a surface branch it has only
     /// the answer and the views.
     pub fn write_report(&self, question: Option<&str>, answer: &Answer, out: impl AsRef<Path>) -> Result<()> {
-        crate::report::write_answer(&self.views, self.survey(), question, answer, out.as_ref())
+        let widened = match self.evidence()?.zip(question).map(|(survey, question)| survey.understand(question)) {
+            Some(Err(Refusal::UnknownCategory(noun))) => self.survey_with(noun)?,
+            _ => None,
+        };
+        crate::report::write_answer(&self.views, widened.as_ref().or(self.survey()), question, answer, out.as_ref())
     }
 
     /// Checks the views before any is encoded. A language model that must answer reads them now.
-    pub(super) fn add_all(&mut self, views: &[View]) -> Result<()> {
+    pub(super) fn add_all(&mut self, views: &[View], progress: Progress) -> Result<()> {
         self.check(views)?;
         self.require_evidence(views)?;
-        views.iter().try_for_each(|view| self.add(view.clone()))?;
-        if self.model.weighs_evidence() { Ok(()) } else { self.brief(&|_| ()).map(drop) }
+        views.iter().try_for_each(|view| self.add_with(view.clone(), progress))?;
+        if self.model.weighs_evidence() { Ok(()) } else { self.brief(progress).map(drop) }
     }
 
-    pub(super) fn survey(&self) -> Option<&Survey<'a>> {
-        let surveying = self.model.surveying.as_ref()?;
-        let views = self.views.iter().filter(|view| view.is_evidence());
-        Some(self.survey.get_or_init(|| Survey::new(surveying, views.zip(&self.readings))))
+    pub(super) fn survey(&self) -> Option<&Survey> {
+        let perception = self.model.perception.as_ref()?;
+        let readings: Vec<_> = self.percepts.iter().map(|percept| &percept.reading).collect();
+        Some(self.survey.get_or_init(|| Survey::new(perception, perception.nouns.clone(), &readings, &self.views)))
     }
 
-    pub(super) fn features(&self, language: &Language) -> Vec<ViewFeatures> {
+    /// The survey with one more category, which is looked for by its name. `None` if the detector cannot read that.
+    fn survey_with(&self, noun: Noun) -> Result<Option<Survey>> {
+        let Some(perception) = &self.model.perception else { return Ok(None) };
+        match self.percepts.iter().map(|percept| perception.look_for(&noun, percept)).collect::<Result<Vec<_>>>() {
+            Ok(readings) => {
+                let nouns = perception.nouns.iter().cloned().chain([noun]).collect();
+                Ok(Some(Survey::new(perception, nouns, &Vec::from_iter(&readings), &self.views)))
+            }
+            Err(Error::Request(_)) => Ok(None),
+            Err(other) => Err(other),
+        }
+    }
+
+    /// The warning with which a language model may take a question that the evidence answerer refuses.
+    fn pass_on(&self, refusal: &Refusal, survey: &Survey) -> Result<Warning> {
+        let (code, options) = ("unparsed_question", &self.model.options);
+        let reason = match refusal {
+            Refusal::Unparsed | Refusal::UnknownCategory(_) => "cannot parse this question",
+            Refusal::Ambiguous => "can read this question in more than one way",
+            Refusal::TooInvolved => "takes no question so long or involved",
+        };
+        let obstacle = match (options.answerer, options.risk) {
+            (Some(Answerer::Evidence), _) => "",
+            (_, Some(_)) => ", and a language model cannot keep to a --risk",
+            _ => {
+                let message =
+                    format!("this answer is a language model's guess, with no grounds: the evidence answerer {reason}");
+                return Ok(Warning { code, message });
+            }
+        };
+        Err(Error::Question {
+            code,
+            message: format!("the evidence answerer {reason}{obstacle}. {}", survey.abilities()),
+        })
+    }
+
+    fn features(&self, language: &Language) -> Vec<ViewFeatures> {
         let of_view = |(view, kept): (&View, &OnceLock<ViewFeatures>)| {
             let features = kept.get().cloned().unwrap_or_else(|| language.see(&view.image));
             kept.get_or_init(|| features).clone()
@@ -128,7 +171,7 @@ impl<'a> Observation<'a> {
     }
 
     /// The survey, if the evidence answerer speaks first.
-    fn evidence(&self) -> Result<Option<&Survey<'a>>> {
+    fn evidence(&self) -> Result<Option<&Survey>> {
         self.require_evidence(&self.views)?;
         Ok(self.model.weighs_evidence().then(|| self.survey()).flatten())
     }

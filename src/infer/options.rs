@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::language::Language;
-use super::surveying::Surveying;
+use super::once::Once;
+use super::perception::Perception;
 use super::view::check_count;
 use super::{Answerer, Model};
 use crate::compute::{Compute, Device, Dtype};
@@ -19,7 +19,7 @@ use crate::progress::Progress;
 pub struct ModelOptions {
     source: Source,
     backbone: Option<String>,
-    pub(super) detector: Option<String>,
+    pub(super) detectors: Vec<String>,
     categories: Vec<String>,
     pub(super) answerer: Option<Answerer>,
     pub(super) risk: Option<f64>,
@@ -35,6 +35,9 @@ enum Source {
 }
 
 impl ModelOptions {
+    /// The backbone of the checkpoint that is built in.
+    pub const BUILTIN_BACKBONE: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
+
     /// The checkpoint that is built in.
     pub fn builtin() -> Self {
         Self::new(Source::Checkpoint(Place::Builtin))
@@ -54,7 +57,7 @@ impl ModelOptions {
         Self {
             source,
             backbone: None,
-            detector: None,
+            detectors: Vec::new(),
             categories: Vec::new(),
             answerer: None,
             risk: None,
@@ -69,9 +72,11 @@ impl ModelOptions {
         Self { backbone: Some(backbone.into()), ..self }
     }
 
-    /// Takes the detector from this hub id or folder, which must hold the weights that were trained on.
-    pub fn detector(self, detector: impl Into<String>) -> Self {
-        Self { detector: Some(detector.into()), ..self }
+    /// Takes a detector from this hub id or folder. An OWL-ViT must hold the weights that were trained on. Any others
+    /// read photographs, in place of the usual DETR.
+    pub fn detector(mut self, detector: impl Into<String>) -> Self {
+        self.detectors.push(detector.into());
+        self
     }
 
     /// Adds a category for the evidence answerer, by its name in the singular. Its count is only ever "at least", and
@@ -82,13 +87,13 @@ impl ModelOptions {
     }
 
     /// Puts every question to one answerer. By default the evidence answerer takes those that it can parse, and the
-    /// generator the rest.
+    /// backbone alone the rest.
     pub fn answerer(self, answerer: Answerer) -> Self {
         Self { answerer: Some(answerer), ..self }
     }
 
     /// Widens the intervals, so that a category's true count falls outside with at most this probability on scenes like
-    /// those that the checkpoint was calibrated on. Only the evidence answerer can keep to a risk.
+    /// those that the checkpoint was calibrated on, which no photograph is. Only the evidence answerer can keep to a risk.
     pub fn risk(self, risk: f64) -> Self {
         Self { risk: Some(risk), ..self }
     }
@@ -108,16 +113,14 @@ impl ModelOptions {
         Self { dtype, ..self }
     }
 
-    /// Loads the model, and downloads what is not in the cache. Where the evidence answerer speaks first, the language
-    /// model waits for the first question that needs it, unless it is named by [`Self::backbone`].
+    /// Loads the model, and downloads what is not in the cache. DETR waits for the first photograph. Where the evidence
+    /// answerer speaks first, the language model waits for the first question that needs it. Neither waits if it is named.
     pub fn load(&self, progress: Progress) -> Result<Model> {
         let compute = Compute::open(self.device, self.dtype, progress)?;
         let checkpoint = self.open(&compute)?;
-        let surveying = checkpoint.as_ref().map(|checkpoint| Surveying::open(checkpoint, self, &compute, progress));
-        let name = if let Source::Native(name) = &self.source { Some(name) } else { None };
-        let language = Language::deferred(self.backbone.as_ref().or(name).cloned());
-        let model =
-            Model { options: self.clone(), surveying: surveying.transpose()?.flatten(), checkpoint, compute, language };
+        let perception = checkpoint.as_ref().map(|checkpoint| Perception::open(checkpoint, self, &compute, progress));
+        let perception = perception.transpose()?.flatten();
+        let model = Model { options: self.clone(), perception, checkpoint, compute, language: Once::default() };
         if self.answerer != Some(Answerer::Evidence) && (!model.weighs_evidence() || self.backbone.is_some()) {
             model.language(progress)?;
         }
@@ -134,6 +137,11 @@ impl ModelOptions {
             Source::Checkpoint(_) => check_count(evidence_views, ViewSet::CAPACITY, "a checkpoint"),
             Source::Native(_) => Ok(()),
         }
+    }
+
+    /// The backbone, unless it is the checkpoint's own.
+    pub(super) fn named_backbone(&self) -> Option<&str> {
+        self.backbone.as_deref().or(if let Source::Native(name) = &self.source { Some(name) } else { None })
     }
 
     /// The checkpoint's categories, and then those that were added by name.
@@ -156,7 +164,7 @@ impl ModelOptions {
         let has_surface = checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.description.origin.surface.is_some());
         let has_names = !self.categories.is_empty();
         let wants_surface =
-            self.answerer == Some(Answerer::Evidence) || self.risk.is_some() || self.detector.is_some() || has_names;
+            self.answerer == Some(Answerer::Evidence) || self.risk.is_some() || !self.detectors.is_empty() || has_names;
         if let Some(name) = self.categories.iter().find(|name| !Noun::is_name(name)) {
             return Err(Error::Config(format!("--category is {name:?}, and must be {}", Noun::RULE)));
         }
@@ -183,10 +191,9 @@ impl ModelOptions {
         Err(Error::Config(refusal))
     }
 
-    /// Describes the model without loading it.
+    /// Describes the model without loading it. Only a [`Self::detector`] that is named may be downloaded.
     pub fn info(&self, progress: Progress) -> Result<super::Info> {
         let compute = Compute::open(self.device, self.dtype, progress)?;
-        let name = if let Source::Native(name) = &self.source { Some(name) } else { None };
-        Ok(super::Info::new(self, self.open(&compute)?.as_ref(), self.backbone.as_ref().or(name), &compute))
+        super::Info::new(self, self.open(&compute)?.as_ref(), &compute, progress)
     }
 }

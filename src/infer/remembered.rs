@@ -1,6 +1,7 @@
 //! What was worked out for the last few images, for questions that show them again.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::sync::{Mutex, PoisonError};
 
 use image::RgbImage;
@@ -18,16 +19,21 @@ impl<T> Default for Remembered<T> {
 }
 
 impl<T: Clone> Remembered<T> {
-    /// Other threads do not wait for `work`.
     pub fn get(&self, image: &RgbImage, work: impl FnOnce() -> T) -> T {
+        let Ok(result) = self.try_get(image, || Ok::<_, Infallible>(work()));
+        result
+    }
+
+    /// Other threads do not wait for `work`.
+    pub fn try_get<E>(&self, image: &RgbImage, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let key = format!("{} {}", checksum(image), image.width());
         let entries = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = entries().iter().find(|(known, _)| *known == key).map(|(_, result)| result.clone());
-        let result = known.unwrap_or_else(work);
+        let result = known.map_or_else(work, Ok)?;
         let mut entries = entries();
         entries.retain(|(known, _)| *known != key);
         entries.truncate(IMAGES - 1);
         entries.push_front((key, result.clone()));
-        result
+        Ok(result)
     }
 }

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::*;
 use crate::language::Noun;
-use crate::surface::tests::{mug, placed, unplaced};
+use crate::surface::tests::{mug, photograph, placed, unplaced};
 use crate::surface::{Reading, Thresholds};
 
 fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl FnOnce(&Survey, &[View]) -> T) -> T {
@@ -10,13 +10,19 @@ fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl FnOnce(&Surve
     let views: Vec<View> =
         labels.iter().map(|&label| View::from_rgb(200, 100, vec![0; 60_000], label).unwrap()).collect();
     act(
-        &Survey::of(&nouns, &Vec::from_iter(readings), &Thresholds::default(), &views.iter().collect::<Vec<_>>()),
+        &Survey::of(
+            nouns.into(),
+            2,
+            &Vec::from_iter(readings),
+            &Thresholds::default(),
+            &views.iter().collect::<Vec<_>>(),
+        ),
         &views,
     )
 }
 
 fn ask(survey: &Survey, question: &str) -> Answer {
-    survey.answer(&survey.parse(question).unwrap())
+    survey.answer(&survey.understand(question).unwrap())
 }
 
 /// The first hides the front of the table, the second its back, and the third has a doubt.
@@ -24,7 +30,7 @@ fn readings() -> [Reading; 3] {
     [
         placed(vec![mug(0.2, 0.1, 5.0)], |site| -site.y * 99.0),
         placed(vec![mug(0.21, 0.1, 3.0), mug(-0.2, -0.2, 5.0)], |site| site.y * 99.0),
-        placed(vec![mug(-0.2, -0.2, 0.0)], |_| -9.0),
+        placed(vec![mug(-0.2, -0.2, 0.0)], |site| if site.x > 0.1 && site.y > 0.0 { 9.0 } else { -9.0 }),
     ]
 }
 
@@ -55,19 +61,26 @@ fn the_json_has_the_typed_value_the_lattice_and_boxes_in_pixels() {
 fn each_kind_of_answer_has_its_value() {
     let cases = [
         ("Any pens?", "false", json!("false")),
+        ("Is there a pen in the picture?", "cannot be determined", json!("undetermined")),
+        ("How many mugs are shown?", "at least 2", json!({"lower": 2, "upper": null, "open_because": "unsure"})),
+        (
+            "How many mugs and pens?",
+            "mugs: exactly 2; pens: exactly 0",
+            json!({"mug": {"lower": 2, "upper": 2, "open_because": null}, "pen": {"lower": 0, "upper": 0, "open_because": null}}),
+        ),
         (
             "Claim: there are at least 2 mugs. Which of A, B, each added to Base, would decide it?",
             "A, B",
             json!(["A", "B"]),
         ),
         ("Which of these claims are proven true: (1) a pen; (2) a mug?", "2", json!([2])),
-        (
-            "What is on the table?",
-            "confirmed: mug; possible: none; excluded: pen",
-            json!({"confirmed": ["mug"], "possible": [], "excluded": ["pen"]}),
-        ),
+        ("What is on the table?", "exactly 2 mugs", json!({"confirmed": ["mug"], "possible": [], "excluded": ["pen"]})),
     ];
-    let readings = [readings()[0].clone(), readings()[1].clone(), placed(vec![], |_| -9.0)];
+    let readings = [
+        readings()[0].clone(),
+        readings()[1].clone(),
+        placed(vec![mug(0.2, 0.1, 5.0), mug(-0.2, -0.2, 5.0)], |_| -9.0),
+    ];
     for (question, text, value) in cases {
         let answer = with_survey(&readings, &["Base", "A", "B"], |survey, _| json!(ask(survey, question)));
         assert_eq!((answer["answer"].as_str().unwrap(), &answer["value"]), (text, &value));
@@ -82,14 +95,16 @@ fn doubt_contradiction_and_an_unplaced_view_are_warned_of_apart_from_the_answer(
         let because = answer.grounds.unwrap().counts["mug"].open_because;
         (answer.answer, because, answer.warnings.iter().map(|warning| warning.code).collect::<Vec<_>>())
     };
-    let [front, back, doubting] = readings();
+    let ([front, back, _], doubting) = (readings(), placed(vec![mug(-0.2, -0.2, 0.0)], |_| -9.0));
     assert_eq!(outcome(&[doubting]), ("cannot be determined".into(), Some(OpenBecause::Unsure), vec!["unsure"]));
     assert_eq!(outcome(std::slice::from_ref(&front)), ("at least 1".into(), Some(OpenBecause::Hidden), vec![]));
     let crowded = unplaced(vec![mug(0.0, 0.0, 5.0); 3]);
     assert_eq!(
         outcome(&[front, back, crowded]),
-        ("exactly 3".into(), None, vec!["view_not_placed", "views_contradict"])
+        ("at least 3".into(), Some(OpenBecause::Unsure), vec!["view_not_placed", "views_contradict"])
     );
+    let photographs = [photograph(&[3.0, 3.0]), photograph(&[3.0])];
+    assert_eq!(outcome(&photographs), ("at least 2".into(), Some(OpenBecause::Unsure), vec!["unfamiliar_view"]));
 }
 
 #[test]
@@ -109,7 +124,11 @@ fn joined_views_are_counted_and_compared_and_a_clash_is_warned_of_on_any_questio
     assert_eq!(answer(&emptied, "Any pens?").2, "views_contradict");
 
     let faint = [placed(vec![], |_| -9.0), placed(vec![mug(0.2, 0.1, 1.5)], |_| -9.0)];
-    assert_eq!(answer(&faint, same), (json!("yes"), json!("true"), json!("count_rose")));
+    assert_eq!(answer(&faint, same), (json!("yes"), json!("true"), json!(null)));
+
+    let is_estimate =
+        |question| with_survey(&joined, &["A", "B"], |survey, _| ask(survey, question).grounds.unwrap().estimate);
+    assert_eq!(["How many mugs do you see?", "How many mugs?"].map(is_estimate), [true, false]);
 }
 
 #[test]
@@ -127,14 +146,26 @@ fn the_report_keeps_users_text_as_text_and_needs_no_other_file() {
     );
     let count = |text| page.matches(text).count();
     assert_eq!(
-        [count("src=\"data:image/jpeg"), count("box confirmed"), count("box doubtful"), count("<svg class=\"plan")],
-        [3, 3, 1, 7]
+        [count("src=\"data:image/jpeg"), count("box confirmed"), count("99%"), count("<svg class=\"plan")],
+        [3, 4, 6, 7]
     );
     assert_eq!(
-        [count("--colour: #3b82f6"), count("--colour: #10b981")].iter().max(),
-        Some(&2),
-        "one object, two views"
+        [count("--colour: #3b82f6"), count("--colour: #10b981")],
+        [2, 2],
+        "each object has one colour in its two views"
     );
+}
+
+#[test]
+fn the_report_of_photographs_has_confidences_and_no_map_or_lattice() {
+    let out = tempfile::NamedTempFile::new().unwrap();
+    with_survey(&[photograph(&[3.0, -1.0]), photograph(&[0.2])], &["A", "B"], |survey, views| {
+        crate::report::write_answer(views, Some(survey), None, &survey.describe(), out.path()).unwrap();
+    });
+    let page = std::fs::read_to_string(out.path()).unwrap();
+    let count = |text| page.matches(text).count();
+    assert_eq!(["box confirmed", "box unmatched", "box doubtful", "<svg"].map(count), [1, 1, 1, 0]);
+    assert!(["mug 99%", "mug 97%", "mug? 91%"].iter().all(|label| page.contains(label)));
 }
 
 #[test]
@@ -146,7 +177,7 @@ fn views_added_in_turn_on_any_thread_give_what_they_give_together() {
     let views = View::open_all(&[path(1), path(2)], &[]).unwrap();
     let answers = |table: &Observation| ["How many mugs?", "Is it tidy?"].map(|question| table.ask(question).unwrap());
     let (expected, model) = (answers(&load().observe(&views).unwrap()), load());
-    assert_eq!(expected.each_ref().map(|answer| answer.answerer), [Answerer::Evidence, Answerer::Generator]);
+    assert_eq!(expected.each_ref().map(|answer| answer.answerer), [Answerer::Evidence, Answerer::Native]);
 
     let in_turn = || {
         let mut table = model.begin();

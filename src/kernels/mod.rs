@@ -37,6 +37,7 @@ mod rotary;
 mod rowwise;
 mod runs;
 mod softmax;
+mod window;
 
 pub(crate) use activation::{gelu, quick_gelu, sigmoid, softplus, swiglu};
 pub(crate) use adam::{Adam, joint_length};
@@ -59,3 +60,4 @@ pub(crate) use norm::{Gain, layer_norm, rms_normalise};
 pub(crate) use rotary::Rotary;
 pub(crate) use runs::Runs;
 pub(crate) use softmax::{log_softmax, softmax};
+pub(crate) use window::{Window, scale_and_rectify};

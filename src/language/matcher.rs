@@ -4,100 +4,47 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use super::grammar::{Clause, GRAMMAR};
-use super::pattern::{Piece, tokens};
+use super::known::Known;
+use super::pattern::{Piece, Sentence, tokens};
+use super::slots::{Slots, Value};
 use super::wording::WORDING;
-use crate::evidence::{Category, Claim, Quantity, Region, Status};
+use crate::evidence::{Category, Claim, Quantity, Region};
 
 /// The deepest brackets, and the most items in one list.
 const DEEPEST: usize = 8;
 const LONGEST: usize = 64;
-
-/// What a slot was filled with.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Value {
-    Claim(Claim),
-    Quantity(Quantity),
-    /// `None` is the whole table.
-    Place(Option<Region>),
-    Category(Category),
-    Number(usize),
-    Status(Status),
-    View(usize),
-    List(Vec<Value>),
-}
-
-/// The slots that one fit filled.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Slots(Vec<(&'static str, Value)>);
 
 /// Each way to read on from some word: where it ends, and what it gives.
 type Fits<T> = Vec<(usize, T)>;
 
 pub(super) struct Matcher<'a> {
     words: &'a [String],
-    nouns: &'a [(Vec<String>, Category)],
+    after_comma: &'a [usize],
+    known: &'a Known,
     labels: Vec<Vec<String>>,
     /// The claims from each word on. Many wordings ask for the same ones.
     claims: RefCell<HashMap<usize, Fits<Claim>>>,
-}
-
-impl Slots {
-    pub fn get(&self, names: &[&str]) -> Option<&Value> {
-        self.0.iter().find(|(name, _)| names.contains(name)).map(|(_, value)| value)
-    }
-
-    pub fn list<T>(&self, name: &str, item: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
-        self.get(&[name])?.list(item)
-    }
-
-    /// What the slot `name`, or any slot for a noun, counts. A place of its own must not be at odds with another.
-    pub fn quantity(&self, name: Option<&str>) -> Option<Quantity> {
-        let names =
-            name.as_ref().map_or(&["plural", "singular", "a_singular", "noun", "things"][..], std::slice::from_ref);
-        let &Value::Quantity(quantity) = self.get(names)? else { return None };
-        match (self.get(&["place"]), quantity.region) {
-            (Some(Value::Place(Some(_))), Some(_)) => None,
-            (Some(&Value::Place(region)), None) => Some(Quantity { region, ..quantity }),
-            _ => Some(quantity),
-        }
-    }
-
-    pub fn clause(&self, clause: Clause) -> Option<Claim> {
-        Some(match (clause, self.get(&["number"])) {
-            (Clause::Count(relation, Some(number)), _)
-            | (Clause::Count(relation, None), Some(&Value::Number(number))) => {
-                Claim::Count(self.quantity(None)?, relation, number)
-            }
-            (Clause::Compare(relation), _) => {
-                Claim::Compare(self.quantity(Some("left"))?, relation, self.quantity(Some("right"))?)
-            }
-            _ => return None,
-        })
-    }
-}
-
-impl Value {
-    pub fn list<T>(&self, item: impl Fn(&Self) -> Option<T>) -> Option<Vec<T>> {
-        if let Self::List(items) = self { items.iter().map(item).collect() } else { None }
-    }
-
-    pub fn claim(&self) -> Option<Claim> {
-        if let Self::Claim(claim) = self { Some(claim.clone()) } else { None }
-    }
-
-    pub fn view(&self) -> Option<usize> {
-        if let Self::View(view) = self { Some(*view) } else { None }
-    }
+    /// The same for each named phrase.
+    phrases: RefCell<HashMap<(&'static str, usize), Fits<Slots>>>,
 }
 
 impl<'a> Matcher<'a> {
     /// `None` if the brackets go too deep.
-    pub fn new(words: &'a [String], nouns: &'a [(Vec<String>, Category)], labels: &[String]) -> Option<Self> {
+    pub fn new(sentence: &'a Sentence, known: &'a Known, labels: &[String]) -> Option<Self> {
+        let Sentence { words, after_comma } = sentence;
         let step = |word: &String| isize::from(word == "(") - isize::from(word == ")");
         let mut depths =
             words.iter().scan(0, |depth, word| Some(std::mem::replace(depth, (*depth + step(word)).max(0))));
         let labels = labels.iter().map(|label| tokens(label)).collect();
-        depths.all(|depth| depth <= DEEPEST as isize).then(|| Self { words, nouns, labels, claims: RefCell::default() })
+        let (claims, phrases) = Default::default();
+        depths.all(|depth| depth <= DEEPEST as isize).then_some(Self {
+            words,
+            after_comma,
+            known,
+            labels,
+            claims,
+            phrases,
+        })
     }
 
     /// The fits that take every word.
@@ -106,19 +53,39 @@ impl<'a> Matcher<'a> {
     }
 
     fn fit(&self, pattern: &'static [Piece], start: usize) -> Fits<Slots> {
+        if matches!(pattern.first(), Some(Piece::Word(word)) if self.word(start, word).is_none()) {
+            return Vec::new();
+        }
         let mut fits = vec![(start, Slots::default())];
         for piece in pattern {
             let further = |(at, so_far): (usize, Slots)| {
                 let found: Fits<Slots> = match piece {
                     Piece::Word(word) => self.word(at, word).map(|end| (end, Slots::default())).into_iter().collect(),
                     Piece::Choice(all) => all.iter().flat_map(|pattern| self.fit(pattern, at)).collect(),
+                    Piece::Phrase(name) => self.named(name, at),
                     Piece::Slot(name) => map(self.slot(name, at), |value| Slots(vec![(name, value)])),
                 };
                 map(found, |more| Slots([so_far.0.clone(), more.0].concat()))
             };
             fits = distinct(fits.into_iter().flat_map(further));
+            if fits.is_empty() {
+                break;
+            }
         }
         fits
+    }
+
+    fn named(&self, name: &'static str, at: usize) -> Fits<Slots> {
+        if let Some(known) = self.phrases.borrow().get(&(name, at)) {
+            return known.clone();
+        }
+        let fits = self.fit(&GRAMMAR.phrases[name], at);
+        self.phrases.borrow_mut().insert((name, at), fits.clone());
+        fits
+    }
+
+    fn ends(&self, pattern: &'static [Piece], at: usize) -> impl Iterator<Item = usize> + use<> {
+        self.fit(pattern, at).into_iter().map(|(end, _)| end)
     }
 
     fn slot(&self, name: &str, at: usize) -> Fits<Value> {
@@ -133,6 +100,10 @@ impl<'a> Matcher<'a> {
                 .filter_map(|word| self.word(at, word))
                 .flat_map(|at| self.quantity(at))
                 .collect(),
+            "names" => self.joined(at, &GRAMMAR.and, |at| self.counted(at)),
+            "each" => self.joined(at, &GRAMMAR.and, |at| self.thing(at)),
+            "either" => self.joined(at, &GRAMMAR.or, |at| self.thing(at)),
+            "picture" | "table" => vec![(at, Value::Mark)],
             "place" => map(self.place(at), Value::Place),
             "region" => {
                 self.among(at, WORDING.places.regions.iter().map(|(&region, name)| (name, Value::Place(Some(region)))))
@@ -163,6 +134,27 @@ impl<'a> Matcher<'a> {
             all.extend(map(std::mem::replace(&mut open, longer), Value::List));
         }
         all
+    }
+
+    /// One category or more, with `joint` or a comma between them.
+    fn joined(&self, start: usize, joint: &'static [Piece], item: impl Fn(usize) -> Fits<Category>) -> Fits<Value> {
+        self.list(start, &[], |at, earlier| {
+            let (is_parted, joints) = (earlier == 0 || self.after_comma.contains(&at), self.ends(joint, at));
+            let starts = joints.filter(|_| earlier > 0).chain(is_parted.then_some(at));
+            map(starts.flat_map(&item).collect(), Value::Category)
+        })
+    }
+
+    /// A noun, whose plural may be written as "mug's".
+    fn counted(&self, at: usize) -> Fits<Category> {
+        self.noun(at).into_iter().map(|(end, category)| (self.word(end, "s").unwrap_or(end), category)).collect()
+    }
+
+    /// A noun, with or without an article. Without one, "orange" is a colour.
+    fn thing(&self, at: usize) -> Fits<Category> {
+        let is_adjective = self.words.get(at).is_some_and(|word| WORDING.unknown.adjectives.has(word));
+        let bare = self.counted(at).into_iter().filter(|(end, _)| !is_adjective || *end > at + 1);
+        self.ends(&GRAMMAR.articles, at).flat_map(|at| self.counted(at)).chain(bare).collect()
     }
 
     /// Brackets say how far a connective reaches, so "and" and "or" never meet without them.
@@ -220,7 +212,10 @@ impl<'a> Matcher<'a> {
     }
 
     fn noun(&self, at: usize) -> Fits<Category> {
-        distinct(self.nouns.iter().filter_map(|(words, category)| Some((self.phrase(at, words)?, *category))))
+        if self.ends(&GRAMMAR.verbs, at).next().is_some() {
+            return Vec::new();
+        }
+        distinct(self.known.starting(&self.words[at..]).map(|(length, category)| (at + length, category)))
     }
 
     fn view(&self, at: usize) -> Fits<Value> {

@@ -2,18 +2,25 @@
 
 mod answer;
 mod grammar;
+mod inflection;
+mod known;
 mod lexicon;
 mod matcher;
+mod meaning;
 mod parse;
 mod pattern;
 mod question;
 mod reply;
+mod slots;
+mod spelling;
 #[cfg(test)]
 mod tests;
+mod unknown;
 mod wording;
 
 pub(crate) use answer::answer_words;
 pub(crate) use lexicon::words;
+pub(crate) use meaning::{Asks, Question, Scope};
 pub(crate) use parse::{MAX_WORDS, Refusal};
 pub(crate) use question::Style;
 
@@ -22,10 +29,13 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::{Category, Region, ViewSet};
 
 /// An example of each kind of question that is parsed, the commonest first.
-pub(crate) const QUESTION_FORMS: [&str; 19] = [
+pub(crate) const QUESTION_FORMS: [&str; 22] = [
     "How many mugs are on the table?",
     "Any apples?",
     "Are there more cans than bottles?",
+    "Is my phone on the desk?",
+    "How many books are in the picture?",
+    "How many mugs and bottles are there?",
     "Are there at least two pens and no knives?",
     "How many books are in the front-left quarter?",
     "What is on the table?",

@@ -1,6 +1,28 @@
 //! Questions as words, and wordings as patterns over them.
 
+use std::collections::BTreeSet;
 use std::str::Chars;
+
+/// The words of a question.
+#[derive(Clone, Debug)]
+pub(super) struct Sentence {
+    pub words: Vec<String>,
+    /// The words that follow a comma, which tells "orange, mugs and pens" from "orange mugs and pens".
+    pub after_comma: Vec<usize>,
+}
+
+impl Sentence {
+    pub fn new(text: &str) -> Self {
+        let (mut words, mut after_comma, mut start) = (Vec::new(), Vec::new(), 0);
+        for (comma, _) in text.match_indices(',').filter(|(at, _)| !text[at + 1..].starts_with(char::is_numeric)) {
+            words.extend(tokens(&text[start..=comma]));
+            after_comma.push(words.len());
+            start = comma + 1;
+        }
+        words.extend(tokens(&text[start..]));
+        Self { words, after_comma }
+    }
+}
 
 /// Lower-case words and signs. Punctuation is dropped, except where it is part of a number.
 pub(super) fn tokens(text: &str) -> Vec<String> {
@@ -11,7 +33,8 @@ pub(super) fn tokens(text: &str) -> Vec<String> {
         match character {
             '.' | ',' if after.is_numeric() && (before.is_numeric() || before == ' ') => format!(" {character} "),
             '-' if after.is_numeric() && !before.is_alphabetic() => " - ".to_owned(),
-            '.' | ',' | ';' | ':' | '?' | '!' | '-' | '"' | '\'' | '’' | '“' | '”' => " ".to_owned(),
+            '.' | ',' | ';' | ':' | '?' | '!' | '-' | '…' => " ".to_owned(),
+            '"' | '\'' | '‘' | '’' | '`' | '´' | '“' | '”' => " ".to_owned(),
             _ if character.is_alphanumeric() => character.to_lowercase().collect(),
             _ => format!(" {character} "),
         }
@@ -26,6 +49,8 @@ pub(super) enum Piece {
     Word(String),
     /// `{name}`.
     Slot(String),
+    /// `<name>`.
+    Phrase(String),
     /// `[one|another|]`.
     Choice(Vec<Pattern>),
 }
@@ -35,18 +60,35 @@ pub(super) fn pattern(wording: &str) -> Pattern {
     alternatives(&mut wording.chars()).swap_remove(0)
 }
 
+/// Any one of `wordings`.
+pub(super) fn any(wordings: &[String]) -> String {
+    format!("[{}]", wordings.join("|"))
+}
+
+/// Adds every word that `pattern` spells out to `words`.
+pub(super) fn gather_words(pattern: &[Piece], words: &mut BTreeSet<String>) {
+    for piece in pattern {
+        match piece {
+            Piece::Word(word) => words.extend((!words.contains(word)).then(|| word.clone())),
+            Piece::Choice(all) => all.iter().for_each(|pattern| gather_words(pattern, words)),
+            Piece::Phrase(_) | Piece::Slot(_) => {}
+        }
+    }
+}
+
 /// Up to the closing bracket, or the end.
 fn alternatives(rest: &mut Chars) -> Vec<Pattern> {
     let (mut all, mut current, mut text) = (Vec::new(), Pattern::new(), String::new());
     loop {
         let character = rest.next().unwrap_or(']');
-        if !"{[|]".contains(character) {
+        if !"{<[|]".contains(character) {
             text.push(character);
             continue;
         }
         current.extend(tokens(&std::mem::take(&mut text)).into_iter().map(Piece::Word));
         match character {
             '{' => current.push(Piece::Slot(rest.take_while(|&character| character != '}').collect())),
+            '<' => current.push(Piece::Phrase(rest.take_while(|&character| character != '>').collect())),
             '[' => current.push(Piece::Choice(alternatives(rest))),
             _ => all.push(std::mem::take(&mut current)),
         }

@@ -1,6 +1,6 @@
 //! The typed form of `data/wording.toml`, which describes each key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -28,29 +28,79 @@ pub(super) struct Wording {
     pub places: Places,
     pub replies: Replies,
     pub typed: Typed,
+    pub unknown: Unknown,
+    pub spelling: Spelling,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Typed {
     pub openers: Phrases,
+    pub closers: Phrases,
+    pub statement: Phrases,
     pub count: Phrases,
+    pub seen: Phrases,
     pub regions: Phrases,
     pub inventory: Phrases,
-    pub everything: Phrases,
+    pub contents: Phrases,
     pub claim: Phrases,
+    pub presence: Phrases,
     pub some: Phrases,
     pub exactly: Phrases,
     pub either: Phrases,
     pub distinct: Phrases,
+    pub distinct_by_form: Phrases,
     pub consistency: Phrases,
     pub closer: Phrases,
-    pub images: Phrases,
     pub table: Phrases,
     pub region: Phrases,
+    pub articles: Phrases,
+    pub and: Phrases,
+    pub or: Phrases,
+    pub verbs: Phrases,
+    pub phrases: BTreeMap<String, Phrases>,
     pub count_claims: BTreeMap<Relation, Phrases>,
     pub compare: BTreeMap<Relation, Phrases>,
     pub synonyms: BTreeMap<String, Phrases>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Unknown {
+    pub grammatical: WordSet,
+    pub adjectives: WordSet,
+    pub not_participles: WordSet,
+    pub compounds: Phrases,
+    pub generic: WordSet,
+    pub measures: WordSet,
+    pub pairs: WordSet,
+    pub plurals: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Spelling {
+    pub keyboard: Vec<String>,
+    pub alike: Vec<String>,
+    pub real_words: WordSet,
+    pub slips: BTreeMap<String, String>,
+}
+
+/// Written as one string, with spaces between the words.
+#[derive(Deserialize)]
+#[serde(from = "String")]
+pub(super) struct WordSet(BTreeSet<String>);
+
+impl From<String> for WordSet {
+    fn from(words: String) -> Self {
+        Self(words.split_whitespace().map(str::to_owned).collect())
+    }
+}
+
+impl WordSet {
+    pub fn has(&self, word: &str) -> bool {
+        self.0.contains(word)
+    }
 }
 
 #[derive(Deserialize)]

@@ -43,6 +43,9 @@ pub(crate) struct Origin {
     /// The checkpoint that training started from, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub init: Option<Ancestor>,
+    /// Whether it or an ancestor was trained on imported questions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported_questions: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,6 +111,11 @@ pub(crate) struct Description {
 }
 
 impl Description {
+    /// Whether its generator has learned a user's own questions. With no record of that, one that was tuned is taken to.
+    pub fn has_own_questions(&self) -> bool {
+        self.origin.imported_questions.unwrap_or(self.origin.init.is_some() && self.updates[2] > 0)
+    }
+
     /// With those of the checkpoints that it descends from.
     pub fn all_updates(&self) -> [usize; 3] {
         let earlier = self.origin.init.as_ref().map_or([0; 3], |init| init.updates);

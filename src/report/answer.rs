@@ -22,9 +22,6 @@ use crate::surface::plane::{COLUMNS, ROWS, SITES, TABLE};
 /// The longest side of a picture on the page.
 const LONGEST: f64 = 960.0;
 
-/// What belongs to no known object.
-const GREY: &str = "#6b7280";
-
 pub(crate) fn write_answer(
     views: &[View],
     survey: Option<&Survey>,
@@ -37,12 +34,10 @@ pub(crate) fn write_answer(
     let (mut cards, mut numbers) = (Vec::new(), 0..);
     for view in views {
         let number = view.is_evidence().then(|| numbers.next()).flatten();
-        let findings = survey.zip(number).map(|(survey, number)| &survey.merged.views[number]);
         cards.push(json!({
             "label": view.label(),
             "picture": picture(&view.image).in_file(out)?,
             "boxes": number.and_then(|number| boxes.get(number)),
-            "placed": findings.map(|findings| findings.is_placed()),
         }));
     }
     let page = json!({
@@ -53,7 +48,9 @@ pub(crate) fn write_answer(
         "warnings": answer.warnings,
         "views": cards,
         "objects": objects,
-        "table": survey.map(|survey| table(survey, &asked)),
+        "estimate": answer.grounds.as_ref().is_some_and(|grounds| grounds.estimate),
+        "has_evidence": survey.is_some(),
+        "table": survey.filter(|survey| rules_out_space(survey)).map(|survey| table(survey, &asked)),
     });
     write_atomically(out, super::render("answer.html", include_str!("answer.html"), &page)?.as_bytes())
 }
@@ -75,36 +72,47 @@ fn picture(image: &RgbImage) -> image::ImageResult<String> {
     Ok(BASE64_STANDARD.encode(jpeg))
 }
 
-/// The objects, and the boxes of each view.
+/// The objects, and the boxes of each view. An object has one number and colour, and any other box one of its own.
 fn objects(survey: &Survey) -> (Vec<Value>, Vec<Vec<Value>>) {
-    let (mut objects, mut boxes) = (Vec::new(), vec![Vec::new(); survey.merged.views.len()]);
-    let mut draw = |view: usize, one: &Sighting, kind: &str, colour: &str| {
+    let (merged, mut boxes) = (&survey.merged, vec![Vec::new(); survey.all().len()]);
+    let percent = |confidence: f32| (100.0 * confidence).floor().min(99.0) as u8;
+    let mut draw = |one: &Sighting, kind: &str, number: usize| {
         let [low, high] =
             [one.bounds.low, one.bounds.high].map(|share| (share.clamp(Vec2::ZERO, Vec2::ONE) * 1e3).round());
-        let (name, confidence) = (&survey.nouns[one.category.0].singular, (100.0 * one.confidence).round() as u8);
-        let place = [low.x, low.y, high.x - low.x, high.y - low.y].map(|thousandths| f64::from(thousandths) / 10.0);
-        boxes[view]
-            .push(json!({"name": name, "confidence": confidence, "kind": kind, "colour": colour, "place": place}));
+        let drawn = json!({
+            "name": survey.nouns[one.category.0].singular,
+            "confidence": percent(one.confidence),
+            "kind": kind,
+            "number": number + 1,
+            "colour": object_colour(number),
+            "place": ([low.x, low.y, high.x - low.x, high.y - low.y].map(|thousandths| f64::from(thousandths) / 10.0)),
+        });
+        one.views.iter().for_each(|view| boxes[view].push(drawn.clone()));
     };
-    for category in survey.categories() {
-        let (found, unmatched) = survey.merged.objects(category);
-        for object in found {
-            let colour = object_colour(objects.len());
-            object.0.iter().for_each(|&(view, one)| draw(view, one, "confirmed", &colour));
-            let spots: Vec<Vec2> = object.0.iter().filter_map(|(_, one)| Some(one.spot?.position)).collect();
-            objects.push(json!({
-                "name": survey.nouns[category.0].singular,
-                "colour": colour,
-                "views": survey.labelled(object.0.iter().map(|(view, _)| *view).collect()),
-                "at": (!spots.is_empty()).then(|| on_plan(spots.iter().sum::<Vec2>() / spots.len() as f32)),
-            }));
-        }
-        unmatched.into_iter().for_each(|(view, one)| draw(view, one, "unmatched", GREY));
+    let mut objects = Vec::new();
+    for (number, object) in merged.objects.iter().enumerate() {
+        object.sightings.iter().for_each(|one| draw(one, "confirmed", number));
+        objects.push(json!({
+            "name": survey.nouns[object.category.0].singular,
+            "number": number + 1,
+            "colour": object_colour(number),
+            "confidence": percent(object.sightings.iter().map(|one| one.confidence).fold(0.0, f32::max)),
+            "views": survey.labelled(object.views()),
+            "at": object.spot.map(|spot| on_plan(spot.position)),
+        }));
     }
-    for (view, findings) in survey.merged.views.iter().enumerate() {
-        findings.doubtful.iter().for_each(|one| draw(view, one, "doubtful", GREY));
-    }
+    let others = merged
+        .unmatched
+        .iter()
+        .map(|one| (one, "unmatched"))
+        .chain(merged.doubtful.iter().map(|one| (one, "doubtful")));
+    others.zip(objects.len()..).for_each(|((one, kind), number)| draw(one, kind, number));
     (objects, boxes)
+}
+
+/// If not, the map and the lattice would say nothing.
+fn rules_out_space(survey: &Survey) -> bool {
+    survey.categories().any(|category| survey.merged.open_sites(survey.all(), category).count_ones() < SITES)
 }
 
 fn table(survey: &Survey, asked: &[Category]) -> Value {
@@ -120,7 +128,6 @@ fn table(survey: &Survey, asked: &[Category]) -> Value {
     json!({
         "open_categories": open.map(|category| &survey.nouns[category.0].plural).collect::<Vec<_>>(),
         "categories": asked.iter().map(|category| &survey.nouns[category.0].plural).collect::<Vec<_>>(),
-        "is_placed": survey.merged.views.iter().any(|view| view.is_placed()),
         "size": [COLUMNS, ROWS],
         "occluders": outline(&survey.merged.occluders()),
         "lattice": survey.subsets.iter().map(node).collect::<Vec<_>>(),

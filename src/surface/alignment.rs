@@ -48,16 +48,7 @@ pub(super) fn comparable<'a>(readings: &[&'a Reading], thresholds: &Thresholds) 
     views.iter().enumerate().map(|(place, view)| view.clone().filter(|own| is_borne_out(place, own))).collect()
 }
 
-pub(crate) fn can_compare(readings: &[&Reading], thresholds: &Thresholds) -> bool {
-    readings.len() == 1 || comparable(readings, thresholds).iter().all(Option::is_some)
-}
-
-/// What to add to `moved`'s positions to get `fixed`'s.
-pub(super) fn shift(fixed: &PlacedView, moved: &PlacedView) -> Vec2 {
-    align(fixed, moved).1
-}
-
-/// The best shift, after its log-odds against the two views' sharing no object.
+/// The best shift to add to `moved`'s positions to get `fixed`'s, after its log-odds against the two views' sharing no object.
 fn align(fixed: &PlacedView, moved: &PlacedView) -> (f32, Vec2) {
     let rows: Vec<Vec<Pairing>> = (fixed.candidates())
         .map(|(own, spot)| {
@@ -93,10 +84,11 @@ fn align(fixed: &PlacedView, moved: &PlacedView) -> (f32, Vec2) {
 }
 
 /// What to add to each view's positions, so that all agree on the mean of their frames.
-pub(super) fn shifts(views: &[PlacedView]) -> Vec<Vec2> {
-    let mut shifts = vec![Vec2::ZERO; views.len()];
+pub(super) fn shifts(views: &[Option<PlacedView>]) -> Vec<Vec2> {
+    let (mut shifts, count) = (vec![Vec2::ZERO; views.len()], views.iter().flatten().count());
     for (fixed, moved) in (0..views.len()).flat_map(|one| (0..one).map(move |other| (one, other))) {
-        let share = shift(&views[fixed], &views[moved]) / views.len() as f32;
+        let (Some(one), Some(other)) = (&views[fixed], &views[moved]) else { continue };
+        let share = align(one, other).1 / count as f32;
         shifts[moved] += share;
         shifts[fixed] -= share;
     }

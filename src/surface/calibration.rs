@@ -2,13 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::trial::alarms;
-use super::{Case, Marks, Thresholds};
+use super::{Case, Marks, Thresholds, Trial};
 
 /// A share of view sets that confirm an absent category, beyond which accuracy is not worth more of them.
 const TOLERATED_ABSENT: f64 = 0.05;
-/// The same for pairs of views of which one closes a count that both exceed.
-const TOLERATED_RISING: f64 = 0.02;
 /// The share of pairs that may be said to contradict each other.
 const FALSE_ALARMS: f64 = 0.03;
 const CLASHES: std::ops::Range<f32> = 1.5..3.5;
@@ -16,16 +13,14 @@ const MOST_RUNGS: usize = 48;
 
 type Knob = fn(&mut Thresholds) -> &mut f32;
 
-/// What is tuned for accuracy: each threshold with its least value, its step and its number of steps. A view of one end
-/// of the table fits less closely than any that calibration meets, so the misfit starts high.
-const TUNED: [(Knob, f32, f32, u8); 7] = [
-    (|all| &mut all.confirm, -1.0, 0.25, 20),
-    (|all| &mut all.hidden, -6.0, 0.25, 32),
+/// What is tuned for accuracy: each threshold with its least value, its step and its number of steps. The bar for
+/// a doubt stays below even odds, or else a count would close on a thing that is likelier than not to be there.
+const TUNED: [(Knob, f32, f32, u8); 5] = [
+    (|all| &mut all.confirm, -1.0, 0.25, 16),
+    (|all| &mut all.hidden, -5.0, 0.25, 24),
     (|all| &mut all.least_sites, 1.0, 1.0, 9),
-    (|all| &mut all.tolerance, 0.0, 0.01, 20),
-    (|all| &mut all.spreads, 0.5, 0.5, 15),
-    (|all| &mut all.doubt, -3.0, 0.5, 8),
-    (|all| &mut all.misfit, 0.04, 0.005, 8),
+    (|all| &mut all.tolerance, 0.0, 0.03, 4),
+    (|all| &mut all.doubt, -3.0, 0.5, 5),
 ];
 
 /// The steps towards safety.
@@ -33,7 +28,7 @@ const SAFER: [fn(&mut Thresholds); 4] = [
     |all| (all.confirm, all.confirm_unfamiliar) = (all.confirm + 0.5, all.confirm_unfamiliar + 0.125),
     |all| all.doubt -= 0.5,
     |all| all.caution += 0.25,
-    |all| all.tolerance += 0.01,
+    |all| all.tolerance += 0.03,
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,9 +54,10 @@ impl Calibration {
         if cases.is_empty() {
             return Self::default();
         }
-        let thresholds = most_accurate(cases);
-        let thresholds = Thresholds { clash: least_clash(cases, &thresholds), ..thresholds };
-        Self { scenes: cases.len(), thresholds, ladder: ladder(cases, thresholds) }
+        let trial = Trial::new(cases, &Thresholds::default());
+        let start = Thresholds { clash: least_clash(&trial).unwrap_or(CLASHES.end), ..Thresholds::default() };
+        let thresholds = most_accurate(&trial, start);
+        Self { scenes: cases.len(), thresholds, ladder: ladder(&trial, cases.len(), thresholds) }
     }
 
     /// For a network that has changed since. The thresholds are still the best guess, but no risk is vouched for.
@@ -80,14 +76,14 @@ impl Calibration {
 }
 
 /// One threshold at a time, twice over.
-fn most_accurate(cases: &[Case]) -> Thresholds {
+fn most_accurate(trial: &Trial, start: Thresholds) -> Thresholds {
     let merit = |thresholds: &Thresholds| {
-        let marks = Marks::of(cases, thresholds);
-        let excess =
-            (marks.absent.share() - TOLERATED_ABSENT).max(0.0) + (marks.rising.share() - TOLERATED_RISING).max(0.0);
-        marks.confirmed.share() + marks.balanced() - marks.all_outside().share() - 2.0 * excess
+        let marks = trial.marks(thresholds);
+        let excess = (marks.absent.share() - TOLERATED_ABSENT).max(0.0);
+        let right = marks.confirmed.share() + marks.balanced() + marks.exact.share() / 2.0;
+        right - 2.0 * (marks.all_outside().share() + excess)
     };
-    let mut best = (merit(&Thresholds::default()), Thresholds::default());
+    let mut best = (merit(&start), start);
     for &(knob, least, step, steps) in TUNED.iter().chain(&TUNED) {
         for taken in 0..=steps {
             let mut tried = best.1;
@@ -98,19 +94,19 @@ fn most_accurate(cases: &[Case]) -> Thresholds {
     best.1
 }
 
-fn least_clash(cases: &[Case], thresholds: &Thresholds) -> f32 {
-    let mut alarms = alarms(cases, thresholds);
+fn least_clash(trial: &Trial) -> Option<f32> {
+    let mut alarms = trial.alarms();
     alarms.sort_by(|one, other| other.total_cmp(one));
     let least = alarms.get((FALSE_ALARMS * alarms.len() as f64) as usize).copied();
-    least.map_or(thresholds.clash, |least| least.clamp(CLASHES.start, CLASHES.end))
+    least.map(|least| least.clamp(CLASHES.start, CLASHES.end))
 }
 
 /// From `thresholds` on, takes each time the step that removes the most errors for the exact counts that it costs.
-fn ladder(cases: &[Case], mut thresholds: Thresholds) -> Vec<Rung> {
-    let (mut marks, mut rungs) = (Marks::of(cases, &thresholds), Vec::<Rung>::new());
+fn ladder(trial: &Trial, scenes: usize, mut thresholds: Thresholds) -> Vec<Rung> {
+    let (mut marks, mut rungs) = (trial.marks(&thresholds), Vec::<Rung>::new());
     for _ in 0..MOST_RUNGS {
         // Conformal risk control (arXiv 2208.02814): count a further scene, on which everything is wrong.
-        let (worst, scenes) = (marks.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max), cases.len() as f64);
+        let (worst, scenes) = (marks.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max), scenes as f64);
         let risk = (scenes * worst + 1.0) / (scenes + 1.0);
         if rungs.last().is_none_or(|last| risk < last.risk) {
             rungs.push(Rung { risk, thresholds });
@@ -121,7 +117,7 @@ fn ladder(cases: &[Case], mut thresholds: Thresholds) -> Vec<Rung> {
         let after = |steps: &[fn(&mut Thresholds)]| {
             let mut safer = thresholds;
             steps.iter().for_each(|step| step(&mut safer));
-            (safer, Marks::of(cases, &safer))
+            (safer, trial.marks(&safer))
         };
         let worth = |(_, safer): &(Thresholds, Marks)| {
             let cost = marks.exact.share() - safer.exact.share() + marks.confirmed.share() - safer.confirmed.share();

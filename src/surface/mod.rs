@@ -1,37 +1,40 @@
 //! From what a network reads off each view to the evidence of any set of views. Nothing here knows of tensors.
 //!
-//! Each view is thresholded alone, and a set only joins those results. Hence the laws: the order of views and their
-//! repeats change nothing, a lower bound never falls, and a closed count never reopens.
+//! Objects are decided once, by the votes of all the views, and each set then gets those that it shows. Hence the laws:
+//! the order of views and their repeats change nothing, and within one lattice a larger set never has a lower bound
+//! below a smaller one's, and never reopens or exceeds its closed count.
 //!
 //! Image points are shares of the width and height, from the top left. Table points are metres on a table of the
 //! usual [`plane::TABLE`] size, from its middle, with x to the right and y towards the wall.
 
 mod alignment;
+mod association;
 mod bounds;
 mod calibration;
-mod clash;
-mod clique;
-mod consensus;
-mod findings;
+mod contradiction;
+mod estimate;
 mod homography;
 mod merge;
 mod next_view;
+mod objects;
 pub(crate) mod plane;
 mod reading;
+mod space;
 #[cfg(test)]
 pub(crate) mod tests;
+mod thresholds;
 mod tint;
 mod trial;
 
-pub(crate) use alignment::can_compare;
+pub(crate) use association::Association;
 pub(crate) use bounds::Bounds;
 pub(crate) use calibration::Calibration;
-pub(crate) use clash::{Clash, clash};
-pub(crate) use consensus::consensus;
-pub(crate) use findings::{Findings, Sighting, Thresholds};
+pub(crate) use contradiction::Contradiction;
 pub(crate) use homography::{Homography, Match};
-pub(crate) use merge::{Merged, Seen};
+pub(crate) use merge::Merged;
 pub(crate) use next_view::next_view;
-pub(crate) use reading::{Detection, Placement, Reading, Spot};
+pub(crate) use objects::{Object, Sighting};
+pub(crate) use reading::{Detection, Named, Placement, Reading, Spot};
+pub(crate) use thresholds::Thresholds;
 pub(crate) use tint::Tint;
-pub(crate) use trial::{Case, LARGEST_SET, Marks, Rate, warned};
+pub(crate) use trial::{Case, LARGEST_SET, Marks, Rate, Trial};

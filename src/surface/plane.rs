@@ -25,6 +25,12 @@ pub fn site_at(point: Vec2) -> Option<usize> {
         .then(|| (share.y * ROWS as f32) as usize * COLUMNS + (share.x * COLUMNS as f32) as usize)
 }
 
+pub fn sites_within(point: Vec2, reach: f32) -> impl Iterator<Item = usize> {
+    let row = |y: f32| (((y / TABLE.y + 0.5) * ROWS as f32) as usize).min(ROWS - 1);
+    let rows = row(point.y - reach) * COLUMNS..(row(point.y + reach) + 1) * COLUMNS;
+    rows.filter(move |&site| position(site).distance_squared(point) <= reach * reach)
+}
+
 pub fn region(point: Vec2) -> Region {
     Region::ALL[2 * usize::from(point.y >= 0.0) + usize::from(point.x >= 0.0)]
 }

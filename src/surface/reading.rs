@@ -1,5 +1,7 @@
 //! What the network makes of one view, before any threshold.
 
+use std::sync::Arc;
+
 use glam::Vec2;
 
 use super::plane::{self, SITES, TABLE};
@@ -16,18 +18,31 @@ const OVERHANG: f32 = 0.05;
 /// What has lower log-odds is not worth a second look.
 pub(super) const LEAST_ODDS: f32 = -3.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Reading {
-    /// No two are the same object.
+    /// Equal for equal pictures.
+    pub fingerprint: String,
+    /// How many there are, with those that are known by their names alone, which come last.
+    pub categories: usize,
+    /// What the trained heads find. No two are the same object.
     pub detections: Vec<Detection>,
+    /// What the detectors alone find: all that is in a photograph, and any category that was not trained.
+    pub named: Vec<Named>,
     /// `None` if the view does not show where the table lies.
-    pub placement: Option<Placement>,
+    pub placement: Option<Arc<Placement>>,
     /// Where it would lie, if the view shows too little of the table or the wall to be sure. No bound rests on this.
-    pub guess: Option<Placement>,
+    pub guess: Option<Arc<Placement>>,
     /// Whether the view is like those that the network was trained on.
     pub is_familiar: bool,
-    /// How many of the categories, the last ones, are known by their names alone.
-    pub untrained: usize,
+}
+
+/// A box that a detector has named.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Named {
+    pub category: Category,
+    /// Its log-odds, on DETR's scale.
+    pub odds: f32,
+    pub bounds: Bounds,
 }
 
 #[derive(Clone, Debug)]
@@ -65,23 +80,6 @@ pub(super) struct PlacedView<'a> {
 }
 
 impl Reading {
-    /// Appends `count` categories to the `trained` ones, with `detections` whose odds are of the new ones alone. Nothing
-    /// tells how large these are, so no site is ruled out for them.
-    pub fn add_untrained(&mut self, [trained, count]: [usize; 2], mut detections: Vec<Detection>) {
-        self.detections.iter_mut().for_each(|one| one.odds.resize(trained + count, f32::NEG_INFINITY));
-        detections.iter_mut().for_each(|one| one.odds = [&vec![f32::NEG_INFINITY; trained][..], &one.odds].concat());
-        self.detections.extend(detections);
-        for placement in self.placement.iter_mut().chain(&mut self.guess) {
-            placement.hidden.resize((trained + count) * SITES, i8::MAX);
-        }
-        self.untrained = count;
-    }
-
-    /// Whether the detector alone speaks for `detection`.
-    pub(super) fn is_uncorrected(&self, detection: &Detection) -> bool {
-        !self.is_familiar || detection.best().0.0 + self.untrained >= detection.odds.len()
-    }
-
     pub(super) fn placed(&self, most_misfit: f32) -> Option<PlacedView<'_>> {
         let placement =
             self.placement.as_ref().or(self.guess.as_ref()).filter(|placement| placement.misfit <= most_misfit)?;
@@ -105,13 +103,17 @@ pub(super) fn chance(odds: f32) -> f32 {
 impl Detection {
     /// Its likeliest category, with the log-odds.
     pub fn best(&self) -> (Category, f32) {
-        let best = (0..self.odds.len()).rev().max_by(|&one, &other| self.odds[one].total_cmp(&self.odds[other]));
-        best.map_or((Category(0), f32::NEG_INFINITY), |best| (Category(best), self.odds[best]))
+        best(&self.odds)
     }
 }
 
+pub(super) fn best(odds: &[f32]) -> (Category, f32) {
+    let best = (0..odds.len()).rev().max_by(|&one, &other| odds[one].total_cmp(&odds[other]));
+    best.map_or((Category(0), f32::NEG_INFINITY), |best| (Category(best), odds[best]))
+}
+
 impl Spot {
-    pub(super) fn is_on_table(&self) -> bool {
+    fn is_on_table(&self) -> bool {
         (self.position.abs() - TABLE / 2.0).max_element() <= OVERHANG && self.spread.is_finite()
     }
 
@@ -135,14 +137,18 @@ impl Placement {
     /// The greatest chance that one of a category could hide within `reach` of a point, or at the nearest site.
     pub(super) fn chance_hidden(&self, category: Category, point: Vec2, reach: f32) -> f32 {
         let nearest = plane::site_at(point.clamp(-0.499 * TABLE, 0.499 * TABLE));
-        let near = (0..SITES).filter(|&site| plane::position(site).distance_squared(point) <= reach * reach);
+        let near = plane::sites_within(point, reach);
         let logit = near.chain(nearest).map(|site| self.hidden[category.0 * SITES + site]).max();
         logit.map_or(1.0, |logit| chance(f32::from(logit) / STEPS))
     }
 
-    /// For each category, the sites whose logit reaches `threshold`.
-    pub(super) fn hidden(&self, threshold: f32) -> Vec<Bits> {
+    pub(super) fn categories(&self) -> usize {
+        self.hidden.len() / SITES
+    }
+
+    /// The sites whose logit reaches `threshold`.
+    pub(super) fn hidden(&self, category: Category, threshold: f32) -> Bits {
         let least = (threshold * STEPS).round() as i8;
-        self.hidden.chunks(SITES).map(|logits| Bits::testing(logits, |logit| logit >= least)).collect()
+        Bits::testing(&self.hidden[category.0 * SITES..][..SITES], |logit| logit >= least)
     }
 }

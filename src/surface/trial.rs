@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use rayon::prelude::*;
 
-use super::{Merged, Reading, Thresholds, can_compare, clash};
+use super::{Association, Merged, Reading, Thresholds};
 use crate::evidence::{Category, CountInterval, Evidence, ViewSet};
 
 /// The largest set of views that is marked.
@@ -40,43 +40,47 @@ pub(crate) struct Marks {
     pub exact: Rate,
     /// A set of views confirms a category that the scene lacks.
     pub absent: Rate,
-    /// Two views confirm more of some category than one of them closes it at.
-    pub rising: Rate,
+    /// Two views are said to contradict each other.
+    pub warned: Rate,
     /// For each size of set, the true count is outside the interval of a category that is present or reported.
     pub outside: [Rate; LARGEST_SET],
 }
 
-impl Case {
-    fn pairs(&self) -> impl Iterator<Item = [usize; 2]> {
-        (0..self.readings.len()).flat_map(|one| (0..one).map(move |other| [other, one]))
-    }
+/// The association of each set of some cases, on which any number of thresholds are then tried.
+pub(crate) struct Trial<'a>(Vec<Set<'a>>);
 
-    fn rises(&self, merged: &Merged, pair: [usize; 2]) -> bool {
-        let (singles, both) = (pair.map(ViewSet::single), ViewSet::from_iter(pair));
-        (0..self.truth.len()).any(|category| merged.contradiction(&singles, both, Category(category)).is_some())
-    }
+struct Set<'a> {
+    association: Association<'a>,
+    size: usize,
+    gold: &'a Evidence,
+    truth: &'a [usize],
 }
 
-/// For every pair of views of one scene, the highest `clash` threshold at which it is said to contradict itself.
-pub(super) fn alarms(cases: &[Case], thresholds: &Thresholds) -> Vec<f32> {
-    let of_case = |case: &Case| {
-        let merged = Merged::new(&case.readings, thresholds);
-        let alarm = |pair: [usize; 2]| {
-            let readings = pair.map(|view| &case.readings[view]);
-            match case.rises(&merged, pair) && !can_compare(&readings, thresholds) {
-                true => f32::INFINITY,
-                false => clash::strongest(&readings, thresholds).map_or(0.0, |clash| clash.strength),
-            }
+impl<'a> Trial<'a> {
+    pub fn new(cases: &'a [Case], thresholds: &Thresholds) -> Self {
+        let sets = |case: &'a Case| {
+            case.sets.iter().map(|(views, gold)| {
+                let readings: Vec<&Reading> = views.iter().map(|view| &case.readings[view]).collect();
+                Set {
+                    association: Association::new(&readings, thresholds),
+                    size: views.len(),
+                    gold,
+                    truth: &case.truth,
+                }
+            })
         };
-        case.pairs().map(alarm).collect::<Vec<_>>()
-    };
-    cases.par_iter().flat_map_iter(of_case).collect()
-}
+        Self(cases.par_iter().flat_map_iter(sets).collect())
+    }
 
-/// How often two views of one unchanged scene are said to contradict each other.
-pub(crate) fn warned(cases: &[Case], thresholds: &Thresholds) -> Rate {
-    let alarms = alarms(cases, thresholds);
-    Rate { hits: alarms.iter().filter(|&&alarm| alarm > thresholds.clash).count(), cases: alarms.len() }
+    pub fn marks(&self, thresholds: &Thresholds) -> Marks {
+        self.0.par_iter().map(|set| Marks::of(set, thresholds)).reduce(Marks::default, Marks::join)
+    }
+
+    /// For each pair of views, the highest `clash` threshold at which it is said to contradict itself.
+    pub(super) fn alarms(&self) -> Vec<f32> {
+        let strongest = |set: &Set| set.association.contradictions.first().map_or(0.0, |one| one.strength);
+        self.0.iter().filter(|set| set.size == 2).map(strongest).collect()
+    }
 }
 
 impl Rate {
@@ -96,10 +100,6 @@ impl AddAssign for Rate {
 }
 
 impl Marks {
-    pub fn of(cases: &[Case], thresholds: &Thresholds) -> Self {
-        cases.par_iter().map(|case| Self::of_one(case, thresholds)).reduce(Self::default, Self::join)
-    }
-
     /// Open or closed is right, with the two counting alike.
     pub fn balanced(&self) -> f64 {
         self.open.share().midpoint(self.closed.share())
@@ -117,19 +117,17 @@ impl Marks {
         all
     }
 
-    fn of_one(case: &Case, thresholds: &Thresholds) -> Self {
-        let (merged, mut marks) = (Merged::new(&case.readings, thresholds), Self::default());
-        for (views, gold) in &case.sets {
-            let reported: Vec<Category> =
-                views.iter().flat_map(|view| &merged.views[view].sightings).map(|one| one.category).collect();
-            marks.absent.note(reported.iter().any(|category| case.truth[category.0] == 0));
-            for (category, &truth) in (0..).map(Category).zip(&case.truth) {
-                if truth > 0 || reported.contains(&category) {
-                    marks.note(views.len(), merged.count(*views, category), gold.count(category), truth);
-                }
+    fn of(Set { association, size, gold, truth }: &Set, thresholds: &Thresholds) -> Self {
+        let (merged, mut marks) = (Merged::of(association, thresholds), Self::default());
+        marks.absent.note(merged.objects.iter().any(|object| truth[object.category.0] == 0));
+        if *size == 2 {
+            marks.warned.note(merged.contradiction.is_some() || !merged.exceeded.is_empty());
+        }
+        for (category, &truth) in (0..).map(Category).zip(*truth) {
+            if truth > 0 || merged.objects.iter().any(|object| object.category == category) {
+                marks.note(*size, merged.count(merged.all(), category), gold.count(category), truth);
             }
         }
-        case.pairs().for_each(|pair| marks.rising.note(case.rises(&merged, pair)));
         marks
     }
 
@@ -155,7 +153,7 @@ impl Marks {
         self.closed += other.closed;
         self.exact += other.exact;
         self.absent += other.absent;
-        self.rising += other.rising;
+        self.warned += other.warned;
         self.outside.iter_mut().zip(other.outside).for_each(|(own, theirs)| *own += theirs);
         self
     }

@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::model::checkpoint::{Checkpoint, Origin};
 use crate::model::queries::{POINTERS, QueryConfig};
-use crate::model::surface::{SurfaceConfig, embed_names};
+use crate::model::surface::SurfaceConfig;
 use crate::tensors::{cat, flags, rows};
 use crate::weights::{Precision, Weight, Weights};
 
@@ -88,6 +88,6 @@ fn names(old: Tensor<2>, origin: &Origin, lookout: &Lookout) -> Result<Weights> 
     let known: Vec<&String> = origin.categories.iter().chain(others).chain(new).collect();
     let wanted = lookout.categories.iter().chain(&lookout.others);
     let places = wanted.filter_map(|name| known.iter().position(|known| *known == name));
-    let all = rows(Tensor::cat(vec![old, embed_names(new, lookout.detector)?], 0), places);
+    let all = rows(Tensor::cat(vec![old, lookout.detector.embed_names(new)?], 0), places);
     Ok(Weights::from_iter([(NAMES.to_owned(), Weight::new(all))]).rounded(Precision::F16))
 }

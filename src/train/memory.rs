@@ -10,7 +10,7 @@ use crate::backbone::Loaded;
 use crate::compute::gigabytes;
 use crate::config::Config;
 use crate::dataset::Extent;
-use crate::detector::Detector;
+use crate::detector::OwlVit;
 use crate::error::{Error, Result};
 use crate::model::MAX_VIEWS;
 use crate::progress::{Event, Progress};
@@ -72,7 +72,7 @@ impl fmt::Display for Estimate {
 pub(super) fn check(
     config: &Config,
     given: Option<Extent>,
-    (backbone, detector): (&Loaded, Option<&Detector>),
+    (backbone, detector): (&Loaded, Option<&OwlVit>),
     run: &Run,
     plan: &[(Stage, usize)],
     progress: Progress,
@@ -125,7 +125,7 @@ fn estimate(
     config: &Config,
     data: Extent,
     loaded: &Loaded,
-    detector: Option<&Detector>,
+    detector: Option<&OwlVit>,
     updates: &[Update],
 ) -> Result<Estimate> {
     let (backbone, train) = (&*loaded.model, &config.train);
@@ -173,7 +173,7 @@ fn estimate(
 
     let unused = if answers { 0.0 } else { loaded.language_bytes() as f64 };
     Ok(Estimate {
-        frozen: (loaded.bytes() + detector.map_or(0, Detector::bytes)) as f64 - unused,
+        frozen: (loaded.bytes() + detector.map_or(0, OwlVit::bytes)) as f64 - unused,
         trained: 4.0 * (core + lora.max(learning - core) + core + 3.0 * learning),
         working: rates.base + 4.0 * working.fold(0.0, f64::max),
     })

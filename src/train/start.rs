@@ -9,7 +9,7 @@ use crate::backbone::Loaded;
 use crate::compute::Compute;
 use crate::config::{Config, require};
 use crate::dataset::{Dataset, Split};
-use crate::detector::Detector;
+use crate::detector::OwlVit;
 use crate::error::{Error, InFile, Result};
 use crate::model::checkpoint::{Ancestor, Checkpoint, Origin, SurfaceOrigin, VERSION};
 use crate::model::surface::other_names;
@@ -79,7 +79,7 @@ impl Start {
         config: &Config,
         compute: &Compute,
         progress: Progress,
-    ) -> Result<(Loaded, Option<Detector>)> {
+    ) -> Result<(Loaded, Option<OwlVit>)> {
         let name = config.backbone.as_str();
         let backbone = match self.origin() {
             Some(origin) => {
@@ -100,7 +100,7 @@ impl Start {
         &self,
         config: &Config,
         (folders, datasets): (Vec<PathBuf>, &[Dataset]),
-        (backbone, detector): (&Loaded, Option<&Detector>),
+        (backbone, detector): (&Loaded, Option<&OwlVit>),
     ) -> Result<Record> {
         let data_digest = sources::digest(datasets.iter(), Split::Train);
         if self.run.record.as_ref().is_some_and(|record| record.data_digest != data_digest) {
@@ -116,7 +116,12 @@ impl Start {
         let inherited = self.inherited(categories.len());
         let surface = detector.map(|detector| SurfaceOrigin { detector: detector.identity.clone(), plurals, others });
         let (config, backbone, init) = (config.clone(), backbone.identity.clone(), self.ancestor.clone());
-        let origin = Origin { version: VERSION, config, categories, backbone, surface, init };
+        let imported_questions = Some(
+            datasets.iter().any(|dataset| dataset.dialogue_count(Split::Train) > 0 && dataset.annotations().is_some())
+                || self.origin().is_some_and(|origin| origin.imported_questions == Some(true))
+                || self.init.as_ref().is_some_and(|init| init.description.has_own_questions()),
+        );
+        let origin = Origin { version: VERSION, config, categories, backbone, surface, init, imported_questions };
         let mut folders = folders.into_iter();
         Ok(Record { origin, data: folders.next(), more_data: folders.collect(), data_digest, inherited })
     }
@@ -136,14 +141,14 @@ impl Start {
         calibration.clone().map(|calibration| if has_grown { calibration.without_risks() } else { calibration })
     }
 
-    fn open_detector(&self, config: &Config, compute: &Compute, progress: Progress) -> Result<Detector> {
+    fn open_detector(&self, config: &Config, compute: &Compute, progress: Progress) -> Result<OwlVit> {
         let name = config.surface.detector.as_str();
         let detector = match self.origin().and_then(|origin| Some((&origin.config, origin.surface.as_ref()?))) {
             Some((begun, surface)) => {
                 let elsewhere = Some(name).filter(|name| *name != begun.surface.detector);
-                Detector::reopen(&surface.detector, elsewhere, compute, progress)?
+                OwlVit::reopen(&surface.detector, elsewhere, compute, progress)?
             }
-            None => Detector::open(name, None, compute, progress)?,
+            None => OwlVit::open(name, None, compute, progress)?,
         };
         config.surface.check_fit(detector.dimensions()).map(|()| detector)
     }

@@ -10,13 +10,13 @@ use super::examples::Corpus;
 use super::sources::take_turns;
 use super::trainer::Trainer;
 use crate::dataset::{Dataset, ImageKey, SceneRecord, Split};
-use crate::detector::{Detector, Gaze, Proposals};
+use crate::detector::{Ensemble, Gaze, OwlVit, Proposals};
 use crate::error::Result;
 use crate::evidence::{Category, ViewSet};
-use crate::model::surface::{Shape, SurfaceBranch, Usual, embed_names};
+use crate::model::surface::{RenderTest, Shape, SurfaceBranch, Usual};
 use crate::progress::{Event, Progress};
 use crate::random::Seed;
-use crate::surface::{Calibration, Case, LARGEST_SET, Marks, Rate, Reading, warned};
+use crate::surface::{Calibration, Case, LARGEST_SET, Rate, Reading, Trial};
 use crate::weights::{Precision, Weight, Weights};
 
 /// The fewest and the most training views that say what is usual.
@@ -31,7 +31,7 @@ const REPORTED_RISK: f64 = 0.05;
 /// A detector, with its cache.
 #[derive(Clone)]
 pub(super) struct Lookout<'a> {
-    pub detector: &'a Detector,
+    pub detector: &'a OwlVit,
     pub gaze: Gaze,
     pub folder: PathBuf,
     /// The names of the run's categories.
@@ -54,7 +54,7 @@ impl Lookout<'_> {
             Ok(self.look(dataset, &dataset.picture(Split::Train, number)?)?.1)
         };
         let usual = Usual::measure((0..drawn.clamp(USUAL_VIEWS[0], USUAL_VIEWS[1])).map(view))?;
-        let names = embed_names(&[self.categories.clone(), self.others.clone()].concat(), self.detector)?;
+        let names = self.detector.embed_names(&[self.categories.clone(), self.others.clone()].concat())?;
         let names: Weights = [("correction.names".to_owned(), Weight::new(names))].into_iter().collect();
         Ok(names.with("usual", usual).rounded(Precision::F16))
     }
@@ -64,10 +64,17 @@ impl Lookout<'_> {
         self.detector.propose_cached(&image, self.gaze, &self.folder).map(|proposals| (image, proposals))
     }
 
+    /// As at inference, except that OWL-ViT reads photographs with no other detector.
     pub fn read(&self, branch: &SurfaceBranch, dataset: &Dataset, keys: &[ImageKey]) -> Result<Vec<Reading>> {
-        keys.iter()
-            .map(|key| self.look(dataset, key).map(|(image, proposals)| branch.read(&image, proposals)))
-            .collect()
+        let read = |key| {
+            let (image, proposals) = self.look(dataset, key)?;
+            let mut reading = branch.read(&image, proposals.clone(), RenderTest::of(self.detector, self.gaze));
+            if !reading.is_familiar {
+                reading.named = Ensemble::default().name(&self.categories, &[], &branch.open_scores(proposals))?;
+            }
+            Ok(reading)
+        };
+        keys.iter().map(read).collect()
     }
 }
 
@@ -116,15 +123,16 @@ fn case(record: &SceneRecord, categories: &[Category], readings: Vec<Reading>, s
 }
 
 fn measures(cases: &[Case], calibration: &Calibration) -> Vec<Measure> {
-    let marks = Marks::of(cases, &calibration.thresholds);
+    let trial = Trial::new(cases, &calibration.thresholds);
+    let marks = trial.marks(&calibration.thresholds);
     let measure = |name, rate: Rate, constant| Measure { name, model: rate.share(), constant, n: rate.cases };
     let mut measures = vec![
         measure("surface_count", marks.confirmed, marks.commonest()),
         Measure { name: "surface_closure", model: marks.balanced(), constant: 0.5, n: marks.confirmed.cases },
         measure("surface_absent", marks.absent, 0.0),
-        measure("surface_warned", warned(cases, &calibration.thresholds), 0.0),
+        measure("surface_warned", marks.warned, 0.0),
     ];
-    if let Some(safe) = calibration.at_risk(REPORTED_RISK).map(|thresholds| Marks::of(cases, &thresholds)) {
+    if let Some(safe) = calibration.at_risk(REPORTED_RISK).map(|thresholds| trial.marks(&thresholds)) {
         measures.extend([measure("risk_outside", safe.all_outside(), 0.0), measure("risk_exact", safe.exact, 0.0)]);
     }
     measures.retain(|measure| measure.n > 0);

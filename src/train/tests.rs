@@ -11,7 +11,7 @@ use super::trainer::{Metrics, State};
 use super::*;
 use crate::backbone::{Loaded, Prefilled};
 use crate::dataset::{Dialogue, Question, QuestionGroup};
-use crate::detector::Detector;
+use crate::detector::OwlVit;
 use crate::model::Facts;
 use crate::model::queries::compared;
 use crate::surface::Thresholds;
@@ -25,7 +25,7 @@ pub(super) struct Fixture {
     folder: TempDir,
     dataset: Dataset,
     backbone: Loaded,
-    detector: Detector,
+    detector: OwlVit,
 }
 
 impl Fixture {
@@ -40,7 +40,7 @@ impl Fixture {
         let folder = tempfile::tempdir().unwrap();
         let dataset = Training::new(config.clone(), folder.path()).generate(&config, &|_| ()).unwrap();
         let backbone = Loaded::open(backbone, None, &Compute::cpu(dtype), &|_| ()).unwrap();
-        let detector = Detector::open("tiny", None, &Compute::cpu(dtype), &|_| ()).unwrap();
+        let detector = OwlVit::open("tiny", None, &Compute::cpu(dtype), &|_| ()).unwrap();
         Self { config, folder, dataset, backbone, detector }
     }
 

@@ -55,8 +55,9 @@ impl Archive {
     fn mapped(file: Mapping, path: &Path) -> Result<Self> {
         let (start, header) = header(&file, path)?;
         let file = Arc::new(file);
-        // Older transformers saved these, which only count from zero.
-        let is_weight = |(name, _): &(String, _)| !name.ends_with(".position_ids");
+        // PyTorch saves these counters among the weights.
+        let is_weight =
+            |(name, _): &(String, _)| ![".position_ids", ".num_batches_tracked"].iter().any(|end| name.ends_with(end));
         let tensors = header.tensors().into_iter().filter(is_weight).map(|(name, info)| match info.dtype {
             dtype @ (Dtype::F32 | Dtype::BF16 | Dtype::F16) => {
                 let start = start + info.data_offsets.0;

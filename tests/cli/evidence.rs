@@ -1,27 +1,34 @@
 //! The evidence answerer, `--risk`, `--report`, `info`, and the checkpoint that is built in.
 
-use image::{Rgb, RgbImage};
+use image::imageops::{self, FilterType};
+use image::{DynamicImage, Rgb, RgbImage};
 use serde_json::{Value, json};
 
-use crate::{Desk, json_lines};
+use crate::{Desk, json_lines, kept};
 
 fn codes(answer: &Value) -> Vec<&str> {
     answer["warnings"].as_array().unwrap().iter().map(|warning| warning["code"].as_str().unwrap()).collect()
 }
 
 #[test]
-fn auto_goes_to_the_generator_and_says_so_where_evidence_refuses_and_says_what_it_knows() {
+fn auto_looks_for_an_unknown_noun_and_gives_the_backbone_alone_what_it_cannot_parse() {
     let desk = Desk::with_run();
     let infer = |question, flags| {
         format!("infer --checkpoint run --view 1.png 2.png --max-new-tokens 2 --question '{question}' {flags}")
     };
     assert_eq!(desk.json(&infer("any mugs", ""))["answerer"], "evidence");
-    for (question, code) in [("How many red mugs?", "unparsed_question"), ("How many shoes?", "unknown_category")] {
-        let answer = desk.json(&infer(question, ""));
-        assert_eq!((&answer["answerer"], codes(&answer)[0]), (&json!("generator"), code));
-        desk.fail(&infer(question, "--answerer evidence"), 1, "about these categories: alarm clock, apple");
-        desk.fail(&infer(question, "--risk 0.1"), 1, "the generator cannot keep to a --risk");
-    }
+    let named = desk.json(&infer("How many shoes?", "--report page.html"));
+    assert!(codes(&named).contains(&"untrained_category") && named["categories"] == json!(["shoe"]));
+    assert_eq!(named, desk.json(&infer("How many shoes?", "--category shoe")));
+
+    let narrower = "How many red mugs?";
+    let answer = desk.json(&infer(narrower, ""));
+    assert_eq!((&answer["answerer"], codes(&answer)[0]), (&json!("native"), "unparsed_question"));
+    let alone = desk.json(&infer(narrower, "").replace("--checkpoint run", "--native --backbone tiny"));
+    assert_eq!(answer["logprobs"], alone["logprobs"]);
+    assert!(desk.succeed(&infer(narrower, "")).stderr.contains("no grounds"));
+    desk.fail(&infer(narrower, "--answerer evidence"), 1, "about these categories: alarm clock, apple");
+    desk.fail(&infer(narrower, "--risk 0.1"), 1, "a language model cannot keep to a --risk");
     desk.fail(&infer("any mugs", "--answerer generator --risk 0.1"), 2, "the generator cannot keep to a --risk");
     for risk in ["--risk 0", "--risk 1", "--risk nan", "--risk -0.1"] {
         desk.fail(&infer("any mugs", risk), 2, "must be above 0 and below 1");
@@ -66,6 +73,8 @@ fn info_describes_the_builtin_checkpoint_with_nothing_downloaded() {
     let output = desk.command("info --json").env("HF_HOME", "empty").env("HF_HUB_CACHE", "empty").output().unwrap();
     let info: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!((&info["checkpoint"], &info["detector"]), (&json!("builtin"), &json!("google/owlvit-base-patch32")));
+    assert_eq!(info["detectors"], json!(["google/owlvit-base-patch32", "facebook/detr-resnet-50"]));
+    assert_eq!(desk.json("info --native")["backbone"], info["backbone"]);
     assert!(info["categories"].as_array().unwrap().contains(&json!("mug")) && !desk.path("empty").exists());
     assert!(desk.succeed("info").stdout.contains("How many mugs are on the table?"));
 }
@@ -80,7 +89,7 @@ fn the_builtin_checkpoint_closes_no_count_on_a_picture_of_no_table() {
     RgbImage::from_pixel(320, 256, Rgb([200; 3])).save(desk.path("blank.png")).unwrap();
     let answer = desk.json("infer --view noise.png blank.png 1.png");
     assert!(answer["counts"].as_object().unwrap().values().all(|count| count["upper"].is_null()));
-    assert!(codes(&answer).contains(&"view_not_placed"));
+    assert_eq!(codes(&answer), ["unfamiliar_view"]);
 }
 
 #[test]
@@ -116,5 +125,31 @@ fn the_demo_opens_a_count_and_closes_it_and_its_views_give_the_same_through_infe
     let answers = Vec::from_iter(demo["answers"].as_array().unwrap().iter().map(|row| row["answer"].as_str().unwrap()));
     assert_eq!(answers, ["at least 1", "cannot be determined", "true", "exactly 2"]);
     let again = desk.json("infer --view shown/view-1.png shown/view-2.png --question 'How many mugs?'");
+    let boxes = desk.json("infer --view shown/view-1.png shown/view-2.png --question 'How many boxes are there?'");
+    assert_eq!(boxes["answer"], "at least 1");
     assert!(again["lattice"] == demo["answers"][3]["lattice"] && desk.path("shown/answer.html").exists());
+}
+
+#[test]
+fn spoilt_views_close_no_count_and_a_view_beside_its_mirror_image_is_not_added_to_it() {
+    let desk = Desk::new();
+    let open = |number| image::open(kept(&format!("../data/demo/view-{number}.png"))).unwrap().into_rgb8();
+    let views = [open(1), open(2)];
+    let ask = |views: [RgbImage; 2], flags: &str| {
+        ["a.png", "b.png"].iter().zip(views).for_each(|(name, view)| view.save(desk.path(name)).unwrap());
+        desk.json(&format!("infer --view a.png b.png --question 'How many mugs?' {flags}"))
+    };
+    let spoilers: [fn(&RgbImage) -> RgbImage; 3] = [
+        |view| imageops::blur(view, 2.0),
+        |view| imageops::resize(view, 100, 80, FilterType::Triangle),
+        |view| DynamicImage::from(imageops::grayscale(view)).into_rgb8(),
+    ];
+    for spoil in spoilers {
+        let answer = ask(views.each_ref().map(spoil), "--risk 0.1");
+        assert!(answer["counts"].as_object().unwrap().values().all(|count| count["upper"].is_null()));
+        assert!(answer["value"]["lower"].as_u64().unwrap() <= 2);
+        assert_eq!(codes(&answer), ["risk_not_covered", "unfamiliar_view"]);
+    }
+    let mirrored = ask([views[1].clone(), imageops::flip_horizontal(&views[1])], "");
+    assert_eq!((&mirrored["answer"], codes(&mirrored)), (&json!("at least 2"), vec!["views_contradict"]));
 }

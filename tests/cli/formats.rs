@@ -112,6 +112,10 @@ fn imported_data_of_version_3_trains_and_an_export_that_was_tuned_on_it_answers_
     let ask = "--view 1.png 2.png --question 'How many pears?' --max-new-tokens 6 --answerer generator";
     let answer = desk.json(&format!("infer --checkpoint export-v2-tuned {ask}"));
     assert_same_generation(&answer, &kept_json("samples/answer-v2-tuned.json"), 1e-2);
+    let unparsed = |checkpoint| {
+        desk.json(&format!("infer --checkpoint {checkpoint} --view 1.png --question Tidy? --max-new-tokens 1"))
+    };
+    assert_eq!(unparsed("export-v2-tuned")["answerer"], "generator");
 
     desk.succeed(&format!(
         "train --stage all --config tiny --init export-v2-tuned --data '{data}' --out run --max-steps 2"

@@ -92,8 +92,10 @@ fn past_five_views_the_generator_reads_each_view_and_the_full_set() {
     desk.succeed(&format!("export tokens --checkpoint run --out tokens.safetensors --view {}", "1.png ".repeat(6)));
     let file = desk.read("tokens.safetensors");
     assert_eq!(safetensors::SafeTensors::deserialize(&file).unwrap().tensor("members").unwrap().shape(), [7, 6]);
-    let answer = desk
-        .json(&format!("infer --checkpoint run --question Tidy? --max-new-tokens 1 --view {}", "1.png ".repeat(16)));
+    let answer = desk.json(&format!(
+        "infer --checkpoint run --answerer generator --question Tidy? --max-new-tokens 1 --view {}",
+        "1.png ".repeat(16)
+    ));
     assert_eq!(answer["answerer"], "generator");
 }
 
@@ -111,7 +113,6 @@ fn bad_requests_name_their_cause() {
     desk.fail(&infer(""), 2, "--view");
     desk.fail("infer --view 1.png --checkpoint run --question ' '", 1, "the question is empty");
     desk.fail("infer --view 1.png --checkpoint run/data", 1, "has no run.json or worldflow.json");
-    desk.fail("infer --view 1.png --native", 2, "--backbone");
     desk.fail("export checkpoint --checkpoint run --out run", 1, "holds a training run");
 
     desk.write("config.json", r#"{"model_type": "gpt2"}"#);

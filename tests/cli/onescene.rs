@@ -53,7 +53,7 @@ fn parquet_from_datasets_is_read_and_what_it_lacks_is_named_before_any_model_loa
         [&json!({"count": 0.5}), &json!(0.0), &Value::Null]
     );
     let scores = desk.json(&eval("--images-root . --column answer=count --checkpoint run --max-new-tokens 1"));
-    assert_eq!(scores["answerers"], json!({"evidence": 1, "generator": 1}));
+    assert_eq!(scores["answerers"], json!({"evidence": 2}));
 
     let faults = [
         ("--images-root . --checkpoint gone", 1, "row 1: it has no `answer`; its columns are count, image1, image2"),

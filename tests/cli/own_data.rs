@@ -160,7 +160,7 @@ fn a_category_by_name_is_only_ever_at_least_and_changes_no_other_count() {
     assert_eq!(desk.categories("--checkpoint run --category shoe").last().unwrap(), "shoe");
     assert_eq!(
         desk.json(&format!("{infer} --category shoe --question Tidy? --max-new-tokens 1"))["answerer"],
-        "generator"
+        "native"
     );
     desk.fail(&format!("{infer} --category r2d2"), 2, "letters a to z");
     desk.fail(&format!("{infer} --category shoe --answerer generator"), 2, "cannot take a --category");

@@ -88,6 +88,6 @@ fn the_tiny_preset_trains_on_smolvlm_and_its_run_refuses_another_backbone() {
     assert_eq!(record["backbone"]["revision"].as_str().unwrap().len(), 40);
 
     let ask = "infer --checkpoint run --view 1.png --question 'Is it tidy?' --max-new-tokens 2";
-    assert_eq!(desk.json(ask)["answerer"], "generator");
+    assert_eq!(desk.json(ask)["answerer"], "native");
     desk.fail(&format!("{ask} --backbone tiny"), 1, &format!("trained on the backbone {SMOLVLM}"));
 }

@@ -43,7 +43,12 @@ impl Mask {
 
     /// Each of `tokens` sees them all.
     pub fn open(tokens: usize) -> Self {
-        Self::new(std::iter::repeat_n(Sight { shared: tokens, own: tokens..tokens }, tokens))
+        Self::across(tokens, tokens)
+    }
+
+    /// Each of `queries` sees all of `keys`, which are other tokens.
+    pub fn across(queries: usize, keys: usize) -> Self {
+        Self::new(std::iter::repeat_n(Sight { shared: keys, own: keys..keys }, queries))
     }
 
     /// Runs of tokens of these `lengths`, each of which sees all of itself and no other.
@@ -89,6 +94,8 @@ mod tests {
         let causal = |past, trunk, branches: &[usize]| Mask::causal(past, &Runs::new(trunk, branches));
         for mask in [
             Mask::open(150),
+            Mask::across(100, 30),
+            Mask::across(20, 130),
             causal(2, 70, &[40, 1, 60]),
             causal(9, 1, &[]),
             causal(0, 0, &[50, 60]),

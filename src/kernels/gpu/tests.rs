@@ -156,7 +156,8 @@ fn wgpu_frozen_products_keep_their_precision_at_any_scale_and_beside_an_outlier(
 fn wgpu_attention_agrees_however_many_scores_it_forms_at_once() {
     let causal = |past, trunk, branches: &[usize]| Mask::causal(past, &Runs::new(trunk, branches));
     let prompted = Mask::prompted(&[[30, 4], [60, 20], [9, 1]]);
-    for mask in [Mask::open(150), causal(2, 70, &[40, 1, 60]), causal(600, 1, &[]), causal(0, 0, &[50, 60]), prompted] {
+    let causal = [causal(2, 70, &[40, 1, 60]), causal(600, 1, &[]), causal(0, 0, &[50, 60])];
+    for mask in [Mask::open(150), Mask::across(100, 30), prompted].into_iter().chain(causal) {
         let (tokens, keys) = (mask.sights.len(), mask.sights.last().unwrap().end());
         for (scores, key_width) in [(30_000, 16), (usize::MAX, 32)] {
             let attend = |inputs: [Tensor<2>; 3]| match is_on_cpu(&inputs[0]) {

@@ -68,7 +68,13 @@ fn fuzzed_questions_are_refused_or_give_a_program_that_runs() {
     let mut parsed = 0;
     let check = |question: &String| {
         with_names(|names| {
-            let Ok(program) = names.parse_question(question) else { return };
+            let program = match names.parse_question(question) {
+                Ok(program) => program,
+                Err(Refusal::UnknownCategory(noun)) => {
+                    return assert!(Noun::is_name(&noun.singular) && Noun::is_name(&noun.plural));
+                }
+                Err(_) => return,
+            };
             assert!(program.fits(names.nouns.len(), names.labels.len()));
             assert!(!names.answer(&program, &executed(&program)).is_empty());
             parsed += 1;

@@ -1,3 +1,4 @@
+mod everyday;
 mod fuzzing;
 mod parsing;
 

@@ -32,7 +32,8 @@ fn every_wording_of_every_kind_of_program_is_read_back() {
     programs.extend(claims.into_iter().map(Program::ClaimStatus));
     for program in programs {
         for text in (&wordings(&program, Style::Explicit) | &wordings(&program, Style::Plain)).iter().take(60) {
-            assert_eq!(parse(text).as_ref(), Ok(&program), "{text}");
+            let question = Question { asks: Asks::Program(program.clone()), scope: Scope::Table };
+            assert_eq!(with_names(|names| names.understand(text)), Ok(question), "{text}");
         }
     }
 }
@@ -146,10 +147,9 @@ fn another_question_is_never_taken_for_one_that_is_known() {
     ];
     others.iter().for_each(|question| assert_eq!(parse(question), Err(Refusal::Unparsed), "{question}"));
     assert_eq!(parse("Are there more mugs than apples in the front-left quarter?"), Err(Refusal::Ambiguous));
-    for (question, name) in
-        [("How many shoes are on the table?", "shoes"), ("more mugs than toy trains?", "toy trains")]
+    for (question, name) in [("How many shoes are on the table?", "shoe"), ("more mugs than toy trains?", "toy train")]
     {
-        assert_eq!(parse(question), Err(Refusal::UnknownCategory(name.into())));
+        assert_eq!(parse(question), Err(Refusal::UnknownCategory(Noun::regular(name))));
     }
     let labels = ["Base", "a", "A"].map(String::from);
     let alike = with_names(|names| {
@@ -171,6 +171,10 @@ fn every_example_of_a_form_is_read() {
     let nouns = ["mug", "apple", "can", "bottle", "pen", "knife", "book", "phone"]
         .map(|name| Noun { singular: name.into(), plural: format!("{}s", name.replace("fe", "ve")) });
     let names = Names { nouns: &nouns, labels: &["Base", "A", "B"].map(String::from) };
-    let tasks: BTreeSet<_> = QUESTION_FORMS.iter().map(|form| names.parse_question(form).expect(form).task()).collect();
+    let task = |form: &&str| match names.understand(form).expect(form).asks {
+        Asks::Program(program) => Some(program.task()),
+        Asks::Counts(_) | Asks::Contents => None,
+    };
+    let tasks: BTreeSet<_> = QUESTION_FORMS.iter().filter_map(task).collect();
     assert_eq!(tasks.len(), 13);
 }

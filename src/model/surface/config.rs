@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::require;
-use crate::detector::{Dimensions, Gaze};
+use crate::detector::{Dimensions, Gaze, PIXELS};
 use crate::error::Result;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ impl Default for SurfaceConfig {
         Self {
             enabled: false,
             detector,
-            detector_pixels: 640 * 512,
+            detector_pixels: PIXELS,
             detector_layer: 7,
             width: 32,
             steps: 1700,

@@ -1,15 +1,11 @@
 //! The detector's scores for our categories, with a learned correction.
 
-use std::sync::LazyLock;
-
 use burn::tensor::Tensor;
-use serde::Deserialize;
 
 use super::Shape;
 use super::layers::thin;
-use crate::backbone::layers::{Linear, Mlp, unit_length};
-use crate::detector::{Detector, Proposals};
-use crate::error::Result;
+use crate::backbone::layers::{Linear, Mlp};
+use crate::detector::{Proposals, SETTINGS};
 use crate::random::Seed;
 use crate::tensors::values;
 use crate::weights::{Init, Scope};
@@ -18,12 +14,9 @@ use crate::weights::{Init, Scope};
 /// to reject whatever is unlike our renders, as many a real object is.
 const CAUTIOUS_STRENGTH: f32 = 0.15;
 
-/// The detector is too modest: on photographs, a box to which it gives a logit of minus this is right half the time.
-pub(super) const MODESTY: f32 = 1.1;
-
 pub(crate) struct Correction {
     /// `[categories + others, name width]`, from the text tower. They are never trained.
-    pub(super) names: Tensor<2>,
+    names: Tensor<2>,
     change: Mlp,
     pub(super) categories: usize,
 }
@@ -46,40 +39,22 @@ impl Correction {
         Tensor::cat(vec![nothing, own + self.change.forward(thin(proposals.tokens.clone(), 0.2, noise))], 1)
     }
 
-    /// Each box's log-odds of each category, for photographs. A box that another name suits better has none.
-    pub(super) fn cautious_odds(&self, proposals: &Proposals) -> Vec<Vec<f32>> {
-        let (own, change) = (proposals.logits(self.names.clone()), self.change.forward(proposals.tokens.clone()));
-        let of_box = |(own, change): (&[f32], &[f32])| {
-            let rival = own[self.categories..].iter().copied().fold(f32::MIN, f32::max);
-            let odds = own.iter().zip(change).map(|(own, change)| own + CAUTIOUS_STRENGTH * change.max(0.0));
-            odds.map(|odds| if odds > rival { odds + MODESTY } else { f32::NEG_INFINITY }).collect()
-        };
-        values(&own).chunks(own.dims()[1]).zip(values(&change).chunks(self.categories)).map(of_box).collect()
+    /// Each box's logits of the categories and then of the other names, as the detector gives them.
+    pub fn logits(&self, proposals: &Proposals) -> Vec<Vec<f32>> {
+        values(&proposals.logits(self.names.clone())).chunks(self.names.dims()[0]).map(Vec::from).collect()
+    }
+
+    /// The same, with a little of the correction.
+    pub(super) fn cautious_logits(&self, proposals: &Proposals) -> Vec<Vec<f32>> {
+        let (mut logits, change) = (self.logits(proposals), values(&self.change.forward(proposals.tokens.clone())));
+        for (logits, change) in logits.iter_mut().zip(change.chunks(self.categories)) {
+            logits.iter_mut().zip(change).for_each(|(logit, change)| *logit += CAUTIOUS_STRENGTH * change.max(0.0));
+        }
+        logits
     }
 }
 
-/// `data/detector.toml`.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Names {
-    prompts: Vec<String>,
-    others: Vec<String>,
-}
-
-static NAMES: LazyLock<Names> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../data/detector.toml")).expect("the built-in names are valid")
-});
-
 /// The names of things that are not counted.
 pub(crate) fn other_names(categories: &[String]) -> Vec<String> {
-    NAMES.others.iter().filter(|other| !categories.contains(other)).cloned().collect()
-}
-
-/// `[names, name width]`.
-pub(crate) fn embed_names(names: &[String], detector: &Detector) -> Result<Tensor<2>> {
-    let prompts = &NAMES.prompts;
-    let texts = |name| prompts.iter().map(move |prompt: &String| prompt.replace("{}", name));
-    let all = detector.embed(&names.iter().map(String::as_str).flat_map(texts).collect::<Vec<_>>())?;
-    let by_name = all.clone().reshape([names.len(), prompts.len(), all.dims()[1]]);
-    Ok(unit_length(by_name.mean_dim(1).squeeze_dim(1)))
+    SETTINGS.others.iter().filter(|other| !categories.contains(other)).cloned().collect()
 }

@@ -8,24 +8,28 @@ mod correction;
 mod framing;
 mod inspector;
 mod layers;
+mod render_test;
 mod terrain;
-mod untrained;
 mod usual;
 
+use std::sync::Arc;
+
 use burn::tensor::Tensor;
+use candidates::distinct;
 pub(crate) use candidates::shortlist;
-use candidates::{distinct, wholes};
 pub(crate) use config::SurfaceConfig;
-pub(crate) use correction::{Correction, embed_names, other_names};
+pub(crate) use correction::{Correction, other_names};
 use framing::Framing;
 use image::RgbImage;
 use inspector::Opinions;
 pub(crate) use inspector::{Crop, Inspector};
+pub(crate) use render_test::RenderTest;
+use render_test::Trust;
 pub(crate) use terrain::{Maps, Rays, Terrain, cell_middles};
-pub(crate) use untrained::Untrained;
 pub(crate) use usual::Usual;
 
-use crate::detector::{Dimensions, Proposals};
+use crate::detector::{Dimensions, OpenScores, Proposals};
+use crate::files::checksum;
 use crate::picture::{FilterType, resize};
 use crate::surface::{Bounds, Detection, Homography, Placement, Reading, Spot, Tint};
 use crate::tensors::{rows, values};
@@ -56,8 +60,6 @@ pub(crate) struct SurfaceBranch {
     pub inspector: Inspector,
     pub terrain: Terrain,
     pub framing: Framing,
-    /// They follow the trained categories, and change nothing that is said of those.
-    pub untrained: Option<Untrained>,
 }
 
 /// `image` at the size at which the branch's own layers read it.
@@ -74,43 +76,44 @@ impl SurfaceBranch {
             inspector: Inspector::new(&scope.at("inspector"), config.width, shape),
             terrain: Terrain::new(&scope.at("terrain"), config.width, shape),
             framing: Framing::new(scope, shape.detector.width, config.width),
-            untrained: None,
         }
     }
 
-    /// The layers that read pixels have met only renders, so a view that is not familiar is left to the detector.
-    pub fn read(&self, image: &RgbImage, proposals: Proposals) -> Reading {
+    /// The trained layers know only views like their training views. Of any other, the reading is empty.
+    pub fn read(&self, image: &RgbImage, proposals: Proposals, test: Option<&RenderTest>) -> Reading {
+        let trust = test.map_or(Trust::Placing, |test| test.trust(&proposals.mean_patch(), &self.usual.mean_patch()));
         let proposals = &self.usual.standardise(proposals);
-        let (mut reading, placed) = self.read_trained(image, proposals);
-        let Some(untrained) = &self.untrained else { return reading };
-        let (chosen, mut detections) = candidates(image, proposals, untrained.odds(proposals));
-        if let Some((picture, homography)) = placed.filter(|_| !chosen.is_empty()) {
-            self.inspect(&picture, proposals, &chosen, &mut detections, Some(homography));
-        }
-        reading.add_untrained([self.correction.categories, untrained.count], wholes(distinct(detections)));
-        reading
-    }
-
-    /// Also gives the branch's own picture and the homography, if there is one.
-    fn read_trained(&self, image: &RgbImage, proposals: &Proposals) -> (Reading, Option<(RgbImage, Homography)>) {
-        let is_familiar = self.usual.is_familiar(proposals);
-        if !is_familiar {
-            let odds = self.correction.cautious_odds(proposals);
-            let detections = wholes(distinct(candidates(image, proposals, odds).1));
-            return (Reading { detections, placement: None, guess: None, is_familiar, untrained: 0 }, None);
+        let mut reading = Reading {
+            fingerprint: format!("{} {}", checksum(image), image.width()),
+            categories: self.correction.categories,
+            is_familiar: trust != Trust::Nothing && self.usual.is_familiar(proposals),
+            ..Reading::default()
+        };
+        if !reading.is_familiar {
+            return reading;
         }
         let (picture, logits) = (picture(image, proposals), self.correction.forward(proposals, None));
-        let (homography, placement) = self.place(&picture, proposals).unzip();
+        let (homography, placement) =
+            (trust == Trust::Placing).then(|| self.place(&picture, proposals)).flatten().unzip();
         let (chosen, mut detections) = candidates(image, proposals, log_odds(&logits));
         if !chosen.is_empty() {
             let opinions = self.inspect(&picture, proposals, &chosen, &mut detections, homography);
             let odds = log_odds(&((rows(logits, chosen) + opinions.of_pixels + opinions.of_features) / 3.0));
             detections.iter_mut().zip(odds).for_each(|(detection, odds)| detection.odds = odds);
         }
-        let (placement, guess) =
-            if self.framing.allows_placing(proposals) { (placement, None) } else { (None, placement) };
-        let reading = Reading { detections: distinct(detections), placement, guess, is_familiar, untrained: 0 };
-        (reading, homography.map(|homography| (picture, homography)))
+        reading.detections = distinct(detections);
+        if self.framing.allows_placing(proposals) {
+            reading.placement = placement
+        } else {
+            reading.guess = placement
+        }
+        reading
+    }
+
+    /// What the detector alone makes of a view that is not familiar.
+    pub fn open_scores(&self, proposals: Proposals) -> OpenScores {
+        let proposals = self.usual.standardise(proposals);
+        OpenScores { bounds: proposals.bounds(), logits: self.correction.cautious_logits(&proposals) }
     }
 
     /// Takes a second look at the `detections` of the `chosen` patches, and gives each its spot.
@@ -131,10 +134,10 @@ impl SurfaceBranch {
         opinions
     }
 
-    fn place(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Placement)> {
+    fn place(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Arc<Placement>)> {
         let maps = self.terrain.maps(picture, proposals, None);
         let (homography, misfit) = Homography::fit(&self.terrain.matches(&maps))?;
-        Some((homography, Placement::new(misfit, &values(&self.terrain.hidden(&maps, &homography).transpose()))))
+        Some((homography, Placement::new(misfit, &values(&self.terrain.hidden(&maps, &homography).transpose())).into()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the detector's features are usually like in the training views. It is measured once, and never trained.
 //!
 //! It puts the features on one scale, without which their large means swamp every gradient. It also tells a view that
-//! is like the training views from one that is not, such as a photograph.
+//! is like the training views from one that is not.
 
 use burn::tensor::Tensor;
 
@@ -11,7 +11,7 @@ use crate::tensors::{floats, values};
 use crate::weights::{Init, Scope, Weight, Weights};
 
 /// A view is unfamiliar if this many times the usual part of its patches lies outside the principal directions.
-/// Renders of held-out rooms reach 1.35, and photographs begin at 1.65.
+/// Renders of held-out rooms reach 1.35.
 const MOST_NOVELTY: f32 = 1.55;
 
 /// It is also unfamiliar if its mean patch is this many standard deviations from theirs, as a blank picture's is.
@@ -66,6 +66,10 @@ impl Usual {
             ("novelty", Weight::new(1.0 - inside)),
         ];
         Ok(tensors.into_iter().map(|(name, weight)| (name.to_owned(), weight)).collect())
+    }
+
+    pub(super) fn mean_patch(&self) -> Vec<f32> {
+        values(&self.middle.clone().narrow(0, 0, 1))
     }
 
     pub fn standardise(&self, mut proposals: Proposals) -> Proposals {

@@ -104,7 +104,7 @@ impl<'a> Corpus<'a> {
     /// `None` unless its witness predicts.
     pub fn predicted(&self, images: &[ImageKey]) -> Result<Option<Testimony>> {
         let Some(Witness::Predicted(lookout, branch, thresholds)) = self.witness else { return Ok(None) };
-        Ok(Some(Testimony::Predicted(Merged::new(&lookout.read(branch, self.dataset, images)?, &thresholds))))
+        Ok(Some(Testimony::Predicted(Merged::new(&lookout.read(branch, self.dataset, images)?, &thresholds).into())))
     }
 
     pub fn features(&self, images: &[ImageKey], adapter: &Adapter) -> Result<Vec<ViewFeatures>> {
@@ -115,7 +115,7 @@ impl<'a> Corpus<'a> {
 /// What a [`Witness`] says of some views, in the run's categories.
 pub(super) enum Testimony {
     Gold(Box<Scene>, Vec<usize>, Vec<Category>),
-    Predicted(Merged),
+    Predicted(Box<Merged>),
 }
 
 impl Testimony {

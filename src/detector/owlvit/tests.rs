@@ -8,8 +8,8 @@ use crate::tensors::values;
 
 const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/reference");
 
-fn open(name: &str, dtype: Dtype) -> Result<Detector> {
-    Detector::open(name, None, &Compute::cpu(dtype), &|_| ())
+fn open(name: &str, dtype: Dtype) -> Result<OwlVit> {
+    OwlVit::open(name, None, &Compute::cpu(dtype), &|_| ())
 }
 
 fn picture() -> RgbImage {
@@ -34,7 +34,7 @@ fn every_box_is_transformers_to_a_pixel_and_every_score_to_a_hundredth_at_two_si
     let detector = open("google/owlvit-base-patch32", Dtype::F32).unwrap();
     let names = detector.embed(&names).unwrap();
     for Case { size, boxes, scores } in cases {
-        let proposals = detector.propose(&picture(), size, 0);
+        let proposals = detector.propose_at(&picture(), size, 0);
         let pixels =
             values(&proposals.boxes).into_iter().zip(size.iter().cycle()).map(|(share, &side)| share * side as f32);
         assert_close(&pixels.collect::<Vec<_>>(), boxes.as_flattened(), 1.0);
@@ -57,14 +57,6 @@ fn the_cache_gives_what_inference_meets_and_mends_a_damaged_entry() {
     let only = |folder: &std::path::Path| folder.read_dir().unwrap().next().unwrap().unwrap().path();
     std::fs::write(only(&only(folder.path())), "damaged").unwrap();
     assert!(cached() == expected);
-}
-
-#[test]
-fn an_image_of_any_shape_is_seen_in_whole_patches() {
-    let (detector, gaze) = (open(TINY, Dtype::F32).unwrap(), Gaze { pixels: 640 * 512, layer: 0 });
-    let sizes = [(320, 256), (720, 1280), (1, 1), (9000, 2)]
-        .map(|(width, height)| detector.fit(&RgbImage::new(width, height), gaze));
-    assert_eq!(sizes, [[640, 512], [416, 768], [576, 576], [2048, 32]]);
 }
 
 #[test]

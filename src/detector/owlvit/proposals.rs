@@ -5,7 +5,8 @@ use std::path::Path;
 use burn::tensor::{Device, Tensor};
 use image::RgbImage;
 
-use super::{Detector, Gaze};
+use super::{Gaze, OwlVit};
+use crate::detector::{Boxes, fit};
 use crate::error::Result;
 use crate::files::checksum;
 use crate::kernels::Grid;
@@ -35,6 +36,11 @@ impl Proposals {
         Grid { rows, columns }
     }
 
+    /// Of the middle layer.
+    pub fn mean_patch(&self) -> Vec<f32> {
+        values(&self.middle.clone().flatten::<2>(0, 1).mean_dim(0))
+    }
+
     pub fn bounds(&self) -> Vec<Bounds> {
         values(&self.boxes).as_chunks().0.iter().copied().map(Bounds::around).collect()
     }
@@ -42,6 +48,10 @@ impl Proposals {
     /// `[patches, names]`, from the names' embeddings.
     pub fn logits(&self, names: Tensor<2>) -> Tensor<2> {
         self.directions.clone().matmul(names.transpose()) + self.offsets.clone()
+    }
+
+    pub fn boxes(&self) -> Boxes {
+        Boxes { bounds: self.bounds(), features: Tensor::cat(vec![self.directions.clone(), self.offsets.clone()], 1) }
     }
 
     fn pack(self) -> Weights {
@@ -65,10 +75,11 @@ impl Proposals {
     }
 }
 
-impl Detector {
+impl OwlVit {
     /// Rounded to f16 as the cache stores them, so that the heads meet the same numbers in training and at inference.
     pub fn propose_rounded(&self, image: &RgbImage, gaze: Gaze) -> Proposals {
-        let rounded = self.propose(image, self.fit(image, gaze), gaze.layer).pack().rounded(Precision::F16);
+        let size = fit(image, gaze.pixels, self.config.vision_config.patch_size);
+        let rounded = self.propose_at(image, size, gaze.layer).pack().rounded(Precision::F16);
         Proposals::unpack(&rounded).expect("rounding keeps every name and shape")
     }
 
