@@ -34,6 +34,7 @@ mod evidence;
 mod files;
 #[cfg(test)]
 mod fuzz;
+mod http;
 mod hub;
 mod infer;
 #[allow(unsafe_code)]

@@ -17,6 +17,7 @@ use crate::weights::{Archive, Weights};
 pub(super) const ROLE: Role = Role {
     name: "backbone",
     files: &["config.json", "tokenizer.json", "tokenizer_config.json", "preprocessor_config.json"],
+    check: |files| loader(files).map(drop),
 };
 
 /// A backbone, and the matrices that it multiplies by.
@@ -30,6 +31,16 @@ const FAMILIES: [(&str, Loader); 3] = [
     ("qwen3_5", |files, archive, compute| qwen::load(files, archive, compute, Dialect::Qwen3_5)),
     ("qwen3_vl", |files, archive, compute| qwen::load(files, archive, compute, Dialect::Qwen3)),
 ];
+
+fn loader(files: &ModelFiles) -> Result<Loader> {
+    let config: Value = files.json("config.json")?;
+    let model_type = config["model_type"].as_str().unwrap_or("(none)");
+    FAMILIES.iter().find(|family| family.0 == model_type).map(|family| family.1).ok_or_else(|| {
+        let supported = FAMILIES.map(|family| family.0).join(", ");
+        let reason = format!("model_type {model_type} is not supported; use one of {supported}");
+        Error::file(files.path("config.json"), reason)
+    })
+}
 
 pub(crate) struct Loaded {
     pub model: Box<dyn Backbone>,
@@ -46,14 +57,7 @@ impl Loaded {
             return Ok(Self::new(Identity::new(name, None, &archive), built, archive, compute));
         }
         let files = ModelFiles::find(ROLE, name, revision, progress)?;
-        let config: Value = files.json("config.json")?;
-        let model_type = config["model_type"].as_str().unwrap_or("(none)");
-        let Some((_, load)) = FAMILIES.iter().find(|family| family.0 == model_type) else {
-            let supported = FAMILIES.map(|family| family.0).join(", ");
-            let reason = format!("model_type {model_type} is not supported; use one of {supported}");
-            return Err(Error::file(files.path("config.json"), reason));
-        };
-        let archive = files.archive()?;
+        let (load, archive) = (loader(&files)?, files.archive()?);
         let built = load(&files, &archive, compute)?;
         Ok(Self::new(Identity::new(name, Some(&files), &archive), built, archive, compute))
     }

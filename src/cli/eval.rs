@@ -36,6 +36,9 @@ pub struct Arguments {
     /// What that server calls the model
     #[arg(long, value_name = "NAME", requires = "endpoint")]
     endpoint_model: Option<String>,
+    /// Tell that model to think before it answers
+    #[arg(long, requires = "endpoint")]
+    endpoint_thinking: bool,
     /// Have such a server mark the replies, with the key in WORLDFLOW_JUDGE_KEY if it needs one
     #[arg(long, value_name = "URL", requires = "judge_model")]
     judge: Option<String>,
@@ -93,6 +96,7 @@ pub fn run(mut arguments: Arguments, json: bool, ranks: Ranks, progress: Progres
         (Some(file), _) => evaluation.score_predictions(file, progress).map_err(as_usage)?,
         (_, Some(endpoint)) => {
             let tokens = arguments.model.max_new_tokens.map(|tokens| tokens as usize);
+            let endpoint = endpoint.thinking(arguments.endpoint_thinking);
             evaluation.score_endpoint(&tokens.into_iter().fold(endpoint, Endpoint::max_new_tokens), progress)?
         }
         _ => evaluation.score_model(&arguments.model.load(progress)?, progress)?,

@@ -1,5 +1,5 @@
 //! Frozen object detectors that were trained on photographs. To add one, implement [`Detector`] in a file here, and
-//! give its `model_type` a line in [`open`]. `--detector` then takes it, as does `data/detector.toml`.
+//! give its `model_type` a place in [`open`] and [`ROLE`]. `--detector` then takes it, as does `data/detector.toml`.
 
 mod detr;
 mod ensemble;
@@ -20,7 +20,11 @@ use crate::hub::{ModelFiles, Role, TINY};
 use crate::progress::Progress;
 use crate::surface::Bounds;
 
-const ROLE: Role = Role { name: "detector", files: &["config.json", "preprocessor_config.json"] };
+const ROLE: Role = Role {
+    name: "detector",
+    files: &["config.json", "preprocessor_config.json"],
+    check: |files| require_type(files, &["detr", "owlvit"]),
+};
 
 /// The area at which OWL-ViT sees a picture, unless a checkpoint has its own.
 pub(crate) const PIXELS: u32 = 640 * 512;
@@ -67,6 +71,13 @@ pub(crate) fn is_owlvit(name: &str, progress: Progress) -> Result<bool> {
 
 fn model_type(files: &ModelFiles) -> Result<String> {
     Ok(files.json::<Value>("config.json")?["model_type"].as_str().unwrap_or("(none)").to_owned())
+}
+
+fn require_type(files: &ModelFiles, supported: &[&str]) -> Result<()> {
+    match model_type(files)?.as_str() {
+        found if supported.contains(&found) => Ok(()),
+        other => Err(unsupported(&files.path("config.json"), other, &supported.join(" or "))),
+    }
 }
 
 fn unsupported(config: &Path, model_type: &str, supported: &str) -> Error {

@@ -43,8 +43,13 @@ pub(super) fn verdicts<'a>(
     if let Some((journal, _)) = &mut journal {
         journal.keeps = |text| verdict(text).is_some();
     }
-    let said =
-        collect(&judge.connect()?, prompts.iter().map(round).collect(), journal, ("judging replies", ranks), progress)?;
+    let said = collect(
+        &judge.connect(progress),
+        prompts.iter().map(round).collect(),
+        journal,
+        ("judging replies", ranks),
+        progress,
+    )?;
     let read = |asked: &(&'a Item, String)| {
         let verdict = match said.get(&id(asked))? {
             Reply::Answered { text, .. } => verdict(text).ok_or_else(|| format!("the judge gave no verdict: {text:?}")),

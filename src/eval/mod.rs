@@ -132,7 +132,7 @@ impl Evaluation {
 
     /// Asks a server. A request that fails is tried again, and in the end counts as failed and not as wrong.
     pub fn score_endpoint(&self, endpoint: &Endpoint, progress: Progress) -> Result<Scores> {
-        self.score(&endpoint.connect()?, progress)
+        self.score(&endpoint.connect(progress), progress)
     }
 
     fn score(&self, respondent: &impl Respondent, progress: Progress) -> Result<Scores> {

@@ -1,162 +1,141 @@
-//! Fetches a model into the cache that Python also uses, under the same environment variables.
+//! Finds a model in the cache, or fetches what the cache lacks of it.
 
-use std::collections::HashMap;
-use std::fs::{self, File};
-use std::path::PathBuf;
-use std::sync::mpsc;
-
-use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
-use hf_hub::{HFClientSync, HFError, HFRepositorySync, HFResult, RepoTypeModel};
-
-use super::{ModelFiles, Role};
+use super::cache::{Cache, is_hash};
+use super::remote::{Entry, Remote};
+use super::transfer::Transfer;
+use super::{CONFIG, ModelFiles, Role, environment};
 use crate::error::{Error, Result};
+use crate::http::{Fault, Kind};
 use crate::progress::{Event, Progress};
 
-/// How often a download that breaks off is begun. The files that were finished are kept.
-const ATTEMPTS: usize = 3;
+const MAIN: &str = "main";
 
 struct Download<'a> {
     role: Role,
     name: &'a str,
-    repository: HFRepositorySync<RepoTypeModel>,
+    cache: &'a Cache,
+    remote: Remote<'a>,
+    progress: Progress<'a>,
 }
 
 /// `name` is of the form `owner/model`.
 pub(super) fn fetch(role: Role, name: &str, revision: Option<&str>, progress: Progress) -> Result<ModelFiles> {
-    let failed = |cause: String| Error::Model(format!("the {} {name} is no folder, and {cause}", role.name));
-    let (owner, model) = hf_hub::split_id(name);
-    let repository = HFClientSync::new().map_err(|error| failed(explain(&error)))?.model(owner, model);
-    let download = Download { role, name, repository };
-    match (download.cached(revision), offline_switch()) {
-        (Some(files), _) => Ok(files),
-        (None, Some(switch)) => Err(failed(format!(
-            "the cache at {} lacks it while {switch} is set; unset that, or point HF_HOME at a cache that has it",
-            hf_hub::resolve_cache_dir().display()
-        ))),
-        (None, None) => download.all(revision, progress).map_err(|error| failed(explain(&error))),
+    let root = environment::cache().ok_or_else(|| failure(role, name, "there is no home for a cache; set HF_HOME"))?;
+    let (cache, wanted) = (&Cache::new(&root, name), revision.unwrap_or(MAIN));
+    if let Some(files) = cache.commit(wanted).map(|commit| cache.snapshot(&commit)).filter(|files| files.is_whole(role))
+    {
+        return Ok(files);
     }
+    // Whoever names no revision is served by any, when the hub cannot say which is the newest.
+    let without_hub = |cause: &str| {
+        let files = cache.latest(role).filter(|_| revision.is_none()).ok_or_else(|| failure(role, name, cause))?;
+        progress(Event::Notice(format!("without the hub, {name} is taken from {}", files.folder.display())));
+        Ok(files)
+    };
+    if let Some(switch) = environment::offline_switch() {
+        let advice = "unset that, or point HF_HOME at a cache that has it";
+        return without_hub(&format!("the cache at {} lacks it while {switch} is set; {advice}", root.display()));
+    }
+    let remote = Remote::new(name).map_err(|cause| failure(role, name, cause))?;
+    let commit = match if is_hash(wanted) { Ok(wanted.to_owned()) } else { remote.commit(wanted) } {
+        Ok(commit) => commit,
+        Err(fault) if fault.is_passing() => return without_hub(&explain(&fault)),
+        Err(fault) => return Err(failure(role, name, &explain(&fault))),
+    };
+    let download = Download { role, name, cache, remote, progress };
+    let files = download.snapshot(&commit)?;
+    download.note_branch(wanted, &commit);
+    Ok(files)
 }
 
-fn offline_switch() -> Option<&'static str> {
-    let is_on = |value: String| ["1", "ON", "YES", "TRUE"].contains(&value.to_uppercase().as_str());
-    ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find(|name| std::env::var(name).is_ok_and(is_on))
+fn failure(role: Role, name: &str, cause: &str) -> Error {
+    Error::Model(format!("the {} {name} is no folder, and {cause}", role.name))
 }
 
-fn explain(error: &HFError) -> String {
-    match error {
-        HFError::Http { context } | HFError::AuthRequired { context } | HFError::Forbidden { context }
-            if matches!(context.status.as_u16(), 401 | 403) =>
-        {
+fn explain(fault @ Fault { kind, reason }: &Fault) -> String {
+    match kind {
+        _ if fault.has_status(&[401, 403]) => {
             let advice = "accept its terms on its page, and set HF_TOKEN to a token of that account";
-            format!("the hub refuses it ({}). Check its name; if it is gated or private, {advice}", context.status)
+            format!("the hub refuses it ({reason}). Check its name; if it is gated or private, {advice}")
         }
-        HFError::Request { .. } => format!("the hub cannot be reached, or broke off ({error}); run again to go on"),
-        _ => format!("the hub does not give it: {error}"),
+        Kind::Unreachable => format!("the hub cannot be reached ({reason}); run again to go on"),
+        Kind::Broken => format!(
+            "the hub broke off ({reason}); run again to go on, on a slow line with a higher HF_HUB_DOWNLOAD_TIMEOUT"
+        ),
+        Kind::Status(..) if fault.is_passing() => format!("the hub is busy ({reason}); run again later to go on"),
+        Kind::Status(..) | Kind::Invalid => format!("the hub does not give it: {reason}"),
+        Kind::Unusable | Kind::Disk => reason.clone(),
     }
 }
 
 impl Download<'_> {
-    fn cached(&self, revision: Option<&str>) -> Option<ModelFiles> {
-        let snapshot = self.repository.snapshot_download().maybe_revision(revision.map(str::to_owned));
-        snapshot.local_files_only(true).send().ok().map(ModelFiles::snapshot).filter(|files| files.is_whole(self.role))
-    }
-
-    /// The weights come last, so that a model that has them has all else too.
-    fn all(&self, revision: Option<&str>, progress: Progress) -> HFResult<ModelFiles> {
-        let _turn = self.wait_for_turn()?;
-        if let Some(files) = self.cached(revision) {
+    /// The weights come last, so that none are fetched in vain, and a model that has them has all else too.
+    fn snapshot(&self, commit: &str) -> Result<ModelFiles> {
+        let files = self.cache.snapshot(commit);
+        if files.is_whole(self.role) {
             return Ok(files);
         }
-        let settings = self.some(&[&["*.json", "*.jinja"], self.role.files].concat(), revision, &|_| ())?;
-        self.some(&["*.safetensors"], settings.revision.as_deref(), progress)
-    }
-
-    /// The client's own locks give up after seconds, which would fail all but one of several ranks.
-    fn wait_for_turn(&self) -> std::io::Result<File> {
-        let folder =
-            hf_hub::resolve_cache_dir().join(".locks").join(format!("models--{}", self.name.replace('/', "--")));
-        let turn = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("worldflow.lock")))?;
-        turn.lock().map(|()| turn)
-    }
-
-    fn some(&self, patterns: &[&str], revision: Option<&str>, progress: Progress) -> HFResult<ModelFiles> {
-        let attempt = || {
-            let (sender, events) = mpsc::channel();
-            let (folder, sizes) = std::thread::scope(|threads| {
-                let sizes = threads.spawn(|| report_download(self.name, events, progress));
-                let snapshot = self.repository.snapshot_download().maybe_revision(revision.map(str::to_owned));
-                let patterns = patterns.iter().map(|&pattern| pattern.to_owned()).collect::<Vec<_>>();
-                (snapshot.allow_patterns(patterns).progress(Forward(sender)).send(), sizes.join().unwrap_or_default())
-            });
-            checked(folder?, &sizes).map(ModelFiles::snapshot)
+        let entries = self.remote.entries(commit).map_err(|fault| self.failed(&fault))?;
+        let listed = |name: &str| {
+            let absent = || failure(self.role, self.name, &format!("the hub has no {name} for it; choose another"));
+            entries.iter().find(|entry| entry.name == name).ok_or_else(absent)
         };
-        let broke_off = |error: &HFError| matches!(error, HFError::Request { source, .. } if !source.is_connect());
-        (1..ATTEMPTS).fold(attempt(), |last, _| if last.as_ref().is_err_and(broke_off) { attempt() } else { last })
+        let _turn = self.cache.wait_for_turn()?;
+        self.add(commit, vec![listed(CONFIG)?], &|_| ())?;
+        (self.role.check)(&files)?;
+
+        let mut settings = self.role.files.iter().map(|name| listed(name)).collect::<Result<Vec<_>>>()?;
+        settings.extend(entries.iter().filter(|entry| {
+            [".json", ".jinja"].iter().any(|end| entry.name.ends_with(end)) && !self.role.files.contains(&&*entry.name)
+        }));
+        self.add(commit, settings, &|_| ())?;
+
+        let weights = files.weight_files()?.iter().map(|name| listed(name)).collect::<Result<_>>()?;
+        self.add(commit, weights, self.progress).map(|()| files)
     }
-}
 
-/// The client stores a server's page of error as if it were the file, so whatever is not of its stated size is removed.
-fn checked(folder: PathBuf, sizes: &HashMap<String, u64>) -> HFResult<PathBuf> {
-    let mut outcome = Ok(folder.clone());
-    for (name, &size) in sizes.iter().filter(|(_, size)| **size > 0) {
-        let link = folder.join(name);
-        if fs::metadata(&link)?.len() != size {
-            fs::remove_file(link.canonicalize()?)?;
-            fs::remove_file(&link).ok();
-            outcome = Err(HFError::Other(format!("it sent something else in place of {name}; try again later")));
-        }
+    /// None is linked until all are there, so that a break leaves no snapshot that only seems whole.
+    fn add(&self, commit: &str, mut entries: Vec<&Entry>, progress: Progress) -> Result<()> {
+        let files = self.cache.snapshot(commit);
+        entries.retain(|entry| !files.has(&entry.name));
+        let hashes = self.blobs(commit, &entries, progress).map_err(|fault| self.failed(&fault))?;
+        entries.iter().zip(hashes).try_for_each(|(entry, hash)| self.cache.link(&files, &entry.name, hash))
     }
-    outcome
-}
 
-/// The hub's client wants a handler that borrows nothing, so its events cross a channel.
-struct Forward(mpsc::Sender<DownloadEvent>);
-
-impl ProgressHandler for Forward {
-    fn on_progress(&self, event: &ProgressEvent) {
-        if let ProgressEvent::Download(event) = event {
-            self.0.send(event.clone()).ok();
-        }
-    }
-}
-
-/// A server need not give sizes beforehand, so the total may grow, and is reached only when the download is complete.
-/// Gives the size that it stated of each file, or zero.
-fn report_download(
-    name: &str,
-    events: impl IntoIterator<Item = DownloadEvent>,
-    progress: Progress,
-) -> HashMap<String, u64> {
-    let job = format!("downloading {name} (MB)");
-    let megabytes = |bytes: u64| (bytes / 1_000_000) as usize;
-    let (mut announced, mut by_file, mut in_bulk, mut is_complete) = (0, HashMap::new(), 0, false);
-    for event in events {
-        match event {
-            DownloadEvent::Start { total_bytes, .. } => announced = total_bytes,
-            DownloadEvent::Progress { files } => {
-                by_file.extend(files.into_iter().map(|file| (file.filename, [file.bytes_completed, file.total_bytes])))
+    /// Gives their hashes. Another commit may have brought some of them already.
+    fn blobs<'a>(&self, commit: &str, entries: &[&'a Entry], progress: Progress) -> Result<Vec<&'a str>, Fault> {
+        let job = format!("downloading {} (MB)", self.name);
+        let megabytes = |bytes: u64| (bytes / 1_000_000) as usize;
+        let total = megabytes(entries.iter().fold(0, |sum: u64, entry| sum.saturating_add(entry.size))).max(1);
+        let (mut before, mut hashes) = (0, Vec::new());
+        for &entry in entries {
+            let hash = entry.hash()?;
+            let (blob, unfinished) = (self.cache.blob(hash), &self.cache.unfinished_blob(hash));
+            // The total is reached only once all has been checked.
+            let report = &|bytes| progress(Event::advanced(&job, megabytes(before + bytes).min(total - 1), total));
+            if !blob.metadata().is_ok_and(|about| about.len() == entry.size) {
+                Transfer { remote: &self.remote, commit, entry, unfinished, report }.finish(&blob)?;
             }
-            DownloadEvent::AggregateProgress { bytes_completed, .. } => in_bulk = bytes_completed,
-            DownloadEvent::Complete => is_complete = true,
+            before += entry.size;
+            hashes.push(hash);
         }
-        let [fetched, begun] = [0, 1].map(|part| by_file.values().map(|bytes| bytes[part]).sum::<u64>());
-        let (done, total) = (megabytes(fetched.max(in_bulk)), megabytes(announced.max(begun)));
-        let [done, total] = if is_complete { [done.max(total); 2] } else { [done, total.max(done + 1)] };
-        progress(Event::advanced(&job, done, total));
+        if !entries.is_empty() {
+            progress(Event::advanced(&job, total, total));
+        }
+        Ok(hashes)
     }
-    by_file.into_iter().map(|(file, [_, size])| (file, size)).collect()
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    /// Lets the model be found by its name alone. It is whole by now, so a read-only cache or a hub that has gone is no
+    /// reason to fail.
+    fn note_branch(&self, wanted: &str, commit: &str) {
+        if !is_hash(wanted) {
+            self.cache.note_branch(wanted, commit).ok();
+        } else if self.cache.commit(MAIN).is_none() && self.remote.commit(MAIN).is_ok_and(|main| main == commit) {
+            self.cache.note_branch(MAIN, commit).ok();
+        }
+    }
 
-    #[test]
-    fn a_download_of_unknown_size_is_not_done_before_it_is_complete() {
-        let start = DownloadEvent::Start { total_files: 2, total_bytes: 0 };
-        let (sender, reported) = mpsc::channel();
-        report_download("a/b", [start, DownloadEvent::Complete], &|event| sender.send(event).unwrap());
-        let is_done = |event| matches!(event, Event::Advanced { done, total, .. } if done == total);
-        assert_eq!(reported.try_iter().map(is_done).collect::<Vec<_>>(), [false, true]);
+    fn failed(&self, fault: &Fault) -> Error {
+        failure(self.role, self.name, &explain(fault))
     }
 }

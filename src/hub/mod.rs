@@ -1,12 +1,17 @@
 //! A model's files: in a folder, or fetched from the Hugging Face hub into the cache that Python also uses.
 
+mod cache;
 mod download;
+mod environment;
+mod remote;
+mod transfer;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::error::{Error, InFile, Result};
 use crate::files::{read_json, require_inside};
@@ -16,6 +21,7 @@ use crate::weights::Archive;
 /// The name of the small random backbone, and of the small random detector, that are built in.
 pub(crate) const TINY: &str = "tiny";
 
+const CONFIG: &str = "config.json";
 const WEIGHT_INDEX: &str = "model.safetensors.index.json";
 
 /// What a model is used as.
@@ -25,6 +31,8 @@ pub(crate) struct Role {
     pub name: &'static str,
     /// What it needs besides its weights.
     pub files: &'static [&'static str],
+    /// Refuses a model by its config alone, before any more of it is downloaded.
+    pub check: fn(&ModelFiles) -> Result<()>,
 }
 
 /// Which weights a run or checkpoint was trained on.
@@ -94,13 +102,19 @@ impl ModelFiles {
         Err(Error::Model(format!("the {} {name} {fault}", role.name)))
     }
 
-    fn snapshot(folder: PathBuf) -> Self {
-        Self { revision: folder.file_name().map(|commit| commit.to_string_lossy().into_owned()), folder }
+    /// Python fetches only the files that a program asks for, so any may be missing from a snapshot.
+    fn is_whole(&self, role: Role) -> bool {
+        // Before transformers 5, this file was there too, without the settings for images.
+        let has_images = |processor: Value| processor.get("image_processor").is_some();
+        role.files.iter().all(|name| self.has(name))
+            && (self.has("preprocessor_config.json") || self.json("processor_config.json").is_ok_and(has_images))
+            && (!role.files.contains(&"tokenizer_config.json") || self.has_chat_template())
+            && self.weight_files().is_ok_and(|files| files.iter().all(|name| self.has(name)))
     }
 
-    fn is_whole(&self, role: Role) -> bool {
-        role.files.iter().all(|name| self.has(name))
-            && self.weight_files().is_ok_and(|files| files.iter().all(|name| self.has(name)))
+    fn has_chat_template(&self) -> bool {
+        let holds_one = |name| self.json::<Value>(name).is_ok_and(|settings| settings["chat_template"].is_string());
+        self.has("chat_template.jinja") || holds_one("chat_template.json") || holds_one("tokenizer_config.json")
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

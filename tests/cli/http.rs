@@ -4,10 +4,12 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 
 /// Gives its address. `respond` gets each request's first line and headers, and its body, and gives the whole response.
+/// After one that lacks `Connection: close`, the line stays open and silent.
 pub fn serve(mut respond: impl FnMut(&str, &[u8]) -> Vec<u8> + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
+        let mut silent = Vec::new();
         for stream in listener.incoming() {
             let (mut stream, mut head) = (BufReader::new(stream.unwrap()), String::new());
             while stream.read_line(&mut head).is_ok_and(|length| length > 2) {}
@@ -16,7 +18,11 @@ pub fn serve(mut respond: impl FnMut(&str, &[u8]) -> Vec<u8> + Send + 'static) -
             let mut body = vec![0; length.unwrap_or(0)];
             // A client may hang up on the requests that it no longer needs.
             if head.ends_with("\r\n\r\n") && stream.read_exact(&mut body).is_ok() {
-                stream.get_mut().write_all(&respond(&head, &body)).ok();
+                let response = respond(&head, &body);
+                stream.get_mut().write_all(&response).ok();
+                if !String::from_utf8_lossy(&response).contains("Connection: close") {
+                    silent.push(stream);
+                }
             }
         }
     });

@@ -163,6 +163,87 @@ fn a_failed_request_is_not_scored_and_is_asked_again_and_no_key_is_shown() {
 }
 
 #[test]
+fn a_reply_that_runs_out_of_tokens_before_its_answer_fails_and_is_asked_again() {
+    let cut_off =
+        |message| ("200 OK", json!({"choices": [{"message": message, "finish_reason": "length"}]}).to_string());
+    let server = Server::start(move |_, earlier| match earlier {
+        0 => cut_off(json!({"content": "3, because"})),
+        1 => cut_off(json!({"content": null, "reasoning_content": "I see 2"})),
+        2 => cut_off(json!({"content": "<think>Perhaps no"})),
+        3 => cut_off(json!({"content": "<think>2</think>\n"})),
+        4 | 5 => says(""),
+        _ => cut_off(json!({"content": "The user wants to know if 3"})),
+    });
+    let (desk, line) = (desk(), server.eval("--max-new-tokens 7 --out r.jsonl --json"));
+    for (answered, failed) in [(1, 2), (2, 1), (3, 0)] {
+        let finished = desk.succeed(&line);
+        let scores: Value = serde_json::from_str(&finished.stdout).unwrap();
+        assert_eq!([&scores["n"], &scores["failed"]], [answered, failed]);
+        assert_eq!(json_lines(&desk.read("r.jsonl")).len(), answered);
+        assert_eq!(finished.stderr.contains("raise --max-new-tokens"), failed > 0, "{}", finished.stderr);
+    }
+    desk.fail(&server.eval("--endpoint-thinking"), 1, "ran out of tokens");
+}
+
+#[test]
+fn thinking_is_off_unless_it_is_asked_for_which_makes_another_model() {
+    let (desk, server) = (desk(), Server::start(|_, _| says("3")));
+    for (flags, thinking) in [("--out r.jsonl", false), ("--endpoint-thinking", true)] {
+        desk.succeed(&server.eval(flags));
+        let last = server.requests.lock().unwrap().pop().unwrap();
+        assert_eq!(last.body["chat_template_kwargs"], json!({"enable_thinking": thinking}));
+    }
+    desk.fail(&server.eval("--endpoint-thinking --out r.jsonl"), 1, "another model's");
+}
+
+#[test]
+fn a_field_that_the_server_refuses_is_dropped_or_renamed_once() {
+    let refusals = [
+        ("max_tokens", "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+        ("chat_template_kwargs", "Unrecognized request argument supplied: chat_template_kwargs"),
+        ("temperature", "Unsupported value: 'temperature' does not support 0 with this model."),
+    ];
+    let server =
+        Server::start(move |request, _| match refusals.iter().find(|(field, _)| !request.body[field].is_null()) {
+            Some((_, message)) => ("400 Bad Request", json!({"error": {"message": message}}).to_string()),
+            None => says("3"),
+        });
+    let stderr = desk().succeed(&server.eval("--max-new-tokens 7")).stderr;
+    assert_eq!(stderr.matches("is asked without temperature").count(), 1, "{stderr}");
+    let requests = server.requests.lock().unwrap();
+    assert_eq!(requests.len(), 6);
+    assert!(requests[3..].iter().all(|request| request.body["max_completion_tokens"] == 7));
+}
+
+#[test]
+fn a_refusal_need_not_name_the_unknown_field_and_one_bad_question_changes_nothing() {
+    let has_template = |request: &Request| request.body.get("chat_template_kwargs").is_some();
+    let strict =
+        Server::start(
+            move |request, _| {
+                if has_template(request) { ("422 Unprocessable Entity", "No.".into()) } else { says("3") }
+            },
+        );
+    assert_eq!(desk().json(&strict.eval(""))["failed"], 0);
+    assert_eq!(Vec::from_iter(strict.requests.lock().unwrap().iter().map(has_template)), [true, false, false, false]);
+
+    let fussy = Server::start(|request, _| {
+        if request.prompt().contains("Dogs?") { says("2") } else { ("400 Bad Request", "Too long.".into()) }
+    });
+    assert_eq!(desk().json(&fussy.eval(""))["failed"], 2);
+    assert_eq!(Vec::from_iter(fussy.requests.lock().unwrap().iter().map(has_template)), [true, false, true, true]);
+}
+
+#[test]
+fn a_password_in_the_url_is_sent_and_a_redirect_is_named_and_not_followed() {
+    let server = Server::start(|_, _| ("308 Permanent Redirect\r\nLocation: /v2/chat/completions", String::new()));
+    desk().fail(&server.eval("").replace("http://", "http://me:p%40ss@"), 1, "/v2/chat/completions");
+    let login = format!("authorization: basic {}", BASE64_STANDARD.encode("me:p@ss").to_lowercase());
+    let requests = server.requests.lock().unwrap();
+    assert!(requests.len() == 3 && requests[0].head.contains(&login));
+}
+
+#[test]
 fn a_judge_marks_free_text_and_its_verdicts_are_kept() {
     let judge = Server::start(|request, earlier| match request.prompt() {
         _ if !request.head.contains("bearer judges-own") => ("401 Unauthorized", String::new()),

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use text::TextTower;
 use tokenizers::models::bpe::BPE;
 
-use super::{Boxes, Detector, PIXELS, model_type, unsupported};
+use super::{Boxes, Detector, PIXELS, require_type};
 use crate::backbone::layers::unit_length;
 use crate::backbone::pixels::Normaliser;
 use crate::compute::Compute;
@@ -29,8 +29,11 @@ use crate::progress::Progress;
 use crate::tensors::{floats, values};
 use crate::weights::{Archive, Scope};
 
-const ROLE: Role =
-    Role { name: "detector", files: &["config.json", "preprocessor_config.json", "vocab.json", "merges.txt"] };
+const ROLE: Role = Role {
+    name: "detector",
+    files: &["config.json", "preprocessor_config.json", "vocab.json", "merges.txt"],
+    check: |files| require_type(files, &["owlvit"]),
+};
 
 /// What only CLIP's contrastive loss used.
 const UNUSED: [&str; 2] = ["owlvit.logit_scale", "owlvit.visual_projection.weight"];
@@ -148,12 +151,9 @@ impl Detector for OwlVit {
 }
 
 fn published(files: &ModelFiles) -> Result<(Config, Normaliser, Archive)> {
-    let (path, model_type) = (files.path("config.json"), model_type(files)?);
-    if model_type != "owlvit" {
-        return Err(unsupported(&path, &model_type, "owlvit"));
-    }
+    (ROLE.check)(files)?;
     let config: Config = files.json("config.json")?;
-    config.check().in_file(path)?;
+    config.check().in_file(files.path("config.json"))?;
     let mut archive = files.archive()?;
     archive.0.retain(|name, _| !UNUSED.contains(&name.as_str()));
     Ok((config, files.json("preprocessor_config.json")?, archive))
