@@ -6,12 +6,12 @@ use std::path::Path;
 use super::asking::{Round, collect};
 use super::exam::Item;
 use super::journal::Journal;
-use super::key::{Key, conclusion};
+use super::key::Key;
 use super::rows::{Reply, Syllabus};
 use super::{Endpoint, short};
 use crate::error::Result;
 use crate::files::checksum;
-use crate::language::{Names, words};
+use crate::language::{Names, conclusion, words};
 use crate::progress::Progress;
 use crate::ranks::Ranks;
 

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use crate::evidence::{Answer, Category, Grade, Joint, Program};
-use crate::language::{Names, Noun, words};
+use crate::language::{Names, Noun, conclusion, counted_noun, says_text, words};
 
 #[derive(Debug)]
 pub(super) enum Key {
-    /// A reply is right if it commits to `gold`, in any wording.
+    /// A reply is right if it commits to `gold`.
     Program { program: Program, gold: Answer, nouns: Arc<[Noun]>, labels: Vec<String> },
-    /// A reply is right if it has the words of one of these.
+    /// A reply is right if it commits to one of these.
     Texts(Vec<String>),
 }
 
@@ -17,8 +17,7 @@ impl Key {
     /// For a question that comes as text, with each of its right `answers`. One that cannot be parsed is known by the
     /// form of its answer. `counted` is the name of what it counts, if it gives one.
     pub fn of_text(question: &str, answers: &[String], names: Names, counted: Option<&str>) -> Self {
-        let name = counted.unwrap_or_default();
-        let own = [Noun { singular: name.into(), plural: format!("{name}s") }];
+        let own = [counted_noun(question, counted)];
         let parsed = names.parse_question(question).ok().map(|program| (program, names));
         let by_form = [Joint::Count(Category(0)), Joint::Consistent]
             .map(|joint| (Program::Joint(joint), Names { nouns: &own, ..names }));
@@ -37,10 +36,8 @@ impl Key {
         match self {
             Self::Program { program, gold, .. } => program.grade(gold, self.read(question, reply).as_ref()),
             Self::Texts(answers) => {
-                let essence = |text| words(text).into_iter().filter(|word| word != "the").collect::<Vec<_>>();
-                let said = essence(conclusion(reply));
-                let exact = !said.is_empty() && answers.iter().any(|answer| essence(answer) == said);
-                Grade { parsed: !said.is_empty(), exact, ..Grade::default() }
+                let parsed = !words(conclusion(reply)).is_empty();
+                Grade { parsed, exact: parsed && says_text(question, answers, reply), ..Grade::default() }
             }
         }
     }
@@ -57,7 +54,7 @@ impl Key {
 
     fn read(&self, question: &str, reply: &str) -> Option<Answer> {
         let Self::Program { program, nouns, labels, .. } = self else { return None };
-        Names { nouns, labels }.parse_reply(program, question, conclusion(reply))
+        Names { nouns, labels }.parse_reply(program, question, reply)
     }
 }
 
@@ -69,14 +66,45 @@ fn seen(answer: &Answer) -> Option<usize> {
     }
 }
 
-/// Without the thinking that a reasoning model writes first.
-pub(super) fn conclusion(reply: &str) -> &str {
-    reply.rsplit_once("</think>").map_or(reply, |(_, conclusion)| conclusion)
-}
-
 #[cfg(test)]
 mod tests {
+    use serde::Deserialize;
+
     use super::*;
+
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Case {
+        question: String,
+        labels: Option<Vec<String>>,
+        gold: String,
+        right: Vec<String>,
+        wrong: Vec<String>,
+        unparsed: Vec<String>,
+    }
+
+    #[test]
+    fn a_reply_is_credited_only_if_it_commits_to_the_gold_answer() {
+        #[derive(Deserialize)]
+        struct Table {
+            case: Vec<Case>,
+        }
+        let table: Table = toml::from_str(include_str!("../language/tests/replies.toml")).unwrap();
+        let nouns = ["apple", "mug", "tin can", "scissors"].map(|name| counted_noun("", Some(name)));
+        let mut faults = Vec::new();
+        for Case { question, labels, gold, right, wrong, unparsed } in table.case {
+            let labels = labels.unwrap_or_else(|| ["Base", "A", "B", "C"].map(String::from).into());
+            let key = Key::of_text(&question, &[gold], Names { nouns: &nouns, labels: &labels }, None);
+            let grade = |reply: &String| key.grade(&question, reply);
+            let missed = right.iter().filter(|reply| !grade(reply).exact).map(|reply| ("missed", reply));
+            let credited = wrong.iter().filter(|reply| grade(reply).exact).map(|reply| ("credited", reply));
+            let parsed = unparsed.iter().filter(|reply| grade(reply).parsed).map(|reply| ("parsed", reply));
+            for (fault, reply) in missed.chain(credited).chain(parsed) {
+                faults.push(format!("{fault} {reply:?} as {:?}", key.read(&question, reply)));
+            }
+        }
+        assert!(faults.is_empty(), "{}", faults.join("\n"));
+    }
 
     #[test]
     fn a_question_that_is_not_ours_is_marked_by_the_form_of_its_answer() {

@@ -4,7 +4,6 @@ mod answer;
 mod grammar;
 mod inflection;
 mod known;
-mod lexicon;
 mod matcher;
 mod meaning;
 mod parse;
@@ -19,10 +18,10 @@ mod unknown;
 mod wording;
 
 pub(crate) use answer::answer_words;
-pub(crate) use lexicon::words;
 pub(crate) use meaning::{Asks, Question, Scope};
 pub(crate) use parse::{MAX_WORDS, Refusal};
 pub(crate) use question::Style;
+pub(crate) use reply::{conclusion, counted_noun, says_text, words};
 
 use serde::{Deserialize, Serialize};
 

@@ -47,7 +47,7 @@ fn is_thing(run: &[String]) -> bool {
     }
 }
 
-fn is_noun(word: &str) -> bool {
+pub(super) fn is_noun(word: &str) -> bool {
     let unknown = &WORDING.unknown;
     let is_participle = (word.ends_with("ing") || word.ends_with("ed")) && !unknown.not_participles.has(word);
     let is_number = WORDING.replies.numbers.iter().any(|number| number == word);

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::reply::Role;
 use crate::evidence::{Region, Relation, Status, Task};
 
 pub(super) static WORDING: LazyLock<Wording> =
@@ -149,14 +150,29 @@ pub(super) struct Replies {
     pub or_more: Phrases,
     pub or_fewer: Phrases,
     pub numbers: Phrases,
-    pub filler: Phrases,
-    pub joint_filler: Phrases,
+    pub tens: Phrases,
+    pub other_numbers: BTreeMap<String, usize>,
+    pub ordinals: Phrases,
+    pub pronouns: Phrases,
+    pub options: Phrases,
     pub consistent: Phrases,
     pub inconsistent: Phrases,
-    pub reasons: Phrases,
-    pub hedges: Phrases,
+    pub viewpoints: Phrases,
+    pub counting: Phrases,
+    pub roles: BTreeMap<Role, Phrases>,
+    pub picks: BTreeMap<Task, Phrases>,
     pub status: BTreeMap<Status, Phrases>,
     pub bounds: BTreeMap<Relation, Phrases>,
+    pub markup: Markup,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Markup {
+    pub thinking: Vec<[String; 2]>,
+    pub answers: Phrases,
+    pub explanations: Phrases,
+    pub commands: BTreeMap<String, String>,
 }
 
 impl Replies {

@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::*;
-use crate::evidence::{Joint, Lattice};
+use crate::evidence::Lattice;
 use crate::fuzz;
 use crate::random::Rng;
 
@@ -88,7 +88,16 @@ fn fuzzed_questions_are_refused_or_give_a_program_that_runs() {
 fn fuzzed_replies_give_no_answer_or_one_whose_own_text_gives_it_again() {
     let programs = programs();
     let questions = Vec::from_iter(programs.iter().filter_map(|program| wordings(program, Style::Plain).pop_first()));
-    let typed = ["Yes, there are two.", "between 2 and 4", "A and B, because C is hidden", "option (2)", "3 or more"];
+    let typed = [
+        "<think>3</think>\\boxed{2}",
+        "{\"answer\": [\"A\", 1]}",
+        "Image 1 has a mug, so the answer is B",
+        "Yes, there are two.",
+        "between 2 and 4",
+        "A and B, because C is hidden",
+        "option (2)",
+        "3 or more",
+    ];
     let texts = programs.iter().map(|program| with_names(|names| names.answer(program, &executed(program))));
     let (texts, mut parsed): (Vec<String>, _) = (texts.chain(typed.map(String::from)).collect(), 0);
     let check = |reply: &String| {
@@ -102,4 +111,17 @@ fn fuzzed_replies_give_no_answer_or_one_whose_own_text_gives_it_again() {
     };
     fuzz::run(1500, |rng| garbled(&texts, rng), check);
     assert!(parsed > 100, "the mutations leave only {parsed} that parse");
+}
+
+#[test]
+fn a_reply_that_repeats_itself_at_length_is_read_in_linear_time() {
+    let pieces =
+        ["2 mugs, ", "A\n", "so true ", "\\boxed{2 ", "{\"a\":", "<a b", "1 + ", "1. a\n", "confirmed: mug, ", "é: "];
+    for program in [count_program(), status_program(), views_program(), inventory_program()] {
+        for piece in pieces {
+            let start = std::time::Instant::now();
+            with_names(|names| names.parse_reply(&program, "", &piece.repeat(10_000)));
+            assert!(start.elapsed().as_secs() < 10, "{piece:?}");
+        }
+    }
 }

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::evidence::{
-    Answer, Claim, CountInterval, Presence, Program, Quantity, Query, Region, Relation, Status, ViewSet,
+    Answer, Claim, CountInterval, Joint, Presence, Program, Quantity, Query, Region, Relation, Status, ViewSet,
+    numbered_labels,
 };
 use crate::random::Seed;
 
@@ -58,6 +59,46 @@ fn choice_programs() -> [Program; 7] {
 fn inventory(confirmed: &[Category], possible: &[Category], excluded: &[Category]) -> Answer {
     let [confirmed, possible, excluded] = [confirmed, possible, excluded].map(|part| part.iter().copied().collect());
     Answer::Inventory(Presence { confirmed, possible, excluded })
+}
+
+fn possible_answers(program: &Program) -> Vec<Answer> {
+    let subsets = |all: Vec<usize>| {
+        (0..1 << all.len())
+            .map(move |bits| Vec::from_iter(all.iter().copied().filter(|one| bits >> (one - all[0]) & 1 == 1)))
+    };
+    let (options, views) = (Vec::from_iter(0..program.options()), || 1..4);
+    match program {
+        Program::ClaimStatus(_) => Status::ALL.map(Answer::Status).into(),
+        Program::ClaimSelection { .. } | Program::MinimalSet { .. } => {
+            subsets(options).map(|some| Answer::Options(some.into_iter().collect())).collect()
+        }
+        Program::StrongestClaim(_) | Program::ShortestSequence { .. } => {
+            options.into_iter().map(|one| Answer::OneOption([one].into())).collect()
+        }
+        Program::ResolvingView { .. } => {
+            subsets(views().collect()).map(|some| Answer::Views(some.into_iter().collect())).collect()
+        }
+        Program::BestCountView { .. } | Program::FirstGainView { .. } => {
+            views().map(ViewSet::single).map(Answer::OneView).collect()
+        }
+        Program::Necessity { .. } => {
+            let rest = |some: &[usize]| views().filter(|view| !some.contains(view)).collect();
+            subsets(views().collect())
+                .map(|some| Answer::Necessity { redundant: rest(&some), necessary: some.into_iter().collect() })
+                .collect()
+        }
+        Program::MaximalAnswer(Query::Count(_)) => {
+            (0..12).flat_map(|n| [CountInterval::exactly(n), CountInterval::at_least(n)]).map(Answer::Count).collect()
+        }
+        Program::MaximalAnswer(Query::Inventory(_)) => {
+            vec![inventory(&[APPLE], &[MUG], &[TIN]), inventory(&[], &[TIN, APPLE, MUG], &[])]
+        }
+        Program::MaximalAnswer(Query::Regions(_)) => {
+            vec![Answer::Regions([[].into(), [].into(), Region::ALL.into()].into())]
+        }
+        Program::Joint(Joint::Closer { .. }) => [Some(APPLE), Some(MUG), None].map(Answer::Category).into(),
+        Program::Joint(_) => (0..12).map(Answer::Number).collect(),
+    }
 }
 
 fn wordings(program: &Program, style: Style) -> BTreeSet<String> {
@@ -151,6 +192,25 @@ fn answers_have_one_canonical_text_which_parses_back() {
     for (program, answer, text) in cases {
         assert_eq!(with_names(|names| names.answer(&program, &answer)), text);
         assert_parsed(&program, &[text], Some(answer));
+    }
+}
+
+#[test]
+fn canonical_answers_parse_back_whatever_the_names_and_labels() {
+    let nouns = ["can", "orange", "scissors", "computer mouse"].map(|name| counted_noun("", Some(name)));
+    let joint = [Joint::Count(APPLE), Joint::Closer { anchor: TIN, others: [APPLE, MUG] }];
+    let plain = [status_program(), count_program(), views_program(), inventory_program(), regions_program()];
+    let programs = Vec::from_iter(plain.into_iter().chain(choice_programs()).chain(joint.map(Program::Joint)));
+    let rng = &mut Seed::new(0).rng();
+    for labels in [["Base", "C", "A", "B"].map(String::from).into(), numbered_labels(4)] {
+        let names = Names { nouns: &nouns, labels: &labels };
+        for program in programs.iter().flat_map(|program| [program; 12]) {
+            let question = names.question(program, Style::Explicit, rng);
+            for answer in possible_answers(program) {
+                let text = names.answer(program, &answer);
+                assert_eq!(names.parse_reply(program, &question, &text), Some(answer), "{text:?} to {question}");
+            }
+        }
     }
 }
 
