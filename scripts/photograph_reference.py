@@ -40,6 +40,7 @@ def main(out: Path) -> None:
     alpha, deep = Image.fromarray(clear), Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
 
     jpeg = {"quality": 98, "subsampling": 0}
+    heic = {"quality": -1, "chroma": 444}
     files: list[tuple[str, Image.Image, dict[str, object]]] = [
         ("clean.png", clean, {}),
         ("palette.png", palette, {}),
@@ -62,6 +63,9 @@ def main(out: Path) -> None:
         ("packbits-cmyk.tiff", clean.convert("CMYK"), {"compression": "packbits"}),
         ("jpeg.tiff", clean, {"compression": "jpeg", "quality": 98}),
         ("grey-16.tiff", deep, {}),
+        ("plain.gif", palette, {}),
+        ("refused.avif", clean, {}),
+        ("plain.heic", clean, {**heic}),
         ("plain.bmp", clean, {}),
         ("palette.bmp", palette, {}),
     ]
@@ -70,13 +74,29 @@ def main(out: Path) -> None:
         exif[ORIENTATION] = number
         files.append((f"turned-{number}.jpg", stored, {**jpeg, "exif": exif}))
         if number == 6:
+            files.append(("turned-6.heic", stored, {**heic, "exif": exif.tobytes()}))
             files += [
                 (f"turned-6.{kind}", stored, {"lossless": True, "exif": exif}) for kind in ["png", "webp", "tiff"]
             ]
+    pillow_heif.register_heif_opener()
     for name, picture, options in files:
         picture.save(out / name, None, **options)
     (out / "colour-16.png").write_bytes(deep_png(clean))
-    pillow_heif.from_pillow(clean).save(out / "refused.heic")
+    write_jpegs(out.parent / "jpegs")
+
+
+def write_jpegs(out: Path) -> None:
+    """Large enough to be given holes: waves with noise, above an even area that good codes store as zeros."""
+    out.mkdir(exist_ok=True)
+    rows, columns = np.indices((320, 256))
+    waves = np.stack([np.sin(columns / (9 + 4 * band)) * np.cos(rows / 13) for band in range(3)], -1)
+    pixels = 128 + 80 * waves + np.random.default_rng(0).normal(0, 14, waves.shape)
+    pixels[48:-32] = 128
+    picture = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+    picture.save(out / "baseline.jpg")
+    picture.save(out / "optimised.jpg", optimize=True)
+    picture.save(out / "restarts.jpg", restart_marker_rows=1)
+    picture.save(out / "progressive.jpg", progressive=True)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use crate::error::{Error, InFile, Result};
 
 /// How the name of a file begins until it is whole.
-const DRAFT_PREFIX: &str = ".worldflow-draft-";
+pub(crate) const DRAFT_PREFIX: &str = ".worldflow-draft-";
 
 /// The most megabytes in a file of settings, in TOML or JSON.
 const SETTINGS_MEGABYTES: u64 = 64;
@@ -23,6 +23,19 @@ pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// As [`write_atomically`], with the content that `fill` writes.
 pub(crate) fn replace(path: &Path, fill: impl FnOnce(&fs::File) -> io::Result<()>) -> Result<()> {
+    draft(path, fill)?.persist(path).in_file(path).map(drop)
+}
+
+/// As [`write_json`], unless the file is there. Of several processes that try at once, only one writes.
+pub(crate) fn write_json_once(path: &Path, value: &impl Serialize) -> Result<()> {
+    let text = pretty(value).in_file(path)?;
+    match draft(path, |mut file| file.write_all(text.as_bytes()))?.persist_noclobber(path) {
+        Err(refusal) if refusal.error.kind() != io::ErrorKind::AlreadyExists => Err(Error::file(path, refusal)),
+        _ => Ok(()),
+    }
+}
+
+fn draft(path: &Path, fill: impl FnOnce(&fs::File) -> io::Result<()>) -> Result<tempfile::NamedTempFile> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).in_file(folder)?;
     // `File::create` gives the user's usual permissions, where a temporary file's own are private.
@@ -30,24 +43,31 @@ pub(crate) fn replace(path: &Path, fill: impl FnOnce(&fs::File) -> io::Result<()
         .prefix(DRAFT_PREFIX)
         .make_in(folder, |draft| fs::File::create_new(draft))
         .in_file(path)?;
-    fill(draft.as_file()).and_then(|()| draft.as_file().sync_all()).in_file(path)?;
-    draft.persist(path).in_file(path).map(drop)
+    fill(draft.as_file()).and_then(|()| draft.as_file().sync_all()).in_file(path).map(|()| draft)
 }
 
 /// Frees the space of writes that were killed, in a folder that no other process is writing to.
 pub(crate) fn remove_drafts(folder: &Path) -> Result<()> {
     for entry in folder.read_dir().in_file(folder)? {
         let entry = entry.in_file(folder)?;
-        if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()) {
+        if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()) && entry.path().is_file() {
             fs::remove_file(entry.path()).in_file(entry.path())?;
         }
     }
     Ok(())
 }
 
+/// Opens a file that the user has named.
+pub(crate) fn open(path: &Path) -> io::Result<fs::File> {
+    fs::File::open(path).map_err(|error| match cfg!(unix) && path.to_string_lossy().contains('\\') {
+        true => io::Error::other(format!("{error}; it is written as a Windows path, so use / in place of \\")),
+        false => error,
+    })
+}
+
 /// Refuses a larger file before it reads any of it, and a pipe when it has read that much.
 pub(crate) fn read_at_most(path: &Path, megabytes: u64) -> io::Result<Vec<u8>> {
-    let (file, most, mut content) = (fs::File::open(path)?, megabytes << 20, Vec::new());
+    let (file, most, mut content) = (open(path)?, megabytes << 20, Vec::new());
     if file.metadata()?.len() > most || file.take(most + 1).read_to_end(&mut content)? as u64 > most {
         return Err(io::Error::other(format!("is larger than the limit of {megabytes} MB")));
     }
@@ -56,9 +76,20 @@ pub(crate) fn read_at_most(path: &Path, megabytes: u64) -> io::Result<Vec<u8>> {
 
 /// Reads a file of settings, less any byte-order mark.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    let text = String::from_utf8(read_at_most(path, SETTINGS_MEGABYTES)?);
-    let text = text.map_err(|_| io::Error::other("is not text in UTF-8; save it so"))?;
+    let content = read_at_most(path, SETTINGS_MEGABYTES)?;
+    refuse_utf16(&content)?;
+    let text = String::from_utf8(content).map_err(|_| io::Error::other("is not text in UTF-8; save it so"))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Windows PowerShell saves text so. `start` is that of a file.
+pub(crate) fn refuse_utf16(start: &[u8]) -> io::Result<()> {
+    match start {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => {
+            Err(io::Error::other("is UTF-16; save it as UTF-8"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Refuses a `name` in the file `list` that would lead out of that file's folder.
@@ -72,8 +103,11 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    let text = serde_json::to_string_pretty(value).in_file(path)?;
-    write_atomically(path, (text + "\n").as_bytes())
+    write_atomically(path, pretty(value).in_file(path)?.as_bytes())
+}
+
+fn pretty(value: &impl Serialize) -> serde_json::Result<String> {
+    serde_json::to_string_pretty(value).map(|text| text + "\n")
 }
 
 /// Reads one of our own JSON formats, whose `version` field must not exceed `newest`.
@@ -101,7 +135,7 @@ pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
 
 /// The SHA-256 of a file, without holding it in memory.
 pub(crate) fn digest_of_file(path: &Path) -> io::Result<[u8; 32]> {
-    let (mut file, mut hasher) = (BufReader::with_capacity(1 << 16, fs::File::open(path)?), Sha256::new());
+    let (mut file, mut hasher) = (BufReader::with_capacity(1 << 16, open(path)?), Sha256::new());
     while let chunk @ [_, ..] = file.fill_buf()? {
         hasher.update(chunk);
         let length = chunk.len();

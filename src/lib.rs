@@ -42,11 +42,13 @@ mod kernels;
 mod language;
 mod lines;
 mod model;
+mod output;
 mod picture;
 mod progress;
 mod random;
 mod ranks;
 mod report;
+mod rows;
 mod scene;
 mod spelling;
 mod surface;
@@ -74,5 +76,8 @@ pub use train::{Measure, Stage, StageReport, Training};
 #[doc(hidden)]
 pub use {
     kernels::keep_freed_memory,
-    lines::{LINE_MEGABYTES, Line, lines},
+    lines::LINE_MEGABYTES,
+    output::Staging,
+    rows::{Fields, Row, rows, without_image_tags},
+    spelling::with_nearest,
 };

@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
+use crate::files::refuse_utf16;
+
 /// The most megabytes in a line, unless it may hold pictures.
 pub const LINE_MEGABYTES: u64 = 16;
 
@@ -20,6 +22,9 @@ pub fn lines(mut file: impl BufRead, megabytes: u64) -> impl Iterator<Item = io:
         if is_cut {
             file.skip_until(b'\n')?;
         }
+        if number == 0 {
+            refuse_utf16(file.fill_buf()?)?;
+        }
         let mut line = Vec::new();
         if file.by_ref().take(most + 1).read_until(b'\n', &mut line)? == 0 {
             return Ok(None);
@@ -27,8 +32,8 @@ pub fn lines(mut file: impl BufRead, megabytes: u64) -> impl Iterator<Item = io:
         (number, is_cut) = (number + 1, line.len() as u64 > most && !line.ends_with(b"\n"));
         let content = match line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii() {
             _ if is_cut => Err(format!("it is longer than the limit of {megabytes} MB")),
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err("the file is UTF-16; save it as UTF-8".to_owned()),
             [] => continue,
+            content if str::from_utf8(content).is_err() => Err("it is not UTF-8; save the file so".to_owned()),
             content => Ok(content.to_vec()),
         };
         return Ok(Some(Line { number, content }));

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::compute::Device;
+use crate::error::{Error, Result};
 use crate::progress::{Event, Progress};
 
 /// Each holds the number of processes that Open MPI, MPICH or Slurm has started.
@@ -26,11 +27,13 @@ pub struct Ranks {
     pub(crate) count: usize,
     /// Its number among the ranks on its own machine.
     local: usize,
+    /// The launcher has started others, which MPI cannot reach.
+    is_stranded: bool,
 }
 
 impl Default for Ranks {
     fn default() -> Self {
-        Self { index: 0, count: 1, local: 0 }
+        Self { index: 0, count: 1, local: 0, is_stranded: false }
     }
 }
 
@@ -49,6 +52,13 @@ impl Ranks {
             progress(Event::Notice(format!("each of the launcher's processes does the whole job; {advice}")));
         }
         work(Self::default())
+    }
+
+    /// Without PMI, MPI tells each of a launcher's processes that it is the only one.
+    pub(crate) fn require_joined(self) -> Result<()> {
+        let fault = "the launcher has started several processes, and MPI cannot join them, so each would do the whole \
+            job; use `srun --mpi=pmix` or `--mpi=pmi2`, or the `mpirun` of the MPI that worldflow was built with";
+        if self.is_stranded { Err(Error::Config(fault.into())) } else { Ok(()) }
     }
 
     /// Whether this is the rank that writes, and whose results are complete.
@@ -109,7 +119,7 @@ mod wire {
         let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Serialized)?;
         let world = universe.world();
         let [index, count, local] = [world.rank(), world.size(), world.split_shared(0).rank()].map(|one| one as usize);
-        Some((universe, Ranks { index, count, local }))
+        Some((universe, Ranks { index, count, local, is_stranded: count == 1 }))
     }
 
     pub fn gather<T: Serialize + DeserializeOwned>(own: &T) -> Vec<T> {
@@ -139,11 +149,12 @@ mod tests {
     fn shares_cover_everything_once_and_evenly_and_each_rank_has_its_own_gpu() {
         for (count, length) in [(1, 4), (2, 3), (3, 2), (8, 126), (5, 0)] {
             let all: Vec<usize> = (0..length).collect();
-            let shares: Vec<_> = (0..count).map(|index| Ranks { index, count, local: 0 }.share(&all)).collect();
+            let shares: Vec<_> =
+                (0..count).map(|index| Ranks { index, count, ..Ranks::default() }.share(&all)).collect();
             assert_eq!(shares.concat(), all);
             assert!(shares.iter().all(|share| share.len() <= length.div_ceil(count)));
         }
-        let third = Ranks { index: 10, count: 16, local: 2 };
+        let third = Ranks { index: 10, count: 16, local: 2, ..Ranks::default() };
         assert_eq!([Device::Cpu, Device::Wgpu(1)].map(|first| third.device(first)), [Device::Cpu, Device::Wgpu(3)]);
     }
 }

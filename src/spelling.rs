@@ -2,7 +2,7 @@
 
 /// Serde's `complaint` about a key or value that it does not know, with the nearest of those that it lists, or of the
 /// `further` ones that never reach it. Any other complaint stays as it is.
-pub(crate) fn with_nearest(complaint: String, further: &[&str]) -> String {
+pub fn with_nearest(complaint: String, further: &[&str]) -> String {
     let rest = ["unknown field `", "unknown variant `"].iter().find_map(|start| Some(complaint.split_once(start)?.1));
     let Some((typed, rest)) = rest.and_then(|rest| rest.split_once('`')) else { return complaint };
     // What follows the list says in which table the key is.

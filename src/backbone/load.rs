@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 use serde_json::Value;
-use tokenizers::Tokenizer;
 
 use super::chat::Markup;
 use super::decoder::Dialect;
@@ -16,7 +15,8 @@ use crate::weights::{Archive, Weights};
 
 pub(super) const ROLE: Role = Role {
     name: "backbone",
-    files: &["config.json", "tokenizer.json", "tokenizer_config.json", "preprocessor_config.json"],
+    files: &["config.json", "tokenizer.json", "tokenizer_config.json"],
+    has_rest: |files| chat_template(files).is_ok(),
     check: |files| loader(files).map(drop),
 };
 
@@ -112,17 +112,9 @@ impl Loaded {
 
 /// Reads the tokenizer, the chat template and every stop token that the files name.
 pub(super) fn read_chat(files: &ModelFiles, markup: Markup, vocabulary: usize) -> Result<Chat> {
-    let tokenizer = Tokenizer::from_file(files.path("tokenizer.json")).in_file(files.path("tokenizer.json"))?;
-    let optional = |name| if files.has(name) { files.json(name) } else { Ok(Value::Null) };
-    let (settings, generation) = (optional("tokenizer_config.json")?, optional("generation_config.json")?);
-
-    let template = if files.has("chat_template.jinja") {
-        std::fs::read_to_string(files.path("chat_template.jinja")).in_file(files.path("chat_template.jinja"))?
-    } else {
-        let template =
-            [&optional("chat_template.json")?, &settings].map(|file| file["chat_template"].as_str().map(str::to_owned));
-        template.into_iter().flatten().next().ok_or_else(|| Error::file(&files.folder, "has no chat template"))?
-    };
+    let (tokenizer, template) = (files.tokenizer()?, chat_template(files)?);
+    let (settings, generation) =
+        (files.optional_json("tokenizer_config.json")?, files.optional_json("generation_config.json")?);
 
     let listed = &generation["eos_token_id"];
     let listed = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice).iter();
@@ -136,4 +128,18 @@ pub(super) fn read_chat(files: &ModelFiles, markup: Markup, vocabulary: usize) -
         ));
     }
     Chat::new(tokenizer, template, markup, stop_tokens, vocabulary)
+}
+
+fn chat_template(files: &ModelFiles) -> Result<String> {
+    if files.has("chat_template.jinja") {
+        return std::fs::read_to_string(files.path("chat_template.jinja")).in_file(files.path("chat_template.jinja"));
+    }
+    let holders = [files.optional_json("chat_template.json")?, files.optional_json("tokenizer_config.json")?];
+    let template = holders.iter().find_map(|file| file["chat_template"].as_str());
+    template.map(str::to_owned).ok_or_else(|| Error::file(&files.folder, "has no chat template"))
+}
+
+/// Whether the embeddings serve as the output head. As in transformers, a head that is stored is used all the same.
+pub(super) fn is_tied(tie_word_embeddings: bool, archive: &Archive) -> bool {
+    tie_word_embeddings && !archive.0.contains_key("lm_head.weight")
 }

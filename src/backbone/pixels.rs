@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::tensors::floats;
 
-/// Part of `preprocessor_config.json`.
+/// Part of an image processor's settings.
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Normaliser {
     image_mean: [f32; 3],

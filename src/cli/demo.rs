@@ -1,13 +1,13 @@
 //! `worldflow demo`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use worldflow::{Progress, View};
+use worldflow::{Progress, Staging, View};
 
 use super::options::ModelFlags;
-use super::{Failure, Outcome, infer, print, print_json};
+use super::{Outcome, infer, print, print_json};
 
 /// Two views of dev scene 38 of the `cpu` preset. In the first, a rucksack hides one of the two mugs.
 const VIEWS: [(&str, &[u8]); 2] = [
@@ -51,10 +51,10 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
         }
     }
     if let Some((folder, (_, question, answer))) = arguments.out.zip(answers.last()) {
+        let staging = Staging::new(&folder)?;
+        VIEWS.iter().try_for_each(|(name, file)| std::fs::write(staging.path().join(name), file))?;
         table.write_report(Some(question), answer, folder.join("answer.html"))?;
-        let write =
-            |path: &Path, file| std::fs::write(path, file).map_err(|error| format!("{}: {error}", path.display()));
-        VIEWS.iter().try_for_each(|(name, file)| write(&folder.join(name), file)).map_err(Failure::Other)?;
+        staging.finish(&[], VIEWS[1].0)?;
         eprintln!("wrote the views and answer.html to {}", folder.display());
     }
     let rows = answers.iter().map(|(labels, question, answer)| {

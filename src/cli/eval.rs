@@ -3,7 +3,6 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use worldflow::{Endpoint, Evaluation, Progress, QuestionFile, Ranks, Split};
 
@@ -14,12 +13,11 @@ const MODEL_FLAGS: [&str; 6] = ["checkpoint", "native", "backbone", "detector", 
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A folder from `generate`, or a Parquet or JSONL file of questions
+    /// A folder from `generate`, or a Parquet, JSONL, JSON or CSV file of questions
     #[arg(long, value_name = "DATA|FILE")]
     data: PathBuf,
-    /// Choose on dev, and report on test; a file is scored whole
+    /// train, dev or test; choose on dev, and report on test; a file is scored whole
     #[arg(long, default_value = "dev")]
-    #[arg(value_parser = PossibleValuesParser::new(["train", "dev", "test"]).try_map(|name| name.parse::<Split>()))]
     split: Split,
     /// The folder at which a file's paths of images start [default: the file's own]
     #[arg(long, value_name = "DIR")]

@@ -18,7 +18,7 @@ pub struct Arguments {
     /// Write a page with the views, their detections, the hidden space and the lattice
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
-    /// Answer each row of a JSONL file, or of standard input for -
+    /// Answer each row of a JSONL, JSON or CSV file, or of standard input for -
     #[arg(long, value_name = "FILE.jsonl|-", conflicts_with_all = ["view", "label", "question", "report"])]
     batch: Option<PathBuf>,
     #[command(flatten)]

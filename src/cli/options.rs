@@ -133,7 +133,7 @@ pub fn as_usage(error: Error) -> Failure {
 
 #[derive(Args)]
 pub struct ViewFlags {
-    /// A photograph of the table: JPEG, PNG, WebP, TIFF or BMP; repeat for each view
+    /// A photograph of the table: JPEG, PNG, HEIC, WebP, TIFF, GIF or BMP; repeat for each view
     #[arg(long, value_name = "FILE", num_args = 1..)]
     view: Vec<PathBuf>,
     /// What the question calls each view [default: "View 1", "View 2", ...]

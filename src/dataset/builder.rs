@@ -70,6 +70,9 @@ impl Generating {
         let config = config.edition(|config| was_begun_with(out, &config.data).then_some(0));
         let own = assets.as_deref().map(Catalogue::with_assets).transpose()?;
         let catalogue = own.as_ref().unwrap_or(Catalogue::builtin());
+        if *part == Part::WHOLE {
+            ranks.require_joined()?;
+        }
         let part = if *part == Part::WHOLE { Part { index: ranks.index, of: ranks.count } } else { *part };
         Job { config: &config.data, seed: config.seed, catalogue, out, splits, part, progress }
             .run()

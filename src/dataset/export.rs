@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use serde::Serialize;
@@ -13,6 +13,7 @@ use crate::error::{Error, InFile, Result};
 use crate::evidence::{Category, CountInterval, Family, Task, ViewSet};
 use crate::files::{read_json, write_json};
 use crate::language::{Names, Noun};
+use crate::output::Staging;
 use crate::progress::{Event, Progress};
 
 pub(super) const QUESTIONS_FILE: &str = "questions.jsonl";
@@ -23,6 +24,8 @@ const IMAGES_FOLDER: &str = "images";
 
 /// Writes a `split` of the data set `data` to the folder `out`: `images/`, `questions.jsonl`, `scenes.jsonl`, and an
 /// entry in LLaMA-Factory's `dataset_info.json`. It holds one group of questions in memory at a time.
+///
+/// It is an error if any other file there would change, so each split needs its own folder.
 pub fn export_questions(data: impl AsRef<Path>, split: Split, out: impl AsRef<Path>, progress: Progress) -> Result<()> {
     let (dataset, out) = (Dataset::open(&data)?, out.as_ref());
     let (scenes, groups) = (dataset.scene_count(split), dataset.group_count(split));
@@ -32,15 +35,10 @@ pub fn export_questions(data: impl AsRef<Path>, split: Split, out: impl AsRef<Pa
     if groups == 0 {
         return Err(Error::file(data, format!("has no {split} questions; run `generate --splits {split}`")));
     }
-    let info = out.join(INFO_FILE);
+    let (staging, info) = (Staging::new(out)?, out.join(INFO_FILE));
     let mut listed: Map<String, Value> = if info.exists() { read_json(&info)? } else { Map::new() };
-    fs::create_dir_all(out.join(IMAGES_FOLDER)).in_file(out)?;
-    // An interruption must not leave the rows of an earlier export beside this one's images, which have the same names.
-    for stale in [QUESTIONS_FILE, SCENES_FILE].map(|name| out.join(name)) {
-        fs::remove_file(&stale)
-            .or_else(|error| (error.kind() == ErrorKind::NotFound).then_some(()).ok_or(error))
-            .in_file(stale)?;
-    }
+    let out = staging.path();
+    fs::create_dir(out.join(IMAGES_FOLDER)).in_file(out)?;
 
     let (mut images, categories) =
         (Images { dataset: &dataset, out, written: HashSet::new() }, dataset.category_names());
@@ -64,7 +62,8 @@ pub fn export_questions(data: impl AsRef<Path>, split: Split, out: impl AsRef<Pa
     // The entry of an earlier export of another split would now name the wrong rows.
     listed.retain(|_, other| *other != entry);
     listed.insert(format!("worldscope_{split}"), entry);
-    write_json(&info, &listed)
+    write_json(&out.join(INFO_FILE), &listed)?;
+    staging.finish(&[INFO_FILE], QUESTIONS_FILE)
 }
 
 #[derive(Serialize)]
@@ -186,7 +185,7 @@ fn jsonl(rows: impl IntoIterator<Item = impl Serialize>) -> Result<String> {
     lines.collect::<Result<_, _>>().map_err(|error| Error::Data(error.to_string()))
 }
 
-/// Writes the text of each of `parts` in turn. The file gets its name only when it is whole.
+/// Writes the text of each of `parts` in turn.
 fn write_rows(
     folder: &Path,
     name: &str,
@@ -194,14 +193,13 @@ fn write_rows(
     progress: Progress,
     mut text: impl FnMut(usize) -> Result<String>,
 ) -> Result<()> {
-    let (draft, job) = (folder.join(format!("{name}.part")), format!("writing {name}"));
-    let mut file = BufWriter::new(File::create(&draft).in_file(&draft)?);
+    let (path, job) = (folder.join(name), format!("writing {name}"));
+    let mut file = BufWriter::new(File::create(&path).in_file(&path)?);
     for part in 0..parts {
-        file.write_all(text(part)?.as_bytes()).in_file(&draft)?;
+        file.write_all(text(part)?.as_bytes()).in_file(&path)?;
         progress(Event::advanced(&job, part + 1, parts));
     }
-    file.into_inner().in_file(&draft)?.sync_all().in_file(&draft)?;
-    fs::rename(&draft, folder.join(name)).in_file(&draft)
+    file.into_inner().in_file(&path)?.sync_all().in_file(&path)
 }
 
 #[cfg(test)]
@@ -266,14 +264,16 @@ mod tests {
     }
 
     #[test]
-    fn a_second_export_replaces_its_own_listing_and_keeps_the_users() {
+    fn the_same_split_may_be_exported_again_and_another_is_refused() {
         let (data, _, out) = exported(Split::Dev);
         let mut listed: Value = read_json(&out.join(INFO_FILE)).unwrap();
         listed["mine"] = json!({"file_name": "mine.json"});
         write_json(&out.join(INFO_FILE), &listed).unwrap();
-        export_questions(&data, Split::Test, &out, &|_| ()).unwrap();
+        export_questions(&data, Split::Dev, &out, &|_| ()).unwrap();
+        let refusal = export_questions(&data, Split::Test, &out, &|_| ()).unwrap_err().to_string();
+        assert!(refusal.contains("questions.jsonl: exists"), "{refusal}");
         let listed: Map<String, Value> = read_json(&out.join(INFO_FILE)).unwrap();
-        assert_eq!(listed.keys().collect::<Vec<_>>(), ["mine", "worldscope_test"]);
-        assert!(rows(&out.join(QUESTIONS_FILE)).iter().all(|row| row["id"].as_str().unwrap().starts_with("test")));
+        assert_eq!(listed.keys().collect::<Vec<_>>(), ["mine", "worldscope_dev"]);
+        assert!(rows(&out.join(QUESTIONS_FILE)).iter().all(|row| row["id"].as_str().unwrap().starts_with("dev")));
     }
 }

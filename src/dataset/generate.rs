@@ -9,6 +9,7 @@ use super::plan::{Plan, asset_samples};
 use super::shard;
 use super::{DataConfig, Split};
 use crate::error::{Error, Result};
+use crate::output::FolderLock;
 use crate::progress::{Event, Progress};
 use crate::random::Seed;
 use crate::scene::Catalogue;
@@ -44,27 +45,29 @@ impl Job<'_> {
             return Err(Error::Config(format!("there is no shard {index}/{of}; I/N counts I from 0 to below N")));
         }
         let manifest = Manifest::new(config, self.seed, catalogue)?;
+        let _lock = FolderLock::shared(self.out)?;
         manifest.claim(self.out)?;
+        let stamp = manifest.stamp();
         for &split in self.splits {
             let plan = Plan { config, catalogue, nouns: &manifest.categories, seed: Seed::new(self.seed), split };
-            self.write_split(&plan)?;
+            self.write_split(&plan, &stamp)?;
         }
         let assets = self.out.join(ASSETS_SHARD);
         if index == 0 && !shard::is_sound(&assets) {
-            shard::write(&assets, &asset_samples(catalogue)?)?;
+            shard::write(&assets, &asset_samples(catalogue)?, Some(&stamp))?;
         }
         Ok(())
     }
 
-    fn write_split(&self, plan: &Plan) -> Result<()> {
+    fn write_split(&self, plan: &Plan, stamp: &str) -> Result<()> {
         let size = self.config.size(plan.split);
         self.write_shards(
-            plan.split,
+            (plan.split, stamp),
             [Kind::Scenes, Kind::References, Kind::Questions],
             size.scenes(),
             |batch, tick| plan.scenes(batch, tick),
         )?;
-        self.write_shards(plan.split, [Kind::Counterworlds], size.counterworlds, |batch, tick| {
+        self.write_shards((plan.split, stamp), [Kind::Counterworlds], size.counterworlds, |batch, tick| {
             Ok([plan.counterworlds(batch, tick)?])
         })
     }
@@ -73,7 +76,7 @@ impl Job<'_> {
     /// part's and is not yet on disk. `make` reports each finished sample.
     fn write_shards<const N: usize>(
         &self,
-        split: Split,
+        (split, stamp): (Split, &str),
         kinds: [Kind; N],
         total: usize,
         make: impl Fn(Range<usize>, &(dyn Fn() + Sync)) -> Result<[Vec<shard::Sample>; N]>,
@@ -88,6 +91,7 @@ impl Job<'_> {
             // A lock, where an atomic counter would let the events arrive out of order.
             let done = Mutex::new(finished);
             finished += batch.len();
+            paths.iter().try_for_each(|path| shard::require_stamp(path, stamp))?;
             if paths.iter().all(|path| shard::is_sound(path)) {
                 continue;
             }
@@ -98,7 +102,7 @@ impl Job<'_> {
             };
             report(0);
             for (path, samples) in paths.iter().zip(make(batch, &|| report(1))?) {
-                shard::write(path, &samples)?;
+                shard::write(path, &samples, Some(stamp))?;
             }
         }
         Ok(())

@@ -13,13 +13,16 @@ use serde_json::Value;
 use super::config::Benchmark;
 use super::{Annotations, DataConfig, Extent, Split};
 use crate::error::{Error, InFile, Result};
-use crate::files::{read_versioned, require_inside, write_json};
+use crate::files::{checksum, read_versioned, require_inside, write_json_once};
 use crate::language::Noun;
+use crate::output::require_absent;
 use crate::scene::Catalogue;
 
 /// The newest version of the stored format. Data is written as the oldest that can hold it: WorldScope as 1, OneScene as
 /// 2, and imported data as 3.
 const FORMAT_VERSION: u32 = 3;
+
+pub(super) const MANIFEST_FILE: &str = "manifest.json";
 
 /// The shard of asset pictures, which belongs to no split.
 pub(super) const ASSETS_SHARD: &str = "assets-000000.tar";
@@ -99,20 +102,32 @@ impl Manifest {
     }
 
     pub fn path(folder: &Path) -> PathBuf {
-        folder.join("manifest.json")
+        folder.join(MANIFEST_FILE)
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
         let path = Self::path(folder);
         let manifest: Self = read_versioned(&path, FORMAT_VERSION)?;
-        let mut names = manifest.splits.values().flat_map(BTreeMap::values).flatten();
-        names.try_for_each(|name| require_inside(&path, name)).map(|()| manifest)
+        manifest.shards().try_for_each(|name| require_inside(&path, name))?;
+        Ok(manifest)
+    }
+
+    fn shards(&self) -> impl Iterator<Item = &str> {
+        self.splits.values().flat_map(BTreeMap::values).flatten().map(String::as_str)
+    }
+
+    /// What each shard records of its data set, since a copy may bring the shards of two under one manifest.
+    pub fn stamp(&self) -> String {
+        let settings = checksum(format!("{} {}", self.config, self.assets.as_deref().unwrap_or_default()).as_bytes());
+        format!("seed {} and settings {}", self.seed, &settings[..16])
     }
 
     /// Writes the manifest to a new folder, and refuses one that was begun with another.
     pub fn claim(&self, folder: &Path) -> Result<()> {
+        // In this order, since another process may be writing its manifest and then its shards.
+        let vacancy = require_absent(folder, self.shards().chain([ASSETS_SHARD]));
         if !Self::path(folder).exists() {
-            return write_json(&Self::path(folder), self);
+            vacancy.and_then(|()| write_json_once(&Self::path(folder), self))?;
         }
         let stored = Self::read(folder)?;
         let conflict = (stored.annotations.map(|_| "`import`".to_owned()))

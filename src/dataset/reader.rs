@@ -66,6 +66,8 @@ impl Dataset {
             }
         }
         shards.extend(Some((None, folder.join(ASSETS_SHARD))).filter(|(_, path)| is_begun(path)));
+        let stamp = manifest.stamp();
+        shards.iter().try_for_each(|(_, path)| shard::require_stamp(path, &stamp))?;
         let indexes: Vec<_> = shards.par_iter().map(|(_, path)| shard::index(path)).collect();
 
         let extent = serde_json::from_value(manifest.config).in_file(Manifest::path(folder))?;

@@ -10,11 +10,14 @@ use serde::Serialize;
 
 use super::ImageKey;
 use crate::error::{Error, InFile, Result};
-use crate::files::{checksum, digest_of_file, hexadecimal, read_at_most, write_atomically};
+use crate::files::{checksum, digest_of_file, hexadecimal, read_at_most, read_text, write_atomically};
 use crate::scene::Frame;
 
 /// The most megabytes in one file of a shard.
 const FILE_MEGABYTES: u64 = 256;
+
+/// It begins the line after a checksum, which `sha256sum` takes for a comment.
+const STAMPED: &str = "# made with ";
 
 /// The name and content of each file of one sample.
 pub(super) struct Sample(Vec<(String, Vec<u8>)>);
@@ -61,8 +64,9 @@ pub(super) fn checksum_file(shard: &Path) -> PathBuf {
     shard.with_added_extension("sha256")
 }
 
-/// Writes a shard whose bytes depend on `samples` alone, and then its checksum, which marks it as finished.
-pub(super) fn write(path: &Path, samples: &[Sample]) -> Result<()> {
+/// Writes a shard whose bytes depend on `samples` alone, and then its checksum, which marks it as finished, with the
+/// `stamp` of its data set if that may be made in parts.
+pub(super) fn write(path: &Path, samples: &[Sample], stamp: Option<&str>) -> Result<()> {
     let mut archive = tar::Builder::new(Vec::new());
     for (name, content) in samples.iter().flat_map(|sample| &sample.0) {
         let mut header = tar::Header::new_ustar();
@@ -76,7 +80,21 @@ pub(super) fn write(path: &Path, samples: &[Sample]) -> Result<()> {
     let bytes = archive.into_inner().in_file(path)?;
     write_atomically(path, &bytes)?;
     let name = path.file_name().unwrap_or_default().display();
-    write_atomically(&checksum_file(path), format!("{}  {name}\n", checksum(&bytes)).as_bytes())
+    let stamp = stamp.map(|stamp| format!("{STAMPED}{stamp}\n")).unwrap_or_default();
+    write_atomically(&checksum_file(path), format!("{}  {name}\n{stamp}", checksum(&bytes)).as_bytes())
+}
+
+/// Refuses a shard that was made for another data set than that of `stamp`.
+pub(super) fn require_stamp(path: &Path, stamp: &str) -> Result<()> {
+    let beside = Some(checksum_file(path)).filter(|beside| beside.is_file());
+    let text = beside.and_then(|beside| read_text(&beside).ok()).unwrap_or_default();
+    match text.lines().find_map(|line| line.strip_prefix(STAMPED)) {
+        Some(own) if own != stamp => Err(Error::file(
+            path,
+            format!("was made with {own}, and manifest.json with {stamp}; give every --shard the same, or delete it"),
+        )),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn is_sound(path: &Path) -> bool {

@@ -34,7 +34,11 @@ impl FromStr for Split {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let split = Self::ALL.into_iter().find(|split| split.to_string() == name);
-        split.ok_or_else(|| Error::Config(format!("there is no split `{name}`; choose train, dev or test")))
+        match name.trim().to_lowercase().as_str() {
+            "train" | "training" => Ok(Self::Train),
+            "dev" | "development" | "val" | "valid" | "validation" => Ok(Self::Dev),
+            "test" | "testing" => Ok(Self::Test),
+            _ => Err(Error::Config(format!("there is no split `{name}`; choose train, dev or test"))),
+        }
     }
 }

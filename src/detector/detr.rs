@@ -112,7 +112,7 @@ impl Detr {
         let classes = config.id2label.into_iter().filter(|(_, name)| !NEVER_ANNOTATED.contains(&name.as_str()));
         Ok(Self {
             compute: compute.clone(),
-            normaliser: files.json("preprocessor_config.json")?,
+            normaliser: files.image_processor()?,
             classes: classes.map(|(class, name)| (name.to_lowercase(), class)).collect(),
             network,
         })

@@ -22,7 +22,8 @@ use crate::surface::Bounds;
 
 const ROLE: Role = Role {
     name: "detector",
-    files: &["config.json", "preprocessor_config.json"],
+    files: &["config.json"],
+    has_rest: |_| true,
     check: |files| require_type(files, &["detr", "owlvit"]),
 };
 

@@ -1,7 +1,6 @@
-//! Rows of named cells, from a Parquet or a JSONL file.
+//! Rows of named cells, from Parquet or from a file of text.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
@@ -10,7 +9,7 @@ use parquet::record::Field;
 use serde_json::Value;
 
 use crate::error::{Error, InFile, Result};
-use crate::lines::{Line, lines};
+use crate::{files, rows};
 
 /// The most megabytes in a line, which may hold its pictures in base64.
 const ROW_MEGABYTES: u64 = 256;
@@ -34,7 +33,7 @@ pub(super) struct Row {
 }
 
 pub(super) fn read_rows(path: &Path) -> Result<Vec<Row>> {
-    let file = File::open(path).in_file(path)?;
+    let file = files::open(path).in_file(path)?;
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet")) {
         let reader = SerializedFileReader::new(file).in_file(path)?;
         let rows = reader.get_row_iter(None).in_file(path)?.zip(1..);
@@ -42,17 +41,12 @@ pub(super) fn read_rows(path: &Path) -> Result<Vec<Row>> {
             .map(|(row, number)| Ok(Row { place: format!("row {number}"), cells: fields(&row.in_file(path)?) }))
             .collect();
     }
-    let mut rows = Vec::new();
-    for line in lines(BufReader::new(file), ROW_MEGABYTES) {
-        let Line { number, content } = line.in_file(path)?;
-        let cells = content.and_then(|line| match serde_json::from_slice(&line).map(Cell::of_json) {
-            Ok(Some(Cell::Struct(cells))) => Ok(cells),
-            _ => Err("it is no JSON object; give JSONL in UTF-8, or a .parquet file".to_owned()),
-        });
-        let place = format!("line {number}");
-        rows.push(Row { cells: cells.map_err(|fault| Error::file(path, format!("{place}: {fault}")))?, place });
-    }
-    Ok(rows)
+    let row = |row: std::io::Result<rows::Row>| {
+        let rows::Row { place, fields, .. } = row.in_file(path)?;
+        let fields = fields.map_err(|fault| Error::file(path, format!("{place}: {fault}")))?;
+        Ok(Row { place, cells: Cell::of_fields(fields) })
+    };
+    rows::rows(path, BufReader::new(file), ROW_MEGABYTES).in_file(path)?.map(row).collect()
 }
 
 /// Text, a number or a truth value, as text.
@@ -80,13 +74,15 @@ impl Cell {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    fn of_fields(fields: rows::Fields) -> Cells {
+        fields.into_iter().filter_map(|(name, value)| Some((name, Self::of_json(value)?))).collect()
+    }
+
     fn of_json(value: Value) -> Option<Self> {
         Some(match value {
             Value::String(text) => Self::Text(text),
             Value::Array(items) => Self::List(items.into_iter().filter_map(Self::of_json).collect()),
-            Value::Object(all) => {
-                Self::Struct(all.into_iter().filter_map(|(name, value)| Some((name, Self::of_json(value)?))).collect())
-            }
+            Value::Object(fields) => Self::Struct(Self::of_fields(fields)),
             other => Self::Text(scalar(&other)?),
         })
     }

@@ -20,7 +20,10 @@ pub(super) struct Exam {
     pub path: PathBuf,
     /// `None` for a file, which is scored whole.
     pub split: Option<Split>,
+    /// Of the questions and their pictures.
     pub hash: String,
+    /// Of a file alone, without the pictures that it names.
+    pub rows_hash: Option<String>,
     pub groups: Vec<Group>,
 }
 
@@ -84,7 +87,13 @@ impl Exam {
             };
             return Err(Error::file(folder, format!("has no {split} questions; {advice}")));
         }
-        Ok(Self { path: folder.to_owned(), split: Some(split), hash: short(dataset.digest(split)), groups })
+        Ok(Self {
+            path: folder.to_owned(),
+            split: Some(split),
+            hash: short(dataset.digest(split)),
+            rows_hash: None,
+            groups,
+        })
     }
 
     pub fn items(&self) -> impl Iterator<Item = (&Group, &Item)> {

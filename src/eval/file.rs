@@ -1,4 +1,4 @@
-//! Questions from a Parquet or a JSONL file, such as OneScene-Bench's own.
+//! Questions from a file, such as OneScene-Bench's own.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -16,6 +16,7 @@ use crate::files::{checksum, digest_of_file};
 use crate::language::{Names, Noun, Style};
 use crate::picture;
 use crate::random::Seed;
+use crate::rows::without_image_tags;
 use crate::scene::Catalogue;
 
 /// Our names for columns, besides `image1`, `image2` and so on.
@@ -34,7 +35,7 @@ const COLUMNS: [&str; 12] = [
     "seen",
 ];
 
-/// A Parquet or JSONL file with a question in each row. `docs/evaluating.md` lists its columns.
+/// A Parquet, JSONL, JSON or CSV file with a question in each row. `docs/evaluating.md` lists its columns.
 ///
 /// ```no_run
 /// use worldflow::{ModelOptions, QuestionFile};
@@ -58,7 +59,7 @@ struct Reader<'a> {
 }
 
 impl QuestionFile {
-    /// It is read as Parquet if its name ends in `.parquet`.
+    /// It is read as Parquet or CSV if its name ends in `.parquet`, or in `.csv` or `.tsv`.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         Self { images_root: path.parent().unwrap_or(&path).to_owned(), path, columns: Vec::new() }
@@ -95,9 +96,11 @@ impl QuestionFile {
             true => checksum(&digest_of_file(&self.path).in_file(&self.path)?),
             false => checksum(format!("{:?}", Vec::from_iter(rows.iter().map(|row| &row.cells))).as_bytes()),
         };
-        let (hash, groups) = (checksum(format!("{content} {:?}", self.columns).as_bytes()), self.groups(rows)?);
+        let (rows_hash, groups) = (checksum(format!("{content} {:?}", self.columns).as_bytes()), self.groups(rows)?);
         self.check_pictures(&groups)?;
-        Ok(Evaluation::of(Exam { path: self.path.clone(), split: None, hash: short(hash), groups }))
+        let hash = pictures_hash(&groups)?.map_or(rows_hash.clone(), |own| checksum((own + &rows_hash).as_bytes()));
+        let (hash, rows_hash) = (short(hash), Some(short(rows_hash)));
+        Ok(Evaluation::of(Exam { path: self.path.clone(), split: None, hash, rows_hash, groups }))
     }
 
     /// Neighbouring rows that show the same form one group.
@@ -111,7 +114,8 @@ impl QuestionFile {
             if !ids.insert(item.id.clone()) {
                 return Err(at_fault(format!("an earlier row has the id {:?} too", item.id)));
             }
-            let (scene, seen) = (reader.text("scene"), reader.text("seen").and_then(|seen| seen.parse().ok()));
+            let seen = reader.text("seen").and_then(|seen| seen.to_lowercase().parse().ok());
+            let scene = reader.text("scene");
             match groups.last_mut() {
                 Some(last) if last.views == views && last.seen == seen && scene.is_none_or(|own| own == last.scene) => {
                     last.items.push(item);
@@ -124,7 +128,7 @@ impl QuestionFile {
 
     fn check_pictures(&self, groups: &[Group]) -> Result<()> {
         let check = |view: &Shown| match &view.picture {
-            Picture::File(path) => picture::check_file(path).err(),
+            Picture::File(path) => picture::read(path).and_then(|content| picture::check(path, &content)).err(),
             Picture::Bytes(name, content) => picture::check(name, content).err(),
             Picture::Stored(..) => None,
         };
@@ -197,7 +201,12 @@ impl<'a> Reader<'a> {
             views.iter().filter(|view| view.is_evidence()).map(|view| view.label.clone()).collect();
         // The parser numbers views in a set, which holds only so many.
         let names = Names { nouns, labels: &labels[..labels.len().min(ViewSet::CAPACITY)] };
-        let (given, counted) = (self.text("question"), self.text("object_name"));
+        let (given, counted) = (self.text("question").map(without_image_tags), self.text("object_name"));
+        if let Some(name) = self.row.cells.keys().find(|name| given.is_none() && name.eq_ignore_ascii_case("question"))
+            && name != "question"
+        {
+            return Err(self.lacks("`question`"));
+        }
         let key = Key::of_text(given.unwrap_or_default(), &answers, names, counted);
         let program = if let Key::Program { program, .. } = &key { Some(program) } else { None };
         let text = match (given, program, counted) {
@@ -229,6 +238,15 @@ impl<'a> Reader<'a> {
     fn lacks(&self, what: &str) -> String {
         format!("it has no {what}; {}, and --column OURS=THEIRS maps a name", columns_of(self.row))
     }
+}
+
+/// Of the bytes of the pictures that are files of their own, if any is.
+fn pictures_hash(groups: &[Group]) -> Result<Option<String>> {
+    let (views, mut met) = (groups.iter().flat_map(|group| &group.views), HashSet::new());
+    let paths = views.filter_map(|view| if let Picture::File(path) = &view.picture { Some(path) } else { None });
+    let paths = Vec::from_iter(paths.filter(|path| met.insert(path.as_os_str())));
+    let digests = paths.par_iter().map(|path| digest_of_file(path).in_file(path)).collect::<Result<Vec<_>>>()?;
+    Ok((!digests.is_empty()).then(|| checksum(digests.as_flattened())))
 }
 
 fn numbered_images() -> impl Iterator<Item = String> {

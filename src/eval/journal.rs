@@ -51,9 +51,16 @@ impl Journal {
         file.read_to_end(&mut content).in_file(path)?;
         let whole = without_torn_row(&content);
         let rows = rows::parse(path, whole, syllabus)?;
-        if let Some(row) = rows.iter().find(|row| row.model_hash.as_deref() != Some(model_hash)) {
+        for row in &rows {
+            let fault = if row.model_hash.as_deref() != Some(model_hash) {
+                "it is another model's reply"
+            } else if row.data_hash.as_ref() != Some(&syllabus.data_hash) {
+                "it does not record which pictures it is about"
+            } else {
+                continue;
+            };
             let advice = "choose another file, or score this one with --predictions";
-            return Err(Error::file(path, format!("line {}: it is another model's reply; {advice}", row.number)));
+            return Err(Error::file(path, format!("line {}: {fault}; {advice}", row.number)));
         }
         file.set_len(whole.len() as u64).and_then(|()| file.seek(SeekFrom::End(0))).in_file(path)?;
         if whole.last().is_some_and(|&byte| byte != b'\n') {

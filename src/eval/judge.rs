@@ -37,7 +37,7 @@ pub(super) fn verdicts<'a>(
         |asked: &(&Item, String)| Round { views: vec![], hides: true, questions: vec![(id(asked), asked.1.clone())] };
 
     let hash = short(checksum(judge.describe().to_string().as_bytes()));
-    let syllabus = Syllabus { name: "the judged data".into(), data_hash: data_hash.into(), ids: None };
+    let syllabus = Syllabus { name: "the judged data".into(), data_hash: data_hash.into(), rows_hash: None, ids: None };
     let journal = out.map(|out| Journal::resume(&out.with_extension(format!("judge-{hash}.jsonl")), &syllabus, &hash));
     let mut journal = journal.transpose()?;
     if let Some((journal, _)) = &mut journal {

@@ -20,7 +20,7 @@ mod scores;
 mod tests;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, absolute};
 
 use asking::Respondent;
 pub use control::{Control, PerView};
@@ -41,6 +41,7 @@ use crate::files::checksum;
 use crate::progress::{Event, Progress};
 use crate::random::Seed;
 use crate::ranks::Ranks;
+use crate::report::require_page_replaceable;
 
 /// The questions of one split or one [`QuestionFile`], ready to be put to a model or to be checked against a file of
 /// answers.
@@ -136,8 +137,15 @@ impl Evaluation {
     }
 
     fn score(&self, respondent: &impl Respondent, progress: Progress) -> Result<Scores> {
+        self.ranks.require_joined()?;
         if self.limit == Some(0) {
             return Err(Error::Config("a limit of 0 leaves nothing to score".into()));
+        }
+        if let Some(report) = &self.report {
+            if self.out.as_ref().is_some_and(|out| absolute(out).ok() == absolute(report).ok()) {
+                return Err(Error::file(report, "cannot hold both the replies and the report; give each its own name"));
+            }
+            require_page_replaceable(report)?;
         }
         let (seed, provenance) = (Seed::new(self.seed), self.provenance(respondent.describe()?));
         let chosen = limit::choose(&self.exam.groups, self.limit, seed.child("limit"));
@@ -181,7 +189,8 @@ impl Evaluation {
     ) -> Result<(Vec<Mark<'a>>, Vec<String>)> {
         let texts: Vec<_> =
             items.iter().filter_map(|&(_, item)| Some((item, replies.get(&item.id)?.text()?))).collect();
-        let kept = (self.written(&self.out), self.exam.hash.as_str());
+        // A judge sees no pictures.
+        let kept = (self.written(&self.out), self.exam.rows_hash.as_ref().unwrap_or(&self.exam.hash).as_str());
         let verdicts =
             self.judge.as_ref().map(|judge| judge::verdicts(judge, &texts, kept, self.ranks, progress)).transpose()?;
         let (commonest, mut marks, mut failures) = (self.commonest_answers(), Vec::new(), Vec::new());
@@ -219,7 +228,8 @@ impl Evaluation {
 
     fn syllabus(&self) -> Syllabus {
         let ids = self.exam.items().flat_map(|(group, item)| control::single_ids(group, item).chain([item.id.clone()]));
-        Syllabus { name: self.exam.name(), data_hash: self.exam.hash.clone(), ids: Some(ids.collect()) }
+        let (data_hash, rows_hash) = (self.exam.hash.clone(), self.exam.rows_hash.clone());
+        Syllabus { name: self.exam.name(), data_hash, rows_hash, ids: Some(ids.collect()) }
     }
 
     /// Asking each view alone only adds replies to the usual ones.

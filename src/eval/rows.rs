@@ -37,6 +37,8 @@ pub(super) struct Syllabus {
     /// Such as "the dev split".
     pub name: String,
     pub data_hash: String,
+    /// Replies that record only this can be scored, though nothing says which pictures they are about.
+    pub rows_hash: Option<String>,
     /// `None` allows any.
     pub ids: Option<HashSet<String>>,
 }
@@ -47,6 +49,7 @@ pub(super) struct Row {
     pub id: String,
     pub reply: Reply,
     pub model_hash: Option<String>,
+    pub data_hash: Option<String>,
 }
 
 /// Reads the `content` of `file`. Every row must answer a different question of the syllabus.
@@ -67,13 +70,17 @@ pub(super) fn parse(file: &Path, content: &[u8], syllabus: &Syllabus) -> Result<
 impl Row {
     fn parse(line: &[u8], number: usize, syllabus: &Syllabus) -> Result<Self, String> {
         const FORM: &str = r#"each line should be like {"id": "...", "answer": "..."}"#;
-        let Syllabus { name, data_hash, ids } = syllabus;
+        let Syllabus { name, data_hash, rows_hash, ids } = syllabus;
         let row: Value =
             serde_json::from_slice(line).map_err(|error| format!("bad JSON at column {}; {FORM}", error.column()))?;
         let id = scalar(&row["id"]).ok_or_else(|| format!("there is no `id`; {FORM}"))?;
         // Data sets of different seeds share their ids, so only the hash can tell them apart.
-        if let Some(theirs) = row["data_hash"].as_str().filter(|theirs| theirs != data_hash) {
-            return Err(format!("it answers other data (hash {theirs}) than {name} (hash {data_hash})"));
+        let theirs = scalar(&row["data_hash"]);
+        if let Some(theirs) =
+            theirs.as_ref().filter(|&theirs| theirs != data_hash && Some(theirs) != rows_hash.as_ref())
+        {
+            let cause = "the questions or their pictures differ";
+            return Err(format!("it answers other data (hash {theirs}) than {name} (hash {data_hash}): {cause}"));
         }
         if ids.as_ref().is_some_and(|ids| !ids.contains(&id)) {
             return Err(format!("{name} has no question {id:?}; check --data and --split"));
@@ -86,7 +93,7 @@ impl Row {
                 answerer: scalar(&row["answerer"]).unwrap_or_else(|| "predictions".into()),
             },
         };
-        Ok(Self { number, id, reply, model_hash: scalar(&row["model_hash"]) })
+        Ok(Self { number, id, reply, model_hash: scalar(&row["model_hash"]), data_hash: theirs })
     }
 }
 
@@ -106,7 +113,7 @@ mod tests {
 
     fn read(content: impl AsRef<[u8]>) -> Result<Vec<(usize, String, Reply)>, String> {
         let ids = Some(["a", "b", "c", "d", "7"].map(String::from).into());
-        let syllabus = Syllabus { name: "the dev split".into(), data_hash: "ab".into(), ids };
+        let syllabus = Syllabus { name: "the dev split".into(), data_hash: "ab".into(), rows_hash: None, ids };
         let rows = parse(Path::new("p.jsonl"), content.as_ref(), &syllabus).map_err(|error| error.to_string())?;
         Ok(rows.into_iter().map(|row| (row.number, row.id, row.reply)).collect())
     }
@@ -136,7 +143,7 @@ mod tests {
     fn a_bad_repeated_or_unknown_row_is_named_with_its_line() {
         let cases: [(&[u8], _); 8] = [
             (br#"{"id": "b", "answer": "#, "bad JSON"),
-            (b"{\"id\": \"b\", \"answer\": \"\xff\"}", "bad JSON"),
+            (b"{\"id\": \"b\", \"answer\": \"\xff\"}", "not UTF-8"),
             (br#"["b", "true"]"#, "no `id`"),
             (br#"{"id": "b", "prediction": "true"}"#, "no `answer`"),
             (br#"{"id": "b", "answer": {"lower": 2}}"#, "not text"),

@@ -86,7 +86,8 @@ impl Download<'_> {
 
         let mut settings = self.role.files.iter().map(|name| listed(name)).collect::<Result<Vec<_>>>()?;
         settings.extend(entries.iter().filter(|entry| {
-            [".json", ".jinja"].iter().any(|end| entry.name.ends_with(end)) && !self.role.files.contains(&&*entry.name)
+            [".json", ".jinja", "merges.txt"].iter().any(|end| entry.name.ends_with(end))
+                && !self.role.files.contains(&&*entry.name)
         }));
         self.add(commit, settings, &|_| ())?;
 

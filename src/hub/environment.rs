@@ -14,6 +14,11 @@ pub(super) fn cache() -> Option<PathBuf> {
     path("HF_HUB_CACHE").or_else(|| path("HUGGINGFACE_HUB_CACHE")).or_else(|| Some(home()?.join("hub")))
 }
 
+/// Our folder among those that libraries keep beside the cache.
+pub(super) fn assets() -> Option<PathBuf> {
+    Some(path("HF_ASSETS_CACHE").or_else(|| Some(home()?.join("assets")))?.join("worldflow"))
+}
+
 /// The variable that forbids the network, if one does.
 pub(super) fn offline_switch() -> Option<&'static str> {
     ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find(|name| is_on(name))

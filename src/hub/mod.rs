@@ -3,25 +3,30 @@
 mod cache;
 mod download;
 mod environment;
+mod identity;
 mod remote;
 mod transfer;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+pub(crate) use identity::Identity;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokenizers::{AddedToken, Tokenizer};
 
 use crate::error::{Error, InFile, Result};
 use crate::files::{read_json, require_inside};
 use crate::progress::Progress;
+use crate::rows::Fields;
 use crate::weights::Archive;
 
 /// The name of the small random backbone, and of the small random detector, that are built in.
 pub(crate) const TINY: &str = "tiny";
 
 const CONFIG: &str = "config.json";
+const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 const WEIGHT_INDEX: &str = "model.safetensors.index.json";
 
 /// What a model is used as.
@@ -31,45 +36,10 @@ pub(crate) struct Role {
     pub name: &'static str,
     /// What it needs besides its weights.
     pub files: &'static [&'static str],
+    /// Whether it has what it needs that may be in any of several files.
+    pub has_rest: fn(&ModelFiles) -> bool,
     /// Refuses a model by its config alone, before any more of it is downloaded.
     pub check: fn(&ModelFiles) -> Result<()>,
-}
-
-/// Which weights a run or checkpoint was trained on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Identity {
-    /// A hub id, an absolute folder, or [`TINY`].
-    pub name: String,
-    /// The commit on the hub.
-    pub revision: Option<String>,
-    /// Equal for equal weights, whether they come from the hub or from a folder.
-    pub fingerprint: String,
-}
-
-impl Identity {
-    pub fn new(name: &str, files: Option<&ModelFiles>, archive: &Archive) -> Self {
-        let (revision, fingerprint) = (files.and_then(|files| files.revision.clone()), archive.fingerprint());
-        let folder = files.filter(|_| revision.is_none()).map(|files| files.folder.display().to_string());
-        Self { name: folder.unwrap_or_else(|| name.to_owned()), revision, fingerprint }
-    }
-
-    /// The name and revision by which to open it again, unless it is now `elsewhere`.
-    pub fn whereabouts<'a>(&'a self, elsewhere: Option<&'a str>) -> (&'a str, Option<&'a str>) {
-        let name = elsewhere.unwrap_or(&self.name);
-        (name, self.revision.as_deref().filter(|_| name == self.name))
-    }
-
-    /// Refuses what was `found` under `name`, if it holds other weights.
-    pub fn require_same(&self, Role { name: role, .. }: Role, name: &str, found: &Self) -> Result<()> {
-        if found.fingerprint == self.fingerprint {
-            return Ok(());
-        }
-        Err(Error::Model(format!(
-            "the checkpoint was trained on the {role} {}, and {name} holds other weights; \
-             give --{role} a copy of the original, or train a new run on {name}",
-            self.name
-        )))
-    }
 }
 
 /// A model in the layout that transformers saves.
@@ -97,24 +67,45 @@ impl ModelFiles {
             (Some((owner, model)), _) if is_word(owner) && is_word(model) => {
                 return download::fetch(role, name, revision, progress);
             }
-            _ => "is neither a folder nor a hub id such as owner/model".to_owned(),
+            _ => format!("is neither a folder nor a hub id such as owner/model; say where it is with --{}", role.name),
         };
         Err(Error::Model(format!("the {} {name} {fault}", role.name)))
     }
 
     /// Python fetches only the files that a program asks for, so any may be missing from a snapshot.
     fn is_whole(&self, role: Role) -> bool {
-        // Before transformers 5, this file was there too, without the settings for images.
-        let has_images = |processor: Value| processor.get("image_processor").is_some();
         role.files.iter().all(|name| self.has(name))
-            && (self.has("preprocessor_config.json") || self.json("processor_config.json").is_ok_and(has_images))
-            && (!role.files.contains(&"tokenizer_config.json") || self.has_chat_template())
+            && (role.has_rest)(self)
+            && self.image_processor::<Value>().is_ok()
             && self.weight_files().is_ok_and(|files| files.iter().all(|name| self.has(name)))
     }
 
-    fn has_chat_template(&self) -> bool {
-        let holds_one = |name| self.json::<Value>(name).is_ok_and(|settings| settings["chat_template"].is_string());
-        self.has("chat_template.jinja") || holds_one("chat_template.json") || holds_one("tokenizer_config.json")
+    /// The settings for images. transformers 5 keeps them in the processor's file, which earlier had only others.
+    pub fn image_processor<T: DeserializeOwned>(&self) -> Result<T> {
+        const PROCESSOR: &str = "processor_config.json";
+        match self.optional_json(PROCESSOR)?.get("image_processor") {
+            Some(settings) => T::deserialize(settings).in_file(self.path(PROCESSOR)),
+            None => self.json("preprocessor_config.json"),
+        }
+    }
+
+    /// As transformers loads it: with no truncation or padding, and with the tokens that only its settings list.
+    pub fn tokenizer(&self) -> Result<Tokenizer> {
+        let (path, settings) = (self.path("tokenizer.json"), self.path(TOKENIZER_CONFIG));
+        let mut tokenizer = Tokenizer::from_file(&path).in_file(&path)?;
+        tokenizer.with_padding(None).with_truncation(None).in_file(&path)?;
+
+        let listed = self.optional_json(TOKENIZER_CONFIG)?["added_tokens_decoder"].take();
+        let listed: Option<BTreeMap<u32, Fields>> = serde_json::from_value(listed).in_file(&settings)?;
+        let mut lacking = Vec::from_iter(listed.into_iter().flatten().map(|(id, fields)| (id, added_token(&fields))));
+        lacking.retain(|(_, token)| !tokenizer.get_added_vocabulary().get_vocab().contains_key(&token.content));
+        tokenizer.add_tokens(lacking.iter().map(|(_, token)| token.clone())).in_file(&settings)?;
+        match lacking.iter().find(|(id, token)| tokenizer.token_to_id(&token.content) != Some(*id)) {
+            Some((id, AddedToken { content, .. })) => {
+                Err(Error::file(settings, format!("gives {content} the id {id}, which does not fit tokenizer.json")))
+            }
+            None => Ok(tokenizer),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -127,6 +118,11 @@ impl ModelFiles {
 
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         read_json(&self.path(name))
+    }
+
+    /// Null if the file is not there.
+    pub fn optional_json(&self, name: &str) -> Result<Value> {
+        if self.has(name) { self.json(name) } else { Ok(Value::Null) }
     }
 
     pub fn archive(&self) -> Result<Archive> {
@@ -145,4 +141,14 @@ impl ModelFiles {
         }
         Ok(["model.safetensors".to_owned()].into())
     }
+}
+
+fn added_token(fields: &Fields) -> AddedToken {
+    let flag = |name| fields.get(name).and_then(Value::as_bool);
+    let is_special = flag("special") == Some(true);
+    AddedToken::from(fields.get("content").and_then(Value::as_str).unwrap_or_default(), is_special)
+        .single_word(flag("single_word") == Some(true))
+        .lstrip(flag("lstrip") == Some(true))
+        .rstrip(flag("rstrip") == Some(true))
+        .normalized(flag("normalized").unwrap_or(!is_special))
 }

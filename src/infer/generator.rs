@@ -12,7 +12,8 @@ use crate::evidence::{Lattice, ViewSet};
 use crate::model::checkpoint::{Checkpoint, Description, QUERIES};
 use crate::model::queries::{Asked, QueryTokens};
 use crate::model::{Core, Members};
-use crate::weights::{Scope, Weight, Weights};
+use crate::output::require_replaceable;
+use crate::weights::{Archive, Scope, Weight, Weights};
 
 pub(super) struct Generator {
     pub core: Core,
@@ -89,6 +90,8 @@ impl Generator {
             ("projected_tokens", Weight::new(self.core.projector.forward(tokens))),
             ("members", Weight::new(members.0)),
         ];
+        let holds_tokens = |path: &Path| Archive::open(path).is_ok_and(|old| old.0.contains_key(tensors[0].0));
+        require_replaceable(path, "file of subset tokens", holds_tokens)?;
         tensors.into_iter().map(|(name, weight)| (name.to_owned(), weight)).collect::<Weights>().write(path, None)
     }
 }

@@ -82,7 +82,7 @@ impl ModelOptions {
     /// Adds a category for the evidence answerer, by its name in the singular. Its count is only ever "at least", and
     /// [`Self::risk`] does not cover it. A category that the checkpoint has stays as it was trained.
     pub fn category(mut self, name: impl Into<String>) -> Self {
-        self.categories.push(name.into().to_lowercase().split_whitespace().collect::<Vec<_>>().join(" "));
+        self.categories.push(Noun::tidy(&name.into()));
         self
     }
 
@@ -148,9 +148,7 @@ impl ModelOptions {
     pub(super) fn nouns(&self, origin: &Origin) -> Vec<Noun> {
         let mut nouns = origin.nouns();
         for name in &self.categories {
-            if nouns.iter().all(|noun| noun.plural != *name) {
-                Noun::regular(name).join(&mut nouns);
-            }
+            Noun::typed(name, None, &nouns).join(&mut nouns);
         }
         nouns
     }

@@ -24,7 +24,7 @@ pub struct View {
 }
 
 impl View {
-    /// Reads a JPEG, PNG, WebP, TIFF or BMP file, upright by its EXIF orientation.
+    /// Reads a JPEG, PNG, HEIC, WebP, TIFF, GIF or BMP file, upright by its EXIF orientation.
     pub fn open(path: impl AsRef<Path>, label: impl Into<String>) -> Result<Self> {
         Self::new(picture::open(path.as_ref())?, label.into())
     }

@@ -73,6 +73,26 @@ impl Noun {
         name.split(' ').all(|word| !word.is_empty() && word.bytes().all(|letter| letter.is_ascii_lowercase()))
     }
 
+    /// In lower case, with single spaces for whatever stands between its words.
+    pub fn tidy(typed: &str) -> String {
+        typed.to_lowercase().replace(['_', '-'], " ").split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The one of `known` that a person means by `name`, such as `Wine_Glasses`, or else a new one. With its `plural`
+    /// given, `name` is the singular.
+    pub fn typed(name: &str, plural: Option<&str>, known: &[Self]) -> Self {
+        let name = Self::tidy(name);
+        match plural {
+            Some(plural) => Self { singular: name, plural: Self::tidy(plural) },
+            None => {
+                let guess = inflection::noun(&name);
+                let having = |singular: &str| known.iter().find(|noun| noun.singular == singular);
+                let found = having(&name).or(known.iter().find(|noun| noun.plural == name)).or(having(&guess.singular));
+                found.cloned().unwrap_or(guess)
+            }
+        }
+    }
+
     /// With the plural that English spelling usually gives it. In "roll of tape", the first part takes the ending.
     pub fn regular(singular: &str) -> Self {
         let (head, rest) = singular.split_at(singular.find(" of ").unwrap_or(singular.len()));

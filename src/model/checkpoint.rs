@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::error::{Error, InFile, Result};
-use crate::files::{checksum, read_versioned, write_json};
+use crate::files::{checksum, read_json, read_versioned, write_json};
 use crate::hub::Identity;
 use crate::language::Noun;
 use crate::surface::Calibration;
@@ -19,7 +19,7 @@ pub(crate) const VERSION: u32 = 2;
 
 pub(crate) const RUN_FILE: &str = "run.json";
 pub(crate) const CALIBRATION_FILE: &str = "calibration.json";
-pub(super) const DESCRIPTION_FILE: &str = "worldflow.json";
+pub(crate) const DESCRIPTION_FILE: &str = "worldflow.json";
 pub(super) const CORE_FILE: &str = "worldflow.safetensors";
 pub(super) const ADAPTER_FILE: &str = "adapter_model.safetensors";
 
@@ -57,6 +57,23 @@ pub(crate) struct Ancestor {
 }
 
 impl Origin {
+    /// An export is for others, who have no use for a path of this machine and should not learn it.
+    pub(super) fn hide_paths(&mut self) {
+        self.backbone.hide_path(&mut self.config.backbone);
+        if let Some(surface) = &mut self.surface {
+            surface.detector.hide_path(&mut self.config.surface.detector);
+        }
+    }
+
+    /// Looks for the folders whose paths were hidden from the `export`, in its run if it is that run's best.
+    fn find_folders(&mut self, export: &Path) {
+        let run = read_json::<Self>(&export.join("..").join(RUN_FILE)).ok();
+        self.backbone.find_folder(export, run.as_ref().map(|run| &run.backbone));
+        if let Some(surface) = &mut self.surface {
+            surface.detector.find_folder(export, run.as_ref().and_then(|run| Some(&run.surface.as_ref()?.detector)));
+        }
+    }
+
     /// Only a surface branch needs plurals, so without one they are guessed.
     pub fn nouns(&self) -> Vec<Noun> {
         let noun = |(place, singular): (usize, &String)| match &self.surface {
@@ -251,7 +268,8 @@ impl Checkpoint {
     }
 
     fn from_export(folder: &Path, device: &Device) -> Result<Self> {
-        let description: Description = read_versioned(&folder.join(DESCRIPTION_FILE), VERSION)?;
+        let mut description: Description = read_versioned(&folder.join(DESCRIPTION_FILE), VERSION)?;
+        description.origin.find_folders(folder);
         let calibration = StoredCalibration::read(folder, description.updates[0])?;
         let [core, adapter] = [CORE_FILE, ADAPTER_FILE].map(|name| Weights::read(&folder.join(name), device));
         Ok(Self::exported(Place::Folder(folder.to_owned()), description, calibration, [core?, adapter?]))

@@ -10,21 +10,46 @@ use super::checkpoint::{
     StoredCalibration,
 };
 use crate::error::{Error, InFile, Result};
-use crate::files::{write_atomically, write_json};
+use crate::files::{read_json, write_atomically, write_json};
+use crate::output::Staging;
 use crate::weights::Weights;
 
+pub(crate) const CARD_FILE: &str = "README.md";
+const PEFT_FILE: &str = "adapter_config.json";
+
 /// Writes the latest state of `run` to the folder `out`: the evidence modules, the LoRA in PEFT's format, and a model
-/// card. The same weights give the same bytes.
+/// card. The same weights give the same bytes. It replaces an earlier export, apart from a card that has been edited.
 pub fn export_checkpoint(run: impl AsRef<Path>, out: impl AsRef<Path>) -> Result<()> {
     let out = out.as_ref();
-    let Checkpoint { description, mut core, adapter, additions, calibration, .. } =
-        Checkpoint::open(&Place::Folder(run.as_ref().to_owned()), &Device::flex())?;
+    let mut checkpoint = Checkpoint::open(&Place::Folder(run.as_ref().to_owned()), &Device::flex())?;
     if out.join(RUN_FILE).exists() {
         return Err(Error::file(out, "holds a training run; export to a folder of its own"));
     }
-    if out.join("README.md").exists() && !out.join(CORE_FILE).exists() {
-        return Err(Error::file(out, "has a README.md that the model card would replace; export to a new folder"));
+    checkpoint.description.origin.hide_paths();
+    let staging = Staging::new(out)?;
+    write(checkpoint, staging.path())?;
+    if read_json::<Description>(&out.join(DESCRIPTION_FILE)).is_err() {
+        return staging.finish(&[], DESCRIPTION_FILE);
     }
+    let remove = |path: &Path| if path.exists() { std::fs::remove_file(path).in_file(path) } else { Ok(()) };
+    if has_edited_card(out) {
+        remove(&staging.path().join(CARD_FILE))?;
+    }
+    if !staging.path().join(CALIBRATION_FILE).exists() {
+        remove(&out.join(CALIBRATION_FILE))?;
+    }
+    staging
+        .finish(&[CORE_FILE, CALIBRATION_FILE, PEFT_FILE, ADAPTER_FILE, CARD_FILE, DESCRIPTION_FILE], DESCRIPTION_FILE)
+}
+
+/// Whether `export` has another model card than it was written with.
+pub(crate) fn has_edited_card(export: &Path) -> bool {
+    let written = read_json(&export.join(DESCRIPTION_FILE)).ok().map(|description| card(&description).into_bytes());
+    export.join(CARD_FILE).exists() && std::fs::read(export.join(CARD_FILE)).ok() != written
+}
+
+fn write(checkpoint: Checkpoint, out: &Path) -> Result<()> {
+    let Checkpoint { description, mut core, adapter, additions, calibration, .. } = checkpoint;
     let (lora, backbone) = (description.origin.config.lora, &description.origin.backbone);
     // Whole paths, because the vision tower has projections of the same names.
     let targets: Vec<&str> = adapter.0.keys().filter_map(|name| name.strip_suffix(".lora_A.weight")).collect();
@@ -47,14 +72,12 @@ pub fn export_checkpoint(run: impl AsRef<Path>, out: impl AsRef<Path>) -> Result
     let precision = description.origin.config.model.precision();
     core.0.extend(additions.0);
     core.write_as(&out.join(CORE_FILE), precision)?;
-    match (calibration, out.join(CALIBRATION_FILE)) {
-        (Some(calibration), _) => StoredCalibration::write(out, description.updates[0], calibration)?,
-        (None, stale) if stale.exists() => std::fs::remove_file(&stale).in_file(&stale)?,
-        (None, _) => {}
+    if let Some(calibration) = calibration {
+        StoredCalibration::write(out, description.updates[0], calibration)?;
     }
-    write_json(&out.join("adapter_config.json"), &peft)?;
+    write_json(&out.join(PEFT_FILE), &peft)?;
     Weights::default().with(PEFT_PREFIX, adapter).write_as(&out.join(ADAPTER_FILE), precision)?;
-    write_atomically(&out.join("README.md"), card(&description).as_bytes())?;
+    write_atomically(&out.join(CARD_FILE), card(&description).as_bytes())?;
     write_json(&out.join(DESCRIPTION_FILE), &description)
 }
 

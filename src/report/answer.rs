@@ -13,7 +13,6 @@ use super::plan::object_colour;
 use crate::bits::Bits;
 use crate::error::{InFile, Result};
 use crate::evidence::{Category, ViewSet};
-use crate::files::write_atomically;
 use crate::infer::{Answer, Survey, View};
 use crate::picture::{FilterType, resize};
 use crate::surface::Sighting;
@@ -52,7 +51,7 @@ pub(crate) fn write_answer(
         "has_evidence": survey.is_some(),
         "table": survey.filter(|survey| rules_out_space(survey)).map(|survey| table(survey, &asked)),
     });
-    write_atomically(out, super::render("answer.html", include_str!("answer.html"), &page)?.as_bytes())
+    super::write_page(out, &super::render("answer.html", include_str!("answer.html"), &page)?)
 }
 
 /// Those that the question is about, or else those that are confirmed.

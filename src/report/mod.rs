@@ -24,12 +24,15 @@ use serde_json::{Value, json};
 
 use crate::dataset::{Dataset, Split};
 use crate::error::{Error, InFile, Result};
-use crate::files::write_atomically;
+use crate::files::{read_at_most, write_atomically};
 use crate::infer::ModelOptions;
 use crate::model::checkpoint::RUN_FILE;
+use crate::output::require_replaceable;
 use crate::progress::{Event, Progress};
 
 const MAX_ASSETS: usize = 200;
+/// More than any page has.
+const PAGE_MEGABYTES: u64 = 256;
 
 /// Writes one page about the data set `data`: its assets, a scene of each family with masks, hidden space and
 /// lattice, some counterworlds, and questions of each task. Of imported data, it shows some masks and questions. The
@@ -41,6 +44,7 @@ pub fn inspect(data: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress
     if data.join(RUN_FILE).exists() {
         return inspect_run(data, Some(&ModelOptions::checkpoint(data)), out, progress);
     }
+    require_page_replaceable(out)?;
     let dataset = Dataset::open(data)?;
     let folder = data.canonicalize().in_file(data)?;
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
@@ -48,7 +52,21 @@ pub fn inspect(data: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress
         Some(_) => render("imported.html", include_str!("imported.html"), &imported::describe(&dataset, &name)?),
         None => render("data.html", include_str!("data.html"), &describe(&dataset, &name, progress)?),
     };
-    write_atomically(out, page?.as_bytes())
+    write_page(out, &page?)
+}
+
+fn write_page(path: &Path, page: &str) -> Result<()> {
+    require_page_replaceable(path).and_then(|()| write_atomically(path, page.as_bytes()))
+}
+
+/// A page replaces only another of ours, which its footer tells.
+pub(crate) fn require_page_replaceable(path: &Path) -> Result<()> {
+    let is_ours =
+        |page: &str| ["<footer>worldflow ", "<footer>Made by worldflow "].iter().any(|own| page.contains(own));
+    let read = |path: &Path| String::from_utf8(read_at_most(path, PAGE_MEGABYTES).ok()?).ok();
+    require_replaceable(path, "page", |path| {
+        read(path).is_some_and(|page| page.trim_start().starts_with("<!doctype html>") && is_ours(&page))
+    })
 }
 
 /// All that the template shows.

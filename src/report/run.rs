@@ -8,7 +8,7 @@ use super::gallery::Gallery;
 use super::{all, curves, render};
 use crate::dataset::{Dataset, Split};
 use crate::error::{Error, InFile, Result};
-use crate::files::{read_json, write_atomically};
+use crate::files::read_json;
 use crate::infer::{Answerer, ModelOptions, View};
 use crate::model::checkpoint::StageNote;
 use crate::progress::{Event, Progress};
@@ -26,6 +26,7 @@ pub fn inspect_run(
     out: impl AsRef<Path>,
     progress: Progress,
 ) -> Result<()> {
+    super::require_page_replaceable(out.as_ref())?;
     let (run, mut gallery) = (run.as_ref(), Gallery::default());
     let (record, mut parts) = (Record::read(run)?, curves::parts(run)?);
     let stage = |number: usize| {
@@ -54,7 +55,7 @@ pub fn inspect_run(
         "excuse": excuse,
         "pictures": gallery.into_pictures(),
     });
-    write_atomically(out.as_ref(), render("run.html", include_str!("run.html"), &page)?.as_bytes())
+    super::write_page(out.as_ref(), &render("run.html", include_str!("run.html"), &page)?)
 }
 
 fn predictions(

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::gallery::Gallery;
 use super::{all, render};
 use crate::error::Result;
-use crate::files::write_atomically;
 
 /// A wrong reply.
 pub(crate) struct Mistake<'a> {
@@ -30,5 +29,5 @@ pub(crate) fn write_scores<'a>(scores: Value, mistakes: impl Iterator<Item = Mis
         Ok(json!({"id": id, "task": task, "question": question, "answer": answer, "reply": reply, "views": views}))
     }))?;
     let page = json!({"scores": scores, "mistakes": cards, "pictures": gallery.into_pictures()});
-    write_atomically(out, render("scores.html", include_str!("scores.html"), &page)?.as_bytes())
+    super::write_page(out, &render("scores.html", include_str!("scores.html"), &page)?)
 }

@@ -3,6 +3,7 @@
 //! Lengths are in metres, in the table's frame: the origin is the middle of the table top, x runs to the right, y
 //! towards the wall behind the table, and z up.
 
+mod agreement;
 mod assets;
 mod brief;
 mod camera;
@@ -29,6 +30,7 @@ mod tests;
 mod vantage;
 mod variety;
 
+pub(crate) use agreement::{MetricDepth, PosedCamera};
 pub(crate) use assets::Catalogue;
 pub(crate) use brief::{Brief, Density, Style};
 pub(crate) use config::SceneConfig;

@@ -58,10 +58,15 @@ impl Vantage {
     /// Whether the picture holds enough of the table to show where it lies.
     pub fn frames_table(&self) -> bool {
         const SIDE: u16 = 16;
+        self.framed_points(SIDE).len() as f32 >= FRAMED_TO_PLACE * f32::from(SIDE * SIDE)
+    }
+
+    /// Those of a grid on the table, with so many to a `side`, that are in the picture: where, and at what depth.
+    pub(super) fn framed_points(&self, side: u16) -> Vec<(Vec2, f32)> {
         let site =
-            |cell: u16| (Vec2::new((cell % SIDE).into(), (cell / SIDE).into()) + 0.5) / f32::from(SIDE / 2) - 1.0;
-        let framed = (0..SIDE * SIDE).filter(|&cell| self.framed((site(cell) * self.half).extend(0.0)).is_some());
-        framed.count() as f32 >= FRAMED_TO_PLACE * f32::from(SIDE * SIDE)
+            |cell: u16| (Vec2::new((cell % side).into(), (cell / side).into()) + 0.5) / f32::from(side / 2) - 1.0;
+        let places = (0..side * side).map(|cell| (site(cell) * self.half).extend(0.0));
+        places.filter_map(|place| Some((self.framed(place)?, self.to_camera.transform_point3(place).z))).collect()
     }
 
     /// Whether a point of the image shows a wall close behind the table.

@@ -1,14 +1,15 @@
 //! `RUN/best`: an export of the state that did best on dev, in the latest stage that has been checked.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{InFile, Result};
 use crate::files::{read_versioned, write_json};
-use crate::model::checkpoint::StoredCalibration;
-use crate::model::export::export_checkpoint;
+use crate::model::checkpoint::{CALIBRATION_FILE, StoredCalibration};
+use crate::model::export::{CARD_FILE, export_checkpoint, has_edited_card};
+use crate::output::entries;
 use crate::surface::Calibration;
 
 const VERSION: u32 = 1;
@@ -61,11 +62,19 @@ pub(super) fn offer(run: &Path, contest: Contest, step: usize, loss: f64) -> Res
     settle(run).map(|()| true)
 }
 
-/// Puts a whole draft in place and discards any other.
+/// Puts a whole draft in place, with whatever the user has added to the last best, and discards any other.
 pub(super) fn settle(run: &Path) -> Result<()> {
     let (draft, best) = (run.join(DRAFT), run.join(FOLDER));
     let remove = |folder: &Path| if folder.exists() { fs::remove_dir_all(folder).in_file(folder) } else { Ok(()) };
     if draft.join(MARK_FILE).exists() {
+        let old = if best.exists() { entries(&best)? } else { Vec::new() };
+        let is_users = |name: &PathBuf| match name.to_str() {
+            Some(CARD_FILE) => has_edited_card(&best),
+            name_in_text => name_in_text != Some(CALIBRATION_FILE) && !draft.join(name).exists(),
+        };
+        for name in old.into_iter().filter(is_users) {
+            fs::rename(best.join(&name), draft.join(&name)).in_file(best.join(name))?;
+        }
         return remove(&best).and_then(|()| fs::rename(&draft, &best).in_file(&best));
     }
     remove(&draft)
@@ -91,7 +100,7 @@ mod tests {
     }
 
     #[test]
-    fn a_whole_draft_replaces_the_best_and_a_torn_one_does_not_and_the_users_own_folder_stays() {
+    fn a_whole_draft_replaces_the_best_and_a_torn_one_does_not_and_the_users_own_files_stay() {
         let folder = tempfile::tempdir().unwrap();
         let run = folder.path();
         let put = |name: &str| crate::files::write_atomically(&run.join(name), name.as_bytes()).unwrap();
@@ -105,7 +114,7 @@ mod tests {
 
         put(".best-draft/dev.json");
         settle(run).unwrap();
-        assert!(!run.join("best/mine").exists() && !run.join(DRAFT).exists());
+        assert!(run.join("best/mine").exists() && !run.join(DRAFT).exists());
         assert_eq!(fs::read(run.join("best/dev.json")).unwrap(), b".best-draft/dev.json");
     }
 }

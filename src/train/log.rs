@@ -44,8 +44,12 @@ pub(super) struct Log {
 }
 
 impl Book {
+    pub fn file(self) -> &'static str {
+        ["metrics.jsonl", "dev.jsonl"][self as usize]
+    }
+
     fn path(self, run: &Path) -> PathBuf {
-        run.join(["metrics.jsonl", "dev.jsonl"][self as usize])
+        run.join(self.file())
     }
 
     /// Each row with its text, one at a time. One that an interruption has torn is left out.

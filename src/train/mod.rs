@@ -32,6 +32,7 @@ use std::path::PathBuf;
 pub(crate) use best::Mark;
 pub(crate) use config::{StageConfig, TrainConfig};
 pub use curriculum::Stage;
+use curriculum::Update;
 pub use dev::Measure;
 pub(crate) use dev::spaced;
 use examples::{Corpus, Witness};
@@ -55,6 +56,10 @@ use crate::ranks::Ranks;
 
 /// Where a run keeps the data that it generates.
 pub(crate) const OWN_DATA: &str = "data";
+
+/// Where it keeps the scenes that remind a checkpoint of its categories, and the most of them.
+const REPLAY_DATA: &str = "replay";
+const REPLAY_SCENES: usize = 128;
 
 /// A training run. It saves as it goes, and carries on from its last save when it is run again.
 ///
@@ -162,6 +167,7 @@ impl Training {
     /// Trains, and reports on each stage that it ends.
     pub fn run(&self, progress: Progress) -> Result<Vec<StageReport>> {
         let (ranks, signals) = (self.ranks, self.saves_on_signals.then(Signals::watch));
+        ranks.require_joined()?;
         let compute = Compute::open(ranks.device(self.device), self.dtype, progress)?;
         let start = Start::open(self, &compute)?;
         let (run, mut config) = (&start.run, start.config(self)?);
@@ -181,6 +187,11 @@ impl Training {
             run.write_record(&record)?;
         }
 
+        let trains_on_views =
+            plan.iter().any(|(stage, steps)| *steps > 0 && stage.updates(config).any(|update| update == Update::Views));
+        let needs_replay = start.is_inherited() && trains_on_views && sources::would_forget(&datasets, &record.origin);
+        let replay = needs_replay.then(|| self.replay(config, progress)).transpose()?;
+
         let (Record { origin, inherited, .. }, folder) = (record, self.out.join("features"));
         let lookout = detector.as_ref().zip(origin.surface).map(|(detector, SurfaceOrigin { others, .. })| Lookout {
             detector,
@@ -192,7 +203,8 @@ impl Training {
         let (cache, witness) =
             (FeatureCache::new(&backbone, config.model.optics(), folder), lookout.is_some().then_some(Witness::Gold));
         let corpus = |dataset| Corpus::new(dataset, &origin.categories, &*backbone.model, cache.clone(), witness);
-        let corpora = datasets.iter().map(corpus).collect::<Result<_>>()?;
+        let replay = replay.iter().map(|dataset| corpus(dataset).map(Corpus::for_replay));
+        let corpora = datasets.iter().map(corpus).chain(replay).collect::<Result<_>>()?;
         let (workers, init) = (Workers::new(config.train.workers)?, start.init.as_ref());
         let trainer = Trainer { config, corpora, init, inherited, workers, lookout, ranks, signals };
         stages::train(&trainer, &backbone, run, &plan, progress)
@@ -215,6 +227,18 @@ impl Training {
             return Err(Error::Data(reason.into()));
         }
         stages::plan(&start.run, self.only, start.is_inherited(), |stage| stage.steps(config).min(self.max_steps))
+    }
+
+    /// Generated scenes, whose views take turns with the imported ones.
+    fn replay(&self, config: &Config, progress: Progress) -> Result<Dataset> {
+        let notice = "the data has only imported pictures, so generated ones are mixed in to keep the old categories";
+        progress(Event::Notice(notice.into()));
+        let (folder, mut config) = (self.out.join(REPLAY_DATA), config.clone());
+        let data = &mut config.data;
+        data.train_scenes = data.train_scenes.clamp(1, REPLAY_SCENES);
+        (data.train_questions, data.train_counterworlds) = (0, 0);
+        Generating::new(config, &folder).splits([Split::Train]).ranks(self.ranks).run(progress)?;
+        Dataset::open(folder)
     }
 
     fn generate(&self, config: &Config, progress: Progress) -> Result<Dataset> {

@@ -6,15 +6,18 @@ use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::best;
 use super::curriculum::Stage;
+use super::log::Book;
 use super::optimiser::AdamW;
 use super::trainer::State;
 use crate::config::Config;
 use crate::error::{Error, InFile, Result};
-use crate::files::{read_versioned, remove_drafts, write_json};
-use crate::model::checkpoint::{Origin, RUN_FILE, StageNote, VERSION, stage_file};
+use crate::files::{read_json, read_versioned, remove_drafts, write_json};
+use crate::model::checkpoint::{CALIBRATION_FILE, DESCRIPTION_FILE, Origin, RUN_FILE, StageNote, VERSION, stage_file};
+use crate::output::{FolderLock, require_absent, require_replaceable};
 use crate::ranks::Ranks;
 use crate::surface::{Calibration, Thresholds};
 use crate::weights::Weights;
@@ -58,7 +61,7 @@ pub(super) struct Run {
     /// The stage that was saved last, and how far it had come.
     pub latest: Option<(Stage, StageNote)>,
     /// The first rank holds it.
-    _lock: Option<File>,
+    _lock: Option<(File, FolderLock)>,
 }
 
 impl Run {
@@ -129,15 +132,33 @@ impl Run {
 }
 
 /// Locks the folder, and clears away what a kill has left half written.
-fn claim(folder: &Path) -> Result<File> {
+fn claim(folder: &Path) -> Result<(File, FolderLock)> {
     fs::create_dir_all(folder).in_file(folder)?;
-    let lock = File::create(folder.join(".lock")).in_file(folder)?;
+    // A lock on a file, unlike one on a folder, also holds between the machines of a cluster.
+    let lock = File::options().append(true).create(true).open(folder.join(".lock")).in_file(folder)?;
     match lock.try_lock() {
         Err(TryLockError::WouldBlock) => {
-            Err(Error::file(folder, "another process is training this run; wait for it or stop it"))
+            return Err(Error::file(folder, "another process is training this run; wait for it or stop it"));
         }
         // A cluster's file system may have no locks.
-        Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => Err(Error::file(folder, error)),
-        _ => remove_drafts(folder).and_then(|()| best::settle(folder)).map(|()| lock),
+        Err(TryLockError::Error(error)) if error.kind() != ErrorKind::Unsupported => {
+            return Err(Error::file(folder, error));
+        }
+        _ => {}
     }
+    let locks = (lock, FolderLock::exclusive(folder)?);
+    require_own(folder)?;
+    remove_drafts(folder).and_then(|()| best::settle(folder)).map(|()| locks)
+}
+
+/// A run writes its record first. Without one, any file that has a name of a run's is someone else's.
+fn require_own(folder: &Path) -> Result<()> {
+    if folder.join(RUN_FILE).exists() {
+        let is_record = |path: &Path| read_json::<Value>(path).is_ok_and(|record| record["data_digest"].is_string());
+        return require_replaceable(&folder.join(RUN_FILE), "record of a run", is_record);
+    }
+    let stages =
+        Stage::ALL.into_iter().flat_map(|stage| ["json", "safetensors"].map(|kind| format!("stage-{stage}.{kind}")));
+    let others = [Book::Updates.file(), Book::Checks.file(), CALIBRATION_FILE, DESCRIPTION_FILE];
+    require_absent(folder, stages.chain(others.map(String::from)))
 }

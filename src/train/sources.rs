@@ -7,6 +7,7 @@ use crate::dataset::{Annotations, Dataset, Split};
 use crate::files::checksum;
 use crate::language::Noun;
 use crate::model::Part;
+use crate::model::checkpoint::Origin;
 use crate::scene::Catalogue;
 
 /// Those that are `known`, and then each data set's new ones. Where there are none at all, the built-in ones.
@@ -48,6 +49,13 @@ pub(super) fn idle(datasets: &[Dataset], config: &Config) -> Vec<Update> {
     let is_imported = datasets.iter().any(|dataset| dataset.annotations().is_some());
     let has_none = |&update: &Update| datasets.iter().all(|one| examples(one, config, Split::Train, update) == 0);
     Update::ALL.into_iter().filter(|update| is_imported && has_none(update)).collect()
+}
+
+/// Whether a model of this `origin` knows the generated categories, and would be trained on no scene of them. On masks
+/// alone, it forgets them.
+pub(super) fn would_forget(datasets: &[Dataset], origin: &Origin) -> bool {
+    datasets.iter().all(|dataset| dataset.scene_count(Split::Train) == 0)
+        && Catalogue::builtin().nouns().iter().all(|noun| origin.categories.contains(&noun.singular))
 }
 
 /// Whether `dataset` shows where one of the category `name` could hide.

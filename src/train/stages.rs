@@ -178,7 +178,7 @@ fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], saved: Option<&State
             if drawn == 0 || drawn < trainer.training_examples(update)?.iter().sum() {
                 continue;
             }
-            for (place, corpus) in corpora.iter().enumerate() {
+            for (place, corpus) in corpora.iter().enumerate().filter(|(_, corpus)| corpus.serves(update)) {
                 images.extend(training_images(corpus.dataset, update)?.into_iter().map(|key| (place, key)));
             }
         }

@@ -177,7 +177,8 @@ impl Trainer<'_> {
 
     /// How many each data set has.
     fn examples(&self, split: Split, update: Update) -> Vec<usize> {
-        self.corpora.iter().map(|corpus| sources::examples(corpus.dataset, self.config, split, update)).collect()
+        let count = |corpus: &Corpus| sources::examples(corpus.dataset, self.config, split, update);
+        self.corpora.iter().map(|corpus| if corpus.serves(update) { count(corpus) } else { 0 }).collect()
     }
 
     /// Having none is an error.

@@ -96,6 +96,17 @@ fn a_run_that_cannot_fit_is_refused_before_its_data_is_made_and_its_advice_holds
 }
 
 #[test]
+fn the_memory_estimate_counts_query_tokens_and_drafts() {
+    let desk = Desk::new();
+    let train = "train --stage all --config tiny --out run --set train.memory_gb=0.01 --set lora.rank=1024";
+    let needed = ["enabled=false", "draft_layers=0", "draft_layers=1"].map(|queries| {
+        let refusal = desk.run(&format!("{train} --set data.questions_per_group=32 --set queries.{queries}")).stderr;
+        refusal.split("needs about ").nth(1).unwrap().split(' ').next().unwrap().parse::<f64>().unwrap()
+    });
+    assert!(needed.is_sorted_by(|less, more| less < more), "{needed:?}");
+}
+
+#[test]
 fn bench_times_each_kind_of_work_on_the_prompt_of_infer() {
     let desk = Desk::new();
     let timings = desk.json("bench --backbone tiny --view 1.png 2.png --runs 2 --dtype i8");

@@ -80,3 +80,68 @@ fn no_manifest_index_or_checkpoint_leads_out_of_its_folder() {
     forge("run/run.json", "/surface/detector/revision", "../../../elsewhere".into());
     desk.fail("infer --checkpoint run --view 1.png", 1, "for its revision, which is no commit");
 }
+
+#[test]
+fn a_batch_refuses_a_field_that_it_would_ignore_and_reads_csv_and_arrays_alike() {
+    let desk = Desk::new();
+    let batch = |name: &str, content: String| {
+        desk.write(name, content);
+        json_lines(desk.run(&format!("{ASK} --batch {name}")).stdout.as_bytes())
+    };
+    let cases = [
+        (json!({"Question": "Mugs?"}), "did you mean `question`"),
+        (json!({"label": ["A"]}), "did you mean `labels`"),
+        (json!({"depths": ["2.png"]}), "unknown field `depths`"),
+        (json!({"messages": []}), "give its `question`"),
+        (json!({"images": ["photos\\1.png"]}), "Windows path"),
+    ];
+    for (mut row, fault) in cases {
+        row.as_object_mut().unwrap().entry("images").or_insert(json!(["1.png"]));
+        let error = batch("q.jsonl", row.to_string())[0]["error"].to_string();
+        assert!(error.contains(fault), "{error}");
+    }
+    let row = json!({"id": "a", "images": ["1.png"], "question": "Mugs?", "answer": "2", "scene": "s"});
+    let clean = batch("q.jsonl", row.to_string());
+    assert_eq!(clean[0]["answerer"], "native");
+    assert_eq!(batch("q.json", format!("{:#}", json!([row]))), clean);
+    assert_eq!(batch("q.csv", "id,images,question\na,1.png,\"<image>\nMugs?\"\n".into()), clean);
+}
+
+#[test]
+fn a_backbone_as_transformers_5_saves_it_answers_the_same_whatever_its_tokenizer_was_last_used_for() {
+    let desk = Desk::new();
+    desk.copy_toy("qwen3_5", ".");
+    let ask =
+        "infer --native --backbone . --view 1.png --max-new-tokens 3 --question 'How many mugs are on the table?'";
+    let clean = desk.json(ask);
+
+    let images = desk.read_json("preprocessor_config.json");
+    std::fs::remove_file(desk.path("preprocessor_config.json")).unwrap();
+    desk.write("processor_config.json", json!({"image_processor": images}).to_string());
+    let (mut tokenizer, mut settings) = (desk.read_json("tokenizer.json"), desk.read_json("tokenizer_config.json"));
+    tokenizer["truncation"] = json!({"direction": "Right", "max_length": 4, "strategy": "LongestFirst", "stride": 0});
+    tokenizer["padding"] = json!({
+        "strategy": {"Fixed": 40}, "direction": "Right", "pad_id": 0, "pad_type_id": 0, "pad_token": "!",
+    });
+    let added = tokenizer["added_tokens"].as_array_mut().unwrap();
+    let moved = added.split_off(added.iter().position(|token| token["content"] == "<think>").unwrap());
+    settings["added_tokens_decoder"] = moved.into_iter().map(|token| (token["id"].to_string(), token)).collect();
+    desk.write("tokenizer.json", tokenizer.to_string());
+    desk.write("tokenizer_config.json", settings.to_string());
+    assert_eq!(desk.json(ask), clean);
+}
+
+#[test]
+fn a_tied_backbone_may_store_its_head_too() {
+    let desk = Desk::new();
+    desk.copy_toy("qwen3_vl", "toy");
+    let ask = "infer --native --backbone toy --view 1.png --max-new-tokens 3 --question Mugs? --dtype f32";
+    let (clean, stored) = (desk.json(ask), desk.read("toy/model.safetensors"));
+    let tensors = safetensors::SafeTensors::deserialize(&stored).unwrap();
+    let head = ("lm_head.weight".to_owned(), tensors.tensor("model.language_model.embed_tokens.weight").unwrap());
+    desk.write(
+        "toy/model.safetensors",
+        safetensors::serialize(tensors.tensors().into_iter().chain([head]), None).unwrap(),
+    );
+    assert_eq!(desk.json(ask), clean);
+}

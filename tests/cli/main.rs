@@ -9,6 +9,7 @@ mod hub;
 mod inference;
 mod inputs;
 mod onescene;
+mod outputs;
 mod own_data;
 mod parity;
 mod ranks;
@@ -61,6 +62,13 @@ impl Desk {
         desk
     }
 
+    fn copy_toy(&self, family: &str, folder: &str) {
+        std::fs::create_dir_all(self.0.path().join(folder).components().collect::<PathBuf>()).unwrap();
+        for file in kept("reference").join(family).read_dir().unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), self.path(folder).join(file.file_name())).unwrap();
+        }
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -94,6 +102,8 @@ impl Desk {
         let mut command = Command::new(words.next().unwrap());
         // Without a runtime folder, two of Mesa's drivers race to make one.
         command.args(words).current_dir(&self.0).env("XDG_RUNTIME_DIR", self.0.path());
+        // Each desk is a machine of its own, apart from the models that it downloads.
+        command.env("HF_ASSETS_CACHE", self.path(".assets"));
         command
     }
 

@@ -24,6 +24,7 @@ fn onescene_data_of_version_2_is_scored_by_each_answerer_and_trained_on() {
 fn exported_questions_score_as_their_split_does() {
     let desk = Desk::with_run();
     for data in ["run/data".to_owned(), kept("samples/data-v2").display().to_string()] {
+        _ = std::fs::remove_dir_all(desk.path("plain"));
         desk.succeed(&format!("export questions --data '{data}' --split dev --out plain"));
         // The last of any tie, and a wrong reply to every third question.
         let reply = |(number, row): (usize, Value)| {

@@ -63,17 +63,22 @@ fn exported_questions_imported_again_score_the_same_and_train_stage_3_alone() {
 }
 
 #[test]
-fn masks_alone_lower_the_detection_loss_and_add_a_category_whose_count_stays_open() {
+fn masks_are_mixed_with_generated_views_and_add_a_category_whose_count_stays_open() {
     let desk = Desk::with_run();
-    desk.import_squares("pear");
+    desk.import_squares("Pears");
+    std::fs::rename(desk.path("Pears"), desk.path("pear")).unwrap();
     let train = "train --stage all --config tiny --init run --data pear --set surface.steps=60 --set surface.batch=8";
     let stderr = desk.succeed(&format!("{train} --out tuned")).stderr;
     assert!(stderr.contains("skipped on it: placeable") && stderr.contains("support no --risk"), "{stderr}");
     let log = desk.metrics("tuned");
-    let detection = Vec::from_iter(log.iter().filter_map(|row| row["detection"].as_f64()));
-    assert!(detection[59] < 0.7 * detection[0], "{detection:?}");
-    assert!(log.iter().all(|row| row["stage"] == 1 && row.get("hidden").is_none() && row.get("foot").is_none()));
+    // Only generated views have a target for the first, and only generated scenes for the second.
+    assert!(log.iter().any(|row| row["hidden"].is_f64()) && log.iter().all(|row| row.get("coverage").is_none()));
+    assert!(log.iter().all(|row| row["stage"] == 1) && stderr.contains("mixed in to keep the old categories"));
     assert!(log.last().unwrap()["mask_dice"].is_f64());
+
+    desk.succeed(&format!("{} --out fresh", train.replace("--init run", "")));
+    let detection = Vec::from_iter(desk.metrics("fresh").iter().filter_map(|row| row["detection"].as_f64()));
+    assert!(detection[59] < 0.7 * detection[0], "{detection:?}");
 
     desk.succeed("export checkpoint --checkpoint tuned --out export");
     let infer = "infer --checkpoint export --view square-0.png --question 'How many pears?' --max-new-tokens 1";

@@ -88,3 +88,14 @@ fn two_ranks_generate_the_same_shards_and_give_the_same_scores_and_an_error_ends
     let finished = Finished::of(&mut on_two(&desk, &format!("{eval} one")));
     assert!(finished.status != Some(0) && finished.stderr.contains("error: one: "), "{}", finished.stderr);
 }
+
+#[test]
+fn a_process_that_cannot_reach_the_launchers_others_refuses_the_whole_job_and_does_its_own_shard() {
+    let desk = Desk::new();
+    let stranded = |line: &str| Finished::of(desk.command(line).env("SLURM_STEP_NUM_TASKS", "2"));
+    for line in ["generate --config tiny --out data", "train --config tiny --stage all --out data"] {
+        let Finished { status, stderr, .. } = stranded(line);
+        assert!(status == Some(1) && stderr.contains("--mpi=pmix") && !desk.path("data").exists(), "{stderr}");
+    }
+    assert_eq!(stranded("generate --config tiny --splits dev --shard 0/2 --out data").status, Some(0));
+}

@@ -11,7 +11,7 @@ use vision::{VisionConfig, VisionModel};
 
 use super::chat::Markup;
 use super::decoder::{Decoder, DecoderConfig, Dialect};
-use super::load::{Built, read_chat};
+use super::load::{Built, is_tied, read_chat};
 use super::pixels::keep_shape;
 use super::tower::Block;
 use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
@@ -48,7 +48,7 @@ struct Qwen {
 
 pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute, dialect: Dialect) -> Result<Built> {
     let config: Config = files.json("config.json")?;
-    let Config { text_config: text, vision_config: vision, tie_word_embeddings: is_tied } = &config;
+    let Config { text_config: text, vision_config: vision, tie_word_embeddings } = &config;
     let fits = (vision.out_hidden_size == text.hidden_size).then_some(());
     let fits = fits.ok_or("vision_config.out_hidden_size must equal text_config.hidden_size".to_owned());
     text.check(dialect).and(vision.check()).and(fits).in_file(files.path("config.json"))?;
@@ -57,12 +57,12 @@ pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute, dia
     let mut archive = archive.clone();
     archive.0.retain(|name, _| !name.starts_with("mtp."));
     let networks = |scope: &Scope| {
-        let head = (!is_tied).then(|| scope.at("lm_head"));
+        let head = (!is_tied(*tie_word_embeddings, &archive)).then(|| scope.at("lm_head"));
         let decoder = Decoder::new(&scope.at("model.language_model"), head.as_ref(), text, dialect);
         (VisionModel::new(&scope.at("model.visual"), vision), decoder)
     };
     let ((vision, decoder), matrices) = archive.build(compute, networks).in_file(&files.folder)?;
-    let (preprocessor, chat) = (files.json("preprocessor_config.json")?, read_chat(files, MARKUP, text.vocab_size)?);
+    let (preprocessor, chat) = (files.image_processor()?, read_chat(files, MARKUP, text.vocab_size)?);
     Ok((Box::new(Qwen { config, preprocessor, chat, vision, decoder, device: compute.device.clone() }), matrices))
 }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::backbone::pixels::Normaliser;
 
-/// `preprocessor_config.json`.
+/// The image processor's settings.
 #[derive(Clone, Debug, Deserialize)]
 pub(super) struct Preprocessor {
     #[serde(flatten)]

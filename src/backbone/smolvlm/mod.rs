@@ -14,7 +14,7 @@ use vision::{VisionConfig, VisionModel};
 use super::chat::Markup;
 use super::decoder::{Decoder, DecoderConfig, Dialect};
 use super::layers::Linear;
-use super::load::{Built, read_chat};
+use super::load::{Built, is_tied, read_chat};
 use super::pixels::keep_shape;
 use super::tower::{Block, pixel_shuffle};
 use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
@@ -39,6 +39,8 @@ struct Config {
     scale_factor: usize,
     text_config: DecoderConfig,
     vision_config: VisionConfig,
+    #[serde(default)]
+    tie_word_embeddings: bool,
 }
 
 struct Network {
@@ -49,7 +51,8 @@ struct Network {
 
 impl Network {
     fn new(scope: &Scope, config: &Config) -> Self {
-        let Config { scale_factor, text_config: text, vision_config: vision } = config;
+        let Config { scale_factor, text_config: text, vision_config: vision, tie_word_embeddings } = config;
+        let head = (!tie_word_embeddings).then(|| scope.at("lm_head"));
         let shuffled = vision.hidden_size * scale_factor * scale_factor;
         Self {
             vision: VisionModel::new(&scope.at("model.vision_model"), vision),
@@ -58,7 +61,7 @@ impl Network {
                 shuffled,
                 text.hidden_size,
             ),
-            text: Decoder::new(&scope.at("model.text_model"), Some(&scope.at("lm_head")), text, Dialect::Llama),
+            text: Decoder::new(&scope.at("model.text_model"), head.as_ref(), text, Dialect::Llama),
         }
     }
 }
@@ -72,15 +75,15 @@ struct SmolVlm {
 }
 
 pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute) -> Result<Built> {
-    let config: Config = files.json("config.json")?;
+    let mut config: Config = files.json("config.json")?;
+    config.tie_word_embeddings = is_tied(config.tie_word_embeddings, archive);
     config
         .text_config
         .check(Dialect::Llama)
         .and(config.vision_config.check(config.scale_factor))
         .in_file(files.path("config.json"))?;
     let (network, matrices) = archive.build(compute, |scope| Network::new(scope, &config)).in_file(&files.folder)?;
-    let (preprocessor, chat) =
-        (files.json("preprocessor_config.json")?, read_chat(files, MARKUP, config.text_config.vocab_size)?);
+    let (preprocessor, chat) = (files.image_processor()?, read_chat(files, MARKUP, config.text_config.vocab_size)?);
     Ok((Box::new(SmolVlm { config, preprocessor, chat, network, device: compute.device.clone() }), matrices))
 }
 

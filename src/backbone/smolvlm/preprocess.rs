@@ -8,7 +8,7 @@ use crate::picture::{FilterType, resize};
 
 pub(super) const FILTER: FilterType = FilterType::Lanczos3;
 
-/// `preprocessor_config.json`.
+/// The image processor's settings.
 #[derive(Clone, Debug, Deserialize)]
 pub(super) struct Preprocessor {
     #[serde(flatten)]

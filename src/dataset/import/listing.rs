@@ -17,8 +17,20 @@ pub(super) struct Listing {
     pub categories: Vec<Noun>,
     pub splits: BTreeMap<Split, Samples>,
     pub unused: BTreeSet<String>,
-    /// The line of each question's id.
-    ids: HashMap<String, usize>,
+    /// By their numbers.
+    pub rows: BTreeMap<usize, Summary>,
+    /// The place of the row of each question's id.
+    ids: HashMap<String, String>,
+}
+
+/// What is checked of a row once its files have been read.
+pub(super) struct Summary {
+    /// Such as "line 3".
+    pub place: String,
+    pub split: Split,
+    pub images: Vec<ImageKey>,
+    pub question: Option<String>,
+    pub has_objects: bool,
 }
 
 #[derive(Default)]
@@ -41,12 +53,10 @@ pub(super) struct Listed {
     pub image: ImageKey,
     pub photo: Photo,
     pub objects: Option<Vec<Category>>,
-    /// Those that name it.
-    pub lines: Vec<usize>,
 }
 
 impl Listing {
-    pub fn add(&mut self, row: Row, line: usize) -> Result<(), String> {
+    pub fn add(&mut self, row: Row, number: usize, place: &str) -> Result<(), String> {
         let Row { split, scene, seen, photos, labels, exchange, unused } = row;
         self.unused.extend(unused);
         let masks = photos.iter().find_map(|photo| photo.mask.as_ref());
@@ -54,8 +64,9 @@ impl Listing {
 
         let samples = self.splits.entry(split).or_default();
         let has_mask: Vec<bool> = photos.iter().map(|photo| photo.mask.is_some()).collect();
-        let images: Vec<ImageKey> =
-            photos.into_iter().map(|photo| samples.photo(split, photo, &objects, line)).collect();
+        let images: Vec<ImageKey> = photos.into_iter().map(|photo| samples.photo(split, photo, &objects)).collect();
+        let (question, has_objects) = (exchange.as_ref().map(|exchange| exchange.text.clone()), !objects.is_empty());
+        self.rows.insert(number, Summary { place: place.into(), split, images: images.clone(), question, has_objects });
         let masked = images.iter().zip(has_mask).filter(|(_, has_mask)| *has_mask).map(|(image, _)| image.clone());
         let masked: Vec<ImageKey> = masked.take(ViewSet::WHOLE_LATTICE).collect();
         if !masked.is_empty() && samples.captured.insert(masked.clone()) {
@@ -64,33 +75,31 @@ impl Listing {
         }
 
         let Some(exchange) = exchange else { return Ok(()) };
-        let first = *self.ids.entry(exchange.id.clone()).or_insert(line);
-        if first < line {
-            return Err(format!("line {first} has the id {:?} too", exchange.id));
+        let first = self.ids.entry(exchange.id.clone()).or_insert_with(|| place.into());
+        if first != place {
+            return Err(format!("{first} has the id {:?} too", exchange.id));
         }
         samples.dialogue(split, (images, labels, scene, seen)).exchanges.push(exchange);
         Ok(())
     }
 
     fn category(&mut self, Instance { category, plural, .. }: &Instance) -> Category {
-        let builtin = Catalogue::builtin().nouns().into_iter().find(|noun| noun.singular == *category);
-        let place = builtin.unwrap_or_else(|| Noun::regular(category)).join(&mut self.categories);
-        if let Some(plural) = plural {
-            self.categories[place.0].plural.clone_from(plural);
-        }
+        let known = [self.categories.clone(), Catalogue::builtin().nouns()].concat();
+        let noun = Noun::typed(category, plural.as_deref(), &known);
+        let place = noun.clone().join(&mut self.categories);
+        self.categories[place.0] = noun;
         place
     }
 }
 
 impl Samples {
-    fn photo(&mut self, split: Split, photo: Photo, objects: &[Category], line: usize) -> ImageKey {
+    fn photo(&mut self, split: Split, photo: Photo, objects: &[Category]) -> ImageKey {
         let place = *self.places.entry(format!("{photo:?}")).or_insert_with(|| {
             let id = format!("{split}-photo-{:06}", self.photos.len());
             let (image, objects) = (ImageKey::new(&id, "view"), photo.mask.is_some().then(|| objects.to_vec()));
-            self.photos.push(Listed { id, image, photo, objects, lines: Vec::new() });
+            self.photos.push(Listed { id, image, photo, objects });
             self.photos.len() - 1
         });
-        self.photos[place].lines.push(line);
         self.photos[place].image.clone()
     }
 

@@ -1,5 +1,6 @@
 //! From a folder of the user's pictures and rows to shards. `docs/importing.md` describes the rows.
 
+mod check;
 mod listing;
 mod photo;
 mod row;
@@ -7,10 +8,10 @@ mod row;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::BufReader;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use check::{Faults, check};
 use listing::{Listed, Listing, Samples};
 use photo::Photo;
 use rayon::prelude::*;
@@ -18,12 +19,15 @@ use row::Row;
 
 use super::config::ViewSize;
 use super::export::QUESTIONS_FILE;
-use super::manifest::{Kind, Manifest};
+use super::manifest::{Kind, MANIFEST_FILE, Manifest};
 use super::shard::{self, Sample};
 use super::{Annotations, Extent, Split};
 use crate::error::{Error, InFile, Result};
-use crate::lines::{LINE_MEGABYTES, Line, lines};
+use crate::files::{self, write_json};
+use crate::lines::LINE_MEGABYTES;
+use crate::output::Staging;
 use crate::progress::{Event, Progress};
+use crate::rows::{self, rows};
 
 /// The samples in a shard of pictures, and in any other.
 const PHOTOS: usize = 16;
@@ -32,11 +36,11 @@ const RECORDS: usize = 4096;
 /// The most bad rows that an error describes.
 const NAMED: usize = 50;
 
-/// What is wrong with each bad row, by its line.
-type Faults = BTreeMap<usize, String>;
+/// What a folder's list of rows may be called. The first that is there is read.
+const LISTS: [&str; 4] = [QUESTIONS_FILE, "questions.json", "questions.csv", "questions.tsv"];
 
 /// Turns the folder `from`, laid out as by [`export_questions`](crate::export_questions), into the data set `out`.
-/// Nothing is written unless every row and every file that it names is sound.
+/// `from` may also name the list of rows itself. Nothing is written unless every row and every file that it names is sound.
 ///
 /// ```no_run
 /// worldflow::import("my-photos", "my-data", &|_| ())?;
@@ -47,19 +51,21 @@ pub fn import(from: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress)
     if Manifest::path(out).exists() {
         return Err(Error::file(out, "already holds a data set; choose another folder, or delete it"));
     }
-    let listing = read_rows(from, &mut faults)?;
-    let size = check_photos(&listing, &mut faults, progress);
+    let list = list_in(from);
+    let listing = read_rows(&list, &mut faults)?;
+    let size = check(&listing, &mut faults, progress);
     if !listing.unused.is_empty() {
         let fields = Vec::from_iter(listing.unused.iter().map(|name| format!("`{name}`"))).join(", ");
         let rule = "`objects` need `masks`, and `cameras`, `table` and `depths` need the first two";
         progress(Event::Notice(format!("nothing is made of {fields}; check the spelling, and note that {rule}")));
     }
     if !faults.is_empty() {
-        return Err(Error::file(from.join(QUESTIONS_FILE), refusal(&faults)));
+        return Err(Error::file(&list, refusal(&faults)));
     }
-    let size = size.ok_or_else(|| Error::file(from.join(QUESTIONS_FILE), "has no rows"))?;
+    let size = size.ok_or_else(|| Error::file(&list, "has no rows"))?;
 
-    let write = |(&split, samples)| Ok((split, write_split(out, split, samples, progress)?));
+    let staging = Staging::new(out)?;
+    let write = |(&split, samples)| Ok((split, write_split(staging.path(), split, samples, progress)?));
     let shards = listing.splits.iter().map(write).collect::<Result<_>>()?;
     let has = |test: fn(&Photo) -> bool| {
         listing.splits.get(&Split::Train).is_some_and(|train| train.photos.iter().any(|listed| test(&listed.photo)))
@@ -69,38 +75,28 @@ pub fn import(from: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress)
         cameras: has(|photo| photo.setting.is_some()),
         depth: has(|photo| photo.depth.is_some()),
     };
-    // The manifest comes last, so an interrupted import is no data set and can be run again.
-    Manifest::of_import(extent(&listing, size), annotations, listing.categories, shards)?.claim(out)
+    let manifest = Manifest::of_import(extent(&listing, size), annotations, listing.categories, shards)?;
+    write_json(&Manifest::path(staging.path()), &manifest).and_then(|()| staging.finish(&[], MANIFEST_FILE))
 }
 
-fn read_rows(from: &Path, faults: &mut Faults) -> Result<Listing> {
-    let (path, mut listing) = (from.join(QUESTIONS_FILE), Listing::default());
-    for line in lines(BufReader::new(File::open(&path).in_file(&path)?), LINE_MEGABYTES) {
-        let Line { number, content } = line.in_file(&path)?;
-        let added = content.and_then(|line| Row::parse(&line, number, from)).and_then(|row| listing.add(row, number));
-        faults.extend(added.err().map(|fault| (number, fault)));
+fn list_in(from: &Path) -> PathBuf {
+    let mut places = [from.to_owned()].into_iter().chain(LISTS.map(|name| from.join(name)));
+    places.find(|path| path.is_file()).unwrap_or_else(|| from.join(QUESTIONS_FILE))
+}
+
+fn read_rows(list: &Path, faults: &mut Faults) -> Result<Listing> {
+    let (folder, mut listing) = (list.parent().unwrap_or(list), Listing::default());
+    for row in files::open(list).and_then(|file| rows(list, BufReader::new(file), LINE_MEGABYTES)).in_file(list)? {
+        let rows::Row { number, place, fields } = row.in_file(list)?;
+        let row = fields.and_then(|fields| Row::parse(fields, place.replace(' ', "-"), folder));
+        let fault = row.and_then(|row| listing.add(row, number, &place)).err();
+        faults.extend(fault.map(|fault| (number, format!("{place}: {fault}"))));
     }
     Ok(listing)
 }
 
-/// Opens every file, and gives the size of the largest picture.
-fn check_photos(listing: &Listing, faults: &mut Faults, progress: Progress) -> Option<ViewSize> {
-    let (all, mut sizes) = (Vec::from_iter(listing.splits.values().flat_map(|samples| &samples.photos)), Vec::new());
-    for (number, batch) in all.chunks(PHOTOS).enumerate() {
-        let size = |listed: &&Listed| listed.photo.open().map(|opened| opened.colour.dimensions());
-        for (listed, size) in batch.iter().zip(batch.par_iter().map(size).collect::<Vec<_>>()) {
-            match size {
-                Ok((width, height)) => sizes.push(ViewSize { width, height }),
-                Err(fault) => faults.extend(listed.lines.iter().map(|&line| (line, fault.to_string()))),
-            }
-        }
-        progress(Event::advanced("checking pictures", number * PHOTOS + batch.len(), all.len()));
-    }
-    sizes.into_iter().max_by_key(|size| size.area())
-}
-
 fn refusal(faults: &Faults) -> String {
-    let named = faults.iter().take(NAMED).map(|(line, fault)| format!("\n  line {line}: {fault}"));
+    let named = faults.values().take(NAMED).map(|fault| format!("\n  {fault}"));
     let rest = (faults.len() > NAMED).then(|| format!("\n  and {} more", faults.len() - NAMED));
     format!("nothing was written, because of {} of its rows:{}", faults.len(), String::from_iter(named.chain(rest)))
 }
@@ -142,7 +138,7 @@ impl Writer<'_> {
     ) -> Result<(Kind, Vec<String>)> {
         let names: Vec<String> = (0..batches.len()).map(|number| kind.file_name(self.split, number)).collect();
         for ((name, batch), done) in names.iter().zip(batches).zip(1..) {
-            shard::write(&self.out.join(name), &batch.par_iter().map(&sample).collect::<Result<Vec<_>>>()?)?;
+            shard::write(&self.out.join(name), &batch.par_iter().map(&sample).collect::<Result<Vec<_>>>()?, None)?;
             (self.progress)(Event::advanced(&format!("writing {} shards of {kind}", self.split), done, names.len()));
         }
         Ok((kind, names))

@@ -3,24 +3,25 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use glam::{Affine3A, Mat3, Mat4, Vec2, Vec3, Vec4};
-use image::{DynamicImage, GrayImage, RgbImage};
+use glam::{Vec2, Vec3};
+use image::{GrayImage, Luma, RgbImage};
 use serde::Deserialize;
 
 use crate::dataset::shard::Sample;
 use crate::dataset::{ImageKey, PhotoRecord};
 use crate::error::{Error, InFile, Result};
 use crate::evidence::Category;
-use crate::picture;
-use crate::scene::{Depth, Vantage};
+use crate::picture::{self, Raster, Stored};
+use crate::scene::{Depth, MetricDepth, PosedCamera, Vantage};
 
 #[derive(Debug)]
 pub(super) struct Photo {
     pub image: PathBuf,
     pub mask: Option<(PathBuf, Vec<Instance>)>,
     /// With the table's corners.
-    pub setting: Option<(Camera, [Vec3; 4])>,
-    pub depth: Option<PathBuf>,
+    pub setting: Option<(PosedCamera, [Vec3; 4])>,
+    /// With its units to a metre, if those are given.
+    pub depth: Option<(PathBuf, Option<f32>)>,
 }
 
 /// An object, which has the value `id` in each mask of its row.
@@ -31,19 +32,10 @@ pub(super) struct Instance {
     pub plural: Option<String>,
 }
 
-/// As OpenCV has it, row by row.
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub(super) struct Camera {
-    /// In pixels.
-    intrinsics: [[f32; 3]; 3],
-    /// From the camera's frame to the world's.
-    pose: [[f32; 4]; 4],
-}
-
 /// The content of a photo's files, which fit one another.
 pub(super) struct Opened {
     pub colour: RgbImage,
-    mask: Option<GrayImage>,
+    pub mask: Option<GrayImage>,
     vantage: Option<Vantage>,
     depth: Option<Depth>,
 }
@@ -57,20 +49,21 @@ impl Photo {
     pub fn open(&self) -> Result<Opened> {
         let colour = picture::open(&self.image)?;
         let (width, height) = colour.dimensions();
-        let layer = |path: &Path| {
-            let layer = picture::open_as_stored(path)?;
-            let (across, down) = (layer.width(), layer.height());
-            let misfit = format!("has {across} by {down} pixels, and its image, when upright, {width} by {height}");
-            if (across, down) == (width, height) { Ok(layer) } else { Err(Error::file(path, misfit)) }
-        };
-        let mask = self.mask.as_ref().map(|(path, objects)| renumber(layer(path)?, objects).in_file(path));
-        let depth = self.depth.as_ref().map(|path| match layer(path)? {
-            DynamicImage::ImageLuma16(depth) => Ok(depth),
-            _ => Err(Error::file(path, "is no depth map, which has one channel of 16 bits, in millimetres")),
-        });
         let size = Vec2::new(width as f32, height as f32);
-        let vantage = self.setting.map(|(camera, table)| camera.vantage(size, table).in_file(&self.image));
-        Ok(Opened { colour, mask: mask.transpose()?, vantage: vantage.transpose()?, depth: depth.transpose()? })
+        let layer = |path: &Path, may_be_smaller: bool| {
+            let layer = Raster::open(path)?;
+            let (across, down) = layer.values.dimensions();
+            let has_shape = (across as f32 * size.y / size.x - down as f32).abs() < 1.0;
+            let misfit = format!("has {across} by {down} pixels, and its image, when upright, {width} by {height}");
+            let fits = (across, down) == (width, height) || may_be_smaller && has_shape;
+            if fits { Ok(layer) } else { Err(Error::file(path, misfit)) }
+        };
+        let mask = self.mask.as_ref().map(|(path, objects)| renumber(layer(path, false)?, objects).in_file(path));
+        let depth = self.depth.as_ref().map(|(path, scale)| in_metres(layer(path, true)?, *scale).in_file(path));
+        let (mask, depth) = (mask.transpose()?, depth.transpose()?);
+        let vantage = self.setting.map(|(camera, table)| camera.vantage(size, table, depth.as_ref()));
+        let vantage = vantage.transpose().in_file(&self.image)?;
+        Ok(Opened { colour, mask, vantage, depth: depth.as_ref().map(in_millimetres) })
     }
 }
 
@@ -86,36 +79,38 @@ impl Opened {
     }
 }
 
-impl Camera {
-    fn vantage(self, size: Vec2, table: [Vec3; 4]) -> Result<Vantage, &'static str> {
-        let intrinsic = Mat3::from_cols_array_2d(&self.intrinsics).transpose();
-        if intrinsic.row(2) != Vec3::Z
-            || !(intrinsic.x_axis.x > 0.0 && intrinsic.y_axis.y > 0.0 && intrinsic.is_finite())
-        {
-            return Err("its `intrinsics` are not of the form [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]");
-        }
-        let pose = Mat4::from_cols_array_2d(&self.pose).transpose();
-        let rotation = Mat3::from_mat4(pose);
-        let is_rigid =
-            (rotation * rotation.transpose()).abs_diff_eq(Mat3::IDENTITY, 0.01) && rotation.determinant() > 0.0;
-        if !is_rigid || pose.row(3) != Vec4::W || !pose.is_finite() {
-            return Err("its `pose` is not a rotation and a translation, with [0, 0, 0, 1] as its last row");
-        }
-        Vantage::new(Mat3::from_scale(size.recip()) * intrinsic, Affine3A::from_mat4(pose), table)
+fn in_metres(Raster { mut values, stored }: Raster, scale: Option<f32>) -> Result<MetricDepth, &'static str> {
+    let usual = match stored {
+        Stored::Floats => 1.0,
+        Stored::Integers => 1000.0,
+        _ => return Err("is no depth map, which has floats or whole numbers of 16 bits or more"),
+    };
+    let known = |metres: f32| if metres.is_finite() { metres.max(0.0) } else { 0.0 };
+    values.iter_mut().for_each(|value| *value = known(*value / scale.unwrap_or(usual)));
+    if values.iter().all(|&metres| metres == 0.0) {
+        return Err("holds no depth at all; write null for it, or if it was in metres, save floats or millimetres");
     }
+    Ok(values)
+}
+
+/// What is too far for 16 bits is unknown.
+fn in_millimetres(depth: &MetricDepth) -> Depth {
+    let millimetres = |metres: f32| u16::try_from((metres * 1000.0).round() as u32).unwrap_or(0);
+    Depth::from_fn(depth.width(), depth.height(), |x, y| Luma([millimetres(depth[(x, y)][0])]))
 }
 
 /// From the ids of `objects` to their places in that list, counted from 1.
-fn renumber(mask: DynamicImage, objects: &[Instance]) -> Result<GrayImage, String> {
-    let (width, height) = (mask.width(), mask.height());
-    let ids: Vec<u16> = match mask {
-        DynamicImage::ImageLuma8(mask) => mask.iter().map(|&id| id.into()).collect(),
-        DynamicImage::ImageLuma16(mask) => mask.into_raw(),
-        _ => return Err("is no instance mask, which has one channel of 8 or 16 bits and no palette".into()),
-    };
+fn renumber(Raster { values, stored }: Raster, objects: &[Instance]) -> Result<GrayImage, String> {
     let places: HashMap<u16, u8> = [0].into_iter().chain(objects.iter().map(|one| one.id)).zip(0..=u8::MAX).collect();
-    let place =
-        |id| places.get(id).copied().ok_or_else(|| format!("has the value {id}, which is no `id` in `objects`"));
-    let places = ids.iter().map(place).collect::<Result<_, _>>()?;
-    Ok(GrayImage::from_raw(width, height, places).expect("there is a place for each pixel"))
+    let place = |id: f32| places.get(&(id as u16)).copied().filter(|_| f32::from(id as u16) == id);
+    let read = |id: &dyn Fn(f32) -> Option<f32>| {
+        let unlisted = |value| format!("has the value {value}, which is no `id` in `objects`");
+        values.iter().map(|&value| id(value).and_then(place).ok_or_else(|| unlisted(value))).collect::<Result<_, _>>()
+    };
+    // A palette of colours only displays the ids. One of greys is how an optimiser stores a grey image.
+    let places = match &stored {
+        Stored::Palette(greys) => read(&|at| Some((*greys.get(at as usize)?)?.into())).or_else(|_| read(&Some)),
+        _ => read(&Some),
+    };
+    Ok(GrayImage::from_raw(values.width(), values.height(), places?).expect("there is a place for each pixel"))
 }

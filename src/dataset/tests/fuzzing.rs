@@ -116,7 +116,7 @@ fn a_question_that_names_what_is_not_offered_or_would_never_be_judged_is_refused
     ];
     for (program, gold) in cases {
         (group.questions[0].program, group.questions[0].gold) = (program, gold);
-        shard::write(&folder.path().join(name), &[shard::Sample::new(&group.id, &group).unwrap()]).unwrap();
+        shard::write(&folder.path().join(name), &[shard::Sample::new(&group.id, &group).unwrap()], None).unwrap();
         assert!(read_all(folder.path()).unwrap_err().to_string().contains("does not fit its own views"));
     }
 }

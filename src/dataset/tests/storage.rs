@@ -53,6 +53,36 @@ fn parts_copied_together_give_the_same_bytes_and_one_alone_is_unfinished() {
 }
 
 #[test]
+fn parts_of_two_seeds_are_refused_whether_they_are_written_or_copied_together() {
+    let (config, catalogue, splits) = (&small_config(), Catalogue::builtin(), &[Split::Train]);
+    let write = |out: &Path, seed, index| {
+        Job { config, seed, catalogue, out, splits, part: Part { index, of: 2 }, progress: &|_| () }.run()
+    };
+    let [one, other] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let [first, second] = std::thread::scope(|threads| {
+        let out = one.path();
+        [0, 1].map(|index| threads.spawn(move || write(out, 7 + index as u64, index))).map(|job| job.join().unwrap())
+    });
+    assert_ne!(first.is_ok(), second.is_ok());
+
+    let late = usize::from(first.is_ok());
+    write(other.path(), 7 + late as u64, late).unwrap();
+    files_of(other.path()).iter().for_each(|(name, content)| fs::write(one.path().join(name), content).unwrap());
+    let refusal = open_error(one.path());
+    assert!(refusal.contains("seed 7") && refusal.contains("seed 8"), "{refusal}");
+    assert!(write(one.path(), 7 + late as u64, 1 - late).unwrap_err().to_string().contains("every --shard"));
+}
+
+#[test]
+fn a_shard_of_the_users_own_is_not_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("train-scenes-000000.tar"), "mine").unwrap();
+    let refusal = generate(&small_config(), 7, folder.path(), &Split::ALL, &|_| ()).unwrap_err();
+    assert!(refusal.to_string().contains("would be replaced"), "{refusal}");
+    assert_eq!(Vec::from_iter(files_of(folder.path()).into_values()), [b"mine"]);
+}
+
+#[test]
 fn another_seed_gives_other_data() {
     let (ours, other) = (small_data(), tempfile::tempdir().unwrap());
     generate(&small_config(), 8, other.path(), &[Split::Test], &|_| ()).unwrap();
@@ -65,6 +95,7 @@ fn another_seed_gives_other_data() {
 #[test]
 fn an_interrupted_run_is_refused_by_the_reader_and_then_carries_on() {
     let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("manifest.json"), &FILES["manifest.json"]).unwrap();
     // A folder in the place of a shard stops the run there.
     let obstacle = folder.path().join("train-counterworlds-000000.tar");
     fs::create_dir(&obstacle).unwrap();

@@ -31,7 +31,8 @@ use crate::weights::{Archive, Scope};
 
 const ROLE: Role = Role {
     name: "detector",
-    files: &["config.json", "preprocessor_config.json", "vocab.json", "merges.txt"],
+    files: &["config.json"],
+    has_rest: |files| files.has("tokenizer.json") || files.has("vocab.json") && files.has("merges.txt"),
     check: |files| require_type(files, &["owlvit"]),
 };
 
@@ -120,6 +121,9 @@ impl OwlVit {
 
     /// `[texts, name width]`, each of unit length.
     fn embed(&self, texts: &[String]) -> Result<Tensor<2>> {
+        if let Some(files) = self.files.as_ref().filter(|files| files.has("tokenizer.json")) {
+            return self.text.forward(&files.tokenizer()?, texts);
+        }
         let path = |files: &ModelFiles, name| files.path(name).display().to_string();
         let pieces = |files| BPE::from_file(&path(files, "vocab.json"), &path(files, "merges.txt"));
         let tokenizer = text::tokenizer(self.files.as_ref().map_or_else(tiny::pieces, pieces));
@@ -156,5 +160,5 @@ fn published(files: &ModelFiles) -> Result<(Config, Normaliser, Archive)> {
     config.check().in_file(files.path("config.json"))?;
     let mut archive = files.archive()?;
     archive.0.retain(|name, _| !UNUSED.contains(&name.as_str()));
-    Ok((config, files.json("preprocessor_config.json")?, archive))
+    Ok((config, files.image_processor()?, archive))
 }

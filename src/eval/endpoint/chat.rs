@@ -17,9 +17,9 @@ use super::options::Options;
 use crate::error::{Error, Result};
 use crate::eval::asking::{Replies, Respondent};
 use crate::eval::exam::Shown;
-use crate::eval::key::conclusion;
 use crate::eval::rows::Reply;
 use crate::http::{self, Fault, Kind, with_retries};
+use crate::language::conclusion;
 use crate::progress::{Event, Progress};
 
 const TIMEOUT: Duration = Duration::from_secs(600);

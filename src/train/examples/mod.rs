@@ -18,6 +18,7 @@ pub(super) use truth::Truth;
 pub(super) use views::ViewExample;
 pub(super) use worlds::WorldsExample;
 
+use super::curriculum::Update;
 use super::surveying::Lookout;
 use crate::backbone::layers::unit_length;
 use crate::backbone::{Adapter, Backbone, FeatureCache, ViewFeatures};
@@ -46,6 +47,8 @@ pub(super) struct Corpus<'a> {
     pub backbone: &'a dyn Backbone,
     /// `None` without a surface branch.
     pub witness: Option<Witness<'a>>,
+    /// It is there to keep the old categories, so only the surface branch learns from it.
+    is_replay: bool,
     cache: FeatureCache<'a>,
     /// The embedding of the name of each of the data's categories, of unit length.
     names: Vec<Vec<f32>>,
@@ -67,7 +70,16 @@ impl<'a> Corpus<'a> {
         // A word within a sentence follows a space, and is often one token only then.
         let embed = |name| Ok(values(&unit_length(backbone.embed_phrases(&[format!(" {name}")])?)));
         let names = names.iter().map(embed).collect::<Result<_>>()?;
-        Ok(Self { dataset, backbone, witness, cache, names, own })
+        Ok(Self { dataset, backbone, witness, is_replay: false, cache, names, own })
+    }
+
+    pub fn for_replay(self) -> Self {
+        Self { is_replay: true, ..self }
+    }
+
+    /// Whether it gives examples of this kind, if it has any.
+    pub fn serves(&self, update: Update) -> bool {
+        !self.is_replay || update == Update::Views
     }
 
     /// How many the run has.

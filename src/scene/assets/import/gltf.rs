@@ -76,8 +76,11 @@ fn parse(bytes: &[u8]) -> Result<Gltf, String> {
 impl Reader<'_> {
     fn part(&mut self, primitive: &Primitive) -> Result<Part, String> {
         use DataType::{F32, U8, U16, U32};
-        let material = primitive.material().pbr_metallic_roughness();
-        let skin = material.base_color_texture();
+        let (material, metallic) = (primitive.material(), primitive.material().pbr_metallic_roughness());
+        let (colour, skin) = match material.pbr_specular_glossiness() {
+            Some(glossy) => (glossy.diffuse_factor(), glossy.diffuse_texture()),
+            None => (metallic.base_color_factor(), metallic.base_color_texture()),
+        };
         let texture = skin.as_ref().map(|skin| self.texture(skin.texture().source().index())).transpose()?;
         let shift = skin.as_ref().and_then(gltf::texture::Info::texture_transform);
         let set = shift.as_ref().and_then(|shift| shift.tex_coord()).or(skin.map(|skin| skin.tex_coord())).unwrap_or(0);
@@ -105,7 +108,7 @@ impl Reader<'_> {
             places: places.map(|place| shift.transform_point2(Vec2::from(place))).collect(),
             vertex_colours: colours.map(Vec3::from).collect(),
             triangles: triangles(primitive.mode(), &indices),
-            colour: Vec3::from_slice(&material.base_color_factor()),
+            colour: Vec3::from_slice(&colour),
             texture,
         })
     }

@@ -4,6 +4,7 @@ use glam::{Quat, Vec3};
 use serde::Deserialize;
 
 use crate::language::Noun;
+use crate::scene::Catalogue;
 use crate::spelling::with_nearest;
 
 const VERSION: u32 = 1;
@@ -60,11 +61,12 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     if version != VERSION {
         return Err(format!("has version {version}, and this release reads version {VERSION}"));
     }
-    let List { meshes, .. } = toml::from_str(text).map_err(|error| with_nearest(error.to_string(), &[]))?;
+    let List { mut meshes, .. } = toml::from_str(text).map_err(|error| with_nearest(error.to_string(), &[]))?;
     if meshes.is_empty() {
         return Err("lists no meshes".into());
     }
-    for entry in &meshes {
+    for entry in &mut meshes {
+        entry.tidy_category();
         entry.check().map_err(|problem| format!("the entry for {}: {problem}", entry.file))?;
     }
     Ok(meshes)
@@ -82,6 +84,14 @@ impl Entry {
     /// The shortest turn that stands the mesh upright. It takes the front of a glTF model to the table's front.
     pub fn uprighting(&self) -> Quat {
         Quat::from_rotation_arc(self.up.direction().unwrap_or(Vec3::Z), Vec3::Z)
+    }
+
+    fn tidy_category(&mut self) {
+        if let Some(typed) = &self.category {
+            let Noun { singular, plural } = Noun::typed(typed, self.plural.as_deref(), &Catalogue::builtin().nouns());
+            let was_plural = self.plural.is_some() || plural == Noun::tidy(typed);
+            (self.category, self.plural) = (Some(singular), was_plural.then_some(plural));
+        }
     }
 
     fn check(&self) -> Result<(), String> {

@@ -50,7 +50,7 @@ fn parse(path: &Path, draft: &mut Draft) -> Result<(Vec<tobj::Model>, Vec<tobj::
     // The parser's own error cannot say which library is missing.
     let (draft, missing) = (RefCell::new(draft), RefCell::new(None));
     let library = |name: &Path| match draft.borrow_mut().read_beside(path, &name.to_string_lossy()) {
-        Ok(bytes) => tobj::load_mtl_buf(&mut String::from_utf8_lossy(&bytes).as_bytes()),
+        Ok(bytes) => tobj::load_mtl_buf(&mut what_is_drawn(&String::from_utf8_lossy(&bytes)).as_bytes()),
         Err(problem) => {
             missing.replace(Some(problem));
             Err(tobj::LoadError::OpenFileFailed)
@@ -61,6 +61,21 @@ fn parse(path: &Path, draft: &mut Draft) -> Result<(Vec<tobj::Model>, Vec<tobj::
             .map_err(|error| format!("is not valid OBJ: {error}"))?;
     missing.take().map_or(Ok(()), Err)?;
     Ok((models, materials.map_err(|error| format!("has a material library that is not valid: {error}"))?))
+}
+
+/// The statements of a material library that are used. A colour may be one number, a grey, on which the parser panics.
+fn what_is_drawn(library: &str) -> String {
+    let statement = |line: &str| {
+        let words = line.split_ascii_whitespace().take_while(|word| !word.starts_with('#'));
+        match Vec::from_iter(words)[..] {
+            ["Kd", grey] => Some(format!("Kd {grey} {grey} {grey}\n")),
+            ["Kd", _, _, _, ..] | ["newmtl" | "map_Kd", ..] => Some(format!("{line}\n")),
+            // So that the parser says that it is not valid.
+            ["Kd", ..] => Some("Kd ? ? ?\n".to_owned()),
+            _ => None,
+        }
+    };
+    library.trim_start_matches('\u{feff}').lines().filter_map(statement).collect()
 }
 
 /// The file of a texture statement such as `-s 1 1 1 skin.png`.

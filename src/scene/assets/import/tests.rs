@@ -313,3 +313,20 @@ fn a_damaged_mesh_loads_or_is_refused_but_never_panics() {
     }
     assert!(refused > 100, "{refused}");
 }
+
+#[test]
+fn a_colour_of_one_number_is_a_grey_and_statements_that_are_not_drawn_do_no_harm() {
+    let card = |library: &str| asset(&[("card.obj", CARD.as_bytes()), ("card.mtl", library.as_bytes())]);
+    let terse = card("\u{feff}newmtl skin\r\nKa 0\nKs spectral a.rfl\nKe 1 1\nd -halo 0.5\n\tKd 0.25 # grey\n");
+    assert_eq!(colours(&terse.unwrap()), [Vec3::splat(0.25); 3]);
+    assert!(problem(card("newmtl skin\nKd 1 0")).contains("material library that is not valid"));
+}
+
+#[test]
+fn a_material_of_specular_and_glossiness_has_its_diffuse_colour_and_texture() {
+    let (mut document, buffer) = gltf_card();
+    let metallic = colours(&asset(&[("card.glb", &glb(&document, &buffer))]).unwrap());
+    let diffuse = json!({"diffuseFactor": [0.5, 1, 1, 1], "diffuseTexture": {"index": 0}});
+    document["materials"][0] = json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": diffuse}});
+    assert_eq!(colours(&asset(&[("card.glb", &glb(&document, &buffer))]).unwrap()), metallic);
+}
