@@ -5,10 +5,11 @@ use std::time::Instant;
 use serde::Serialize;
 
 use crate::backbone::{Adapter, Backbone, LoraConfig, Optics, Past, Prefilled, Prefix, TokenId, Tokens};
-use crate::compute::{Compute, Device, Dtype, run_on};
 use crate::detector;
+use crate::device::{Device, Dtype};
 use crate::error::Result;
 use crate::infer::{Model, View};
+use crate::kernels::{Compute, run_on};
 use crate::progress::Progress;
 use crate::random::Seed;
 use crate::tensors::{argmax, leaf, values};

@@ -73,3 +73,13 @@ impl<T, E: Display> InFile<T> for Result<T, E> {
         self.map_err(|error| Error::file(path, error))
     }
 }
+
+/// Refuses the setting `key` unless its `rule` `holds`.
+pub(crate) fn require(key: &str, holds: bool, rule: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Config(format!("`{key}` must be {rule}"))) }
+}
+
+/// `eval` knows a checkpoint by a hash that covers its config, which a setting that it never had must not change.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

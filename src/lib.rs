@@ -24,16 +24,19 @@
 mod backbone;
 mod bench;
 mod bits;
-mod compute;
+mod bounds;
+mod checkpoint;
 mod config;
 mod dataset;
 mod detector;
+mod device;
 mod error;
 mod eval;
 mod evidence;
 mod files;
 #[cfg(test)]
 mod fuzz;
+mod generate;
 mod http;
 mod hub;
 mod infer;
@@ -43,8 +46,11 @@ mod language;
 mod lines;
 mod model;
 mod output;
+mod page;
+mod perception;
 mod picture;
 mod progress;
+mod queries;
 mod random;
 mod ranks;
 mod report;
@@ -57,17 +63,20 @@ mod train;
 mod weights;
 
 pub use bench::{Timings, benchmark_detector};
-pub use compute::{Device, Dtype};
+pub use checkpoint::export::export_checkpoint;
 pub use config::Config;
 pub use dataset::export::export_questions;
-pub use dataset::{Generating, Split, import};
+pub use dataset::{Split, import};
+pub use device::{Device, Dtype};
 pub use error::{Error, Result};
 pub use eval::{
     Accuracies, Control, Endpoint, Evaluation, Interval, Intervals, PerView, Provenance, QuestionFile, Scores,
 };
-pub use infer::{Answer, Answerer, Generation, Info, Limits, Model, ModelOptions, Observation, View, Warning};
-pub use infer::{Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Value};
-pub use model::export::export_checkpoint;
+pub use generate::Generating;
+pub use infer::{
+    Answer, Answerer, Count, Counts, Generation, Grounds, Hiding, Info, Limits, Model, ModelOptions, NextView, Node,
+    Object, Observation, OpenBecause, Sighting, Status, Value, View, Warning,
+};
 pub use progress::{Event, Progress};
 pub use ranks::Ranks;
 pub use report::{inspect, inspect_run};

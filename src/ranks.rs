@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::compute::Device;
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::progress::{Event, Progress};
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use image::RgbImage;
 
 use super::{Adapter, Backbone, Loaded, Optics, ViewFeatures};
-use crate::compute::Dtype;
+use crate::device::Dtype;
 use crate::error::Result;
 use crate::files::checksum;
 use crate::weights::{Precision, Weight, Weights, cache_entry};

@@ -109,9 +109,3 @@ impl RmsNorm {
         self.gain.normalise(x.reshape([-1, self.width as i32]), self.epsilon).reshape(shape)
     }
 }
-
-/// Scales each vector along the last dimension to length one.
-pub(crate) fn unit_length<const D: usize>(x: Tensor<D>) -> Tensor<D> {
-    let (shape, width) = (x.dims(), x.dims()[D - 1]);
-    Gain::All((width as f32).sqrt().recip()).normalise(x.reshape([-1, width as i32]), 1e-12).reshape(shape)
-}

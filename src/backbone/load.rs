@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::chat::Markup;
 use super::decoder::Dialect;
 use super::{Backbone, Chat, TokenId, qwen, smolvlm};
-use crate::compute::{Compute, Dtype, gigabytes};
+use crate::device::Dtype;
 use crate::error::{Error, InFile, Result};
 use crate::hub::{Identity, ModelFiles, Role, TINY};
-use crate::kernels::Frozen;
+use crate::kernels::{Compute, Frozen, gigabytes};
 use crate::progress::Progress;
 use crate::weights::{Archive, Weights};
 

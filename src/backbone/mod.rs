@@ -158,7 +158,7 @@ impl dyn Backbone + '_ {
     }
 
     pub fn run<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        crate::compute::run_on(self.device(), work)
+        crate::kernels::run_on(self.device(), work)
     }
 
     /// The log-probability of each next token, given one hidden state.

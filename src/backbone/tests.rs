@@ -3,8 +3,9 @@ use std::path::{Path, PathBuf};
 use image::Rgb;
 
 use super::*;
-use crate::compute::{Compute, Dtype};
+use crate::device::Dtype;
 use crate::hub::TINY;
+use crate::kernels::Compute;
 use crate::random::Seed;
 use crate::tensors::leaf;
 use crate::tensors::testing::{assert_close, noise};

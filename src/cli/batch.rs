@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use worldflow::{Answer, Model, ModelOptions, Observation, Progress, View};
-use worldflow::{Fields, LINE_MEGABYTES, Row, rows, with_nearest, without_image_tags};
+use worldflow::{
+    Answer, Fields, LINE_MEGABYTES, Model, ModelOptions, Observation, Progress, Row, View, rows, with_nearest,
+    without_image_tags,
+};
 
 use super::options::ModelFlags;
 use super::{Failure, Outcome, print_json};

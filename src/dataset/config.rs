@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Split;
 use super::sampling::MIN_ACTIVE_VIEWS;
-use crate::config::{is_default, require};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, is_default, require};
 use crate::evidence::ViewSet;
 use crate::scene::{ONESCENE_VIEWS, SceneConfig};
 

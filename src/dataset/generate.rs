@@ -6,8 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::manifest::{ASSETS_SHARD, Kind, Manifest};
 use super::plan::{Plan, asset_samples};
-use super::shard;
-use super::{DataConfig, Split};
+use super::{DataConfig, Split, shard};
 use crate::error::{Error, Result};
 use crate::output::FolderLock;
 use crate::progress::{Event, Progress};
@@ -15,7 +14,7 @@ use crate::random::Seed;
 use crate::scene::Catalogue;
 
 /// One run of `generate`. The bytes of a file depend on `config`, `seed` and `catalogue` alone.
-pub(super) struct Job<'a> {
+pub(crate) struct Job<'a> {
     pub config: &'a DataConfig,
     pub seed: u64,
     pub catalogue: &'a Catalogue,
@@ -27,7 +26,7 @@ pub(super) struct Job<'a> {
 
 /// One machine's share of the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Part {
+pub(crate) struct Part {
     /// From 0.
     pub index: usize,
     pub of: usize,

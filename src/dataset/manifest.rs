@@ -142,7 +142,7 @@ impl Manifest {
 }
 
 /// Whether `folder` holds data that was begun with `config`.
-pub(super) fn was_begun_with(folder: &Path, config: &DataConfig) -> bool {
+pub(crate) fn was_begun_with(folder: &Path, config: &DataConfig) -> bool {
     Manifest::read(folder).is_ok_and(|stored| untyped(config).is_ok_and(|config| config == stored.config))
 }
 

@@ -3,7 +3,6 @@
 //!
 //! `docs/data.md` describes the stored format.
 
-mod builder;
 mod config;
 pub(crate) mod export;
 mod generate;
@@ -20,10 +19,11 @@ mod split;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub use builder::Generating;
 pub(crate) use config::{DataConfig, Extent};
+pub(crate) use generate::{Job, Part};
 pub use import::import;
 pub(crate) use imported::{Annotations, Capture, Dialogue, Exchange, PhotoRecord};
+pub(crate) use manifest::was_begun_with;
 pub(crate) use reader::Dataset;
 pub(crate) use records::{
     AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets,

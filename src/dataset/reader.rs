@@ -9,10 +9,11 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
 use super::manifest::{ASSETS_SHARD, Kind, Manifest};
-use super::sampling;
 use super::shard::{self, record_file};
-use super::{Annotations, Capture, Dialogue, PhotoRecord};
-use super::{AssetRecord, CounterworldRecord, Extent, ImageKey, Question, QuestionGroup, SceneRecord, Split};
+use super::{
+    Annotations, AssetRecord, Capture, CounterworldRecord, Dialogue, Extent, ImageKey, PhotoRecord, Question,
+    QuestionGroup, SceneRecord, Split, sampling,
+};
 use crate::error::{Error, InFile, Result};
 use crate::evidence::{Category, ViewSet};
 use crate::files::checksum;
@@ -22,7 +23,7 @@ use crate::scene::Depth;
 
 /// A folder from `generate` or `import`. Only the names and places of its files are held in memory.
 #[derive(Debug, Default)]
-pub(crate) struct Dataset {
+pub struct Dataset {
     folder: PathBuf,
     extent: Extent,
     categories: Vec<Noun>,

@@ -12,7 +12,7 @@ use crate::scene::{Change, Hiding, Scene};
 
 /// Names one view within a data set, such as `train-scene-000012.view3`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct ImageKey(String);
+pub struct ImageKey(String);
 
 impl ImageKey {
     pub(super) fn new(sample: &str, view: &str) -> Self {

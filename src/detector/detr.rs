@@ -13,12 +13,11 @@ use super::resnet::{self, ResNet};
 use super::{Boxes, Detector, fit};
 use crate::backbone::layers::{LayerNorm, Linear, Mlp};
 use crate::backbone::pixels::Normaliser;
-use crate::compute::Compute;
+use crate::bounds::Bounds;
 use crate::error::{Error, InFile, Result};
 use crate::hub::ModelFiles;
-use crate::kernels::{Frozen, Grid, Mask, attend};
+use crate::kernels::{Compute, Frozen, Grid, Mask, attend};
 use crate::picture::{FilterType, resize};
-use crate::surface::Bounds;
 use crate::tensors::{floats, values};
 use crate::weights::{Init, Scope};
 
@@ -235,8 +234,8 @@ fn sine_positions(grid: Grid, width: usize) -> Vec<f32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::compute::Dtype;
     use crate::detector::ROLE;
+    use crate::device::Dtype;
     use crate::files::read_json;
     use crate::tensors::testing::assert_close;
 

@@ -2,23 +2,21 @@
 //! give its `model_type` a place in [`open`] and [`ROLE`]. `--detector` then takes it, as does `data/detector.toml`.
 
 mod detr;
-mod ensemble;
 mod owlvit;
 mod resnet;
 
 use std::path::Path;
 
 use burn::tensor::Tensor;
-pub(crate) use ensemble::{Ensemble, OpenScores, SETTINGS};
 use image::RgbImage;
 pub(crate) use owlvit::{Dimensions, Gaze, OwlVit, Proposals};
 use serde_json::Value;
 
-use crate::compute::Compute;
+use crate::bounds::Bounds;
 use crate::error::{Error, Result};
 use crate::hub::{ModelFiles, Role, TINY};
+use crate::kernels::Compute;
 use crate::progress::Progress;
-use crate::surface::Bounds;
 
 const ROLE: Role = Role {
     name: "detector",
@@ -49,7 +47,7 @@ pub(crate) trait Detector: Send + Sync {
 pub(crate) struct Boxes {
     pub bounds: Vec<Bounds>,
     /// A row for each, by which that detector scores it against names.
-    features: Tensor<2>,
+    pub features: Tensor<2>,
 }
 
 /// Opens a hub id or a folder as the kind of detector that its config names.

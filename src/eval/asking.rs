@@ -1,6 +1,7 @@
 //! Puts questions to whatever answers them, and keeps each reply as it comes.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
@@ -16,7 +17,7 @@ use crate::ranks::Ranks;
 const WAVE: usize = 8;
 
 /// Whatever gives the replies.
-pub(super) trait Respondent: Sync {
+pub trait Respondent: Sync {
     /// Everything that decides its replies.
     fn describe(&self) -> Result<Value>;
 
@@ -29,7 +30,19 @@ pub(super) trait Respondent: Sync {
     fn replies<'a>(&'a self, views: &[Shown], hides: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>>;
 }
 
-pub(super) type Replies<'a> = Box<dyn Iterator<Item = Option<Reply>> + 'a>;
+/// A loaded model, or a pointer to one.
+pub trait ScoredModel {
+    /// What replies on its behalf in one evaluation.
+    fn respondent(&self) -> impl Respondent;
+}
+
+impl<P: Deref<Target: ScoredModel>> ScoredModel for P {
+    fn respondent(&self) -> impl Respondent {
+        (**self).respondent()
+    }
+}
+
+pub type Replies<'a> = Box<dyn Iterator<Item = Option<Reply>> + 'a>;
 
 /// Questions on the same views.
 pub(super) struct Round {

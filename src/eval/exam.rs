@@ -38,13 +38,13 @@ pub(super) struct Group {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Shown {
+pub struct Shown {
     pub label: String,
     pub picture: Picture,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Picture {
+pub enum Picture {
     Stored(Arc<Dataset>, ImageKey),
     File(PathBuf),
     /// The content of an image file, after a name for it.

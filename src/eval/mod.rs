@@ -10,7 +10,6 @@ mod journal;
 mod judge;
 mod key;
 mod limit;
-mod model;
 mod page;
 mod predictions;
 mod resample;
@@ -22,15 +21,17 @@ mod tests;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf, absolute};
 
-use asking::Respondent;
+pub use asking::{Replies, Respondent, ScoredModel};
 pub use control::{Control, PerView};
 pub use endpoint::Endpoint;
+pub use exam::Shown;
 use exam::{Exam, Group, Item, TaskName};
 pub use file::QuestionFile;
 use journal::Journal;
 use predictions::Predictions;
 pub use resample::{Interval, Intervals};
-use rows::{Reply, Syllabus};
+pub use rows::Reply;
+use rows::Syllabus;
 use scores::Mark;
 pub use scores::{Accuracies, Provenance, Scores};
 use serde_json::{Value, json};
@@ -38,10 +39,10 @@ use serde_json::{Value, json};
 use crate::dataset::Split;
 use crate::error::{Error, Result};
 use crate::files::checksum;
+use crate::page::require_page_replaceable;
 use crate::progress::{Event, Progress};
 use crate::random::Seed;
 use crate::ranks::Ranks;
-use crate::report::require_page_replaceable;
 
 /// The questions of one split or one [`QuestionFile`], ready to be put to a model or to be checked against a file of
 /// answers.
@@ -129,6 +130,11 @@ impl Evaluation {
             return Err(Error::Config("predictions are already made, so per-view is their only control".into()));
         }
         self.score(&Predictions::read(file.as_ref(), &self.syllabus())?, progress)
+    }
+
+    /// Asks a `Model` the questions. It reads the views of each group once.
+    pub fn score_model(&self, model: &impl ScoredModel, progress: Progress) -> Result<Scores> {
+        self.score(&model.respondent(), progress)
     }
 
     /// Asks a server. A request that fails is tried again, and in the end counts as failed and not as wrong.

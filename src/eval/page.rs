@@ -1,11 +1,13 @@
-//! Chooses what the page of an evaluation shows.
+//! The page about an evaluation.
 
 use std::collections::HashMap;
 use std::path::Path;
 
+use serde_json::json;
+
 use super::scores::{Mark, Scores};
 use crate::error::Result;
-use crate::report::{Mistake, write_scores};
+use crate::page::{Gallery, render, write_page};
 
 const MISTAKES_PER_TASK: usize = 3;
 
@@ -20,13 +22,19 @@ pub(super) fn write(scores: &Scores, marks: &[Mark], out: &Path) -> Result<()> {
         is_shown
     });
     wrong.sort_by_key(|mark| &mark.item.task);
-    let mistakes = wrong.into_iter().map(|Mark { group, item, reply, .. }| Mistake {
-        id: &item.id,
-        task: item.task.to_string(),
-        question: &item.text,
-        answer: &item.answer,
-        reply,
-        views: group.views.iter().filter_map(|view| Some((view.label.as_str(), view.picture.load().ok()?))).collect(),
-    });
-    write_scores(serde_json::json!(scores), mistakes, out)
+    let (mut gallery, mut mistakes) = (Gallery::default(), Vec::new());
+    for Mark { group, item, reply, .. } in wrong {
+        let views = group.views.iter().filter_map(|view| Some((&view.label, view.picture.load().ok()?)));
+        let views = views.map(|(label, image)| Ok(json!({"label": label, "picture": gallery.photograph(image)?})));
+        mistakes.push(json!({
+            "id": item.id,
+            "task": item.task.to_string(),
+            "question": item.text,
+            "answer": item.answer,
+            "reply": reply,
+            "views": views.collect::<Result<Vec<_>>>()?,
+        }));
+    }
+    let page = json!({"scores": scores, "mistakes": mistakes, "pictures": gallery.into_pictures()});
+    write_page(out, &render("scores.html", include_str!("scores.html"), &page)?)
 }

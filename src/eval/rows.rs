@@ -13,7 +13,7 @@ use crate::lines::{LINE_MEGABYTES, Line, lines};
 
 /// What came of asking one question.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Reply {
+pub enum Reply {
     Answered {
         text: String,
         answerer: String,

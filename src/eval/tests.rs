@@ -1,8 +1,6 @@
 use std::fs;
 use std::sync::Mutex;
 
-use super::asking::Replies;
-use super::exam::Shown;
 use super::*;
 use crate::dataset::tests::small_data;
 

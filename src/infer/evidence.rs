@@ -24,7 +24,7 @@ impl Survey {
         answer
     }
 
-    pub(super) fn describe(&self) -> Answer {
+    pub(crate) fn describe(&self) -> Answer {
         self.answer_within(&Asks::Contents, Scope::Table)
     }
 

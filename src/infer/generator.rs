@@ -7,12 +7,12 @@ use image::RgbImage;
 
 use super::View;
 use crate::backbone::{Adapter, Backbone, Optics, ViewFeatures, see_rounded};
+use crate::checkpoint::{Checkpoint, Description, QUERIES};
 use crate::error::{Error, Result};
 use crate::evidence::{Lattice, ViewSet};
-use crate::model::checkpoint::{Checkpoint, Description, QUERIES};
-use crate::model::queries::{Asked, QueryTokens};
 use crate::model::{Core, Members};
 use crate::output::require_replaceable;
+use crate::queries::{Asked, QueryTokens};
 use crate::weights::{Archive, Scope, Weight, Weights};
 
 pub(super) struct Generator {

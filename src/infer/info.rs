@@ -5,12 +5,12 @@ use serde::Serialize;
 use super::observation::QUESTION_CHARACTERS;
 use super::perception::choose_detectors;
 use super::{Answerer, ModelOptions};
-use crate::compute::Compute;
+use crate::checkpoint::Checkpoint;
 use crate::error::Result;
 use crate::evidence::ViewSet;
+use crate::kernels::Compute;
 use crate::language::{MAX_WORDS, QUESTION_FORMS};
-use crate::model::checkpoint::Checkpoint;
-use crate::model::surface::MAX_DETECTIONS;
+use crate::perception::MAX_DETECTIONS;
 use crate::picture::MOST_MEGAPIXELS;
 use crate::progress::Progress;
 

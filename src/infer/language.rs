@@ -6,12 +6,12 @@ use super::generator::{Generator, SubsetTokens};
 use super::remembered::Remembered;
 use super::{Answer, Answerer, View, Warning};
 use crate::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures};
-use crate::compute::Compute;
+use crate::checkpoint::Checkpoint;
 use crate::error::Result;
 use crate::evidence::Lattice;
-use crate::model::checkpoint::Checkpoint;
-use crate::model::queries::Asked;
+use crate::kernels::Compute;
 use crate::progress::Progress;
+use crate::queries::Asked;
 
 pub(super) struct Language {
     pub backbone: Loaded,

@@ -11,9 +11,10 @@ mod once;
 mod options;
 mod perception;
 mod remembered;
+mod scoring;
 mod survey;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod view;
 
 use std::path::Path;
@@ -32,10 +33,10 @@ pub use view::View;
 pub(crate) use view::check as check_views;
 
 use crate::backbone::Loaded;
-use crate::compute::Compute;
+use crate::checkpoint::Checkpoint;
 use crate::error::{Error, Result};
+use crate::kernels::Compute;
 use crate::language::Noun;
-use crate::model::checkpoint::Checkpoint;
 use crate::progress::Progress;
 
 /// A model that is ready to answer. One model serves any number of tables, from any number of threads.

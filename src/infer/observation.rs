@@ -1,6 +1,5 @@
 //! The views of one table, and the choice of who answers a question about them.
 
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::language::{Briefed, Language};
@@ -101,15 +100,17 @@ impl<'a> Observation<'a> {
         })
     }
 
-    /// Writes a page of HTML that needs no other file: `answer` to the `question` if there was one, each view with its
-    /// detections, the table from above with its hidden space, and the lattice. Without a surface branch it has only
-    /// the answer and the views.
-    pub fn write_report(&self, question: Option<&str>, answer: &Answer, out: impl AsRef<Path>) -> Result<()> {
+    /// Has `act` look at the views, and at their evidence with any category that `question` adds.
+    pub(crate) fn inspect<T>(
+        &self,
+        question: Option<&str>,
+        act: impl FnOnce(&[View], Option<&Survey>) -> Result<T>,
+    ) -> Result<T> {
         let widened = match self.evidence()?.zip(question).map(|(survey, question)| survey.understand(question)) {
             Some(Err(Refusal::UnknownCategory(noun))) => self.survey_with(noun)?,
             _ => None,
         };
-        crate::report::write_answer(&self.views, widened.as_ref().or(self.survey()), question, answer, out.as_ref())
+        act(&self.views, widened.as_ref().or(self.survey()))
     }
 
     /// Checks the views before any is encoded. A language model that must answer reads them now.

@@ -6,11 +6,12 @@ use super::once::Once;
 use super::perception::Perception;
 use super::view::check_count;
 use super::{Answerer, Model};
-use crate::compute::{Compute, Device, Dtype};
+use crate::checkpoint::{Checkpoint, Origin, Place};
+use crate::device::{Device, Dtype};
 use crate::error::{Error, Result};
 use crate::evidence::{REFERENCE_LABEL, ViewSet};
+use crate::kernels::Compute;
 use crate::language::Noun;
-use crate::model::checkpoint::{Checkpoint, Origin, Place};
 use crate::progress::Progress;
 
 /// Which model to load, and how it should answer.

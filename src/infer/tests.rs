@@ -5,7 +5,7 @@ use crate::language::Noun;
 use crate::surface::tests::{mug, photograph, placed, unplaced};
 use crate::surface::{Reading, Thresholds};
 
-fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl FnOnce(&Survey, &[View]) -> T) -> T {
+pub(crate) fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl FnOnce(&Survey, &[View]) -> T) -> T {
     let nouns = ["mug", "pen"].map(|name| Noun { singular: name.into(), plural: format!("{name}s") });
     let views: Vec<View> =
         labels.iter().map(|&label| View::from_rgb(200, 100, vec![0; 60_000], label).unwrap()).collect();
@@ -21,12 +21,12 @@ fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl FnOnce(&Surve
     )
 }
 
-fn ask(survey: &Survey, question: &str) -> Answer {
+pub(crate) fn ask(survey: &Survey, question: &str) -> Answer {
     survey.answer(&survey.understand(question).unwrap())
 }
 
 /// The first hides the front of the table, the second its back, and the third has a doubt.
-fn readings() -> [Reading; 3] {
+pub(crate) fn readings() -> [Reading; 3] {
     [
         placed(vec![mug(0.2, 0.1, 5.0)], |site| -site.y * 99.0),
         placed(vec![mug(0.21, 0.1, 3.0), mug(-0.2, -0.2, 5.0)], |site| site.y * 99.0),
@@ -129,43 +129,6 @@ fn joined_views_are_counted_and_compared_and_a_clash_is_warned_of_on_any_questio
     let is_estimate =
         |question| with_survey(&joined, &["A", "B"], |survey, _| ask(survey, question).grounds.unwrap().estimate);
     assert_eq!(["How many mugs do you see?", "How many mugs?"].map(is_estimate), [true, false]);
-}
-
-#[test]
-fn the_report_keeps_users_text_as_text_and_needs_no_other_file() {
-    let (out, attack) = (tempfile::NamedTempFile::new().unwrap(), "\"></title><script>alert('{{ 6 * 7 }}')</script>");
-    with_survey(&readings(), &[attack, "A", "B"], |survey, views| {
-        crate::report::write_answer(views, Some(survey), Some(attack), &ask(survey, "any mugs"), out.path()).unwrap();
-    });
-    let page = std::fs::read_to_string(out.path()).unwrap();
-    assert!(
-        !page.contains("<script")
-            && !page.contains("http")
-            && page.contains("&lt;script&gt;")
-            && page.contains("{{ 6 * 7 }}")
-    );
-    let count = |text| page.matches(text).count();
-    assert_eq!(
-        [count("src=\"data:image/jpeg"), count("box confirmed"), count("99%"), count("<svg class=\"plan")],
-        [3, 4, 6, 7]
-    );
-    assert_eq!(
-        [count("--colour: #3b82f6"), count("--colour: #10b981")],
-        [2, 2],
-        "each object has one colour in its two views"
-    );
-}
-
-#[test]
-fn the_report_of_photographs_has_confidences_and_no_map_or_lattice() {
-    let out = tempfile::NamedTempFile::new().unwrap();
-    with_survey(&[photograph(&[3.0, -1.0]), photograph(&[0.2])], &["A", "B"], |survey, views| {
-        crate::report::write_answer(views, Some(survey), None, &survey.describe(), out.path()).unwrap();
-    });
-    let page = std::fs::read_to_string(out.path()).unwrap();
-    let count = |text| page.matches(text).count();
-    assert_eq!(["box confirmed", "box unmatched", "box doubtful", "<svg"].map(count), [1, 1, 1, 0]);
-    assert!(["mug 99%", "mug 97%", "mug? 91%"].iter().all(|label| page.contains(label)));
 }
 
 #[test]

@@ -82,6 +82,12 @@ impl Kernel<1> for RmsNorm {
     }
 }
 
+/// Scales each vector along the last dimension to length one.
+pub(crate) fn unit_length<const D: usize>(x: Tensor<D>) -> Tensor<D> {
+    let (shape, width) = (x.dims(), x.dims()[D - 1]);
+    Gain::All((width as f32).sqrt().recip()).normalise(x.reshape([-1, width as i32]), 1e-12).reshape(shape)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -22,7 +22,6 @@ pub(crate) use meaning::{Asks, Question, Scope};
 pub(crate) use parse::{MAX_WORDS, Refusal};
 pub(crate) use question::Style;
 pub(crate) use reply::{conclusion, counted_noun, says_text, words};
-
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::{Category, Region, ViewSet};

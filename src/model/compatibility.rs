@@ -3,7 +3,8 @@
 use burn::tensor::Tensor;
 
 use super::ModelConfig;
-use crate::backbone::layers::{Linear, Mlp, unit_length};
+use crate::backbone::layers::{Linear, Mlp};
+use crate::kernels::unit_length;
 use crate::weights::{Init, Scope};
 
 pub(crate) struct CompatibilityHead {

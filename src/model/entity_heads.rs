@@ -4,9 +4,9 @@ use burn::tensor::Tensor;
 
 use super::resampler::patches_of;
 use super::{ModelConfig, Perception};
-use crate::backbone::layers::{Linear, unit_length};
+use crate::backbone::layers::Linear;
 use crate::backbone::{Dimensions, ViewFeatures};
-use crate::kernels::{gelu, sigmoid};
+use crate::kernels::{gelu, sigmoid, unit_length};
 use crate::weights::{Init, Scope};
 
 pub(crate) struct EntityHeads {

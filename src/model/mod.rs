@@ -4,18 +4,14 @@
 
 mod attention;
 mod auxiliary;
-pub(crate) mod checkpoint;
 mod compatibility;
 mod config;
 mod coverage;
 mod entities;
 mod entity_heads;
-pub(crate) mod export;
-mod facts;
-pub(crate) mod queries;
+pub(crate) mod facts;
 mod resampler;
 mod subsets;
-pub(crate) mod surface;
 #[cfg(test)]
 mod tests;
 

@@ -13,7 +13,7 @@ use super::plan::object_colour;
 use crate::bits::Bits;
 use crate::error::{InFile, Result};
 use crate::evidence::{Category, ViewSet};
-use crate::infer::{Answer, Survey, View};
+use crate::infer::{Answer, Observation, Survey, View};
 use crate::picture::{FilterType, resize};
 use crate::surface::Sighting;
 use crate::surface::plane::{COLUMNS, ROWS, SITES, TABLE};
@@ -21,7 +21,16 @@ use crate::surface::plane::{COLUMNS, ROWS, SITES, TABLE};
 /// The longest side of a picture on the page.
 const LONGEST: f64 = 960.0;
 
-pub(crate) fn write_answer(
+impl Observation<'_> {
+    /// Writes a page of HTML that needs no other file: `answer` to the `question` if there was one, each view with its
+    /// detections, the table from above with its hidden space, and the lattice. Without a surface branch it has only
+    /// the answer and the views.
+    pub fn write_report(&self, question: Option<&str>, answer: &Answer, out: impl AsRef<Path>) -> Result<()> {
+        self.inspect(question, |views, survey| write_answer(views, survey, question, answer, out.as_ref()))
+    }
+}
+
+fn write_answer(
     views: &[View],
     survey: Option<&Survey>,
     question: Option<&str>,
@@ -51,7 +60,7 @@ pub(crate) fn write_answer(
         "has_evidence": survey.is_some(),
         "table": survey.filter(|survey| rules_out_space(survey)).map(|survey| table(survey, &asked)),
     });
-    super::write_page(out, &super::render("answer.html", include_str!("answer.html"), &page)?)
+    crate::page::write_page(out, &crate::page::render("answer.html", include_str!("answer.html"), &page)?)
 }
 
 /// Those that the question is about, or else those that are confirmed.
@@ -145,4 +154,49 @@ fn outline(sites: &Bits) -> String {
     let sites: Vec<usize> = sites.ones().collect();
     let runs = sites.chunk_by(|site, next| site + 1 == *next && !next.is_multiple_of(COLUMNS));
     runs.map(|run| format!("M{} {}h{}v1h-{2}z", run[0] % COLUMNS, ROWS - 1 - run[0] / COLUMNS, run.len())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::infer::tests::{ask, readings, with_survey};
+    use crate::surface::tests::photograph;
+
+    #[test]
+    fn the_report_keeps_users_text_as_text_and_needs_no_other_file() {
+        let (out, attack) =
+            (tempfile::NamedTempFile::new().unwrap(), "\"></title><script>alert('{{ 6 * 7 }}')</script>");
+        with_survey(&readings(), &[attack, "A", "B"], |survey, views| {
+            write_answer(views, Some(survey), Some(attack), &ask(survey, "any mugs"), out.path()).unwrap();
+        });
+        let page = std::fs::read_to_string(out.path()).unwrap();
+        assert!(
+            !page.contains("<script")
+                && !page.contains("http")
+                && page.contains("&lt;script&gt;")
+                && page.contains("{{ 6 * 7 }}")
+        );
+        let count = |text| page.matches(text).count();
+        assert_eq!(
+            [count("src=\"data:image/jpeg"), count("box confirmed"), count("99%"), count("<svg class=\"plan")],
+            [3, 4, 6, 7]
+        );
+        assert_eq!(
+            [count("--colour: #3b82f6"), count("--colour: #10b981")],
+            [2, 2],
+            "each object has one colour in its two views"
+        );
+    }
+
+    #[test]
+    fn the_report_of_photographs_has_confidences_and_no_map_or_lattice() {
+        let out = tempfile::NamedTempFile::new().unwrap();
+        with_survey(&[photograph(&[3.0, -1.0]), photograph(&[0.2])], &["A", "B"], |survey, views| {
+            write_answer(views, Some(survey), None, &survey.describe(), out.path()).unwrap();
+        });
+        let page = std::fs::read_to_string(out.path()).unwrap();
+        let count = |text| page.matches(text).count();
+        assert_eq!(["box confirmed", "box unmatched", "box doubtful", "<svg"].map(count), [1, 1, 1, 0]);
+        assert!(["mug 99%", "mug 97%", "mug? 91%"].iter().all(|label| page.contains(label)));
+    }
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use super::gallery::{Embedded, Gallery, Picture};
 use super::{all, plan, sample};
 use crate::dataset::{AssetRecord, CounterworldRecord, Dataset, ImageKey, QuestionGroup, SceneRecord};
 use crate::error::Result;
 use crate::evidence::{Category, Evidence, ViewSet};
+use crate::page::{Embedded, Gallery, Picture};
 
 const MAX_VIEWS: usize = 10;
 

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::gallery::Gallery;
 use super::{all, plan};
 use crate::dataset::{Dataset, Split};
 use crate::error::Result;
+use crate::page::Gallery;
 use crate::train::spaced;
 
 /// The most marked pictures, and the most groups of questions, that are shown of a split.

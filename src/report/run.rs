@@ -4,13 +4,13 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::gallery::Gallery;
-use super::{all, curves, render};
+use super::{all, curves};
+use crate::checkpoint::StageNote;
 use crate::dataset::{Dataset, Split};
 use crate::error::{Error, InFile, Result};
 use crate::files::read_json;
 use crate::infer::{Answerer, ModelOptions, View};
-use crate::model::checkpoint::StageNote;
+use crate::page::{Gallery, render};
 use crate::progress::{Event, Progress};
 use crate::train::{Mark, OWN_DATA, Record, spaced};
 
@@ -26,7 +26,7 @@ pub fn inspect_run(
     out: impl AsRef<Path>,
     progress: Progress,
 ) -> Result<()> {
-    super::require_page_replaceable(out.as_ref())?;
+    crate::page::require_page_replaceable(out.as_ref())?;
     let (run, mut gallery) = (run.as_ref(), Gallery::default());
     let (record, mut parts) = (Record::read(run)?, curves::parts(run)?);
     let stage = |number: usize| {
@@ -55,7 +55,7 @@ pub fn inspect_run(
         "excuse": excuse,
         "pictures": gallery.into_pictures(),
     });
-    super::write_page(out.as_ref(), &render("run.html", include_str!("run.html"), &page)?)
+    crate::page::write_page(out.as_ref(), &render("run.html", include_str!("run.html"), &page)?)
 }
 
 fn predictions(

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::is_default;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, is_default};
 
 /// How scenes are rendered and measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -36,20 +36,19 @@ pub(crate) use brief::{Brief, Density, Style};
 pub(crate) use config::SceneConfig;
 pub(crate) use counterworlds::Counterworlds;
 pub(crate) use hidden::{Coverage, Hiding, SiteState, Tally};
+use layout::Layout;
+use measure::Studio;
 pub(crate) use onescene::{Change, ONESCENE_VIEWS, OneScene, Overlap, WHOLE_VIEWS};
 pub(crate) use portrait::Portrait;
+use rand::RngExt;
 pub(crate) use record::Scene;
 pub(crate) use render::{Depth, Frame};
+use stage::Stage;
 pub(crate) use structure::{Pool, Structure};
 pub(crate) use vantage::Vantage;
 
-use rand::RngExt;
-
 use crate::error::Result;
 use crate::random::Seed;
-use layout::Layout;
-use measure::Studio;
-use stage::Stage;
 
 /// A scene's record with its pictures.
 #[derive(Clone, Debug, PartialEq)]

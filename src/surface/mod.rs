@@ -9,7 +9,6 @@
 
 mod alignment;
 mod association;
-mod bounds;
 mod calibration;
 mod contradiction;
 mod estimate;
@@ -27,7 +26,6 @@ mod tint;
 mod trial;
 
 pub(crate) use association::Association;
-pub(crate) use bounds::Bounds;
 pub(crate) use calibration::Calibration;
 pub(crate) use contradiction::Contradiction;
 pub(crate) use homography::{Homography, Match};

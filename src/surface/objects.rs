@@ -4,7 +4,8 @@ use glam::Vec2;
 
 use super::association::{Association, Track};
 use super::reading::chance;
-use super::{Bounds, Reading, Spot, Thresholds, plane};
+use super::{Reading, Spot, Thresholds, plane};
+use crate::bounds::Bounds;
 use crate::evidence::{Category, Region, ViewSet};
 
 /// Like objects are two only if their affinity is below even by this much for each metre of tolerance.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use glam::Vec2;
 
 use super::plane::{self, SITES, TABLE};
-use super::{Bounds, Homography, Tint};
+use super::{Homography, Tint};
 use crate::bits::Bits;
+use crate::bounds::Bounds;
 use crate::evidence::Category;
 
 /// A logit is stored in steps of one over this.

@@ -3,9 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use super::association::{Association, Track};
-use super::plane;
 use super::reading::chance;
-use super::{Placement, Sighting, Spot, Thresholds};
+use super::{Placement, Sighting, Spot, Thresholds, plane};
 use crate::bits::Bits;
 use crate::evidence::Category;
 

@@ -7,6 +7,7 @@ use rand::seq::SliceRandom;
 use super::plane::{self, SITES, TABLE};
 use super::*;
 use crate::bits::Bits;
+use crate::bounds::Bounds;
 use crate::evidence::{Arrangement, Category, Census, CountInterval, Region, ViewSet};
 use crate::random::{Rng, Seed};
 

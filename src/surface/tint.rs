@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3};
 use image::RgbImage;
 
-use super::Bounds;
+use crate::bounds::Bounds;
 
 /// The points along each side of a box's middle half that are averaged.
 const SAMPLES: u32 = 8;

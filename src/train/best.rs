@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::checkpoint::export::{CARD_FILE, export_checkpoint, has_edited_card};
+use crate::checkpoint::{CALIBRATION_FILE, StoredCalibration};
 use crate::error::{InFile, Result};
 use crate::files::{read_versioned, write_json};
-use crate::model::checkpoint::{CALIBRATION_FILE, StoredCalibration};
-use crate::model::export::{CARD_FILE, export_checkpoint, has_edited_card};
 use crate::output::entries;
 use crate::surface::Calibration;
 

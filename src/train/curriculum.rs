@@ -4,10 +4,9 @@ use std::f64::consts::PI;
 use std::fmt;
 
 use rand::seq::SliceRandom;
-use serde::Serialize;
 
-use super::config::{Cycle, StageConfig};
-use crate::config::Config;
+pub(super) use crate::config::Update;
+use crate::config::{Config, Cycle, StageConfig};
 use crate::evidence::ViewSet;
 use crate::random::Seed;
 
@@ -44,7 +43,7 @@ impl Stage {
 
     /// Its phases, shortened alike to `most` updates in all.
     pub(super) fn phases(self, config: &Config, most: usize) -> Vec<Phase> {
-        let own = Phase { cycle: self.cycle(config.train.cycle), settings: config.train.stage(self) };
+        let own = Phase { cycle: self.cycle(config.train.cycle), settings: config.train.stages()[self.number() - 1] };
         let additions = [Update::Views, Update::Queries].into_iter().zip(config.additions());
         let additions = additions.filter(|_| self == Self::Grounding && own.settings.steps > 0);
         let mut phases: Vec<Phase> =
@@ -109,17 +108,6 @@ impl Phase {
             self.cycle.retain(|update| !idle.contains(update));
         }
     }
-}
-
-/// A kind of update, named for its examples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Update {
-    Scenes,
-    Worlds,
-    Answers,
-    Views,
-    Queries,
 }
 
 impl Update {

@@ -12,9 +12,9 @@ use super::trainer::{State, Trainer};
 use crate::dataset::{Question, QuestionGroup, Split};
 use crate::error::Result;
 use crate::evidence::ViewSet;
-use crate::model::queries::compared;
 use crate::model::{EntityLogits, Part};
 use crate::progress::{Event, Progress};
+use crate::queries::compared;
 use crate::tensors::{argmax, values};
 
 /// One figure of a training head on the dev split.

@@ -1,14 +1,16 @@
 //! One example of an update, from its place in a data set to its losses.
 
 use super::curriculum::{Update, rotated_subsets};
-use super::examples::{Corpus, QueryExample, SceneExample, Truth, ViewExample, Witness, WorldsExample};
-use super::examples::{answer_losses, capture_losses, dialogue_losses};
+use super::examples::{
+    Corpus, QueryExample, SceneExample, Truth, ViewExample, Witness, WorldsExample, answer_losses, capture_losses,
+    dialogue_losses,
+};
 use super::losses::Losses;
 use super::losses::compatibility::compatibility;
 use super::trainer::Trainer;
 use crate::dataset::{QuestionGroup, SceneRecord, Split};
 use crate::error::{Error, Result};
-use crate::model::queries::compared;
+use crate::queries::compared;
 use crate::random::Seed;
 use crate::surface::Thresholds;
 use crate::weights::Weights;

@@ -4,11 +4,11 @@ use burn::tensor::Tensor;
 
 use super::surveying::Lookout;
 use crate::backbone::LoraConfig;
+use crate::checkpoint::{Checkpoint, Origin};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::model::checkpoint::{Checkpoint, Origin};
-use crate::model::queries::{POINTERS, QueryConfig};
-use crate::model::surface::SurfaceConfig;
+use crate::perception::SurfaceConfig;
+use crate::queries::{POINTERS, QueryConfig};
 use crate::tensors::{cat, flags, rows};
 use crate::weights::{Precision, Weight, Weights};
 

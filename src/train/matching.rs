@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use burn::tensor::{Int, Tensor};
 
 use super::examples::{Appearance, Entity};
-use super::losses::Term;
+use crate::config::Term;
 use crate::evidence::ViewSet;
 use crate::kernels::{assign, sigmoid, softplus};
 use crate::model::EntityLogits;

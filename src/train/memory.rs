@@ -7,11 +7,11 @@ use super::curriculum::{Stage, Update};
 use super::networks::Blueprint;
 use super::run::Run;
 use crate::backbone::Loaded;
-use crate::compute::gigabytes;
 use crate::config::Config;
 use crate::dataset::Extent;
 use crate::detector::OwlVit;
 use crate::error::{Error, Result};
+use crate::kernels::gigabytes;
 use crate::model::MAX_VIEWS;
 use crate::progress::{Event, Progress};
 

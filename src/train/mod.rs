@@ -1,7 +1,6 @@
 //! The three-stage curriculum (sections 4.7 and 5.1).
 
 mod best;
-mod config;
 mod curriculum;
 mod dev;
 mod draw;
@@ -30,7 +29,6 @@ mod workers;
 use std::path::PathBuf;
 
 pub(crate) use best::Mark;
-pub(crate) use config::{StageConfig, TrainConfig};
 pub use curriculum::Stage;
 use curriculum::Update;
 pub use dev::Measure;
@@ -46,11 +44,13 @@ use trainer::Trainer;
 use workers::Workers;
 
 use crate::backbone::FeatureCache;
-use crate::compute::{Compute, Device, Dtype};
+use crate::checkpoint::{Place, SurfaceOrigin};
 use crate::config::Config;
-use crate::dataset::{Dataset, Generating, Split};
+use crate::dataset::{Dataset, Split};
+use crate::device::{Device, Dtype};
 use crate::error::{Error, Result};
-use crate::model::checkpoint::{Place, SurfaceOrigin};
+use crate::generate::Generating;
+use crate::kernels::Compute;
 use crate::progress::{Event, Progress};
 use crate::ranks::Ranks;
 

@@ -4,12 +4,12 @@ use burn::tensor::Device;
 
 use super::curriculum::Update;
 use crate::backbone::{Adapter, Backbone};
+use crate::checkpoint::{QUERIES, SURFACE};
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::model::checkpoint::{QUERIES, SURFACE};
-use crate::model::queries::{QueryReader, QueryTokens};
-use crate::model::surface::{Shape, SurfaceBranch};
 use crate::model::{CompatibilityHead, Core};
+use crate::perception::{Shape, SurfaceBranch};
+use crate::queries::{QueryReader, QueryTokens};
 use crate::random::Seed;
 use crate::weights::{Scope, Weights};
 

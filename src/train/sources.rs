@@ -1,13 +1,12 @@
 //! What a run makes of its data sets: its categories, whose turn it is, and what none of them can teach.
 
 use super::curriculum::Update;
-use super::losses::Term;
-use crate::config::Config;
+use crate::checkpoint::Origin;
+use crate::config::{Config, Term};
 use crate::dataset::{Annotations, Dataset, Split};
 use crate::files::checksum;
 use crate::language::Noun;
 use crate::model::Part;
-use crate::model::checkpoint::Origin;
 use crate::scene::Catalogue;
 
 /// Those that are `known`, and then each data set's new ones. Where there are none at all, the built-in ones.

@@ -15,11 +15,11 @@ use super::run::Run;
 use super::surveying::calibrate;
 use super::trainer::{State, Trainer};
 use crate::backbone::{Adapter, Loaded};
+use crate::checkpoint::{SURFACE, StageNote, StoredCalibration};
 use crate::config::Config;
 use crate::dataset::{Dataset, ImageKey, Split};
 use crate::error::{Error, Result};
 use crate::files::write_json;
-use crate::model::checkpoint::{SURFACE, StageNote, StoredCalibration};
 use crate::progress::{Event, Progress};
 use crate::surface::Thresholds;
 

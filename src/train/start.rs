@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use super::run::{Record, Run};
 use super::{Training, inherit, sources};
 use crate::backbone::Loaded;
-use crate::compute::Compute;
-use crate::config::{Config, require};
+use crate::checkpoint::{Ancestor, Checkpoint, Origin, SurfaceOrigin, VERSION};
+use crate::config::Config;
 use crate::dataset::{Dataset, Split};
 use crate::detector::OwlVit;
-use crate::error::{Error, InFile, Result};
-use crate::model::checkpoint::{Ancestor, Checkpoint, Origin, SurfaceOrigin, VERSION};
-use crate::model::surface::other_names;
+use crate::error::{Error, InFile, Result, require};
+use crate::kernels::Compute;
+use crate::perception::other_names;
 use crate::progress::Progress;
 use crate::surface::Calibration;
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
 
-use super::losses::Term;
 use super::optimiser::Gradients;
+use crate::config::Term;
 use crate::ranks::Ranks;
 use crate::tensors::{values, values_of_all, vector};
 use crate::weights::Weights;

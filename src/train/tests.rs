@@ -4,16 +4,16 @@ use burn::tensor::Tensor;
 use tempfile::TempDir;
 
 use super::examples::answers::{Prompt, answer_losses};
-use super::losses::Term;
 use super::networks::Networks;
 use super::optimiser::AdamW;
 use super::trainer::{Metrics, State};
 use super::*;
 use crate::backbone::{Loaded, Prefilled};
+use crate::config::Term;
 use crate::dataset::{Dialogue, Question, QuestionGroup};
 use crate::detector::OwlVit;
 use crate::model::Facts;
-use crate::model::queries::compared;
+use crate::queries::compared;
 use crate::surface::Thresholds;
 use crate::tensors::testing::assert_close;
 use crate::tensors::{argmax, values};

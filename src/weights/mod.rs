@@ -11,7 +11,7 @@ mod scope;
 
 use std::collections::BTreeMap;
 
-pub(crate) use archive::{Archive, Stored};
+pub(crate) use archive::Archive;
 use burn::tensor::{Device, Tensor};
 pub(crate) use cached::cache_entry;
 pub(crate) use file::{Precision, read_note};

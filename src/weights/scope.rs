@@ -8,7 +8,7 @@ use burn::tensor::{Device, Tensor};
 use rand::RngExt;
 
 use super::{Archive, Weight, Weights};
-use crate::compute::Dtype;
+use crate::device::Dtype;
 use crate::kernels::{Frozen, linear};
 use crate::random::Seed;
 use crate::tensors::{floats, rows};

@@ -15,9 +15,9 @@ use super::load::{Built, is_tied, read_chat};
 use super::pixels::keep_shape;
 use super::tower::Block;
 use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
-use crate::compute::Compute;
 use crate::error::{InFile, Result};
 use crate::hub::ModelFiles;
+use crate::kernels::Compute;
 use crate::picture::{FilterType, resize};
 use crate::weights::{Archive, Scope};
 

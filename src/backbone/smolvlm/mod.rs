@@ -18,9 +18,9 @@ use super::load::{Built, is_tied, read_chat};
 use super::pixels::keep_shape;
 use super::tower::{Block, pixel_shuffle};
 use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
-use crate::compute::Compute;
 use crate::error::{InFile, Result};
 use crate::hub::ModelFiles;
+use crate::kernels::Compute;
 use crate::picture::resize;
 use crate::weights::{Archive, Scope};
 

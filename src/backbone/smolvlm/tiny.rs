@@ -10,8 +10,8 @@ use tokenizers::{AddedToken, Tokenizer};
 use super::{Config, MARKUP, Network, SmolVlm};
 use crate::backbone::Chat;
 use crate::backbone::load::Built;
-use crate::compute::Compute;
 use crate::error::{Error, Result};
+use crate::kernels::Compute;
 use crate::random::Seed;
 use crate::weights::{Archive, Scope, Weights};
 

@@ -10,20 +10,20 @@ mod showing;
 mod strata;
 mod survey;
 
+use ledger::Ledger;
+use programs::{Draft, Proposer};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
 pub(super) use showing::MIN_ACTIVE_VIEWS;
+use showing::{Protocol, Showing};
+use survey::Survey;
 
 use super::config::portion;
 use super::{Question, QuestionGroup, SceneRecord, Split};
 use crate::evidence::Task;
 use crate::language::{Names, Noun, Style};
 use crate::random::{Rng, Seed};
-use ledger::Ledger;
-use programs::{Draft, Proposer};
-use showing::{Protocol, Showing};
-use survey::Survey;
 
 /// The most questions of each task that share one ledger. Lots are drawn in parallel.
 const LOT: usize = 256;

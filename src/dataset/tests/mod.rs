@@ -7,7 +7,6 @@ mod storage;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::generate::{Job, Part};
 use super::*;
 use crate::error::Result;
 use crate::evidence::{Answer, Lattice, ViewSet};

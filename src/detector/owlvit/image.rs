@@ -5,9 +5,9 @@ use burn::tensor::activation::{elu, gelu, sigmoid};
 
 use super::Proposals;
 use super::config::Config;
-use crate::backbone::layers::{LayerNorm, Linear, unit_length};
+use crate::backbone::layers::{LayerNorm, Linear};
 use crate::backbone::tower::{Block, cut_patches};
-use crate::kernels::{Grid, linear, rms_normalise};
+use crate::kernels::{Grid, linear, rms_normalise, unit_length};
 use crate::tensors::floats;
 use crate::weights::{Init, Scope};
 

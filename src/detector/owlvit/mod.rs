@@ -18,12 +18,10 @@ use text::TextTower;
 use tokenizers::models::bpe::BPE;
 
 use super::{Boxes, Detector, PIXELS, require_type};
-use crate::backbone::layers::unit_length;
 use crate::backbone::pixels::Normaliser;
-use crate::compute::Compute;
 use crate::error::{Error, InFile, Result};
 use crate::hub::{Identity, ModelFiles, Role, TINY};
-use crate::kernels::Frozen;
+use crate::kernels::{Compute, Frozen, unit_length};
 use crate::picture::{FilterType, resize};
 use crate::progress::Progress;
 use crate::tensors::{floats, values};

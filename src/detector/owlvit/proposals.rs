@@ -6,11 +6,11 @@ use burn::tensor::{Device, Tensor};
 use image::RgbImage;
 
 use super::{Gaze, OwlVit};
+use crate::bounds::Bounds;
 use crate::detector::{Boxes, fit};
 use crate::error::Result;
 use crate::files::checksum;
 use crate::kernels::Grid;
-use crate::surface::Bounds;
 use crate::tensors::values;
 use crate::weights::{Precision, Weight, Weights, cache_entry};
 

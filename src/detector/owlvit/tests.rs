@@ -1,7 +1,7 @@
 use serde::Deserialize;
 
 use super::*;
-use crate::compute::Dtype;
+use crate::device::Dtype;
 use crate::files::read_json;
 use crate::tensors::testing::assert_close;
 use crate::tensors::values;

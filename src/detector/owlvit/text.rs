@@ -8,10 +8,10 @@ use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{SplitDelimiterBehavior, Tokenizer};
 
 use super::config::TextConfig;
-use crate::backbone::layers::{LayerNorm, Linear, unit_length};
+use crate::backbone::layers::{LayerNorm, Linear};
 use crate::backbone::tower::Block;
 use crate::error::{Error, Result};
-use crate::kernels::{Mask, Runs};
+use crate::kernels::{Mask, Runs, unit_length};
 use crate::tensors::rows;
 use crate::weights::{Init, Matrix, Scope};
 

@@ -38,8 +38,8 @@ impl DeltaRule {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backbone::layers::unit_length;
     use crate::kernels::autodiff::assert_twins;
+    use crate::kernels::unit_length;
     use crate::tensors::testing::{assert_close, noise};
     use crate::tensors::values;
 

@@ -12,10 +12,10 @@ use rayon::prelude::*;
 
 use super::tile::{COLUMNS, Integer, Line, PANELS, Panels, ROWS, is_wide, tile};
 use super::{Held, bias_values};
+use crate::kernels::Stored;
 use crate::kernels::host::{Block, Host, pieces};
 use crate::kernels::lanes::{ROUNDER, largest, sum_pairs, vectorised};
 use crate::kernels::matmul::View;
-use crate::weights::Stored;
 
 /// The most length that a row of weights is given. Its square is a little under 2^31.
 const LENGTH: f32 = 46_000.0;

@@ -14,9 +14,9 @@ use integers::Integers;
 
 use super::autodiff::with_backward;
 use super::host::Host;
-use crate::compute::Dtype;
+use crate::device::Dtype;
+use crate::kernels::Stored;
 use crate::tensors::floats;
-use crate::weights::Stored;
 
 /// A matrix `[outputs, inputs]` in a checkpoint's file. It takes no memory until it is first multiplied by, so a stage
 /// that never runs the language model never loads it. A clone shares it.

@@ -1,12 +1,12 @@
 use super::*;
+use crate::kernels::Mapping;
 use crate::kernels::autodiff::assert_twins;
 use crate::tensors::testing::noise;
 use crate::tensors::values;
-use crate::weights::{Archive, Weight, Weights};
 
 pub fn stored(matrix: &Tensor<2>) -> Stored {
-    let weights: Weights = [("matrix".to_owned(), Weight::new(matrix.clone()))].into_iter().collect();
-    Archive::temporary(&weights).unwrap().0["matrix"].clone()
+    let bytes = Vec::from_iter(values(matrix).into_iter().flat_map(f32::to_le_bytes));
+    Stored::new(matrix.dims().into(), safetensors::Dtype::F32, Mapping::Embedded(bytes.leak()).into(), 0)
 }
 
 fn frozen(matrix: &Tensor<2>, dtype: Dtype) -> Frozen {

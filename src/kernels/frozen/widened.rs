@@ -5,9 +5,9 @@ use std::ops::Range;
 use burn::tensor::Tensor;
 
 use super::{Held, bias_values};
+use crate::kernels::Stored;
 use crate::kernels::host::{Host, pieces};
 use crate::kernels::matmul::{View, add_product};
-use crate::weights::Stored;
 
 /// The rows and columns of the result that one task computes, and how much of each sum is taken at a time.
 const TASK: [usize; 2] = [512, 96];

@@ -9,11 +9,11 @@ use super::buffer::Buffer;
 use super::matmul::product;
 use super::tensor_cores::{self, PADDING, TensorCores};
 use super::view::{Addend, View};
-use crate::compute::Dtype;
+use crate::device::Dtype;
+use crate::kernels::Stored;
 use crate::kernels::frozen::Held;
 use crate::kernels::host::pieces;
 use crate::tensors::cat;
-use crate::weights::Stored;
 
 /// 128 MiB, which any GPU can bind.
 const SLAB_BYTES: usize = 1 << 27;

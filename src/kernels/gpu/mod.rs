@@ -4,6 +4,7 @@
 //! In CubeCL's words a thread is a *unit*, a warp or subgroup a *plane*, and a block or workgroup a *cube*.
 
 mod adam;
+mod adapter;
 mod assignment;
 mod attention;
 mod buffer;
@@ -27,6 +28,7 @@ mod tests;
 mod view;
 
 pub(super) use adam::{adam, squared_lengths};
+pub(super) use adapter::open;
 pub(super) use assignment::assign;
 pub(super) use attention::attend;
 pub(super) use buffer::Table;
@@ -40,4 +42,3 @@ pub(super) use norm::{layer_norm, rms_norm};
 pub(super) use pointwise::{dropout, gelu, sigmoid, softplus, swiglu};
 pub(super) use rotary::rotate;
 pub(super) use softmax::{log_softmax, softmax};
-pub(crate) use tensor_cores::has_tensor_cores;

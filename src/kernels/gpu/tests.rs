@@ -5,18 +5,17 @@ use burn::tensor::{Device, Tensor};
 use super::Uploaded;
 use super::attention::attend_in_blocks;
 use super::tensor_cores::TensorCores;
-use crate::backbone::layers::unit_length;
-use crate::compute::{self, Compute, Dtype};
+use crate::device::{self, Dtype};
 use crate::kernels::autodiff::with_backward;
 use crate::kernels::frozen::Held;
 use crate::kernels::frozen::tests::{assert_precise_at_any_scale, stored};
 use crate::kernels::host::is_on_cpu;
-use crate::kernels::{self, Adam, DeltaRule, Gain, Grid, Mask, Rotary, Runs};
+use crate::kernels::{self, Adam, Compute, DeltaRule, Gain, Grid, Mask, Rotary, Runs, unit_length};
 use crate::tensors::testing::noise;
 use crate::tensors::{floats, leaf, values};
 
 fn gpu() -> Compute {
-    Compute::open(compute::Device::Wgpu(0), Dtype::Auto, &|_| ()).unwrap()
+    Compute::open(device::Device::Wgpu(0), Dtype::Auto, &|_| ()).unwrap()
 }
 
 fn beside(x: &Tensor<2>, other: Tensor<2>) -> Tensor<2> {

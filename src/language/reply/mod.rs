@@ -17,15 +17,15 @@ mod status;
 mod term;
 
 pub(crate) use foreign::{counted_noun, says_text};
+use lexicon::Lexicon;
 pub(crate) use markup::conclusion;
 pub(crate) use sentence::words;
+use statement::{Items, Value};
+use term::Form;
 pub(super) use term::Role;
 
 use super::Names;
 use crate::evidence::{Answer, Category, Joint, Presence, Program, Query, Region, Status};
-use lexicon::Lexicon;
-use statement::{Items, Value};
-use term::Form;
 
 impl Names<'_> {
     /// The answer that `reply` commits to, or `None` if it hedges or cannot be understood. `question` is the text in

@@ -8,7 +8,6 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use glam::{Affine3A, Mat3, Vec3};
-
 pub(super) use material::{GAMMA, Material, Pattern, rgb};
 pub(super) use paths::{arc, curve, spline};
 pub(super) use shapes::{

@@ -7,17 +7,17 @@ mod world;
 
 use std::ops::Range;
 
+pub(super) use body::Body;
+use develop::{develop, encode};
 use glam::{Vec2, Vec3A};
 use image::{GrayImage, ImageBuffer, Luma, RgbImage};
 use obvhs::ray::Ray;
 use rayon::prelude::*;
-
-use super::camera::{Camera, Lens, NEAREST};
-pub(super) use body::Body;
-use develop::{develop, encode};
 pub(super) use textures::Textures;
 use world::Sample;
 pub(super) use world::{Light, World};
+
+use super::camera::{Camera, Lens, NEAREST};
 
 /// A pixel is on an edge if a channel differs from a neighbour's by more than this many levels of 255.
 const EDGE_CONTRAST: u8 = 14;

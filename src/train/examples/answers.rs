@@ -4,14 +4,15 @@ use burn::tensor::Tensor;
 
 use super::{Corpus, Testimony, question_texts, subset_targets};
 use crate::backbone::{Adapter, Past, Prefix};
+use crate::config::Term;
 use crate::dataset::{Dialogue, QuestionGroup};
 use crate::error::Result;
 use crate::evidence::ViewSet;
 use crate::model::{Part, pool};
 use crate::tensors::{cat, rows, vector};
+use crate::train::losses::Losses;
 use crate::train::losses::basic::{cross_entropy, mean_cross_entropy};
 use crate::train::losses::evidence::status_classes;
-use crate::train::losses::{Losses, Term};
 use crate::train::networks::Networks;
 
 /// The language loss, and the claim-status loss on the whole lattice.

@@ -2,10 +2,10 @@
 
 use super::scenes::entity_losses;
 use super::{Appearance, Corpus, Entity};
+use crate::config::TrainConfig;
 use crate::dataset::Capture;
 use crate::error::Result;
 use crate::evidence::{ViewSet, numbered_labels};
-use crate::train::TrainConfig;
 use crate::train::losses::Losses;
 use crate::train::networks::Networks;
 

@@ -20,12 +20,12 @@ pub(super) use worlds::WorldsExample;
 
 use super::curriculum::Update;
 use super::surveying::Lookout;
-use crate::backbone::layers::unit_length;
 use crate::backbone::{Adapter, Backbone, FeatureCache, ViewFeatures};
 use crate::dataset::{Dataset, ImageKey, QuestionGroup, SceneRecord, SubsetTargets};
 use crate::error::Result;
 use crate::evidence::{Category, Lattice, ViewSet};
-use crate::model::surface::SurfaceBranch;
+use crate::kernels::unit_length;
+use crate::perception::SurfaceBranch;
 use crate::scene::Scene;
 use crate::surface::{Merged, Thresholds};
 use crate::tensors::values;

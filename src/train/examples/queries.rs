@@ -6,13 +6,14 @@ use burn::tensor::Tensor;
 
 use super::{Corpus, question_texts};
 use crate::backbone::{Backbone, TokenId};
+use crate::config::Term;
 use crate::dataset::{Question, QuestionGroup};
 use crate::error::Result;
 use crate::evidence::{Lattice, Quantity, ViewSet};
 use crate::model::Facts;
-use crate::model::queries::{Drafter, ITEMS, Judgments, POINTERS, QueryReader};
+use crate::queries::{Drafter, ITEMS, Judgments, POINTERS, QueryReader};
+use crate::train::losses::Losses;
 use crate::train::losses::basic::{cross_entropy, mean_cross_entropy};
-use crate::train::losses::{Losses, Term};
 
 pub struct QueryExample {
     pub judgments: Judgments,
@@ -60,7 +61,7 @@ impl Drafts {
 
 impl QueryExample {
     /// The reader gets the `evidence` of `subsets`, and should say what the `gold` lattice does. For a drafter,
-    /// they must be those that are [compared](crate::model::queries::compared).
+    /// they must be those that are [compared](crate::queries::compared).
     pub fn new(
         reader: &QueryReader,
         corpus: &Corpus,

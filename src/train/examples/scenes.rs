@@ -4,12 +4,12 @@ use burn::tensor::Tensor;
 
 use super::{Appearance, Corpus, Entity, Testimony, question_texts, subset_targets};
 use crate::backbone::{Adapter, ViewFeatures};
+use crate::config::TrainConfig;
 use crate::dataset::{QuestionGroup, SceneRecord};
 use crate::error::Result;
 use crate::evidence::ViewSet;
 use crate::model::{AuxiliaryLogits, Core, EntityLogits, Part, Perception, pool};
 use crate::scene::Coverage;
-use crate::train::TrainConfig;
 use crate::train::losses::Losses;
 use crate::train::losses::entities::Matched;
 use crate::train::losses::evidence::{self, Classes};

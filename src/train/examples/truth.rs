@@ -5,13 +5,13 @@ use glam::{Mat3, Vec2};
 use image::GrayImage;
 
 use super::{Appearance, Corpus};
+use crate::bounds::Bounds;
 use crate::dataset::{PhotoRecord, SceneRecord};
 use crate::error::Result;
 use crate::evidence::{Category, ViewSet};
 use crate::kernels::Grid;
-use crate::model::surface::cell_middles;
+use crate::perception::cell_middles;
 use crate::scene::{Depth, SiteState, Vantage};
-use crate::surface::Bounds;
 use crate::surface::plane::{self, SITES, TABLE};
 
 /// Each part is `None` where it is not known.

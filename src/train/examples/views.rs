@@ -7,15 +7,17 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::truth::{Shown, Truth};
+use crate::bounds::Bounds;
+use crate::config::Term;
 use crate::detector::Proposals;
 use crate::evidence::Category;
-use crate::model::surface::{Crop, Maps, Rays, SurfaceBranch, cell_middles, log_odds, picture, shortlist};
+use crate::perception::{Crop, Maps, Rays, SurfaceBranch, cell_middles, log_odds, picture, shortlist};
 use crate::random::{Rng, Seed};
+use crate::surface::Homography;
 use crate::surface::plane::TABLE;
-use crate::surface::{Bounds, Homography};
 use crate::tensors::{flags, floats};
+use crate::train::losses::Losses;
 use crate::train::losses::basic::{binary_cross_entropy, cross_entropy, mean_where};
-use crate::train::losses::{Losses, Term};
 
 /// A box that overlaps an object's by this much is that object's. Between the two, it is neither right nor wrong.
 const RIGHT: f32 = 0.5;

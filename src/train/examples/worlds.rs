@@ -4,13 +4,13 @@ use burn::tensor::Tensor;
 
 use super::{Corpus, Testimony};
 use crate::backbone::{Adapter, ViewFeatures};
+use crate::config::TrainConfig;
 use crate::dataset::CounterworldRecord;
 use crate::error::Result;
 use crate::evidence::ViewSet;
 use crate::kernels::rms_normalise;
 use crate::model::{Core, MAX_VIEWS, pool};
 use crate::tensors::vector;
-use crate::train::TrainConfig;
 use crate::train::losses::compatibility::States;
 use crate::train::networks::Networks;
 

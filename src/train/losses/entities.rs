@@ -4,9 +4,8 @@ use burn::tensor::{Int, Tensor};
 
 use super::basic::{binary_cross_entropy, box_distance, dice, mean_where};
 use super::{Losses, Term};
-use crate::backbone::layers::unit_length;
 use crate::evidence::ViewSet;
-use crate::kernels::softplus;
+use crate::kernels::{softplus, unit_length};
 use crate::model::EntityLogits;
 use crate::tensors::{flags, floats, indices, rows_at, vector};
 use crate::train::examples::{Appearance, Entity};

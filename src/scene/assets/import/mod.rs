@@ -10,13 +10,13 @@ mod tests;
 use std::path::Path;
 use std::sync::OnceLock;
 
+use draft::Draft;
+use list::{Entry, Role};
 use rayon::prelude::*;
 
 use super::{Catalogue, Imported, Kind, Symmetry};
 use crate::error::{Error, InFile, Result};
 use crate::files::{checksum, read_text};
-use draft::Draft;
-use list::{Entry, Role};
 
 const LIST: &str = "assets.toml";
 

@@ -10,10 +10,10 @@ use image::RgbImage;
 use super::Shape;
 use super::layers::{Convolutions, bounded, coarsen, level, normalise, thin};
 use crate::backbone::layers::{Linear, Mlp};
+use crate::bounds::Bounds;
 use crate::detector::Proposals;
 use crate::kernels::{Grid, gelu};
 use crate::random::Seed;
-use crate::surface::Bounds;
 use crate::tensors::{floats, rows};
 use crate::weights::Scope;
 

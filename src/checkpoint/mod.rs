@@ -1,5 +1,7 @@
 //! The two stored forms of a trained model: a run's folder, and its export. `docs/formats.md` describes both.
 
+pub(crate) mod export;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -20,15 +22,15 @@ pub(crate) const VERSION: u32 = 2;
 pub(crate) const RUN_FILE: &str = "run.json";
 pub(crate) const CALIBRATION_FILE: &str = "calibration.json";
 pub(crate) const DESCRIPTION_FILE: &str = "worldflow.json";
-pub(super) const CORE_FILE: &str = "worldflow.safetensors";
-pub(super) const ADAPTER_FILE: &str = "adapter_model.safetensors";
+const CORE_FILE: &str = "worldflow.safetensors";
+const ADAPTER_FILE: &str = "adapter_model.safetensors";
 
 /// The first parts of the names of our additions' tensors, in a run and in an export alike.
 pub(crate) const SURFACE: &str = "surface";
 pub(crate) const QUERIES: [&str; 2] = ["queries", "query_tokens"];
 
 /// What PEFT puts before a module's path.
-pub(super) const PEFT_PREFIX: &str = "base_model.model";
+const PEFT_PREFIX: &str = "base_model.model";
 
 /// What a model was made from. It begins both `run.json` and `worldflow.json`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,7 +60,7 @@ pub(crate) struct Ancestor {
 
 impl Origin {
     /// An export is for others, who have no use for a path of this machine and should not learn it.
-    pub(super) fn hide_paths(&mut self) {
+    fn hide_paths(&mut self) {
         self.backbone.hide_path(&mut self.config.backbone);
         if let Some(surface) = &mut self.surface {
             surface.detector.hide_path(&mut self.config.surface.detector);

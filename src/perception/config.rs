@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::require;
 use crate::detector::{Dimensions, Gaze, PIXELS};
-use crate::error::Result;
+use crate::error::{Result, require};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -5,21 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
 
-use super::asking::{Replies, Respondent};
-use super::exam::Shown;
-use super::rows::Reply;
-use super::{Evaluation, Scores};
+use super::{Makeup, Model, Observation, View};
 use crate::error::{Error, Result};
-use crate::infer::{Makeup, Model, Observation, View};
-use crate::progress::Progress;
+use crate::eval::{Replies, Reply, Respondent, ScoredModel, Shown};
 
 /// Of the grey picture that stands in for a withheld one. The original's size could itself tell something.
 const BLANK_SIZE: [u32; 2] = [320, 256];
 
-impl Evaluation {
-    /// Asks `model` the questions. It reads the views of each group once.
-    pub fn score_model(&self, model: &Model, progress: Progress) -> Result<Scores> {
-        self.score(&Candidate { model, last: Mutex::default() }, progress)
+impl ScoredModel for Model {
+    fn respondent(&self) -> impl Respondent {
+        Candidate { model: self, last: Mutex::default() }
     }
 }
 

@@ -16,8 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use signals::compared;
 pub(crate) use tokens::{Asked, QueryTokens};
 
-use crate::config::{is_default, require};
-use crate::error::Result;
+use crate::error::{Result, is_default, require};
 
 /// The `[queries]` table of a config.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

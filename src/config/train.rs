@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::curriculum::{Stage, Update};
-use super::losses::Term;
-use crate::config::{is_default, require};
-use crate::error::Result;
+use super::Term;
+use crate::error::{Result, is_default, require};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,7 +61,7 @@ pub(crate) struct TrainConfig {
     pub save_seconds: f64,
     /// No setting: the kinds of update for which the run's data has no example.
     #[serde(skip)]
-    pub(super) idle: Vec<Update>,
+    pub idle: Vec<Update>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,6 +83,17 @@ pub(crate) struct Cycle {
     pub worlds: u16,
 }
 
+/// A kind of update, named for its examples.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Update {
+    Scenes,
+    Worlds,
+    Answers,
+    Views,
+    Queries,
+}
+
 fn usual_checks() -> usize {
     5
 }
@@ -103,8 +112,8 @@ impl StageConfig {
 }
 
 impl TrainConfig {
-    pub(super) fn stage(&self, stage: Stage) -> StageConfig {
-        [self.stage1, self.stage2, self.stage3][stage.number() - 1]
+    pub fn stages(&self) -> [StageConfig; 3] {
+        [self.stage1, self.stage2, self.stage3]
     }
 
     pub fn validate(&self) -> Result<()> {
@@ -115,8 +124,8 @@ impl TrainConfig {
             |key: &str, value: f64| require(&format!("train.{key}"), value.is_finite() && value >= 0.0, "0 or more");
         let share =
             |key: &str, value: f64| require(&format!("train.{key}"), (0.0..=1.0).contains(&value), "from 0 to 1");
-        for stage in Stage::ALL {
-            self.stage(stage).validate(&format!("train.stage{stage}"))?;
+        for (stage, number) in self.stages().into_iter().zip(1..) {
+            stage.validate(&format!("train.stage{number}"))?;
         }
         for (term, &weight) in &self.loss {
             size(&format!("loss.{term}"), weight)?;

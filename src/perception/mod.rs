@@ -5,6 +5,7 @@
 mod candidates;
 mod config;
 mod correction;
+mod ensemble;
 mod framing;
 mod inspector;
 mod layers;
@@ -19,6 +20,7 @@ use candidates::distinct;
 pub(crate) use candidates::shortlist;
 pub(crate) use config::SurfaceConfig;
 pub(crate) use correction::{Correction, other_names};
+pub(crate) use ensemble::{Ensemble, OpenScores, SETTINGS};
 use framing::Framing;
 use image::RgbImage;
 use inspector::Opinions;
@@ -28,10 +30,11 @@ use render_test::Trust;
 pub(crate) use terrain::{Maps, Rays, Terrain, cell_middles};
 pub(crate) use usual::Usual;
 
-use crate::detector::{Dimensions, OpenScores, Proposals};
+use crate::bounds::Bounds;
+use crate::detector::{Dimensions, Proposals};
 use crate::files::checksum;
 use crate::picture::{FilterType, resize};
-use crate::surface::{Bounds, Detection, Homography, Placement, Reading, Spot, Tint};
+use crate::surface::{Detection, Homography, Placement, Reading, Spot, Tint};
 use crate::tensors::{rows, values};
 use crate::weights::Scope;
 

@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::Split;
-use super::generate::{Job, Part};
-use super::manifest::was_begun_with;
 use crate::config::Config;
+use crate::dataset::{Job, Part, Split, was_begun_with};
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::ranks::Ranks;

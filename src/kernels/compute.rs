@@ -1,12 +1,8 @@
 //! From the device and dtype that were asked for to those that are used.
 
-mod choices;
-#[cfg(feature = "wgpu")]
-mod gpu;
-
-pub use choices::{Device, Dtype};
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
+use crate::device::{Device, Dtype};
 use crate::error::Result;
 use crate::progress::{Event, Progress};
 
@@ -30,7 +26,7 @@ impl Compute {
                 Ok(Self::cpu(if matches!(dtype, Dtype::F32 | Dtype::I8) { dtype } else { Dtype::I16 }))
             }
             #[cfg(feature = "wgpu")]
-            Device::Wgpu(index) => gpu::open(index, dtype, progress),
+            Device::Wgpu(index) => super::gpu::open(index, dtype, progress),
             #[cfg(not(feature = "wgpu"))]
             Device::Wgpu(_) => Err(crate::Error::Device(format!(
                 "{device} needs GPU support, which this build lacks; build it with `--features vulkan` or `wgpu`"

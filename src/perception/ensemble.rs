@@ -7,10 +7,11 @@ use std::sync::LazyLock;
 use image::RgbImage;
 use serde::Deserialize;
 
-use super::{Boxes, Detector};
+use crate::bounds::Bounds;
+use crate::detector::{Boxes, Detector};
 use crate::error::Result;
 use crate::evidence::Category;
-use crate::surface::{Bounds, Named};
+use crate::surface::Named;
 
 /// OWL-ViT is as often right at this logit as DETR at log-odds of `OPEN_ODDS`, and a step of its counts for this many.
 const OPEN_LOGIT: f32 = -0.3;

@@ -1,19 +1,23 @@
 //! Settings: presets, TOML files and single overrides.
 
+mod term;
+mod train;
+
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+pub(crate) use term::Term;
 use toml::{Table, Value};
+pub(crate) use train::{Cycle, StageConfig, TrainConfig, Update};
 
 use crate::backbone::LoraConfig;
 use crate::dataset::DataConfig;
-use crate::error::{Error, InFile, Result};
+use crate::error::{Error, InFile, Result, is_default, require};
 use crate::files::read_text;
-use crate::model::queries::QueryConfig;
-use crate::model::surface::SurfaceConfig;
 use crate::model::{ModelConfig, Part};
+use crate::perception::SurfaceConfig;
+use crate::queries::QueryConfig;
 use crate::spelling::with_nearest;
-use crate::train::{StageConfig, TrainConfig};
 
 const VERSION: i64 = 5;
 
@@ -24,22 +28,22 @@ const ROOT: &str = "paper";
 const MOST_FILES: usize = 8;
 
 const PRESETS: [(&str, &str); 6] = [
-    ("tiny", include_str!("../configs/tiny.toml")),
-    ("quick", include_str!("../configs/quick.toml")),
-    ("cpu", include_str!("../configs/cpu.toml")),
-    ("tune", include_str!("../configs/tune.toml")),
-    ("onescene", include_str!("../configs/onescene.toml")),
-    (ROOT, include_str!("../configs/paper.toml")),
+    ("tiny", include_str!("../../configs/tiny.toml")),
+    ("quick", include_str!("../../configs/quick.toml")),
+    ("cpu", include_str!("../../configs/cpu.toml")),
+    ("tune", include_str!("../../configs/tune.toml")),
+    ("onescene", include_str!("../../configs/onescene.toml")),
+    (ROOT, include_str!("../../configs/paper.toml")),
 ];
 
 /// The presets of earlier versions that have changed since, each with the last version that had it.
 const FORMER_PRESETS: [(i64, &str, &str); 6] = [
-    (1, "tiny", include_str!("../configs/former/1/tiny.toml")),
-    (1, "quick", include_str!("../configs/former/1/quick.toml")),
-    (1, "cpu", include_str!("../configs/former/1/cpu.toml")),
-    (2, "cpu", include_str!("../configs/former/2/cpu.toml")),
-    (3, "cpu", include_str!("../configs/former/3/cpu.toml")),
-    (4, "cpu", include_str!("../configs/former/4/cpu.toml")),
+    (1, "tiny", include_str!("../../configs/former/1/tiny.toml")),
+    (1, "quick", include_str!("../../configs/former/1/quick.toml")),
+    (1, "cpu", include_str!("../../configs/former/1/cpu.toml")),
+    (2, "cpu", include_str!("../../configs/former/2/cpu.toml")),
+    (3, "cpu", include_str!("../../configs/former/3/cpu.toml")),
+    (4, "cpu", include_str!("../../configs/former/4/cpu.toml")),
 ];
 
 /// Everything that decides a data set and a training run.
@@ -176,15 +180,6 @@ impl Config {
     fn to_table(&self) -> Table {
         Table::try_from(self).expect("a config is read from TOML, so it can be written as TOML")
     }
-}
-
-pub(crate) fn require(key: &str, holds: bool, rule: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Config(format!("`{key}` must be {rule}"))) }
-}
-
-/// `eval` knows a checkpoint by a hash that covers its config, which a setting that it never had must not change.
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 fn preset(name: &str, version: i64) -> Option<&'static str> {

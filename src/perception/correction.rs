@@ -2,10 +2,10 @@
 
 use burn::tensor::Tensor;
 
-use super::Shape;
 use super::layers::thin;
+use super::{SETTINGS, Shape};
 use crate::backbone::layers::{Linear, Mlp};
-use crate::detector::{Proposals, SETTINGS};
+use crate::detector::Proposals;
 use crate::random::Seed;
 use crate::tensors::values;
 use crate::weights::{Init, Scope};

@@ -11,15 +11,16 @@ use burn::backend::{CubeDevice, DispatchDevice, WgpuDeviceKind};
 use burn::tensor::{DType, Device, DeviceType};
 use cubecl_environment::stream::{StreamPolicy, set_policy};
 
-use super::{Compute, Dtype};
+use super::tensor_cores::has_tensor_cores;
+use crate::device::Dtype;
 use crate::error::{Error, Result};
-use crate::kernels::has_tensor_cores;
+use crate::kernels::Compute;
 use crate::progress::{Event, Progress};
 
 /// An adapter can be set up only once in a process.
 static OPENED: Mutex<BTreeMap<usize, (WgpuDevice, AdapterInfo)>> = Mutex::new(BTreeMap::new());
 
-pub(super) fn open(index: usize, dtype: Dtype, progress: Progress) -> Result<Compute> {
+pub(crate) fn open(index: usize, dtype: Dtype, progress: Progress) -> Result<Compute> {
     let (adapter, info) = match OPENED.lock().unwrap_or_else(PoisonError::into_inner).entry(index) {
         Entry::Occupied(opened) => opened.get().clone(),
         Entry::Vacant(place) => place.insert(set_up(index)?).clone(),

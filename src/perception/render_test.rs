@@ -37,7 +37,7 @@ pub(super) enum Trust {
 }
 
 static FITTED: LazyLock<RenderTest> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../../data/render-test.json")).expect("the built-in classifiers are valid")
+    serde_json::from_str(include_str!("../../data/render-test.json")).expect("the built-in classifiers are valid")
 });
 
 impl RenderTest {

@@ -16,21 +16,21 @@ const JPEG_QUALITY: u8 = 88;
 
 /// What the template needs to show a picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub(super) struct Picture {
+pub(crate) struct Picture {
     number: usize,
     width: u32,
     height: u32,
 }
 
 #[derive(Serialize)]
-pub(super) struct Embedded {
+pub(crate) struct Embedded {
     #[serde(flatten)]
     picture: Picture,
     uri: String,
 }
 
 #[derive(Default)]
-pub(super) struct Gallery {
+pub(crate) struct Gallery {
     by_uri: HashMap<String, Picture>,
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use burn::tensor::Device;
 use serde_json::json;
 
-use super::checkpoint::{
+use super::{
     ADAPTER_FILE, CALIBRATION_FILE, CORE_FILE, Checkpoint, DESCRIPTION_FILE, Description, PEFT_PREFIX, Place, RUN_FILE,
     StoredCalibration,
 };
