@@ -3,19 +3,19 @@
 use std::time::Instant;
 
 use serde::Serialize;
+use worldflow_core::device::{Device, Dtype};
+use worldflow_core::error::Result;
+use worldflow_core::progress::Progress;
+use worldflow_core::random::Seed;
+use worldflow_nn::backbone::{Adapter, Backbone, LoraConfig, Optics, Past, Prefilled, Prefix, TokenId, Tokens};
+use worldflow_nn::detector;
+use worldflow_nn::kernels::{Compute, run_on};
+use worldflow_nn::tensors::{argmax, leaf, values};
+use worldflow_nn::weights::Weights;
 
-use crate::backbone::{Adapter, Backbone, LoraConfig, Optics, Past, Prefilled, Prefix, TokenId, Tokens};
-use crate::detector;
-use crate::device::{Device, Dtype};
-use crate::error::Result;
 use crate::infer::{Model, View};
-use crate::kernels::{Compute, run_on};
-use crate::progress::Progress;
-use crate::random::Seed;
-use crate::tensors::{argmax, leaf, values};
 use crate::train::losses::basic::cross_entropy;
 use crate::train::optimiser::{AdamW, Gradients};
-use crate::weights::Weights;
 
 const QUESTION: &str = "Describe the objects and their colours in a few sentences.";
 const NEW_TOKENS: usize = 16;
@@ -60,7 +60,7 @@ impl Model {
             (Prefix::new(backbone, &labels, &features, None)?, backbone.chat().question(&labels, QUESTION)?);
         let (prefilled, prefill) = time(backbone.device(), runs, 1, || {
             let mut reader = Prefilled::new(backbone, &none, &prefix)?;
-            Ok::<_, crate::Error>((argmax(&reader.read(&question)) as TokenId, reader))
+            Ok::<_, worldflow_core::error::Error>((argmax(&reader.read(&question)) as TokenId, reader))
         });
         let (first, prefilled) = prefilled?;
         let (answer, decode) = time(backbone.device(), runs, NEW_TOKENS, || {

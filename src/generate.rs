@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use worldflow_core::error::Result;
+use worldflow_core::progress::Progress;
+use worldflow_core::ranks::Ranks;
+use worldflow_data::dataset::{Job, Part, Split, was_begun_with};
+use worldflow_data::scene::Catalogue;
+
 use crate::config::Config;
-use crate::dataset::{Job, Part, Split, was_begun_with};
-use crate::error::Result;
-use crate::progress::Progress;
-use crate::ranks::Ranks;
-use crate::scene::Catalogue;
 
 /// Generates WorldScope as WebDataset shards. It carries on where an earlier run stopped, and one config always gives
 /// the same bytes.

@@ -19,74 +19,43 @@
 //! ```
 
 #![warn(missing_docs)]
-#![deny(unsafe_code)]
 
-mod backbone;
 mod bench;
-mod bits;
-mod bounds;
 mod checkpoint;
 mod config;
-mod dataset;
-mod detector;
-mod device;
-mod error;
-mod eval;
-mod evidence;
-mod files;
-#[cfg(test)]
-mod fuzz;
 mod generate;
-mod http;
-mod hub;
 mod infer;
-#[allow(unsafe_code)]
-mod kernels;
-mod language;
-mod lines;
 mod model;
-mod output;
-mod page;
 mod perception;
-mod picture;
-mod progress;
 mod queries;
-mod random;
-mod ranks;
 mod report;
-mod rows;
-mod scene;
-mod spelling;
-mod surface;
-mod tensors;
 mod train;
-mod weights;
 
 pub use bench::{Timings, benchmark_detector};
 pub use checkpoint::export::export_checkpoint;
 pub use config::Config;
-pub use dataset::export::export_questions;
-pub use dataset::{Split, import};
-pub use device::{Device, Dtype};
-pub use error::{Error, Result};
-pub use eval::{
-    Accuracies, Control, Endpoint, Evaluation, Interval, Intervals, PerView, Provenance, QuestionFile, Scores,
-};
 pub use generate::Generating;
 pub use infer::{
     Answer, Answerer, Count, Counts, Generation, Grounds, Hiding, Info, Limits, Model, ModelOptions, NextView, Node,
     Object, Observation, OpenBecause, Sighting, Status, Value, View, Warning,
 };
-pub use progress::{Event, Progress};
-pub use ranks::Ranks;
 pub use report::{inspect, inspect_run};
 pub use train::{Measure, Stage, StageReport, Training};
+pub use worldflow_core::device::{Device, Dtype};
+pub use worldflow_core::error::{Error, Result};
+pub use worldflow_core::progress::{Event, Progress};
+pub use worldflow_core::ranks::Ranks;
+pub use worldflow_data::dataset::export::export_questions;
+pub use worldflow_data::dataset::{Split, import};
+pub use worldflow_eval::{
+    Accuracies, Control, Endpoint, Evaluation, Interval, Intervals, PerView, Provenance, QuestionFile, Scores,
+};
 // For the command alone, and no part of the API.
 #[doc(hidden)]
 pub use {
-    kernels::keep_freed_memory,
-    lines::LINE_MEGABYTES,
-    output::Staging,
-    rows::{Fields, Row, rows, without_image_tags},
-    spelling::with_nearest,
+    worldflow_core::lines::LINE_MEGABYTES,
+    worldflow_core::output::Staging,
+    worldflow_core::rows::{Fields, Row, rows, without_image_tags},
+    worldflow_core::spelling::with_nearest,
+    worldflow_nn::kernels::keep_freed_memory,
 };

@@ -4,15 +4,15 @@ use std::path::Path;
 
 use burn::tensor::Device;
 use serde_json::json;
+use worldflow_core::error::{Error, InFile, Result};
+use worldflow_core::files::{read_json, write_atomically, write_json};
+use worldflow_core::output::Staging;
+use worldflow_nn::weights::Weights;
 
 use super::{
     ADAPTER_FILE, CALIBRATION_FILE, CORE_FILE, Checkpoint, DESCRIPTION_FILE, Description, PEFT_PREFIX, Place, RUN_FILE,
     StoredCalibration,
 };
-use crate::error::{Error, InFile, Result};
-use crate::files::{read_json, write_atomically, write_json};
-use crate::output::Staging;
-use crate::weights::Weights;
 
 pub(crate) const CARD_FILE: &str = "README.md";
 const PEFT_FILE: &str = "adapter_config.json";

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
+use worldflow_core::error::{Error, InFile, Result};
+use worldflow_core::files::{checksum, read_json, read_versioned, write_json};
+use worldflow_geometry::Calibration;
+use worldflow_nn::hub::Identity;
+use worldflow_nn::weights::{Archive, Weights, read_note};
+use worldflow_reason::language::Noun;
 
 use crate::config::Config;
-use crate::error::{Error, InFile, Result};
-use crate::files::{checksum, read_json, read_versioned, write_json};
-use crate::hub::Identity;
-use crate::language::Noun;
-use crate::surface::Calibration;
-use crate::weights::{Archive, Weights, read_note};
 
 /// The format version of runs and exports.
 pub(crate) const VERSION: u32 = 2;

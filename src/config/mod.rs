@@ -9,15 +9,15 @@ use serde::{Deserialize, Serialize};
 pub(crate) use term::Term;
 use toml::{Table, Value};
 pub(crate) use train::{Cycle, StageConfig, TrainConfig, Update};
+use worldflow_core::error::{Error, InFile, Result, is_default, require};
+use worldflow_core::files::read_text;
+use worldflow_core::spelling::with_nearest;
+use worldflow_data::dataset::DataConfig;
+use worldflow_nn::backbone::LoraConfig;
 
-use crate::backbone::LoraConfig;
-use crate::dataset::DataConfig;
-use crate::error::{Error, InFile, Result, is_default, require};
-use crate::files::read_text;
 use crate::model::{ModelConfig, Part};
 use crate::perception::SurfaceConfig;
 use crate::queries::QueryConfig;
-use crate::spelling::with_nearest;
 
 const VERSION: i64 = 5;
 

@@ -1,9 +1,9 @@
 //! What a question gets back. These types serialise to the JSON of `infer --json`.
 
 use serde::Serialize;
+pub use worldflow_nn::backbone::Generation;
 
 use super::Grounds;
-pub use crate::backbone::Generation;
 
 /// The answer to one question.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -1,9 +1,11 @@
 //! The evidence answerer: it parses a question, and runs the executor of the gold answers on predicted evidence.
 
+use worldflow_geometry::plane::SITES;
+use worldflow_reason::evidence;
+use worldflow_reason::evidence::{Category, Presence, Program, Quantity, Query, Region};
+use worldflow_reason::language::{Asks, Names, QUESTION_FORMS, Question, Refusal, Scope, region_name};
+
 use super::{Answer, Answerer, Grounds, Hiding, OpenBecause, Status, Survey, Value, Warning};
-use crate::evidence::{self, Category, Presence, Program, Quantity, Query, Region};
-use crate::language::{Asks, Names, QUESTION_FORMS, Question, Refusal, Scope, region_name};
-use crate::surface::plane::SITES;
 
 impl Survey {
     pub(super) fn understand(&self, question: &str) -> Result<Question, Refusal> {

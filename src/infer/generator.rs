@@ -4,16 +4,16 @@ use std::path::Path;
 
 use burn::tensor::Tensor;
 use image::RgbImage;
+use worldflow_core::error::{Error, Result};
+use worldflow_core::output::require_replaceable;
+use worldflow_nn::backbone::{Adapter, Backbone, Optics, ViewFeatures, see_rounded};
+use worldflow_nn::weights::{Archive, Scope, Weight, Weights};
+use worldflow_reason::evidence::{Lattice, ViewSet};
 
 use super::View;
-use crate::backbone::{Adapter, Backbone, Optics, ViewFeatures, see_rounded};
 use crate::checkpoint::{Checkpoint, Description, QUERIES};
-use crate::error::{Error, Result};
-use crate::evidence::{Lattice, ViewSet};
 use crate::model::{Core, Members};
-use crate::output::require_replaceable;
 use crate::queries::{Asked, QueryTokens};
-use crate::weights::{Archive, Scope, Weight, Weights};
 
 pub(super) struct Generator {
     pub core: Core,

@@ -1,18 +1,18 @@
 //! What a model knows and takes, for `worldflow info`.
 
 use serde::Serialize;
+use worldflow_core::error::Result;
+use worldflow_core::picture::MOST_MEGAPIXELS;
+use worldflow_core::progress::Progress;
+use worldflow_nn::kernels::Compute;
+use worldflow_reason::evidence::ViewSet;
+use worldflow_reason::language::{MAX_WORDS, QUESTION_FORMS};
 
 use super::observation::QUESTION_CHARACTERS;
 use super::perception::choose_detectors;
 use super::{Answerer, ModelOptions};
 use crate::checkpoint::Checkpoint;
-use crate::error::Result;
-use crate::evidence::ViewSet;
-use crate::kernels::Compute;
-use crate::language::{MAX_WORDS, QUESTION_FORMS};
 use crate::perception::MAX_DETECTIONS;
-use crate::picture::MOST_MEGAPIXELS;
-use crate::progress::Progress;
 
 /// A description of a model, from [`ModelOptions::info`](crate::ModelOptions::info).
 #[derive(Clone, Debug, PartialEq, Serialize)]

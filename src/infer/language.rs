@@ -1,16 +1,16 @@
 //! The language model of a loaded model, alone or with the generator's modules, and what it has read of some views.
 
 use image::RgbImage;
+use worldflow_core::error::Result;
+use worldflow_core::progress::Progress;
+use worldflow_nn::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures};
+use worldflow_nn::kernels::Compute;
+use worldflow_reason::evidence::Lattice;
 
 use super::generator::{Generator, SubsetTokens};
 use super::remembered::Remembered;
 use super::{Answer, Answerer, View, Warning};
-use crate::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures};
 use crate::checkpoint::Checkpoint;
-use crate::error::Result;
-use crate::evidence::Lattice;
-use crate::kernels::Compute;
-use crate::progress::Progress;
 use crate::queries::Asked;
 
 pub(super) struct Language {

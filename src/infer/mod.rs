@@ -31,13 +31,13 @@ use perception::Perception;
 pub(crate) use survey::Survey;
 pub use view::View;
 pub(crate) use view::check as check_views;
+use worldflow_core::error::{Error, Result};
+use worldflow_core::progress::Progress;
+use worldflow_nn::backbone::Loaded;
+use worldflow_nn::kernels::Compute;
+use worldflow_reason::language::Noun;
 
-use crate::backbone::Loaded;
 use crate::checkpoint::Checkpoint;
-use crate::error::{Error, Result};
-use crate::kernels::Compute;
-use crate::language::Noun;
-use crate::progress::Progress;
 
 /// A model that is ready to answer. One model serves any number of tables, from any number of threads.
 ///

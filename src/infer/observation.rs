@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
+use worldflow_core::error::{Error, Result};
+use worldflow_core::progress::Progress;
+use worldflow_nn::backbone::ViewFeatures;
+use worldflow_reason::language::{Noun, Refusal};
+
 use super::language::{Briefed, Language};
 use super::perception::Percept;
 use super::{Answer, Answerer, Model, Survey, View, Warning, check_views};
-use crate::backbone::ViewFeatures;
-use crate::error::{Error, Result};
-use crate::language::{Noun, Refusal};
-use crate::progress::Progress;
 
 pub(super) const QUESTION_CHARACTERS: usize = 20_000;
 
@@ -157,10 +158,7 @@ impl<'a> Observation<'a> {
                 return Ok(Warning { code, message });
             }
         };
-        Err(Error::Question {
-            code,
-            message: format!("the evidence answerer {reason}{obstacle}. {}", survey.abilities()),
-        })
+        Err(Error::question(code, format!("the evidence answerer {reason}{obstacle}. {}", survey.abilities())))
     }
 
     fn features(&self, language: &Language) -> Vec<ViewFeatures> {

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use crate::error::{Error, Result};
+use worldflow_core::error::{Error, Result};
 
 pub(super) struct Once<T> {
     loading: Mutex<()>,

@@ -2,17 +2,18 @@
 
 use std::path::PathBuf;
 
+use worldflow_core::device::{Device, Dtype};
+use worldflow_core::error::{Error, Result};
+use worldflow_core::progress::Progress;
+use worldflow_nn::kernels::Compute;
+use worldflow_reason::evidence::{REFERENCE_LABEL, ViewSet};
+use worldflow_reason::language::Noun;
+
 use super::once::Once;
 use super::perception::Perception;
 use super::view::check_count;
 use super::{Answerer, Model};
 use crate::checkpoint::{Checkpoint, Origin, Place};
-use crate::device::{Device, Dtype};
-use crate::error::{Error, Result};
-use crate::evidence::{REFERENCE_LABEL, ViewSet};
-use crate::kernels::Compute;
-use crate::language::Noun;
-use crate::progress::Progress;
 
 /// Which model to load, and how it should answer.
 #[derive(Clone, Debug)]

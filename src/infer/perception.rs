@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use image::RgbImage;
+use worldflow_core::error::{Error, Result};
+use worldflow_core::progress::Progress;
+use worldflow_geometry::{Named, Reading, Thresholds};
+use worldflow_nn::detector;
+use worldflow_nn::detector::{Boxes, Detector, Gaze, OwlVit, Proposals};
+use worldflow_nn::hub::TINY;
+use worldflow_nn::kernels::Compute;
+use worldflow_reason::evidence::Category;
+use worldflow_reason::language::Noun;
 
 use super::once::Once;
 use super::remembered::Remembered;
 use super::{ModelOptions, Warning};
 use crate::checkpoint::{Checkpoint, SURFACE, SurfaceOrigin};
-use crate::detector;
-use crate::detector::{Boxes, Detector, Gaze, OwlVit, Proposals};
-use crate::error::{Error, Result};
-use crate::evidence::Category;
-use crate::hub::TINY;
-use crate::kernels::Compute;
-use crate::language::Noun;
 use crate::perception::{Ensemble, OpenScores, RenderTest, SETTINGS, Shape, SurfaceBranch};
-use crate::progress::Progress;
-use crate::surface::{Named, Reading, Thresholds};
 
 pub(super) struct Perception {
     owlvit: OwlVit,

@@ -5,8 +5,7 @@ use std::convert::Infallible;
 use std::sync::{Mutex, PoisonError};
 
 use image::RgbImage;
-
-use crate::files::checksum;
+use worldflow_core::files::checksum;
 
 const IMAGES: usize = 16;
 

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
+use worldflow_core::error::{Error, Result};
+use worldflow_eval::{Replies, Reply, Respondent, ScoredModel, Shown};
 
 use super::{Makeup, Model, Observation, View};
-use crate::error::{Error, Result};
-use crate::eval::{Replies, Reply, Respondent, ScoredModel, Shown};
 
 /// Of the grey picture that stands in for a withheld one. The original's size could itself tell something.
 const BLANK_SIZE: [u32; 2] = [320, 256];

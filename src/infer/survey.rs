@@ -1,14 +1,14 @@
 //! All that follows from the views of one table, whatever is asked.
 
 use glam::Vec2;
+use worldflow_core::bits::Bits;
+use worldflow_geometry::plane::SITES;
+use worldflow_geometry::{Association, Merged, Reading, Thresholds, next_view};
+use worldflow_reason::evidence::{Arrangement, Category, Census, CountInterval, Lattice, Quantity, Region, ViewSet};
+use worldflow_reason::language::{Noun, Scope, region_name};
 
 use super::perception::Perception;
 use super::{Count, Counts, NextView, Node, Object, OpenBecause, Sighting, View, Warning};
-use crate::bits::Bits;
-use crate::evidence::{Arrangement, Category, Census, CountInterval, Lattice, Quantity, Region, ViewSet};
-use crate::language::{Noun, Scope, region_name};
-use crate::surface::plane::SITES;
-use crate::surface::{self, Association, Merged, Reading, Thresholds, next_view};
 
 pub(crate) struct Survey {
     pub nouns: Vec<Noun>,
@@ -127,8 +127,8 @@ impl Survey {
 
     /// The objects, and the unmatched sightings.
     fn objects(&self, views: &[&View]) -> [Vec<Object>; 2] {
-        let object = |sightings: &[surface::Sighting], region: Option<Region>| {
-            let in_view = |view: usize, one: &surface::Sighting| {
+        let object = |sightings: &[worldflow_geometry::Sighting], region: Option<Region>| {
+            let in_view = |view: usize, one: &worldflow_geometry::Sighting| {
                 let size = Vec2::new(views[view].image.width() as f32, views[view].image.height() as f32);
                 let [low, high] =
                     [one.bounds.low, one.bounds.high].map(|share| (share.clamp(Vec2::ZERO, Vec2::ONE) * size).round());
@@ -156,7 +156,7 @@ impl Survey {
         };
         let photographs = views(&|view| !readings[view].is_familiar);
         let unplaced = views(&|view| readings[view].is_familiar && !self.merged.is_placed(view));
-        let clash = |one: surface::Contradiction| {
+        let clash = |one: worldflow_geometry::Contradiction| {
             Warning::views_clash(one.views.map(|view| &self.labels[view]), &self.name(one.category))
         };
         let exceeded =

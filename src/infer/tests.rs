@@ -1,9 +1,9 @@
 use serde_json::json;
+use worldflow_geometry::testing::{mug, photograph, placed, unplaced};
+use worldflow_geometry::{Reading, Thresholds};
+use worldflow_reason::language::Noun;
 
 use super::*;
-use crate::language::Noun;
-use crate::surface::tests::{mug, photograph, placed, unplaced};
-use crate::surface::{Reading, Thresholds};
 
 pub(crate) fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl FnOnce(&Survey, &[View]) -> T) -> T {
     let nouns = ["mug", "pen"].map(|name| Noun { singular: name.into(), plural: format!("{name}s") });

@@ -4,10 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use image::RgbImage;
-
-use crate::error::{Error, Result};
-use crate::evidence::{REFERENCE_LABEL, numbered_labels};
-use crate::picture;
+use worldflow_core::error::{Error, Result};
+use worldflow_core::picture;
+use worldflow_reason::evidence::{REFERENCE_LABEL, numbered_labels};
 
 /// The most views in any one question, and the most characters in a label.
 const MOST_VIEWS: usize = 256;

@@ -1,11 +1,11 @@
 //! Multi-head attention from learned queries to evidence.
 
 use burn::tensor::Tensor;
+use worldflow_nn::backbone::layers::Linear;
+use worldflow_nn::kernels::softmax;
+use worldflow_nn::weights::Scope;
 
 use super::ModelConfig;
-use crate::backbone::layers::Linear;
-use crate::kernels::softmax;
-use crate::weights::Scope;
 
 pub(super) struct CrossAttention {
     query: Linear,

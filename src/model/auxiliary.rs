@@ -1,11 +1,11 @@
 //! The four auxiliary heads on a subset's state (section 4.5).
 
 use burn::tensor::Tensor;
+use worldflow_nn::backbone::Dimensions;
+use worldflow_nn::backbone::layers::{Linear, Mlp};
+use worldflow_nn::weights::Scope;
 
 use super::ModelConfig;
-use crate::backbone::Dimensions;
-use crate::backbone::layers::{Linear, Mlp};
-use crate::weights::Scope;
 
 /// Counts from 0 to 16.
 pub(crate) const COUNT_CLASSES: usize = 17;

@@ -1,11 +1,11 @@
 //! The compatibility head, used in training only (section 4.7).
 
 use burn::tensor::Tensor;
+use worldflow_nn::backbone::layers::{Linear, Mlp};
+use worldflow_nn::kernels::unit_length;
+use worldflow_nn::weights::{Init, Scope};
 
 use super::ModelConfig;
-use crate::backbone::layers::{Linear, Mlp};
-use crate::kernels::unit_length;
-use crate::weights::{Init, Scope};
 
 pub(crate) struct CompatibilityHead {
     state: Linear,

@@ -1,9 +1,8 @@
 //! The sizes and parts of the evidence modules.
 
 use serde::{Deserialize, Serialize};
-
-use crate::backbone::Optics;
-use crate::weights::Precision;
+use worldflow_nn::backbone::Optics;
+use worldflow_nn::weights::Precision;
 
 /// The `[model]` table of a config.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,7 +23,7 @@ pub(crate) struct ModelConfig {
     /// The vision block, counted from one, whose output the evidence modules read. Zero is the tower's own output.
     pub feature_layer: usize,
     /// Round the trained weights to f16 in an export and for inference, which halves a checkpoint.
-    #[serde(default, skip_serializing_if = "crate::error::is_default")]
+    #[serde(default, skip_serializing_if = "worldflow_core::error::is_default")]
     pub half_precision: bool,
     /// The parts that an ablation leaves out. Their weights are still there, and nothing reads or supervises them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,11 +1,11 @@
 //! Coverage of the table (section 4.4).
 
 use burn::tensor::Tensor;
+use worldflow_nn::backbone::layers::Mlp;
+use worldflow_nn::kernels::softplus;
+use worldflow_nn::weights::Scope;
 
 use super::{Members, ModelConfig};
-use crate::backbone::layers::Mlp;
-use crate::kernels::softplus;
-use crate::weights::Scope;
 
 /// The cells of the 4 by 4 grid over the table.
 pub(crate) const CELLS: usize = 16;

@@ -1,12 +1,12 @@
 //! Cross-view entity fusion (section 4.3).
 
 use burn::tensor::Tensor;
+use worldflow_nn::backbone::layers::{LayerNorm, Mlp};
+use worldflow_nn::kernels::softmax;
+use worldflow_nn::weights::{Init, Scope};
 
 use super::attention::CrossAttention;
 use super::{Members, ModelConfig, NORM_EPSILON};
-use crate::backbone::layers::{LayerNorm, Mlp};
-use crate::kernels::softmax;
-use crate::weights::{Init, Scope};
 
 pub(super) struct EntityFusion {
     queries: Tensor<3>,
@@ -53,11 +53,12 @@ impl EntityFusion {
 
 #[cfg(test)]
 mod tests {
+    use worldflow_nn::tensors::testing::{assert_close, noise};
+    use worldflow_nn::tensors::{rows, values};
+    use worldflow_reason::evidence::ViewSet;
+
     use super::*;
-    use crate::evidence::ViewSet;
     use crate::model::tests::{CONFIG, random};
-    use crate::tensors::testing::{assert_close, noise};
-    use crate::tensors::{rows, values};
 
     #[test]
     fn merging_views_equals_attending_to_their_concatenation() {

@@ -1,13 +1,13 @@
 //! What each slot says of its entity (section 4.3).
 
 use burn::tensor::Tensor;
+use worldflow_nn::backbone::layers::Linear;
+use worldflow_nn::backbone::{Dimensions, ViewFeatures};
+use worldflow_nn::kernels::{gelu, sigmoid, unit_length};
+use worldflow_nn::weights::{Init, Scope};
 
 use super::resampler::patches_of;
 use super::{ModelConfig, Perception};
-use crate::backbone::layers::Linear;
-use crate::backbone::{Dimensions, ViewFeatures};
-use crate::kernels::{gelu, sigmoid, unit_length};
-use crate::weights::{Init, Scope};
 
 pub(crate) struct EntityHeads {
     slot: Linear,

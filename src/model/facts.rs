@@ -1,9 +1,8 @@
 //! The evidence of each subset as numbers, for the networks that read it.
 
 use burn::tensor::{Device, Tensor};
-
-use crate::evidence::{Category, Census, Lattice, Region, ViewSet};
-use crate::tensors::floats;
+use worldflow_nn::tensors::floats;
+use worldflow_reason::evidence::{Category, Census, Lattice, Region, ViewSet};
 
 /// The whole table, and then each region.
 pub(crate) const PLACES: usize = 1 + Region::ALL.len();

@@ -26,12 +26,11 @@ pub(crate) use entity_heads::{EntityHeads, EntityLogits};
 pub(crate) use facts::Facts;
 use resampler::Resampler;
 use subsets::SubsetEncoder;
-
-use crate::backbone::layers::Linear;
-use crate::backbone::{Dimensions, ViewFeatures};
-use crate::evidence::{Lattice, ViewSet};
-use crate::tensors::flags;
-use crate::weights::Scope;
+use worldflow_nn::backbone::layers::Linear;
+use worldflow_nn::backbone::{Dimensions, ViewFeatures};
+use worldflow_nn::tensors::flags;
+use worldflow_nn::weights::Scope;
+use worldflow_reason::evidence::{Lattice, ViewSet};
 
 /// The most views whose whole lattice the generator reads.
 pub(crate) const MAX_VIEWS: usize = ViewSet::WHOLE_LATTICE;

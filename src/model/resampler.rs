@@ -1,14 +1,14 @@
 //! The view resampler (section 4.2).
 
 use burn::tensor::Tensor;
+use worldflow_nn::backbone::layers::{LayerNorm, Linear};
+use worldflow_nn::backbone::{Dimensions, ViewFeatures};
+use worldflow_nn::kernels::rms_normalise;
+use worldflow_nn::tensors::cat;
+use worldflow_nn::weights::{Init, Scope};
 
 use super::attention::CrossAttention;
 use super::{ModelConfig, NORM_EPSILON};
-use crate::backbone::layers::{LayerNorm, Linear};
-use crate::backbone::{Dimensions, ViewFeatures};
-use crate::kernels::rms_normalise;
-use crate::tensors::cat;
-use crate::weights::{Init, Scope};
 
 pub(super) struct Resampler {
     patches: Linear,

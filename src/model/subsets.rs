@@ -1,13 +1,13 @@
 //! The subset encoder (section 4.5).
 
 use burn::tensor::Tensor;
+use worldflow_nn::backbone::layers::{LayerNorm, Linear};
+use worldflow_nn::tensors::cat;
+use worldflow_nn::weights::{Init, Scope};
 
 use super::attention::CrossAttention;
 use super::facts::{FACTS, PLACES};
 use super::{CELLS, ModelConfig, NORM_EPSILON, Part, Perception};
-use crate::backbone::layers::{LayerNorm, Linear};
-use crate::tensors::cat;
-use crate::weights::{Init, Scope};
 
 pub(super) struct SubsetEncoder {
     cell: Linear,

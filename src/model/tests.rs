@@ -1,8 +1,9 @@
+use worldflow_core::random::Seed;
+use worldflow_nn::tensors::testing::{assert_close, noise};
+use worldflow_nn::tensors::{rows, values};
+use worldflow_nn::weights::Weights;
+
 use super::*;
-use crate::random::Seed;
-use crate::tensors::testing::{assert_close, noise};
-use crate::tensors::{rows, values};
-use crate::weights::Weights;
 
 pub(super) const CONFIG: ModelConfig = ModelConfig {
     width: 16,

@@ -1,7 +1,7 @@
 //! From a box for every patch to one for each object.
 
-use crate::bounds::Bounds;
-use crate::surface::Detection;
+use worldflow_core::bounds::Bounds;
+use worldflow_geometry::Detection;
 
 /// A box that overlaps a likelier one by more than this is the same box.
 const SAME_BOX: f32 = 0.65;

@@ -1,9 +1,8 @@
 //! The `[surface]` table of a config.
 
 use serde::{Deserialize, Serialize};
-
-use crate::detector::{Dimensions, Gaze, PIXELS};
-use crate::error::{Result, require};
+use worldflow_core::error::{Result, require};
+use worldflow_nn::detector::{Dimensions, Gaze, PIXELS};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

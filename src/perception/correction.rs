@@ -1,14 +1,14 @@
 //! The detector's scores for our categories, with a learned correction.
 
 use burn::tensor::Tensor;
+use worldflow_core::random::Seed;
+use worldflow_nn::backbone::layers::{Linear, Mlp};
+use worldflow_nn::detector::Proposals;
+use worldflow_nn::tensors::values;
+use worldflow_nn::weights::{Init, Scope};
 
 use super::layers::thin;
 use super::{SETTINGS, Shape};
-use crate::backbone::layers::{Linear, Mlp};
-use crate::detector::Proposals;
-use crate::random::Seed;
-use crate::tensors::values;
-use crate::weights::{Init, Scope};
 
 /// The share of the correction that counts on a photograph, and only where it is in a category's favour. It has learned
 /// to reject whatever is unlike our renders, as many a real object is.

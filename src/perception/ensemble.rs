@@ -6,12 +6,11 @@ use std::sync::LazyLock;
 
 use image::RgbImage;
 use serde::Deserialize;
-
-use crate::bounds::Bounds;
-use crate::detector::{Boxes, Detector};
-use crate::error::Result;
-use crate::evidence::Category;
-use crate::surface::Named;
+use worldflow_core::bounds::Bounds;
+use worldflow_core::error::Result;
+use worldflow_geometry::Named;
+use worldflow_nn::detector::{Boxes, Detector};
+use worldflow_reason::evidence::Category;
 
 /// OWL-ViT is as often right at this logit as DETR at log-odds of `OPEN_ODDS`, and a step of its counts for this many.
 const OPEN_LOGIT: f32 = -0.3;
@@ -111,7 +110,7 @@ impl OpenScores {
     /// Each box under its likeliest name.
     fn named(&self) -> impl Iterator<Item = Named> {
         self.bounds.iter().zip(&self.logits).map(|(&bounds, logits)| {
-            let best = crate::tensors::argmax(logits);
+            let best = worldflow_nn::tensors::argmax(logits);
             Named { category: Category(best), odds: OPEN_ODDS + OPEN_STEP * (logits[best] - OPEN_LOGIT), bounds }
         })
     }
@@ -154,9 +153,9 @@ fn one_for_each_thing(mut found: Vec<Named>, names: &[String]) -> Vec<Named> {
 #[cfg(test)]
 mod tests {
     use burn::tensor::Device;
+    use worldflow_nn::tensors::{floats, values};
 
     use super::*;
-    use crate::tensors::{floats, values};
 
     const CLASSES: [&str; 3] = ["cup", "keyboard", "laptop"];
 

@@ -5,13 +5,13 @@
 
 use burn::tensor::Tensor;
 use burn::tensor::activation::sigmoid;
+use worldflow_core::random::Seed;
+use worldflow_nn::backbone::layers::Mlp;
+use worldflow_nn::detector::Proposals;
+use worldflow_nn::tensors::values;
+use worldflow_nn::weights::Scope;
 
 use super::layers::thin;
-use crate::backbone::layers::Mlp;
-use crate::detector::Proposals;
-use crate::random::Seed;
-use crate::tensors::values;
-use crate::weights::Scope;
 
 /// The share of a view that the wall must fill. It is usually 0.3, and seems about 0.04 where there is none.
 const LEAST_WALL: f32 = 0.09;

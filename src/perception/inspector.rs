@@ -6,16 +6,16 @@
 use burn::tensor::Tensor;
 use glam::Vec2;
 use image::RgbImage;
+use worldflow_core::bounds::Bounds;
+use worldflow_core::random::Seed;
+use worldflow_nn::backbone::layers::{Linear, Mlp};
+use worldflow_nn::detector::Proposals;
+use worldflow_nn::kernels::{Grid, gelu};
+use worldflow_nn::tensors::{floats, rows};
+use worldflow_nn::weights::Scope;
 
 use super::Shape;
 use super::layers::{Convolutions, bounded, coarsen, level, normalise, thin};
-use crate::backbone::layers::{Linear, Mlp};
-use crate::bounds::Bounds;
-use crate::detector::Proposals;
-use crate::kernels::{Grid, gelu};
-use crate::random::Seed;
-use crate::tensors::{floats, rows};
-use crate::weights::Scope;
 
 /// The pixels along a crop's side, and that side in lengths of its box.
 const SIDE: usize = 32;

@@ -2,12 +2,11 @@
 
 use burn::tensor::Tensor;
 use rand::RngExt;
-
-use crate::backbone::layers::Linear;
-use crate::backbone::tower::pixel_shuffle;
-use crate::kernels::{Grid, dropout, gelu, rms_normalise};
-use crate::random::Seed;
-use crate::weights::{Init, Scope};
+use worldflow_core::random::Seed;
+use worldflow_nn::backbone::layers::Linear;
+use worldflow_nn::backbone::tower::pixel_shuffle;
+use worldflow_nn::kernels::{Grid, dropout, gelu, rms_normalise};
+use worldflow_nn::weights::{Init, Scope};
 
 /// Residual convolutions of 3 by 3.
 pub(super) struct Convolutions(Vec<Tensor<2>>);

@@ -1,6 +1,6 @@
 //! The surface branch: what one view confirms, where on the table each object stands, and where another could hide.
 //!
-//! On a table, identity is position. So each view is read alone, and [`crate::surface`] merges any set of them.
+//! On a table, identity is position. So each view is read alone, and [`worldflow_geometry`] merges any set of them.
 
 mod candidates;
 mod config;
@@ -29,14 +29,13 @@ pub(crate) use render_test::RenderTest;
 use render_test::Trust;
 pub(crate) use terrain::{Maps, Rays, Terrain, cell_middles};
 pub(crate) use usual::Usual;
-
-use crate::bounds::Bounds;
-use crate::detector::{Dimensions, Proposals};
-use crate::files::checksum;
-use crate::picture::{FilterType, resize};
-use crate::surface::{Detection, Homography, Placement, Reading, Spot, Tint};
-use crate::tensors::{rows, values};
-use crate::weights::Scope;
+use worldflow_core::bounds::Bounds;
+use worldflow_core::files::checksum;
+use worldflow_core::picture::{FilterType, resize};
+use worldflow_geometry::{Detection, Homography, Placement, Reading, Spot, Tint};
+use worldflow_nn::detector::{Dimensions, Proposals};
+use worldflow_nn::tensors::{rows, values};
+use worldflow_nn::weights::Scope;
 
 /// The pixels along a patch's side in the picture that the branch's own layers read.
 const PATCH: usize = 16;

@@ -5,8 +5,7 @@
 use std::sync::LazyLock;
 
 use serde::Deserialize;
-
-use crate::detector::{Gaze, OwlVit};
+use worldflow_nn::detector::{Gaze, OwlVit};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

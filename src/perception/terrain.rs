@@ -6,18 +6,18 @@
 use burn::tensor::Tensor;
 use glam::Vec2;
 use image::RgbImage;
+use worldflow_core::random::Seed;
+use worldflow_geometry::plane::{COLUMNS, ROWS, SITES, TABLE};
+use worldflow_geometry::{Homography, Match, plane};
+use worldflow_nn::backbone::layers::{Linear, Mlp};
+use worldflow_nn::backbone::tower::Block;
+use worldflow_nn::detector::Proposals;
+use worldflow_nn::kernels::Grid;
+use worldflow_nn::tensors::{floats, values};
+use worldflow_nn::weights::Scope;
 
 use super::Shape;
 use super::layers::{Convolutions, bounded, coarsen, level, normalise, refine, thin};
-use crate::backbone::layers::{Linear, Mlp};
-use crate::backbone::tower::Block;
-use crate::detector::Proposals;
-use crate::kernels::Grid;
-use crate::random::Seed;
-use crate::surface::plane::{self, COLUMNS, ROWS, SITES, TABLE};
-use crate::surface::{Homography, Match};
-use crate::tensors::{floats, values};
-use crate::weights::Scope;
 
 /// The spread of a cell whose head says zero, in halves of the table.
 const USUAL_SPREAD: f32 = 0.1;

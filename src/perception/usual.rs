@@ -4,11 +4,10 @@
 //! is like the training views from one that is not.
 
 use burn::tensor::Tensor;
-
-use crate::detector::Proposals;
-use crate::error::Result;
-use crate::tensors::{floats, values};
-use crate::weights::{Init, Scope, Weight, Weights};
+use worldflow_core::error::Result;
+use worldflow_nn::detector::Proposals;
+use worldflow_nn::tensors::{floats, values};
+use worldflow_nn::weights::{Init, Scope, Weight, Weights};
 
 /// A view is unfamiliar if this many times the usual part of its patches lies outside the principal directions.
 /// Renders of held-out rooms reach 1.35.
@@ -146,8 +145,9 @@ fn principal_directions(correlation: &Tensor<2>) -> Tensor<2> {
 
 #[cfg(test)]
 mod tests {
+    use worldflow_nn::tensors::testing::{assert_close, noise};
+
     use super::*;
-    use crate::tensors::testing::{assert_close, noise};
 
     #[test]
     fn moments_by_views_are_those_of_all_patches_and_their_directions_span_what_varies() {

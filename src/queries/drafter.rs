@@ -7,21 +7,21 @@ use std::collections::BTreeSet;
 
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
+use worldflow_core::error::Result;
+use worldflow_nn::backbone::layers::Linear;
+use worldflow_nn::backbone::tower::Block;
+use worldflow_nn::backbone::{Backbone, TokenId};
+use worldflow_nn::kernels::{Mask, rms_normalise};
+use worldflow_nn::tensors::{argmax, floats, rows, values};
+use worldflow_nn::weights::{Init, Scope};
+use worldflow_reason::evidence::ViewSet;
+use worldflow_reason::language::answer_words;
 
 use super::mentions::{LOOKED_UP, Mention, POSITION};
 use super::reader::{HEADS, rotary, words};
 use super::signals::{SIGNALS, signals};
 use super::{ITEMS, Judgments, POINTERS, QueryConfig};
-use crate::backbone::layers::Linear;
-use crate::backbone::tower::Block;
-use crate::backbone::{Backbone, TokenId};
-use crate::error::Result;
-use crate::evidence::ViewSet;
-use crate::kernels::{Mask, rms_normalise};
-use crate::language::answer_words;
 use crate::model::facts::FACTS;
-use crate::tensors::{argmax, floats, rows, values};
-use crate::weights::{Init, Scope};
 
 /// An item comes with its status and its counts in all the views, and a view's label with the subsets it may stand for.
 const OF_ITEM: usize = 3 + POINTERS * FACTS;

@@ -1,6 +1,6 @@
 //! Where a question names views.
 
-use crate::evidence::{BASE_LABEL, ViewSet};
+use worldflow_reason::evidence::{BASE_LABEL, ViewSet};
 
 /// The lists, and the places in one, that are told apart.
 const ORDINALS: usize = 5;

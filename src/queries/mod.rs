@@ -15,8 +15,7 @@ pub(crate) use reader::{ITEMS, Judgments, POINTERS, QueryReader};
 use serde::{Deserialize, Serialize};
 pub(crate) use signals::compared;
 pub(crate) use tokens::{Asked, QueryTokens};
-
-use crate::error::{Result, is_default, require};
+use worldflow_core::error::{Result, is_default, require};
 
 /// The `[queries]` table of a config.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,16 +2,16 @@
 
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
+use worldflow_core::error::Result;
+use worldflow_nn::backbone::layers::{Linear, Mlp};
+use worldflow_nn::backbone::tower::Block;
+use worldflow_nn::backbone::{Backbone, TokenId};
+use worldflow_nn::kernels::{Mask, Rotary, gelu, rms_normalise};
+use worldflow_nn::tensors::rows;
+use worldflow_nn::weights::{Init, Scope};
 
 use super::{Drafter, QueryConfig};
-use crate::backbone::layers::{Linear, Mlp};
-use crate::backbone::tower::Block;
-use crate::backbone::{Backbone, TokenId};
-use crate::error::Result;
-use crate::kernels::{Mask, Rotary, gelu, rms_normalise};
 use crate::model::facts::{FACTS, Facts, PLACES};
-use crate::tensors::rows;
-use crate::weights::{Init, Scope};
 
 /// The most claims, categories or regions of a question that are judged, and the most counts in one claim.
 pub(crate) const ITEMS: usize = 4;

@@ -1,12 +1,12 @@
 //! What the reader's judgments say of each subset, as plain numbers.
 
 use burn::tensor::activation::softmax;
+use worldflow_nn::tensors::values;
+use worldflow_reason::evidence::{BASE_LABEL, Status, ViewSet};
 
 use super::{ITEMS, Judgments, POINTERS};
-use crate::evidence::{BASE_LABEL, Status, ViewSet};
 use crate::model::MAX_VIEWS;
 use crate::model::facts::{FACTS, STEPS};
-use crate::tensors::values;
 
 /// Each item's status, the first count, five comparisons with other subsets, and the subset's size.
 pub(super) const SIGNALS: usize = 3 * ITEMS + FACTS + 5 + MAX_VIEWS;

@@ -1,17 +1,17 @@
 //! From the reader's judgments to tokens for the language model.
 
 use burn::tensor::Tensor;
+use worldflow_core::error::Result;
+use worldflow_nn::backbone::Backbone;
+use worldflow_nn::backbone::layers::{Linear, Mlp};
+use worldflow_nn::tensors::{floats, rows};
+use worldflow_nn::weights::Scope;
+use worldflow_reason::evidence::{Lattice, ViewSet};
 
 use super::signals::{SIGNALS, compared, signals};
 use super::{QueryConfig, QueryReader};
-use crate::backbone::Backbone;
-use crate::backbone::layers::{Linear, Mlp};
-use crate::error::Result;
-use crate::evidence::{Lattice, ViewSet};
 use crate::model::facts::Facts;
 use crate::model::{Members, pool};
-use crate::tensors::{floats, rows};
-use crate::weights::Scope;
 
 pub(crate) struct QueryTokens {
     reader: QueryReader,

@@ -8,15 +8,15 @@ use glam::Vec2;
 use image::RgbImage;
 use image::codecs::jpeg::JpegEncoder;
 use serde_json::{Value, json};
+use worldflow_core::bits::Bits;
+use worldflow_core::error::{InFile, Result};
+use worldflow_core::picture::{FilterType, resize};
+use worldflow_geometry::Sighting;
+use worldflow_geometry::plane::{COLUMNS, ROWS, SITES, TABLE};
+use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::plan::object_colour;
-use crate::bits::Bits;
-use crate::error::{InFile, Result};
-use crate::evidence::{Category, ViewSet};
 use crate::infer::{Answer, Observation, Survey, View};
-use crate::picture::{FilterType, resize};
-use crate::surface::Sighting;
-use crate::surface::plane::{COLUMNS, ROWS, SITES, TABLE};
 
 /// The longest side of a picture on the page.
 const LONGEST: f64 = 960.0;
@@ -60,7 +60,10 @@ fn write_answer(
         "has_evidence": survey.is_some(),
         "table": survey.filter(|survey| rules_out_space(survey)).map(|survey| table(survey, &asked)),
     });
-    crate::page::write_page(out, &crate::page::render("answer.html", include_str!("answer.html"), &page)?)
+    worldflow_core::page::write_page(
+        out,
+        &worldflow_core::page::render("answer.html", include_str!("answer.html"), &page)?,
+    )
 }
 
 /// Those that the question is about, or else those that are confirmed.
@@ -158,9 +161,10 @@ fn outline(sites: &Bits) -> String {
 
 #[cfg(test)]
 mod tests {
+    use worldflow_geometry::testing::photograph;
+
     use super::*;
     use crate::infer::tests::{ask, readings, with_survey};
-    use crate::surface::tests::photograph;
 
     #[test]
     fn the_report_keeps_users_text_as_text_and_needs_no_other_file() {

@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
+use worldflow_core::error::Result;
+use worldflow_core::page::{Embedded, Gallery, Picture};
+use worldflow_data::dataset::{AssetRecord, CounterworldRecord, Dataset, ImageKey, QuestionGroup, SceneRecord};
+use worldflow_reason::evidence::{Category, Evidence, ViewSet};
 
 use super::{all, plan, sample};
-use crate::dataset::{AssetRecord, CounterworldRecord, Dataset, ImageKey, QuestionGroup, SceneRecord};
-use crate::error::Result;
-use crate::evidence::{Category, Evidence, ViewSet};
-use crate::page::{Embedded, Gallery, Picture};
 
 const MAX_VIEWS: usize = 10;
 

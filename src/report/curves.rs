@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
+use worldflow_core::error::{InFile, Result};
 
-use crate::error::{InFile, Result};
 use crate::train::{Book, Entry};
 
 /// The most points in a curve. Each is the mean of its neighbours.

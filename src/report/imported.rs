@@ -1,11 +1,11 @@
 //! The page about imported data, on which to check that masks and questions arrived as they were meant.
 
 use serde_json::{Value, json};
+use worldflow_core::error::Result;
+use worldflow_core::page::Gallery;
+use worldflow_data::dataset::{Dataset, Split};
 
 use super::{all, plan};
-use crate::dataset::{Dataset, Split};
-use crate::error::Result;
-use crate::page::Gallery;
 use crate::train::spaced;
 
 /// The most marked pictures, and the most groups of questions, that are shown of a split.

@@ -2,9 +2,8 @@
 
 use image::{GrayImage, Rgb, RgbImage};
 use serde_json::{Value, json};
-
-use crate::evidence::{Category, ViewSet};
-use crate::scene::{Scene, SiteState};
+use worldflow_data::scene::{Scene, SiteState};
+use worldflow_reason::evidence::{Category, ViewSet};
 
 /// An object has one colour in its masks, on the plans and in the lists.
 const PALETTE: [[u8; 3]; 12] = [

@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use worldflow_core::error::{Error, InFile, Result};
+use worldflow_core::files::read_json;
+use worldflow_core::page::{Gallery, render};
+use worldflow_core::progress::{Event, Progress};
+use worldflow_data::dataset::{Dataset, Split};
 
 use super::{all, curves};
 use crate::checkpoint::StageNote;
-use crate::dataset::{Dataset, Split};
-use crate::error::{Error, InFile, Result};
-use crate::files::read_json;
 use crate::infer::{Answerer, ModelOptions, View};
-use crate::page::{Gallery, render};
-use crate::progress::{Event, Progress};
 use crate::train::{Mark, OWN_DATA, Record, spaced};
 
 const GROUPS: usize = 4;
@@ -26,7 +26,7 @@ pub fn inspect_run(
     out: impl AsRef<Path>,
     progress: Progress,
 ) -> Result<()> {
-    crate::page::require_page_replaceable(out.as_ref())?;
+    worldflow_core::page::require_page_replaceable(out.as_ref())?;
     let (run, mut gallery) = (run.as_ref(), Gallery::default());
     let (record, mut parts) = (Record::read(run)?, curves::parts(run)?);
     let stage = |number: usize| {
@@ -55,7 +55,7 @@ pub fn inspect_run(
         "excuse": excuse,
         "pictures": gallery.into_pictures(),
     });
-    crate::page::write_page(out.as_ref(), &render("run.html", include_str!("run.html"), &page)?)
+    worldflow_core::page::write_page(out.as_ref(), &render("run.html", include_str!("run.html"), &page)?)
 }
 
 fn predictions(

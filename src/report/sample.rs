@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rand::seq::index;
-
-use crate::dataset::{CounterworldRecord, Dataset, QuestionGroup, SceneRecord, Split};
-use crate::error::Result;
-use crate::evidence::Task;
-use crate::random::Seed;
-use crate::scene::Style;
+use worldflow_core::error::Result;
+use worldflow_core::random::Seed;
+use worldflow_data::dataset::{CounterworldRecord, Dataset, QuestionGroup, SceneRecord, Split};
+use worldflow_data::scene::Style;
+use worldflow_reason::evidence::Task;
 
 /// Samples of each split that are read. One of ten equally common families is missed once in 10^13 times.
 const SEARCHED: usize = 300;

@@ -2,11 +2,11 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use image::Rgb;
+use worldflow_data::dataset::testing::small_data;
+use worldflow_data::scene::SiteState;
+use worldflow_reason::evidence::{Category, Task, ViewSet};
 
 use super::*;
-use crate::dataset::tests::small_data;
-use crate::evidence::{Category, Task, ViewSet};
-use crate::scene::SiteState;
 
 fn page_of(data: &Path) -> String {
     let out = data.join("pages/data.html");

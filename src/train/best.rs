@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use worldflow_core::error::{InFile, Result};
+use worldflow_core::files::{read_versioned, write_json};
+use worldflow_core::output::entries;
+use worldflow_geometry::Calibration;
 
 use crate::checkpoint::export::{CARD_FILE, export_checkpoint, has_edited_card};
 use crate::checkpoint::{CALIBRATION_FILE, StoredCalibration};
-use crate::error::{InFile, Result};
-use crate::files::{read_versioned, write_json};
-use crate::output::entries;
-use crate::surface::Calibration;
 
 const VERSION: u32 = 1;
 const FOLDER: &str = "best";
@@ -103,7 +103,7 @@ mod tests {
     fn a_whole_draft_replaces_the_best_and_a_torn_one_does_not_and_the_users_own_files_stay() {
         let folder = tempfile::tempdir().unwrap();
         let run = folder.path();
-        let put = |name: &str| crate::files::write_atomically(&run.join(name), name.as_bytes()).unwrap();
+        let put = |name: &str| worldflow_core::files::write_atomically(&run.join(name), name.as_bytes()).unwrap();
         put("best/mine");
         let contest = Contest { stage: 1, steps: 1, examples: 1, dev_digest: String::new() };
         assert!(!offer(run, contest, 1, 0.0).unwrap() && settle(run).is_ok() && run.join("best/mine").exists());

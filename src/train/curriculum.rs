@@ -4,11 +4,11 @@ use std::f64::consts::PI;
 use std::fmt;
 
 use rand::seq::SliceRandom;
+use worldflow_core::random::Seed;
+use worldflow_reason::evidence::ViewSet;
 
 pub(super) use crate::config::Update;
 use crate::config::{Config, Cycle, StageConfig};
-use crate::evidence::ViewSet;
-use crate::random::Seed;
 
 /// A stage of training. Each starts from the result of the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use burn::tensor::Tensor;
 use serde::Serialize;
+use worldflow_core::error::Result;
+use worldflow_core::progress::{Event, Progress};
+use worldflow_data::dataset::{Question, QuestionGroup, Split};
+use worldflow_nn::tensors::{argmax, values};
+use worldflow_reason::evidence::ViewSet;
 
 use super::curriculum::Stage;
 use super::examples::{Drafts, QueryExample, SceneExample, Witness, WorldsExample};
 use super::networks::Networks;
 use super::trainer::{State, Trainer};
-use crate::dataset::{Question, QuestionGroup, Split};
-use crate::error::Result;
-use crate::evidence::ViewSet;
 use crate::model::{EntityLogits, Part};
-use crate::progress::{Event, Progress};
 use crate::queries::compared;
-use crate::tensors::{argmax, values};
 
 /// One figure of a training head on the dev split.
 #[derive(Clone, Debug, PartialEq, Serialize)]

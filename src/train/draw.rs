@@ -1,5 +1,11 @@
 //! One example of an update, from its place in a data set to its losses.
 
+use worldflow_core::error::{Error, Result};
+use worldflow_core::random::Seed;
+use worldflow_data::dataset::{QuestionGroup, SceneRecord, Split};
+use worldflow_geometry::Thresholds;
+use worldflow_nn::weights::Weights;
+
 use super::curriculum::{Update, rotated_subsets};
 use super::examples::{
     Corpus, QueryExample, SceneExample, Truth, ViewExample, Witness, WorldsExample, answer_losses, capture_losses,
@@ -8,12 +14,7 @@ use super::examples::{
 use super::losses::Losses;
 use super::losses::compatibility::compatibility;
 use super::trainer::Trainer;
-use crate::dataset::{QuestionGroup, SceneRecord, Split};
-use crate::error::{Error, Result};
 use crate::queries::compared;
-use crate::random::Seed;
-use crate::surface::Thresholds;
-use crate::weights::Weights;
 
 #[derive(Clone, Copy)]
 pub(super) struct Draw<'a> {

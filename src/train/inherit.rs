@@ -1,16 +1,16 @@
 //! Starting from a checkpoint: its shape, and its weights with room for new categories.
 
 use burn::tensor::Tensor;
+use worldflow_core::error::{Error, Result};
+use worldflow_nn::backbone::LoraConfig;
+use worldflow_nn::tensors::{cat, flags, rows};
+use worldflow_nn::weights::{Precision, Weight, Weights};
 
 use super::surveying::Lookout;
-use crate::backbone::LoraConfig;
 use crate::checkpoint::{Checkpoint, Origin};
 use crate::config::Config;
-use crate::error::{Error, Result};
 use crate::perception::SurfaceConfig;
 use crate::queries::{POINTERS, QueryConfig};
-use crate::tensors::{cat, flags, rows};
-use crate::weights::{Precision, Weight, Weights};
 
 const NAMES: &str = "surface.correction.names";
 const HIDDEN: &str = "surface.terrain.hidden.fc2";

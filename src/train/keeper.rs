@@ -2,6 +2,10 @@
 
 use std::time::Instant;
 
+use worldflow_core::error::{Error, Result};
+use worldflow_core::progress::{Event, Progress};
+use worldflow_data::dataset::Split;
+
 use super::best::{self, Contest};
 use super::curriculum::Update;
 use super::log::{Book, Log};
@@ -9,9 +13,6 @@ use super::run::Run;
 use super::signals::Signals;
 use super::sources;
 use super::trainer::{State, Trainer};
-use crate::dataset::Split;
-use crate::error::{Error, Result};
-use crate::progress::{Event, Progress};
 
 pub(super) struct Keeper<'a> {
     trainer: &'a Trainer<'a>,
@@ -70,7 +71,7 @@ impl<'a> Keeper<'a> {
             // Saved without its row, this update would leave a gap in the log.
             let logged = self.logs.iter_mut().try_for_each(|[updates, _]| updates.append(&metrics));
             logged.inspect_err(|_| self.logs = None)?;
-            progress(Event::Updated { stage: state.stage as u8, step: state.step, loss: metrics.loss });
+            progress(Event::updated(state.stage as u8, state.step, metrics.loss));
             progress(Event::advanced(&job, state.step, state.steps));
             if self.trainer.due(state).is_some() {
                 break;
@@ -104,7 +105,7 @@ impl<'a> Keeper<'a> {
         let contest = Contest { stage, steps: state.steps, examples, dev_digest };
         let is_best = competes && best::offer(&self.run.folder, contest, step, check.loss)?;
         checks.append(&check)?;
-        (self.progress)(Event::Checked { stage: stage as u8, step, loss: check.loss, is_best });
+        (self.progress)(Event::checked(stage as u8, step, check.loss, is_best));
         Ok(())
     }
 }

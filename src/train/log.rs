@@ -6,11 +6,11 @@ use std::io::{BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use worldflow_core::error::{InFile, Result};
+use worldflow_core::files::replace;
+use worldflow_core::lines::{LINE_MEGABYTES, lines};
 
 use super::events::Events;
-use crate::error::{InFile, Result};
-use crate::files::replace;
-use crate::lines::{LINE_MEGABYTES, lines};
 
 /// Which of a run's two logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

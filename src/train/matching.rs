@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use burn::tensor::{Int, Tensor};
+use worldflow_nn::kernels::{assign, sigmoid, softplus};
+use worldflow_nn::tensors::{floats, rows, values};
+use worldflow_reason::evidence::ViewSet;
 
 use super::examples::{Appearance, Entity};
 use crate::config::Term;
-use crate::evidence::ViewSet;
-use crate::kernels::{assign, sigmoid, softplus};
 use crate::model::EntityLogits;
-use crate::tensors::{floats, rows, values};
 
 /// An entity that one of a subset's slots should describe. Both are indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

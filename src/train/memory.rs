@@ -3,17 +3,18 @@
 
 use std::fmt;
 
+use worldflow_core::error::{Error, Result};
+use worldflow_core::progress::{Event, Progress};
+use worldflow_data::dataset::Extent;
+use worldflow_nn::backbone::Loaded;
+use worldflow_nn::detector::OwlVit;
+use worldflow_nn::kernels::gigabytes;
+
 use super::curriculum::{Stage, Update};
 use super::networks::Blueprint;
 use super::run::Run;
-use crate::backbone::Loaded;
 use crate::config::Config;
-use crate::dataset::Extent;
-use crate::detector::OwlVit;
-use crate::error::{Error, Result};
-use crate::kernels::gigabytes;
 use crate::model::MAX_VIEWS;
-use crate::progress::{Event, Progress};
 
 /// The mean characters in a question and in its answer, in the longest hundredth of groups.
 const QUESTION: usize = 220;

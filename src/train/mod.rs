@@ -42,17 +42,17 @@ use start::Start;
 use surveying::Lookout;
 use trainer::Trainer;
 use workers::Workers;
+use worldflow_core::device::{Device, Dtype};
+use worldflow_core::error::{Error, Result};
+use worldflow_core::progress::{Event, Progress};
+use worldflow_core::ranks::Ranks;
+use worldflow_data::dataset::{Dataset, Split};
+use worldflow_nn::backbone::FeatureCache;
+use worldflow_nn::kernels::Compute;
 
-use crate::backbone::FeatureCache;
 use crate::checkpoint::{Place, SurfaceOrigin};
 use crate::config::Config;
-use crate::dataset::{Dataset, Split};
-use crate::device::{Device, Dtype};
-use crate::error::{Error, Result};
 use crate::generate::Generating;
-use crate::kernels::Compute;
-use crate::progress::{Event, Progress};
-use crate::ranks::Ranks;
 
 /// Where a run keeps the data that it generates.
 pub(crate) const OWN_DATA: &str = "data";

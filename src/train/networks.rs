@@ -1,17 +1,17 @@
 //! Everything that training changes, as one set of named tensors.
 
 use burn::tensor::Device;
+use worldflow_core::error::{Error, Result};
+use worldflow_core::random::Seed;
+use worldflow_nn::backbone::{Adapter, Backbone};
+use worldflow_nn::weights::{Scope, Weights};
 
 use super::curriculum::Update;
-use crate::backbone::{Adapter, Backbone};
 use crate::checkpoint::{QUERIES, SURFACE};
 use crate::config::Config;
-use crate::error::{Error, Result};
 use crate::model::{CompatibilityHead, Core};
 use crate::perception::{Shape, SurfaceBranch};
 use crate::queries::{QueryReader, QueryTokens};
-use crate::random::Seed;
-use crate::weights::{Scope, Weights};
 
 /// All but the surface branch, which learns alone.
 pub(super) struct Networks {

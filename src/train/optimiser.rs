@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use burn::tensor::Tensor;
-
-use crate::kernels::{Adam, joint_length};
-use crate::weights::{Weight, Weights};
+use worldflow_nn::kernels::{Adam, joint_length};
+use worldflow_nn::weights::{Weight, Weights};
 
 /// The gradient of each tensor that a loss reached, flattened.
 #[derive(Debug, Default)]
@@ -116,10 +115,10 @@ impl AdamW {
 #[cfg(test)]
 mod tests {
     use burn::tensor::Device;
+    use worldflow_nn::tensors::testing::assert_close;
+    use worldflow_nn::tensors::{floats, values, vector};
 
     use super::*;
-    use crate::tensors::testing::assert_close;
-    use crate::tensors::{floats, values, vector};
 
     fn gradients(entries: &[(&str, &[f32])]) -> Gradients {
         Gradients(
@@ -138,7 +137,7 @@ mod tests {
     #[test]
     fn muons_direction_has_nearly_equal_singular_values_and_still_descends() {
         let scales = vector((0..20).map(|column| 0.85_f32.powi(column)), &Device::flex()).unsqueeze();
-        let gradient = crate::tensors::testing::noise(0, [50, 20]) * scales;
+        let gradient = worldflow_nn::tensors::testing::noise(0, [50, 20]) * scales;
         let direction = orthogonalised(gradient.clone()) / (0.2 * 50_f32.sqrt());
         let identity: Vec<f32> = (0..400).map(|place| f32::from(place % 21 == 0)).collect();
         assert_close(&values(&direction.clone().transpose().matmul(direction.clone())), &identity, 0.55);

@@ -7,6 +7,12 @@ use std::path::{Path, PathBuf};
 use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use worldflow_core::error::{Error, InFile, Result};
+use worldflow_core::files::{read_json, read_versioned, remove_drafts, write_json};
+use worldflow_core::output::{FolderLock, require_absent, require_replaceable};
+use worldflow_core::ranks::Ranks;
+use worldflow_geometry::{Calibration, Thresholds};
+use worldflow_nn::weights::Weights;
 
 use super::best;
 use super::curriculum::Stage;
@@ -15,12 +21,6 @@ use super::optimiser::AdamW;
 use super::trainer::State;
 use crate::checkpoint::{CALIBRATION_FILE, DESCRIPTION_FILE, Origin, RUN_FILE, StageNote, VERSION, stage_file};
 use crate::config::Config;
-use crate::error::{Error, InFile, Result};
-use crate::files::{read_json, read_versioned, remove_drafts, write_json};
-use crate::output::{FolderLock, require_absent, require_replaceable};
-use crate::ranks::Ranks;
-use crate::surface::{Calibration, Thresholds};
-use crate::weights::Weights;
 
 /// The prefixes of Adam's two moments in a stage's file.
 const MOMENTS: [&str; 2] = ["adam_mean", "adam_square"];

@@ -1,13 +1,14 @@
 //! What a run makes of its data sets: its categories, whose turn it is, and what none of them can teach.
 
+use worldflow_core::files::checksum;
+use worldflow_data::dataset::{Annotations, Dataset, Split};
+use worldflow_data::scene::Catalogue;
+use worldflow_reason::language::Noun;
+
 use super::curriculum::Update;
 use crate::checkpoint::Origin;
 use crate::config::{Config, Term};
-use crate::dataset::{Annotations, Dataset, Split};
-use crate::files::checksum;
-use crate::language::Noun;
 use crate::model::Part;
-use crate::scene::Catalogue;
 
 /// Those that are `known`, and then each data set's new ones. Where there are none at all, the built-in ones.
 pub(super) fn categories(mut known: Vec<Noun>, datasets: &[Dataset]) -> Vec<Noun> {

@@ -3,6 +3,12 @@
 use std::collections::HashSet;
 
 use serde::Serialize;
+use worldflow_core::error::{Error, Result};
+use worldflow_core::files::write_json;
+use worldflow_core::progress::{Event, Progress};
+use worldflow_data::dataset::{Dataset, ImageKey, Split};
+use worldflow_geometry::Thresholds;
+use worldflow_nn::backbone::{Adapter, Loaded};
 
 use super::best;
 use super::curriculum::{Phase, Stage, Update};
@@ -14,14 +20,8 @@ use super::optimiser::AdamW;
 use super::run::Run;
 use super::surveying::calibrate;
 use super::trainer::{State, Trainer};
-use crate::backbone::{Adapter, Loaded};
 use crate::checkpoint::{SURFACE, StageNote, StoredCalibration};
 use crate::config::Config;
-use crate::dataset::{Dataset, ImageKey, Split};
-use crate::error::{Error, Result};
-use crate::files::write_json;
-use crate::progress::{Event, Progress};
-use crate::surface::Thresholds;
 
 /// How a stage ended. It is also stored in the run as `stage-N.json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -79,7 +79,7 @@ pub(super) fn train(
     let (mut saved, mut keeper, mut reports) =
         (run.load(backbone.device())?, Keeper::new(trainer, run, progress)?, Vec::new());
     if let Some(state) = saved.as_ref().filter(|state| state.stage == plan[0].0) {
-        progress(Event::Resumed { stage: state.stage.number() as u8, step: state.step });
+        progress(Event::resumed(state.stage as u8, state.step));
     }
     encode_views(trainer, plan, saved.as_ref(), progress)?;
 

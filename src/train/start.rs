@@ -3,18 +3,19 @@
 
 use std::path::PathBuf;
 
+use worldflow_core::error::{Error, InFile, Result, require};
+use worldflow_core::progress::Progress;
+use worldflow_data::dataset::{Dataset, Split};
+use worldflow_geometry::Calibration;
+use worldflow_nn::backbone::Loaded;
+use worldflow_nn::detector::OwlVit;
+use worldflow_nn::kernels::Compute;
+
 use super::run::{Record, Run};
 use super::{Training, inherit, sources};
-use crate::backbone::Loaded;
 use crate::checkpoint::{Ancestor, Checkpoint, Origin, SurfaceOrigin, VERSION};
 use crate::config::Config;
-use crate::dataset::{Dataset, Split};
-use crate::detector::OwlVit;
-use crate::error::{Error, InFile, Result, require};
-use crate::kernels::Compute;
 use crate::perception::other_names;
-use crate::progress::Progress;
-use crate::surface::Calibration;
 
 pub(super) struct Start {
     pub run: Run,

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
+use worldflow_core::ranks::Ranks;
+use worldflow_nn::tensors::{values, values_of_all, vector};
+use worldflow_nn::weights::Weights;
 
 use super::optimiser::Gradients;
 use crate::config::Term;
-use crate::ranks::Ranks;
-use crate::tensors::{values, values_of_all, vector};
-use crate::weights::Weights;
 
 #[derive(Default)]
 pub(super) struct Sums {

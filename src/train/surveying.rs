@@ -4,20 +4,20 @@ use std::path::PathBuf;
 
 use image::RgbImage;
 use rand::seq::IteratorRandom;
+use worldflow_core::error::Result;
+use worldflow_core::progress::{Event, Progress};
+use worldflow_core::random::Seed;
+use worldflow_data::dataset::{Dataset, ImageKey, SceneRecord, Split};
+use worldflow_geometry::{Calibration, Case, LARGEST_SET, Rate, Reading, Trial};
+use worldflow_nn::detector::{Gaze, OwlVit, Proposals};
+use worldflow_nn::weights::{Precision, Weight, Weights};
+use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::dev::{Measure, spaced};
 use super::examples::Corpus;
 use super::sources::take_turns;
 use super::trainer::Trainer;
-use crate::dataset::{Dataset, ImageKey, SceneRecord, Split};
-use crate::detector::{Gaze, OwlVit, Proposals};
-use crate::error::Result;
-use crate::evidence::{Category, ViewSet};
 use crate::perception::{Ensemble, RenderTest, Shape, SurfaceBranch, Usual};
-use crate::progress::{Event, Progress};
-use crate::random::Seed;
-use crate::surface::{Calibration, Case, LARGEST_SET, Rate, Reading, Trial};
-use crate::weights::{Precision, Weight, Weights};
 
 /// The fewest and the most training views that say what is usual.
 const USUAL_VIEWS: [usize; 2] = [8, 256];

@@ -2,22 +2,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use burn::tensor::Tensor;
 use tempfile::TempDir;
+use worldflow_data::dataset::{Dialogue, Question, QuestionGroup};
+use worldflow_geometry::Thresholds;
+use worldflow_nn::backbone::{Loaded, Prefilled};
+use worldflow_nn::detector::OwlVit;
+use worldflow_nn::tensors::testing::assert_close;
+use worldflow_nn::tensors::{argmax, values};
+use worldflow_nn::weights::Weights;
 
 use super::examples::answers::{Prompt, answer_losses};
 use super::networks::Networks;
 use super::optimiser::AdamW;
 use super::trainer::{Metrics, State};
 use super::*;
-use crate::backbone::{Loaded, Prefilled};
 use crate::config::Term;
-use crate::dataset::{Dialogue, Question, QuestionGroup};
-use crate::detector::OwlVit;
 use crate::model::Facts;
 use crate::queries::compared;
-use crate::surface::Thresholds;
-use crate::tensors::testing::assert_close;
-use crate::tensors::{argmax, values};
-use crate::weights::Weights;
 
 /// The `tiny` preset on a handful of examples.
 pub(super) struct Fixture {

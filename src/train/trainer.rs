@@ -4,6 +4,13 @@ use std::collections::BTreeMap;
 
 use burn::tensor::Tensor;
 use serde::Serialize;
+use worldflow_core::error::{Error, Result};
+use worldflow_core::random::Seed;
+use worldflow_core::ranks::Ranks;
+use worldflow_data::dataset::Split;
+use worldflow_geometry::{Calibration, Thresholds};
+use worldflow_nn::tensors::vector;
+use worldflow_nn::weights::Weights;
 
 use super::curriculum::{Phase, Stage, Update, example_at, rate_factor, update_at};
 use super::dev::spaced;
@@ -19,13 +26,6 @@ use super::surveying::Lookout;
 use super::workers::Workers;
 use crate::checkpoint::Checkpoint;
 use crate::config::{Config, Term};
-use crate::dataset::Split;
-use crate::error::{Error, Result};
-use crate::random::Seed;
-use crate::ranks::Ranks;
-use crate::surface::{Calibration, Thresholds};
-use crate::tensors::vector;
-use crate::weights::Weights;
 
 /// The fewest updates between two checks on dev, and the fewest examples in one.
 const SHORTEST_LAP: usize = 4;
@@ -49,7 +49,7 @@ pub(super) struct State {
 
 impl State {
     pub fn stopped(&self) -> Error {
-        Error::Stopped { stage: self.stage as u8, step: self.step }
+        Error::stopped(self.stage as u8, self.step)
     }
 }
 

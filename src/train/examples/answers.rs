@@ -1,15 +1,15 @@
 //! A group of questions on the same views: the example of answer learning.
 
 use burn::tensor::Tensor;
+use worldflow_core::error::Result;
+use worldflow_data::dataset::{Dialogue, QuestionGroup};
+use worldflow_nn::backbone::{Adapter, Past, Prefix};
+use worldflow_nn::tensors::{cat, rows, vector};
+use worldflow_reason::evidence::ViewSet;
 
 use super::{Corpus, Testimony, question_texts, subset_targets};
-use crate::backbone::{Adapter, Past, Prefix};
 use crate::config::Term;
-use crate::dataset::{Dialogue, QuestionGroup};
-use crate::error::Result;
-use crate::evidence::ViewSet;
 use crate::model::{Part, pool};
-use crate::tensors::{cat, rows, vector};
 use crate::train::losses::Losses;
 use crate::train::losses::basic::{cross_entropy, mean_cross_entropy};
 use crate::train::losses::evidence::status_classes;

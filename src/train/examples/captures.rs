@@ -1,11 +1,12 @@
 //! Imported views with masks: the part of evidence grounding that is about entities.
 
+use worldflow_core::error::Result;
+use worldflow_data::dataset::Capture;
+use worldflow_reason::evidence::{ViewSet, numbered_labels};
+
 use super::scenes::entity_losses;
 use super::{Appearance, Corpus, Entity};
 use crate::config::TrainConfig;
-use crate::dataset::Capture;
-use crate::error::Result;
-use crate::evidence::{ViewSet, numbered_labels};
 use crate::train::losses::Losses;
 use crate::train::networks::Networks;
 

@@ -1,9 +1,8 @@
 //! What a slot should say of one object.
 
 use image::GrayImage;
-
-use crate::evidence::ViewSet;
-use crate::kernels::Grid;
+use worldflow_nn::kernels::Grid;
+use worldflow_reason::evidence::ViewSet;
 
 /// One object, across the views of an example.
 #[derive(Clone, Debug)]

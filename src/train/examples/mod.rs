@@ -16,19 +16,19 @@ pub(super) use queries::{Drafts, QueryExample};
 pub(super) use scenes::SceneExample;
 pub(super) use truth::Truth;
 pub(super) use views::ViewExample;
+use worldflow_core::error::Result;
+use worldflow_data::dataset::{Dataset, ImageKey, QuestionGroup, SceneRecord, SubsetTargets};
+use worldflow_data::scene::Scene;
+use worldflow_geometry::{Merged, Thresholds};
+use worldflow_nn::backbone::{Adapter, Backbone, FeatureCache, ViewFeatures};
+use worldflow_nn::kernels::unit_length;
+use worldflow_nn::tensors::values;
+use worldflow_reason::evidence::{Category, Lattice, ViewSet};
 pub(super) use worlds::WorldsExample;
 
 use super::curriculum::Update;
 use super::surveying::Lookout;
-use crate::backbone::{Adapter, Backbone, FeatureCache, ViewFeatures};
-use crate::dataset::{Dataset, ImageKey, QuestionGroup, SceneRecord, SubsetTargets};
-use crate::error::Result;
-use crate::evidence::{Category, Lattice, ViewSet};
-use crate::kernels::unit_length;
 use crate::perception::SurfaceBranch;
-use crate::scene::Scene;
-use crate::surface::{Merged, Thresholds};
-use crate::tensors::values;
 
 /// Where the generator's modules get the surface branch's evidence from.
 #[derive(Clone, Copy)]

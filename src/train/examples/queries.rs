@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use burn::tensor::Tensor;
+use worldflow_core::error::Result;
+use worldflow_data::dataset::{Question, QuestionGroup};
+use worldflow_nn::backbone::{Backbone, TokenId};
+use worldflow_reason::evidence::{Lattice, Quantity, ViewSet};
 
 use super::{Corpus, question_texts};
-use crate::backbone::{Backbone, TokenId};
 use crate::config::Term;
-use crate::dataset::{Question, QuestionGroup};
-use crate::error::Result;
-use crate::evidence::{Lattice, Quantity, ViewSet};
 use crate::model::Facts;
 use crate::queries::{Drafter, ITEMS, Judgments, POINTERS, QueryReader};
 use crate::train::losses::Losses;

@@ -1,15 +1,15 @@
 //! A scene with questions about it: the example of evidence grounding.
 
 use burn::tensor::Tensor;
+use worldflow_core::error::Result;
+use worldflow_data::dataset::{QuestionGroup, SceneRecord};
+use worldflow_data::scene::Coverage;
+use worldflow_nn::backbone::{Adapter, ViewFeatures};
+use worldflow_reason::evidence::ViewSet;
 
 use super::{Appearance, Corpus, Entity, Testimony, question_texts, subset_targets};
-use crate::backbone::{Adapter, ViewFeatures};
 use crate::config::TrainConfig;
-use crate::dataset::{QuestionGroup, SceneRecord};
-use crate::error::Result;
-use crate::evidence::ViewSet;
 use crate::model::{AuxiliaryLogits, Core, EntityLogits, Part, Perception, pool};
-use crate::scene::Coverage;
 use crate::train::losses::Losses;
 use crate::train::losses::entities::Matched;
 use crate::train::losses::evidence::{self, Classes};

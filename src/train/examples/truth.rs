@@ -3,16 +3,17 @@
 
 use glam::{Mat3, Vec2};
 use image::GrayImage;
+use worldflow_core::bounds::Bounds;
+use worldflow_core::error::Result;
+use worldflow_data::dataset::{PhotoRecord, SceneRecord};
+use worldflow_data::scene::{Depth, SiteState, Vantage};
+use worldflow_geometry::plane;
+use worldflow_geometry::plane::{SITES, TABLE};
+use worldflow_nn::kernels::Grid;
+use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::{Appearance, Corpus};
-use crate::bounds::Bounds;
-use crate::dataset::{PhotoRecord, SceneRecord};
-use crate::error::Result;
-use crate::evidence::{Category, ViewSet};
-use crate::kernels::Grid;
 use crate::perception::cell_middles;
-use crate::scene::{Depth, SiteState, Vantage};
-use crate::surface::plane::{self, SITES, TABLE};
 
 /// Each part is `None` where it is not known.
 #[derive(Default)]

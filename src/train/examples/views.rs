@@ -5,17 +5,17 @@ use glam::{Mat3, Vec2};
 use image::RgbImage;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
+use worldflow_core::bounds::Bounds;
+use worldflow_core::random::{Rng, Seed};
+use worldflow_geometry::Homography;
+use worldflow_geometry::plane::TABLE;
+use worldflow_nn::detector::Proposals;
+use worldflow_nn::tensors::{flags, floats};
+use worldflow_reason::evidence::Category;
 
 use super::truth::{Shown, Truth};
-use crate::bounds::Bounds;
 use crate::config::Term;
-use crate::detector::Proposals;
-use crate::evidence::Category;
 use crate::perception::{Crop, Maps, Rays, SurfaceBranch, cell_middles, log_odds, picture, shortlist};
-use crate::random::{Rng, Seed};
-use crate::surface::Homography;
-use crate::surface::plane::TABLE;
-use crate::tensors::{flags, floats};
 use crate::train::losses::Losses;
 use crate::train::losses::basic::{binary_cross_entropy, cross_entropy, mean_where};
 
@@ -204,10 +204,10 @@ fn recolour(picture: &mut RgbImage, rng: &mut Rng) {
 #[cfg(test)]
 mod tests {
     use burn::tensor::Device;
+    use worldflow_nn::tensors::testing::assert_close;
+    use worldflow_nn::tensors::values;
 
     use super::*;
-    use crate::tensors::testing::assert_close;
-    use crate::tensors::values;
 
     #[test]
     fn an_unmarked_box_may_be_of_an_unmarked_category_and_a_marked_one_may_not() {

@@ -1,16 +1,16 @@
 //! A counterworld group: the example of possibility learning.
 
 use burn::tensor::Tensor;
+use worldflow_core::error::Result;
+use worldflow_data::dataset::CounterworldRecord;
+use worldflow_nn::backbone::{Adapter, ViewFeatures};
+use worldflow_nn::kernels::rms_normalise;
+use worldflow_nn::tensors::vector;
+use worldflow_reason::evidence::ViewSet;
 
 use super::{Corpus, Testimony};
-use crate::backbone::{Adapter, ViewFeatures};
 use crate::config::TrainConfig;
-use crate::dataset::CounterworldRecord;
-use crate::error::Result;
-use crate::evidence::ViewSet;
-use crate::kernels::rms_normalise;
 use crate::model::{Core, MAX_VIEWS, pool};
-use crate::tensors::vector;
 use crate::train::losses::compatibility::States;
 use crate::train::networks::Networks;
 
@@ -93,9 +93,10 @@ fn states(compatible: &[[[bool; 3]; VIEWS]; 3]) -> States {
 
 #[cfg(test)]
 mod tests {
+    use worldflow_nn::tensors::testing::{assert_close, noise};
+    use worldflow_nn::tensors::values;
+
     use super::*;
-    use crate::tensors::testing::{assert_close, noise};
-    use crate::tensors::values;
     use crate::train::tests::Fixture;
 
     #[test]

@@ -1,9 +1,8 @@
 //! The formulas that the terms are made of. Each gives one loss for each row or element.
 
 use burn::tensor::Tensor;
-
-use crate::kernels::{columns, log_softmax, sigmoid, softplus};
-use crate::tensors::{flags, indices};
+use worldflow_nn::kernels::{columns, log_softmax, sigmoid, softplus};
+use worldflow_nn::tensors::{flags, indices};
 
 pub fn binary_cross_entropy<const D: usize>(logits: Tensor<D>, targets: Tensor<D>) -> Tensor<D> {
     softplus(logits.clone()) - logits * targets

@@ -1,11 +1,11 @@
 //! The losses on which worlds each state leaves possible.
 
 use burn::tensor::Tensor;
+use worldflow_nn::kernels::{sigmoid, softplus};
+use worldflow_nn::tensors::{flags, rows};
 
 use super::basic::{binary_cross_entropy, mean_where};
 use super::{Losses, Term};
-use crate::kernels::{sigmoid, softplus};
-use crate::tensors::{flags, rows};
 
 /// The states of a counterworld group, and the steps between them.
 #[derive(Clone, Debug, Default)]

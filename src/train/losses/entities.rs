@@ -1,13 +1,13 @@
 //! The losses of matched entity slots.
 
 use burn::tensor::{Int, Tensor};
+use worldflow_nn::kernels::{softplus, unit_length};
+use worldflow_nn::tensors::{flags, floats, indices, rows_at, vector};
+use worldflow_reason::evidence::ViewSet;
 
 use super::basic::{binary_cross_entropy, box_distance, dice, mean_where};
 use super::{Losses, Term};
-use crate::evidence::ViewSet;
-use crate::kernels::{softplus, unit_length};
 use crate::model::EntityLogits;
-use crate::tensors::{flags, floats, indices, rows_at, vector};
 use crate::train::examples::{Appearance, Entity};
 use crate::train::matching::{Matches, Pair};
 

@@ -1,13 +1,13 @@
 //! The losses of the coverage branch and of the auxiliary heads.
 
 use burn::tensor::Tensor;
+use worldflow_data::dataset::SubsetTargets;
+use worldflow_data::scene;
+use worldflow_nn::tensors::{flags, vector};
 
 use super::basic::{binary_cross_entropy, mean_cross_entropy, mean_where};
 use super::{Losses, Term};
-use crate::dataset::SubsetTargets;
 use crate::model::{AuxiliaryLogits, COUNT_CLASSES, Coverage};
-use crate::scene;
-use crate::tensors::{flags, vector};
 
 /// Binary cross-entropy on the valid cells, and on completeness with `incomplete_factor` where it is false.
 pub fn coverage(predicted: &Coverage, targets: &[scene::Coverage], incomplete_factor: f64) -> Losses {

@@ -5,6 +5,13 @@ use std::f32::consts::LN_2;
 
 use burn::tensor::{Device, Tensor, activation};
 use rand::RngExt;
+use worldflow_core::random::Seed;
+use worldflow_data::dataset::SubsetTargets;
+use worldflow_data::scene;
+use worldflow_nn::kernels::unit_length;
+use worldflow_nn::tensors::testing::{assert_close, noise};
+use worldflow_nn::tensors::{floats, indices, values};
+use worldflow_reason::evidence::{CountInterval, Status, ViewSet};
 
 use super::basic::{binary_cross_entropy, box_distance, mean_cross_entropy};
 use super::compatibility::{States, compatibility};
@@ -12,14 +19,7 @@ use super::entities::Matched;
 use super::evidence::{self, Classes};
 use super::{Losses, Term};
 use crate::config::Config;
-use crate::dataset::SubsetTargets;
-use crate::evidence::{CountInterval, Status, ViewSet};
-use crate::kernels::unit_length;
 use crate::model::{AuxiliaryLogits, Coverage, EntityLogits};
-use crate::random::Seed;
-use crate::scene;
-use crate::tensors::testing::{assert_close, noise};
-use crate::tensors::{floats, indices, values};
 use crate::train::examples::{Appearance, Entity};
 use crate::train::matching::{Matches, Pair, match_slots};
 

@@ -1,0 +1,44 @@
+//! Boxes in an image.
+
+use glam::Vec2;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    pub low: Vec2,
+    pub high: Vec2,
+}
+
+impl Bounds {
+    /// From its centre and size.
+    pub fn around([x, y, width, height]: [f32; 4]) -> Self {
+        let (middle, half) = (Vec2::new(x, y), Vec2::new(width, height) / 2.0);
+        Self { low: middle - half, high: middle + half }
+    }
+
+    pub fn middle(self) -> Vec2 {
+        self.low.midpoint(self.high)
+    }
+
+    pub fn size(self) -> Vec2 {
+        (self.high - self.low).max(Vec2::ZERO)
+    }
+
+    /// Their intersection over their union.
+    pub fn overlap(self, other: Self) -> f32 {
+        let shared = self.shared(other);
+        shared / (self.area() + other.area() - shared).max(f32::MIN_POSITIVE)
+    }
+
+    /// The share of the smaller that lies in the larger.
+    pub fn containment(self, other: Self) -> f32 {
+        self.shared(other) / self.area().min(other.area()).max(f32::MIN_POSITIVE)
+    }
+
+    pub fn area(self) -> f32 {
+        self.size().element_product()
+    }
+
+    fn shared(self, other: Self) -> f32 {
+        Self { low: self.low.max(other.low), high: self.high.min(other.high) }.area()
+    }
+}

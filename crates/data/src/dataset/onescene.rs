@@ -1,0 +1,131 @@
+//! The samples of a OneScene data set: each scene with its edited pictures, and its questions.
+
+use rand::seq::SliceRandom;
+use worldflow_core::error::Result;
+use worldflow_core::random::Rng;
+use worldflow_reason::evidence::{Arrangement, Family, Joint, Program, Task, numbered_labels};
+use worldflow_reason::language::{Names, Noun, Style};
+
+use super::records::EditRecord;
+use super::shard::Sample;
+use super::{ImageKey, Question, QuestionGroup, SceneRecord, Split};
+use crate::scene::{OneScene, Overlap, RenderedScene, WHOLE_VIEWS};
+
+/// Puts the questions about one scene into words.
+pub(super) struct Writer<'a> {
+    pub id: String,
+    pub split: Split,
+    pub seen: bool,
+    /// Numbers the scene among those that are as seen or unseen.
+    pub turn: usize,
+    pub nouns: &'a [Noun],
+}
+
+/// What one group shows and asks.
+struct Showing {
+    views: Vec<(usize, ImageKey)>,
+    task: Task,
+    asked: Vec<Joint>,
+    is_consistent: bool,
+}
+
+impl Writer<'_> {
+    /// The scene's sample, and one for each group of questions.
+    pub fn samples(&self, found: OneScene, rng: &mut Rng) -> Result<(Sample, Vec<Sample>)> {
+        let (RenderedScene { scene, frames }, id) = (&found.rendered, &self.id);
+        let edits = found.edits.iter().enumerate().map(|(number, edit)| EditRecord {
+            image: ImageKey::new(id, &format!("edit{number}")),
+            change: edit.change,
+            view: edit.view,
+            witness: edit.witness,
+            contradicts: edit.contradicts,
+        });
+        let record = SceneRecord {
+            id: id.clone(),
+            split: self.split,
+            seen: self.seen,
+            images: ImageKey::of_views(id, frames.len()),
+            reference: None,
+            scene: scene.clone(),
+            edits: edits.collect(),
+        };
+        let mut sample = Sample::new(id, &record)?;
+        let edited = record.edits.iter().zip(&found.edits).map(|(record, edit)| (&record.image, &edit.frame));
+        record.images.iter().zip(frames).chain(edited).try_for_each(|(key, frame)| sample.add_frame(key, frame))?;
+
+        let groups = self.showings(&record, &found, rng).into_iter().enumerate().map(|(number, showing)| {
+            let group = self.word(format!("{id}-g{number}"), &record, showing, rng);
+            Sample::new(&group.id, &group)
+        });
+        Ok((sample, groups.collect::<Result<_>>()?))
+    }
+
+    fn showings(&self, record: &SceneRecord, found: &OneScene, rng: &mut Rng) -> Vec<Showing> {
+        let plain = |task, views: &[usize], asked| {
+            let views = views.iter().map(|&view| (view, record.images[view].clone())).collect();
+            Showing { views, task, asked, is_consistent: true }
+        };
+        let counts = found.counts.iter().map(|&(overlap, category, views)| {
+            let task = match overlap {
+                Overlap::Complete => Task::CountComplete,
+                Overlap::Subset => Task::CountSubset,
+                Overlap::Complementary => Task::CountComplementary,
+            };
+            plain(task, &views, vec![Joint::Count(category)])
+        });
+        let edits = record.edits.iter().map(|edit| {
+            let mut showing = plain(Task::Consistency, &[edit.witness], vec![Joint::Consistent]);
+            showing.views.push((edit.view, edit.image.clone()));
+            showing.views.shuffle(rng);
+            Showing { is_consistent: !edit.contradicts, ..showing }
+        });
+        // The nearer object is named first and second in turn.
+        let proximities = found.proximities.iter().zip(self.turn..).map(|(&([anchor, near, far], views), turn)| {
+            let others = if turn % 2 == 0 { [near, far] } else { [far, near] };
+            plain(Task::Spatial, &views, vec![Joint::Closer { anchor, others }])
+        });
+        let scaling = (2..=WHOLE_VIEWS)
+            .map(|views| plain(Task::CountScaling, &Vec::from_iter(0..views), found.sets.map(Joint::Count).into()));
+        counts.chain(edits).chain(proximities).chain(scaling).collect()
+    }
+
+    fn word(&self, id: String, record: &SceneRecord, showing: Showing, rng: &mut Rng) -> QuestionGroup {
+        let (scene, (views, images)): (_, (Vec<_>, Vec<_>)) = (&record.scene, showing.views.into_iter().unzip());
+        let shown = (0..scene.objects.len()).filter(|&object| views.iter().any(|&view| scene.confirms(view, object)));
+        let objects = shown.map(|at| (scene.objects[at].category, Some(scene.objects[at].pose.position))).collect();
+        let arrangement = Arrangement { objects, suspected: vec![], is_consistent: Some(showing.is_consistent) };
+
+        let labels = numbered_labels(views.len());
+        let names = Names { nouns: self.nouns, labels: &labels };
+        let question = |(number, joint): (usize, Joint)| {
+            let (program, gold) = (Program::Joint(joint), joint.run(&arrangement));
+            Question {
+                id: format!("{id}-q{number}"),
+                task: showing.task,
+                family: match joint {
+                    Joint::Count(_) => Family::ExactCount,
+                    Joint::Consistent => Family::Existence,
+                    Joint::Closer { .. } => Family::Comparison,
+                },
+                text: names.question(&program, Style::Explicit, rng),
+                answer: names.answer(&program, &gold),
+                weight: 1.0,
+                program,
+                gold,
+            }
+        };
+        let questions = showing.asked.into_iter().enumerate().map(question).collect();
+        let (structure, seen) = (scene.structure.clone(), self.seen);
+        QuestionGroup {
+            id,
+            scene: record.id.clone(),
+            structure,
+            seen,
+            views,
+            images,
+            labels,
+            reference: None,
+            questions,
+        }
+    }
+}

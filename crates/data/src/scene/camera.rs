@@ -1,0 +1,92 @@
+//! Pinhole cameras.
+
+use glam::{Mat3A, Quat, Vec2, Vec3, Vec3A};
+use serde::{Deserialize, Serialize};
+
+/// A camera sees nothing that is less than this far ahead of it.
+pub(super) const NEAREST: f32 = 0.02;
+
+/// A camera whose own x points right, y down and z ahead. Its axis passes through the middle of the image, and the
+/// middle of the top left pixel is (0.5, 0.5).
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Camera {
+    pub position: Vec3,
+    /// From the camera's frame to the table's, as x, y, z, w.
+    pub rotation: Quat,
+    /// In pixels.
+    pub focal_length: f32,
+    pub width: u32,
+    pub height: u32,
+    pub optics: Optics,
+}
+
+/// What a camera does to colours. Depth and masks are untouched.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Optics {
+    /// Exposure and white balance: the factor on linear red, green and blue.
+    pub gain: Vec3,
+    /// The standard deviation of a Gaussian blur, in pixels; 0 in a sharp view.
+    pub blur: f32,
+    /// The share of light that is lost in the corners.
+    pub vignette: f32,
+}
+
+impl Default for Optics {
+    fn default() -> Self {
+        Self { gain: Vec3::ONE, blur: 0.0, vignette: 0.0 }
+    }
+}
+
+/// A camera made ready for projecting many points.
+pub(super) struct Lens {
+    pub position: Vec3A,
+    /// From the table's axes to the camera's.
+    pub rotation: Mat3A,
+    inverse: Mat3A,
+    pub focal_length: f32,
+    middle: Vec2,
+}
+
+impl Camera {
+    /// What a point of the image shows, from its depth in millimetres.
+    #[cfg(test)]
+    pub fn point_at(&self, pixel: Vec2, depth: u16) -> Vec3A {
+        Vec3A::from(self.position) + self.lens().direction(pixel) * (f32::from(depth) / 1000.0)
+    }
+
+    pub(super) fn lens(&self) -> Lens {
+        let inverse = Mat3A::from_quat(self.rotation);
+        let middle = Vec2::new(self.width as f32, self.height as f32) / 2.0;
+        Lens {
+            position: self.position.into(),
+            rotation: inverse.transpose(),
+            inverse,
+            focal_length: self.focal_length,
+            middle,
+        }
+    }
+}
+
+impl Lens {
+    /// A point of the table's frame, in the camera's.
+    pub fn local(&self, point: Vec3A) -> Vec3A {
+        self.rotation * (point - self.position)
+    }
+
+    /// Where a point of the camera's frame falls in the image.
+    pub fn pixel(&self, local: Vec3A) -> Vec2 {
+        local.truncate() * (self.focal_length / local.z) + self.middle
+    }
+
+    /// Where a point of the camera's frame falls in the image, if it is ahead and inside the frame.
+    #[inline]
+    pub fn framed(&self, local: Vec3A) -> Option<Vec2> {
+        let pixel = self.pixel(local);
+        (local.z > NEAREST && pixel.cmpge(Vec2::ZERO).all() && pixel.cmplt(2.0 * self.middle).all()).then_some(pixel)
+    }
+
+    /// The direction through a point of the image, scaled so that distance along it is depth.
+    pub fn direction(&self, pixel: Vec2) -> Vec3A {
+        self.inverse * Vec3A::from(((pixel - self.middle) / self.focal_length).extend(1.0))
+    }
+}

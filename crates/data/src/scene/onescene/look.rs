@@ -1,0 +1,110 @@
+//! How much of each object and of the wall a camera would show, found without rendering.
+
+use glam::Vec2;
+use worldflow_reason::evidence::Category;
+
+use crate::scene::camera::Camera;
+use crate::scene::layout::Layout;
+use crate::scene::measure::Studio;
+use crate::scene::record::{Sighting, Table};
+use crate::scene::render::glimpse;
+use crate::scene::structure::TABLE_HEIGHT;
+
+/// An object shows plainly with this share of its outline, and this many times the fewest pixels that confirm one.
+const PLAIN_SHARE: f32 = 0.6;
+const PLAIN_SIZE: f32 = 3.0;
+
+/// The benchmark's questions were checked to be unambiguous. So none here turns on an object that partly shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shows {
+    Plainly,
+    Partly,
+    /// In no pixel.
+    Not,
+}
+
+/// A camera, and how each object of a layout shows in it.
+#[derive(Clone)]
+pub(super) struct Look {
+    pub camera: Camera,
+    pub objects: Vec<Shows>,
+}
+
+/// How the instances of a category in two views relate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overlap {
+    /// Both show the same.
+    Complete,
+    /// One shows some of the other's.
+    Subset,
+    /// They share some, and each has some of its own. So the count is neither the larger of theirs nor their sum.
+    Complementary,
+}
+
+impl Studio<'_> {
+    pub(super) fn shows(self, layout: &Layout, object: usize, camera: &Camera) -> Shows {
+        let (outline, visible) = glimpse(&self.world(layout), object, camera);
+        let least = (PLAIN_SIZE * self.config.pixels_to_confirm(0.0)).max(PLAIN_SHARE * outline as f32);
+        match visible {
+            0 => Shows::Not,
+            _ if visible as f32 >= least && self.sighting(visible, outline).confirmed => Shows::Plainly,
+            _ => Shows::Partly,
+        }
+    }
+
+    pub(super) fn look(self, layout: &Layout, camera: Camera) -> Look {
+        Look { objects: (0..layout.objects.len()).map(|object| self.shows(layout, object, &camera)).collect(), camera }
+    }
+}
+
+impl Look {
+    /// Whether the rendered view bears it out. A large object's glimpse is only an estimate.
+    pub fn agrees_with(&self, sightings: &[Sighting]) -> bool {
+        self.objects.iter().zip(sightings).all(|(shows, sighting)| match shows {
+            Shows::Plainly => sighting.confirmed,
+            Shows::Partly => true,
+            Shows::Not => sighting.visible == 0,
+        })
+    }
+}
+
+/// `None` unless each view shows an instance, they show two together, and none shows partly.
+pub(super) fn overlap(layout: &Layout, category: Category, [one, other]: [&Look; 2]) -> Option<Overlap> {
+    let [mut shared, mut first, mut second] = [0; 3];
+    for object in (0..layout.objects.len()).filter(|&object| layout.objects[object].0 == category) {
+        match (one.objects[object], other.objects[object]) {
+            (Shows::Partly, _) | (_, Shows::Partly) => return None,
+            (Shows::Plainly, Shows::Plainly) => shared += 1,
+            (Shows::Plainly, Shows::Not) => first += 1,
+            (Shows::Not, Shows::Plainly) => second += 1,
+            (Shows::Not, Shows::Not) => {}
+        }
+    }
+    match (shared, first, second) {
+        (0, ..) | (1, 0, 0) => None,
+        (_, 0, 0) => Some(Overlap::Complete),
+        (_, 0, _) | (_, _, 0) => Some(Overlap::Subset),
+        _ => Some(Overlap::Complementary),
+    }
+}
+
+/// Whether two views show all of `objects` between them, though neither shows them all.
+pub(super) fn are_spread(objects: [usize; 3], views: [&Look; 2]) -> bool {
+    objects.iter().all(|&object| views.iter().any(|view| view.objects[object] == Shows::Plainly))
+        && views.iter().all(|view| objects.iter().any(|&object| view.objects[object] == Shows::Not))
+}
+
+/// About the share of a picture that shows the wall behind the table.
+pub(super) fn wall_share(camera: &Camera, table: Table) -> f32 {
+    const SIDE: usize = 16;
+    let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
+    let is_wall = |cell: &usize| {
+        let direction =
+            lens.direction((Vec2::new((cell % SIDE) as f32, (cell / SIDE) as f32) + 0.5) / SIDE as f32 * size);
+        let reach =
+            |axis: usize, level: f32| lens.position + direction * ((level - lens.position[axis]) / direction[axis]);
+        let is_table = reach(2, 0.0).truncate().abs().cmple(table.half()).all();
+        direction.y > 0.0 && !is_table && reach(1, table.half().y).z > -TABLE_HEIGHT
+    };
+    (0..SIDE * SIDE).filter(is_wall).count() as f32 / (SIDE * SIDE) as f32
+}

@@ -1,0 +1,207 @@
+//! Scenes for the tasks of OneScene-Bench (arXiv 2610.38926). Each supplies a hundredth of the benchmark.
+//!
+//! A table holds two sets of like objects and four single ones. Six views show every member of both sets, and two
+//! pairs of views each show a set in complementary parts. Three more pictures are taken after an edit.
+
+mod edits;
+mod look;
+
+pub use edits::Change;
+use edits::Edited;
+pub use look::Overlap;
+use look::{Look, Shows, are_spread, overlap, wall_share};
+use rand::seq::{IndexedRandom, SliceRandom, index};
+use worldflow_core::random::{Rng, Seed};
+use worldflow_reason::evidence::Category;
+
+use super::layout::Layout;
+use super::measure::Studio;
+use super::stage::Stage;
+use super::{Catalogue, Frame, RenderedScene, SceneConfig, Structure, Style, rig};
+
+/// The views that show every member of both sets, which come first, and all the views.
+pub const WHOLE_VIEWS: usize = 6;
+pub const ONESCENE_VIEWS: usize = WHOLE_VIEWS + 4;
+
+/// The questions of each kind that a scene supplies.
+const COUNTS: [(Overlap, usize); 3] = [(Overlap::Complete, 2), (Overlap::Subset, 3), (Overlap::Complementary, 2)];
+const PROXIMITIES: usize = 3;
+const EDITS: usize = 3;
+
+const SINGLES: usize = 4;
+/// The farther of two objects is at least this many times as far, between their middles and between their edges.
+const CLEAR_RATIO: f32 = 1.3;
+
+/// The least share of a panned view that the wall fills, with nothing on the table. It is what tells the table's back.
+const LEAST_WALL: f32 = 0.15;
+
+const WHOLE_TRIES: usize = 120;
+const PARTIAL_TRIES: usize = 64;
+const QUARTET_TRIES: usize = 30;
+const EDIT_TRIES: usize = 24;
+
+pub struct OneScene {
+    pub rendered: RenderedScene,
+    /// The categories of the two sets.
+    pub sets: [Category; 2],
+    pub counts: Vec<(Overlap, Category, [usize; 2])>,
+    /// An anchor, the nearer object and the farther, with two views of which neither shows all three.
+    pub proximities: Vec<([Category; 3], [usize; 2])>,
+    pub edits: Vec<Edit>,
+}
+
+/// A view taken again after a change that it shows plainly.
+pub struct Edit {
+    pub change: Change,
+    pub view: usize,
+    pub frame: Frame,
+    /// An unchanged view. It either has the changed places in plain sight, or would be the same in every pixel.
+    pub witness: usize,
+    pub contradicts: bool,
+}
+
+struct Search<'a> {
+    studio: Studio<'a>,
+    layout: Layout<'a>,
+    sets: [Category; 2],
+}
+
+impl OneScene {
+    /// Gives nothing if this seed's layout does not lend itself, and another should then be tried. `turn` numbers the
+    /// scene. It decides the sizes of the sets and the kinds of edit, so that a search favours none of them.
+    pub fn generate(
+        catalogue: &Catalogue,
+        config: &SceneConfig,
+        structure: &Structure,
+        turn: usize,
+        seed: Seed,
+    ) -> Option<Self> {
+        let rng = &mut seed.rng();
+        let drawn = index::sample(rng, catalogue.categories().len(), 2 + SINGLES);
+        let sizes = [[3, 3], [4, 2], [5, 3], [6, 2], [4, 4]][turn % 5].into_iter().chain([1; SINGLES]);
+        let categories: Vec<_> = drawn.iter().zip(sizes).flat_map(|(at, size)| vec![Category(at); size]).collect();
+        let layout = Layout::of(catalogue, structure.table, &categories, rng)?;
+        let stage = Stage::draw(structure, Style::Benchmark, seed.child("stage"));
+        let studio = Studio { catalogue, config, stage: &stage };
+        Search { studio, layout, sets: [0, 1].map(|set| Category(drawn.index(set))) }.run(turn, rng)
+    }
+}
+
+impl<'a> Search<'a> {
+    fn run(&self, turn: usize, rng: &mut Rng) -> Option<OneScene> {
+        let Self { studio, layout, sets } = self;
+        let whole = self.whole_views(rng)?;
+        let partial = rig::panned(studio.config, layout.table, PARTIAL_TRIES, rng);
+        let partial = partial.into_iter().filter(|camera| wall_share(camera, layout.table) >= LEAST_WALL);
+        let partial: Vec<Look> = partial.map(|camera| studio.look(layout, camera)).collect();
+        let (looks, counts, proximities) = (0..QUARTET_TRIES).find_map(|_| {
+            let looks = [whole.clone(), self.complementary_pairs(&partial, rng)?].concat();
+            let (counts, proximities) = (self.counts(&looks, rng)?, self.proximities(&looks, rng)?);
+            Some((looks, counts, proximities))
+        })?;
+        // Each change is a contradiction and is none in turn.
+        let edit = |number: usize| self.edit(&looks, Change::ALL[number / 2 % 4], number.is_multiple_of(2), rng);
+        let edits = (EDITS * turn..EDITS * (turn + 1)).map(edit).collect::<Option<_>>()?;
+
+        let rendered = studio.shoot(layout, &looks.iter().map(|look| look.camera).collect::<Vec<_>>());
+        let is_sound = looks.iter().zip(&rendered.scene.views).all(|(look, view)| look.agrees_with(&view.sightings));
+        is_sound.then_some(OneScene { rendered, sets: *sets, counts, proximities, edits })
+    }
+
+    fn whole_views(&self, rng: &mut Rng) -> Option<Vec<Look>> {
+        let Self { studio, layout, sets } = self;
+        let members = || (0..layout.objects.len()).filter(|&object| sets.contains(&layout.objects[object].0));
+        let cameras = rig::frontal(WHOLE_TRIES, rng).into_iter().map(|one| one.camera(studio.config, layout.table));
+        let plain = cameras.filter(|camera| members().all(|one| studio.shows(layout, one, camera) == Shows::Plainly));
+        let looks: Vec<Look> = plain.take(WHOLE_VIEWS).map(|camera| studio.look(layout, camera)).collect();
+        (looks.len() == WHOLE_VIEWS).then_some(looks)
+    }
+
+    fn complementary_pairs(&self, looks: &[Look], rng: &mut Rng) -> Option<Vec<Look>> {
+        let is_complementary = |pair: &[usize; 2]| {
+            let overlap = |&set| overlap(&self.layout, set, pair.map(|view| &looks[view]));
+            self.sets.iter().any(|set| overlap(set) == Some(Overlap::Complementary))
+        };
+        let mut found = pairs(looks.len(), rng).into_iter().filter(is_complementary);
+        let first = found.next()?;
+        let second = found.find(|pair| pair.iter().all(|view| !first.contains(view)))?;
+        Some(first.iter().chain(&second).map(|&view| looks[view].clone()).collect())
+    }
+
+    fn counts(&self, looks: &[Look], rng: &mut Rng) -> Option<Vec<(Overlap, Category, [usize; 2])>> {
+        // Counting over two to six views begins with the first two.
+        let offered = pairs(looks.len(), rng).into_iter().filter(|pair| pair[0].max(pair[1]) > 1);
+        let found: Vec<_> = (offered.flat_map(|pair| self.sets.map(|set| (set, pair))))
+            .filter_map(|(set, pair)| Some((overlap(&self.layout, set, pair.map(|view| &looks[view]))?, set, pair)))
+            .collect();
+        let mut counts = Vec::new();
+        for (kind, wanted) in COUNTS {
+            let own: Vec<_> = found.iter().filter(|one| one.0 == kind).collect();
+            counts.extend((own.len() >= wanted).then(|| own.sample(rng, wanted))?.map(|&&one| one));
+        }
+        Some(counts)
+    }
+
+    fn proximities(&self, looks: &[Look], rng: &mut Rng) -> Option<Vec<([Category; 3], [usize; 2])>> {
+        let objects = self.layout.object_records();
+        let singles = || (0..objects.len()).filter(|&object| !self.sets.contains(&objects[object].category));
+        let distances = |one: usize, other: usize| {
+            let between = objects[one].pose.position.distance(objects[other].pose.position);
+            [
+                between,
+                between - [one, other].map(|at| objects[at].size[0].max(objects[at].size[1]) / 2.0).iter().sum::<f32>(),
+            ]
+        };
+        let is_clear = |&[anchor, near, far]: &[usize; 3]| {
+            let mut both = distances(anchor, near).into_iter().zip(distances(anchor, far));
+            anchor != near && both.all(|(near, far)| CLEAR_RATIO * near.max(0.0) < far)
+        };
+        let triples =
+            singles().flat_map(|one| singles().flat_map(move |two| singles().map(move |three| [one, two, three])));
+        let shown = |triple: [usize; 3]| {
+            let pair =
+                pairs(looks.len(), rng).into_iter().find(|pair| are_spread(triple, pair.map(|view| &looks[view])));
+            Some((triple.map(|object| objects[object].category), pair?))
+        };
+        let found: Vec<_> = triples.filter(is_clear).filter_map(shown).collect();
+        (found.len() >= PROXIMITIES).then(|| found.sample(rng, PROXIMITIES).copied().collect())
+    }
+
+    /// It takes two views that would allow an edit of either kind, so that the cameras do not give the answer away.
+    fn edit(&self, looks: &[Look], change: Change, contradicts: bool, rng: &mut Rng) -> Option<Edit> {
+        let Self { studio, layout, .. } = self;
+        let edits: Vec<Edited> = (0..EDIT_TRIES).filter_map(|_| change.apply(studio.catalogue, layout, rng)).collect();
+        let shows = |edited: &Edited| looks.iter().map(|look| self.shows_edit(edited, look)).collect();
+        let shows: Vec<Vec<Shows>> = edits.iter().map(shows).collect();
+        pairs(looks.len(), rng).into_iter().flat_map(|[one, other]| [[one, other], [other, one]]).find_map(
+            |[view, witness]| {
+                let fitting = |wanted| {
+                    (0..edits.len()).find(|&at| [shows[at][view], shows[at][witness]] == [Shows::Plainly, wanted])
+                };
+                let (open, unseen) = fitting(Shows::Plainly).zip(fitting(Shows::Not))?;
+                // A shadow may reach further than its object.
+                let picture = |layout| studio.frame(layout, &looks[witness].camera).colour;
+                if picture(&edits[unseen].layout) != picture(layout) {
+                    return None;
+                }
+                let frame = studio.frame(&edits[if contradicts { open } else { unseen }].layout, &looks[view].camera);
+                Some(Edit { change, view, frame, witness, contradicts })
+            },
+        )
+    }
+
+    /// How the object that went showed before, and how the one that came shows after.
+    fn shows_edit(&self, Edited { layout, old, new }: &Edited, look: &Look) -> Shows {
+        let (old, new) =
+            (old.map(|old| look.objects[old]), new.map(|new| self.studio.shows(layout, new, &look.camera)));
+        old.into_iter().chain(new).reduce(|old, new| if old == new { old } else { Shows::Partly }).unwrap_or(Shows::Not)
+    }
+}
+
+/// Every pair of `0..count` once, in a random order and each a random way round.
+fn pairs(count: usize, rng: &mut Rng) -> Vec<[usize; 2]> {
+    let mut pairs: Vec<_> = (0..count).flat_map(|one| (0..one).map(move |other| [one, other])).collect();
+    pairs.shuffle(rng);
+    pairs.iter_mut().for_each(|pair| pair.shuffle(rng));
+    pairs
+}

@@ -1,0 +1,177 @@
+//! What is stored of a scene. The evidence of any view set follows from this record alone.
+
+use glam::{Affine3A, Quat, Vec2};
+use serde::{Deserialize, Serialize};
+use worldflow_core::bits::Bits;
+use worldflow_reason::evidence::{Category, Region, ViewSet};
+
+use super::brief::Style;
+use super::camera::Camera;
+use super::render::Light;
+
+/// A table with things on it, and what each camera proves about them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scene {
+    /// The name of the room that it stands in.
+    pub structure: String,
+    pub style: Style,
+    pub table: Table,
+    /// Whether the table stands away from the wall, so that it has no front that a picture could show.
+    pub freestanding: bool,
+    pub light: Light,
+    /// The things that are counted. Object `i` is `i + 1` in the instance masks.
+    pub objects: Vec<Object>,
+    pub occluders: Vec<Thing>,
+    /// Things of no known category on the table.
+    pub distractors: Vec<Thing>,
+    /// Objects of known categories that stand off the table, and so do not count.
+    pub bystanders: Vec<Thing>,
+    pub grid: Grid,
+    /// The sites at which some category's probe is on the table and clear of the occluders.
+    pub legal_sites: Bits,
+    pub views: Vec<View>,
+}
+
+/// The table top: a rectangle about the origin.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    /// From left to right.
+    pub width: f32,
+    /// From front to back.
+    pub depth: f32,
+}
+
+/// Where a thing stands on the table.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pose {
+    /// The middle of its footprint.
+    pub position: Vec2,
+    /// Radians anticlockwise, seen from above.
+    pub yaw: f32,
+}
+
+/// A thing that is counted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    pub category: Category,
+    /// Decides its shape, size and colours.
+    pub variant: u32,
+    /// Its extent along its own x, y and z.
+    pub size: [f32; 3],
+    pub pose: Pose,
+    pub region: Region,
+}
+
+/// A thing that is never counted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thing {
+    pub kind: String,
+    /// Decides its shape, size and colours.
+    pub variant: u32,
+    /// Its extent along its own x, y and z.
+    pub size: [f32; 3],
+    pub pose: Pose,
+    /// The height of what it stands on: 0 on the table.
+    pub level: f32,
+}
+
+/// The sites at which placements are probed: the middles of equal cells, row by row from the table's front left.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grid {
+    pub columns: usize,
+    pub rows: usize,
+}
+
+/// What one camera proves.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    pub camera: Camera,
+    /// Whether the picture tells the table's front from its back and shows its four regions. A regional question
+    /// needs that of every view.
+    pub shows_front: bool,
+    /// The sites that are in the picture, with room above them for a small object.
+    pub framed: Bits,
+    /// One for each object.
+    pub sightings: Vec<Sighting>,
+    /// For each category, bit `orientation * sites + site` is set if its probe would go unconfirmed there, and is on
+    /// the table, clear of the occluders and clear of the objects and distractors that this view confirms.
+    pub hidden: Vec<Bits>,
+}
+
+/// How much of one object one view shows.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
+    /// Its pixels in the instance mask.
+    pub visible: u32,
+    /// The pixels that it would cover with nothing in front of it and no edge to the frame.
+    pub outline: u32,
+    pub confirmed: bool,
+}
+
+impl Scene {
+    /// Whether enough of an object shows in a view to count it. False if there is no such view or object.
+    pub fn confirms(&self, view: usize, object: usize) -> bool {
+        self.views.get(view).and_then(|view| view.sightings.get(object)).is_some_and(|sighting| sighting.confirmed)
+    }
+
+    pub fn true_count(&self, category: Category) -> usize {
+        self.objects.iter().filter(|object| object.category == category).count()
+    }
+
+    /// Whether the parts of a record that was read from a file fit one another and a list of this many categories.
+    pub fn is_consistent(&self, categories: usize) -> bool {
+        let sites = self.grid.columns.saturating_mul(self.grid.rows);
+        let view_fits = |view: &View| {
+            view.sightings.len() == self.objects.len()
+                && view.framed.len() == sites
+                && view.hidden.len() == categories
+                && view.hidden.iter().all(|bits| bits.len().is_multiple_of(sites))
+        };
+        sites > 0
+            && self.legal_sites.len() == sites
+            && (1..=ViewSet::CAPACITY).contains(&self.views.len())
+            && self.views.iter().all(view_fits)
+            && self.objects.iter().all(|object| object.category.0 < categories)
+    }
+}
+
+impl Table {
+    pub(super) fn half(self) -> Vec2 {
+        Vec2::new(self.width, self.depth) / 2.0
+    }
+
+    pub(super) fn corners(self) -> [Vec2; 4] {
+        [(-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0), (1.0, 1.0)].map(|signs| Vec2::from(signs) * self.half())
+    }
+}
+
+impl Pose {
+    pub(super) fn transform(self) -> Affine3A {
+        Affine3A::from_rotation_translation(Quat::from_rotation_z(self.yaw), self.position.extend(0.0))
+    }
+
+    pub(super) fn region(self) -> Region {
+        match (self.position.y < 0.0, self.position.x < 0.0) {
+            (true, true) => Region::FrontLeft,
+            (true, false) => Region::FrontRight,
+            (false, true) => Region::BackLeft,
+            (false, false) => Region::BackRight,
+        }
+    }
+}
+
+impl Grid {
+    pub(super) fn sites(self) -> usize {
+        self.columns * self.rows
+    }
+
+    pub(super) fn position(self, site: usize, table: Table) -> Vec2 {
+        let cell = Vec2::new((site % self.columns) as f32, (site / self.columns) as f32);
+        ((cell + 0.5) / Vec2::new(self.columns as f32, self.rows as f32) * 2.0 - 1.0) * table.half()
+    }
+
+    /// The block that holds a site when the table is cut into `side` by `side`, row by row from the front left.
+    pub(super) fn block(self, site: usize, side: usize) -> usize {
+        site / self.columns * side / self.rows * side + site % self.columns * side / self.columns
+    }
+}

@@ -1,0 +1,116 @@
+//! Structures: the room, table and light that a scene stands in. The splits are made by structure.
+
+mod families;
+mod furniture;
+mod lighting;
+mod walls;
+
+use glam::Vec3;
+use worldflow_core::random::Seed;
+
+use super::record::Table;
+use super::render::{Body, Light};
+use super::variety::Variety;
+
+pub(super) const TABLE_HEIGHT: f32 = 0.74;
+
+/// The families that a structure may be of. No family is in both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pool {
+    Training,
+    HeldOut,
+}
+
+/// An oblong table with a wall close behind it, which is how a picture tells front from back.
+pub struct Structure {
+    /// Its family and number, such as `kitchen-0`.
+    pub name: String,
+    pub(super) table: Table,
+    pub(super) side_table: SideTable,
+    pub(super) room: Body,
+    pub(super) light: Light,
+}
+
+/// A place where things stand plainly off the table: beside it, across a gap, and lower. It is part of the room, and
+/// can never hide what stands on the table.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct SideTable {
+    /// The middle of its top, whose edges run along x and y.
+    pub middle: Vec3,
+    pub top: Table,
+}
+
+impl Structure {
+    /// The structure at `index` in a pool, whose families take turns.
+    pub fn new(pool: Pool, index: usize, seed: Seed) -> Self {
+        let families = match pool {
+            Pool::Training => families::TRAINING,
+            Pool::HeldOut => families::HELD_OUT,
+        };
+        let (family, decorate) = families[index % families.len()];
+        let name = format!("{family}-{}", index / families.len());
+        let variety = &mut Variety::new(seed.child(&name));
+        let decor = decorate(variety);
+        let [width, depth] = decor.size.map(|side| side * variety.between(0.95, 1.04));
+        let table = Table { width, depth };
+        let side_table = SideTable::beside(table, variety);
+        let room = furniture::table(table, &decor, variety)
+            + furniture::side_table(side_table, &decor)
+            + walls::room(table, &decor, variety);
+        Self { name, table, side_table, room: Body::new(room), light: decor.lighting.light(variety) }
+    }
+}
+
+impl SideTable {
+    fn beside(table: Table, variety: &mut Variety) -> Self {
+        let top = Table { width: variety.between(0.36, 0.44), depth: variety.between(0.36, 0.42) };
+        let across = table.half().x + variety.between(0.1, 0.16) + top.half().x;
+        let along = table.half().y - top.half().y - variety.between(0.02, 0.15);
+        Self { middle: Vec3::new(variety.one_of(&[-across, across]), along, -variety.between(0.15, 0.24)), top }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use glam::{Vec2, Vec3A};
+    use obvhs::ray::Ray;
+
+    use super::*;
+
+    fn structures() -> impl Iterator<Item = Structure> {
+        [Pool::Training, Pool::HeldOut]
+            .into_iter()
+            .flat_map(|pool| (0..30).map(move |index| Structure::new(pool, index, Seed::new(1))))
+    }
+
+    /// The height of the first thing that a drop from the ceiling meets.
+    fn height_at(structure: &Structure, spot: Vec2) -> f32 {
+        3.0 - structure.room.hit(&Ray::new_inf(spot.extend(3.0).into(), Vec3A::NEG_Z)).unwrap().distance
+    }
+
+    #[test]
+    fn both_tops_are_level_and_open_from_above_with_floor_between_them() {
+        for structure in structures() {
+            let SideTable { middle, top } = structure.side_table;
+            for step in 0..121 {
+                // Off centre, since a ray exactly along the edge between two faces may meet neither.
+                let share = (Vec2::new((step % 11) as f32, (step / 11) as f32) - Vec2::new(4.99, 5.02)) / 5.03;
+                assert!(height_at(&structure, share * structure.table.half()).abs() < 1e-4, "{}", structure.name);
+                let beside = height_at(&structure, middle.truncate() + share * top.half());
+                assert!((beside - middle.z).abs() < 1e-4 && beside < -0.1, "{}", structure.name);
+            }
+            let gap = Vec2::new((structure.table.half().x + 0.05).copysign(middle.x), middle.y);
+            assert!(height_at(&structure, gap) < -0.7, "{}", structure.name);
+        }
+    }
+
+    #[test]
+    fn ten_families_are_trained_on_and_five_others_held_out() {
+        let family = |structure: Structure| structure.name.rsplit_once('-').unwrap().0.to_owned();
+        let names: Vec<String> = structures().map(family).collect();
+        let distinct = |names: &[String]| names.iter().collect::<BTreeSet<_>>().len();
+        assert_eq!([distinct(&names[..30]), distinct(&names[30..]), distinct(&names)], [10, 5, 15]);
+    }
+}

@@ -1,0 +1,39 @@
+//! Replies that were given earlier, by any model.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use worldflow_core::error::{InFile, Result};
+use worldflow_core::files::{checksum, read_at_most};
+
+use super::asking::{Replies, Respondent};
+use super::exam::Shown;
+use super::rows::{self, Reply, Syllabus};
+
+/// The largest file that is read.
+const MEGABYTES: u64 = 1024;
+
+pub(super) struct Predictions {
+    description: Value,
+    replies: HashMap<String, Reply>,
+}
+
+impl Predictions {
+    pub fn read(file: &Path, syllabus: &Syllabus) -> Result<Self> {
+        let content = read_at_most(file, MEGABYTES).in_file(file)?;
+        let replies = rows::parse(file, &content, syllabus)?.into_iter().map(|row| (row.id, row.reply)).collect();
+        let description = json!({"predictions": file.display().to_string(), "predictions_hash": checksum(&content)});
+        Ok(Self { description, replies })
+    }
+}
+
+impl Respondent for Predictions {
+    fn describe(&self) -> Result<Value> {
+        Ok(self.description.clone())
+    }
+
+    fn replies<'a>(&'a self, _: &[Shown], _: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>> {
+        Ok(Box::new(questions.iter().map(|(id, _)| self.replies.get(id).cloned())))
+    }
+}

@@ -1,0 +1,207 @@
+//! The association of detections across the views of one table: which of them are one object, and what the views
+//! vote it to be. The bounds, the estimate and contradictions are all read from it.
+
+use std::collections::BTreeSet;
+
+use glam::Vec2;
+use worldflow_reason::evidence::{Category, ViewSet};
+
+use super::alignment::{comparable, shifts};
+use super::reading::{PlacedView, best, chance};
+use super::{Contradiction, Detection, Reading, Spot, Thresholds};
+
+/// The chance that a view misses an object that is in its sight, and how far around a spot it may be hidden instead.
+const MISSED: f32 = 0.05;
+const HIDING_REACH: f32 = 0.035;
+
+/// The gap between two detections of one object has a heavy-tailed density. Its scale joins these metres with their
+/// spreads, and it is set against other objects' standing one to this many square metres.
+const LEAST_GAP: f32 = 0.03;
+const TAIL: f32 = 2.5;
+const AREA: f32 = 0.012;
+/// The chance that two detections of one object share no name.
+const MISNAMED: f32 = 0.01;
+
+/// What a detection adds to its log-odds as a further vote, since those already hold the rarity of objects.
+const PRIOR: f32 = 2.0;
+/// No one view counts for more than this against a category.
+const LOWEST_VOTE: f32 = -5.0;
+/// What a view's silence counts for, since the place at which it is asked is itself uncertain.
+const SILENCE: f32 = 0.7;
+
+/// A view that is given twice votes once, and views are taken in an order of their own. So neither changes anything.
+pub struct Association<'a> {
+    pub(super) views: Vec<View<'a>>,
+    /// The detections of the views that have positions.
+    pub(super) nodes: Vec<Node<'a>>,
+    /// For each two nodes.
+    affinities: Vec<Vec<f32>>,
+    /// Each node is in one.
+    pub(super) tracks: Vec<Track>,
+    /// The categories that any box or track is likeliest to be of.
+    pub(super) mentioned: BTreeSet<Category>,
+    /// However weak, the strongest first.
+    pub(super) contradictions: Vec<Contradiction>,
+    spreads: f32,
+}
+
+pub(super) struct View<'a> {
+    pub reading: &'a Reading,
+    /// Its places among the views as they were given.
+    pub given: ViewSet,
+    /// Whether its positions can be set against the others'.
+    pub is_comparable: bool,
+    /// Whether it is also sure where the table lies. Only then does it rule out space, or add to another's count.
+    pub is_placed: bool,
+}
+
+pub(super) struct Node<'a> {
+    pub view: usize,
+    pub detection: &'a Detection,
+    /// In the frame on which the views agree.
+    pub spot: Spot,
+    /// For each view, the chance that this place is out of its sight.
+    pub hidden: Vec<f32>,
+    /// The log-odds that it is of any category, and shows enough to count.
+    pub presence: f32,
+    /// The chance of each category, if it is any.
+    names: Vec<f32>,
+}
+
+/// Nodes of different views that are likeliest to be one thing.
+#[derive(Clone)]
+pub(super) struct Track {
+    pub nodes: Vec<usize>,
+    pub spot: Spot,
+    /// For each category, the log-odds that one stands here.
+    pub odds: Vec<f32>,
+    /// The likeliest, with its log-odds.
+    pub best: (Category, f32),
+}
+
+impl<'a> Association<'a> {
+    /// Of `thresholds`, only `misfit` and `spreads` count.
+    pub fn new(given: &[&'a Reading], thresholds: &Thresholds) -> Self {
+        let mut readings = given.to_vec();
+        readings.sort_by_key(|&reading| &reading.fingerprint);
+        readings.dedup_by_key(|&mut reading| &reading.fingerprint);
+        let placed = comparable(&readings, thresholds);
+        let view = |(&reading, placed): (&&'a Reading, &Option<PlacedView>)| View {
+            reading,
+            given: (0..given.len()).filter(|&view| given[view].fingerprint == reading.fingerprint).collect(),
+            is_comparable: placed.is_some(),
+            is_placed: placed.is_some() && reading.placement.is_some(),
+        };
+        let (views, shifts) = (readings.iter().zip(&placed).map(view).collect(), shifts(&placed));
+        let mut nodes = Vec::new();
+        for (view, own) in placed.iter().enumerate() {
+            let candidates = own.iter().flat_map(PlacedView::candidates);
+            nodes.extend(candidates.map(|(detection, spot)| Node::new(view, detection, spot, &placed, &shifts)));
+        }
+        let named = |one: &&'a Reading| {
+            one.detections.iter().map(|one| one.best().0).chain(one.named.iter().map(|one| one.category))
+        };
+        let (mentioned, spreads) = (readings.iter().flat_map(named).collect(), thresholds.spreads);
+        let mut all =
+            Self { views, nodes, affinities: vec![], tracks: vec![], mentioned, contradictions: vec![], spreads };
+        let row = |one| all.nodes.iter().map(|other| all.affinity(one, other)).collect();
+        all.affinities = all.nodes.iter().map(row).collect();
+        all.tracks = all.joined((0..all.nodes.len()).map(|node| vec![node]).collect(), 0.0);
+        all.mentioned.extend(all.tracks.iter().map(|track| track.best.0));
+        all.contradictions = all.find_contradictions();
+        all
+    }
+
+    pub(super) fn categories(&self) -> impl Iterator<Item = Category> + use<> {
+        (0..self.views.first().map_or(0, |view| view.reading.categories)).map(Category)
+    }
+
+    /// Whether every view can be set against the others.
+    pub fn is_comparable(&self) -> bool {
+        self.views.len() == 1 || self.views.iter().all(|view| view.is_comparable)
+    }
+
+    /// Joins the two groups of nodes of the highest mean affinity, for as long as that is above `least`.
+    pub(super) fn joined(&self, mut groups: Vec<Vec<usize>>, least: f32) -> Vec<Track> {
+        let sum = |one: &[usize], other: &[usize]| {
+            one.iter().flat_map(|&one| other.iter().map(move |&other| self.affinities[one][other])).sum::<f32>()
+        };
+        let mut sums: Vec<Vec<f32>> =
+            groups.iter().map(|one| groups.iter().map(|other| sum(one, other)).collect()).collect();
+        loop {
+            let pairs = (0..groups.len()).flat_map(|one| (0..one).map(move |other| (other, one)));
+            let mean =
+                |(one, other): (usize, usize)| sums[one][other] / (groups[one].len() * groups[other].len()) as f32;
+            let best =
+                pairs.filter(|&pair| mean(pair) > least).max_by(|&one, &other| mean(one).total_cmp(&mean(other)));
+            let Some((kept, gone)) = best else { return groups.into_iter().map(|nodes| self.vote(nodes)).collect() };
+            let (members, row) = (groups.swap_remove(gone), sums.swap_remove(gone));
+            groups[kept].extend(members);
+            sums[kept].iter_mut().zip(row).for_each(|(sum, more)| *sum += more);
+            for row in &mut sums {
+                row[kept] += row.swap_remove(gone);
+            }
+        }
+    }
+
+    /// The square of the gap between two nodes over that which one object would give, and the latter.
+    pub(super) fn gap(&self, one: &Node, other: &Node) -> (f32, f32) {
+        let variance = LEAST_GAP.powi(2) + (self.spreads * one.spot.spread.hypot(other.spot.spread)).powi(2);
+        (one.spot.position.distance_squared(other.spot.position) / variance, variance)
+    }
+
+    /// The log-odds that the two are one object, against their being two that the other's view does not show.
+    fn affinity(&self, one: &Node, other: &Node) -> f32 {
+        if one.view == other.view {
+            return f32::NEG_INFINITY;
+        }
+        let (gap, variance) = self.gap(one, other);
+        let alike: f32 = one.names.iter().zip(&other.names).map(|(own, theirs)| own * theirs).sum();
+        (AREA / variance * (alike + MISNAMED) * one.detection.tint.likeness(other.detection.tint)).ln()
+            - TAIL * gap.ln_1p()
+            - one.unseen(other.view)
+            - other.unseen(one.view)
+    }
+
+    /// Each view either votes with its detection, or votes against as far as it should have seen the place.
+    fn vote(&self, members: Vec<usize>) -> Track {
+        let nodes = || members.iter().map(|&node| &self.nodes[node]);
+        let total = |term: &dyn Fn(&Node) -> f32| nodes().map(term).sum::<f32>();
+        let support = |category: usize| total(&|node| node.detection.odds[category].max(LOWEST_VOTE) + PRIOR) - PRIOR;
+        let silent = (0..self.views.len()).filter(|&view| nodes().all(|node| node.view != view));
+        let against = silent.map(|view| total(&|node| node.unseen(view))).sum::<f32>() / members.len() as f32;
+        let weight = |node: &Node| node.spot.spread.max(1e-4).powi(-2);
+        let position = nodes().map(|node| node.spot.position * weight(node)).sum::<Vec2>() / total(&weight);
+        let categories = 0..self.nodes[members[0]].names.len();
+        let odds: Vec<f32> = categories.map(|category| support(category) + SILENCE * against).collect();
+        Track { spot: Spot { position, spread: total(&weight).powf(-0.5) }, best: best(&odds), odds, nodes: members }
+    }
+}
+
+impl<'a> Node<'a> {
+    fn new(view: usize, detection: &'a Detection, spot: Spot, views: &[Option<PlacedView>], shifts: &[Vec2]) -> Self {
+        let (spot, category) = (Spot { position: spot.position + shifts[view], ..spot }, detection.best().0);
+        let hidden = |(other, shift): (&Option<PlacedView>, &Vec2)| match other {
+            Some(other) => other.placement.chance_hidden(category, spot.position - shift, HIDING_REACH + spot.spread),
+            None => 1.0,
+        };
+        // Halving the odds softens a network that is too sure of its names.
+        let chances = || detection.odds.iter().map(|odds| chance(odds / 2.0));
+        let total: f32 = chances().sum();
+        let names = chances().map(|chance| chance / total).collect();
+        let any = detection.odds.iter().map(|&odds| chance(odds)).sum::<f32>().min(0.9999);
+        Self {
+            view,
+            detection,
+            spot,
+            names,
+            presence: (any / (1.0 - any)).ln(),
+            hidden: views.iter().zip(shifts).map(hidden).collect(),
+        }
+    }
+
+    /// The logarithm of the chance that `view` would not show this.
+    fn unseen(&self, view: usize) -> f32 {
+        (self.hidden[view] + (1.0 - self.hidden[view]) * MISSED).ln()
+    }
+}

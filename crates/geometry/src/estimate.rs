@@ -1,0 +1,53 @@
+//! The likeliest objects on the table. They take in every confirmed one, and any other keeps its count open. So the
+//! estimate never disagrees with the bounds.
+
+use worldflow_reason::evidence::{Arrangement, Category};
+
+use super::Merged;
+use super::association::{Association, Track};
+use super::reading::LEAST_ODDS;
+
+/// Like objects look alike. So the log-odds from which one is taken to be there are half of those by which the clearest
+/// detection of its category exceeds the usual, within this range.
+const USUAL_CLEAREST: f32 = 6.0;
+const LOWEST_BAR: f32 = -2.0;
+const HIGHEST_BAR: f32 = 1.0;
+
+impl Association<'_> {
+    /// The tracks of `category` that are likelier than not to be there, and `least` of them if it has so many.
+    pub(super) fn likely(&self, category: Category, least: usize) -> Vec<&Track> {
+        let mut own: Vec<&Track> = self.tracks.iter().filter(|track| track.best.0 == category).collect();
+        own.sort_by(|one, other| other.best.1.total_cmp(&one.best.1));
+        let bar = self.bar(category);
+        let above = own.partition_point(|track| track.best.1 > bar);
+        own.truncate(above.max(least));
+        own
+    }
+
+    /// `merged` must be of this association.
+    pub fn arrangement(&self, merged: &Merged) -> Arrangement {
+        let mut objects = Vec::new();
+        for &category in &self.mentioned {
+            let (lower, start) = (merged.count(merged.all(), category).lower, objects.len());
+            objects.extend(self.likely(category, lower).iter().map(|track| (category, Some(track.spot.position))));
+            objects.resize(objects.len().max(start + lower), (category, None));
+        }
+        let mut suspects: Vec<(f32, Category, &Track)> = (self.tracks.iter())
+            .flat_map(|track| (0..).zip(&track.odds).map(move |(category, &odds)| (odds, Category(category), track)))
+            .filter(|suspect| suspect.0 > LEAST_ODDS)
+            .collect();
+        suspects.sort_by(|one, other| other.0.total_cmp(&one.0));
+        let contradict = merged.contradiction.is_some() || !merged.exceeded.is_empty();
+        Arrangement {
+            objects,
+            suspected: suspects.iter().map(|&(_, category, track)| (category, Some(track.spot.position))).collect(),
+            is_consistent: (contradict || self.is_comparable()).then_some(!contradict),
+        }
+    }
+
+    fn bar(&self, category: Category) -> f32 {
+        let odds = self.nodes.iter().filter_map(|node| node.detection.odds.get(category.0).copied());
+        let clearest = odds.filter(|&odds| odds > HIGHEST_BAR).reduce(f32::max);
+        clearest.map_or(HIGHEST_BAR, |clearest| ((clearest - USUAL_CLEAREST) / 2.0).clamp(LOWEST_BAR, HIGHEST_BAR))
+    }
+}

@@ -1,0 +1,106 @@
+//! The map between an image and the table's plane, and its robust fit.
+
+use glam::{DVec2, Mat2, Mat3, Vec2};
+
+/// Rounds of reweighting.
+const ROUNDS: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Homography {
+    to_table: Mat3,
+    to_image: Mat3,
+}
+
+/// Where the ray through a point of the image is thought to meet the table.
+#[derive(Clone, Copy, Debug)]
+pub struct Match {
+    pub image: Vec2,
+    pub table: Vec2,
+    /// The error to expect in each coordinate. Beside an edge, one is known far better than the other.
+    pub spread: Vec2,
+    /// The chance that the ray meets the table at all.
+    pub weight: f32,
+}
+
+impl Homography {
+    /// `to_image` must give points ahead of the camera a positive third coordinate.
+    pub fn new(to_image: Mat3) -> Self {
+        Self { to_table: to_image.inverse(), to_image }
+    }
+
+    /// The best fit, with the mean distance in metres by which it misses the matches, the sure ones counting most.
+    /// There is none if the matches leave it open, or if it would show the table from below.
+    pub fn fit(matches: &[Match]) -> Option<(Self, f32)> {
+        let mut to_table = least_squares(matches, |_| Vec2::ONE)?;
+        for _ in 0..ROUNDS {
+            // Dividing by depth turns the equations' error into a distance. Cauchy's weights drop the outliers.
+            to_table = least_squares(matches, |one| {
+                let (error, depth) = miss(to_table, one);
+                1.0 / ((1.0 + (error / one.spread).powf(2.0)) * (depth * depth).max(0.01))
+            })?;
+        }
+        let trust = |one: &Match| one.weight / one.spread.powf(2.0);
+        let missed: f32 = matches.iter().map(|one| trust(one).dot(miss(to_table, one).0)).sum();
+        let misfit = missed / matches.iter().map(|one| trust(one).element_sum()).sum::<f32>();
+        // The image's y runs down and the table's away, so a view from above is a mirror image.
+        let fit = Self::new(to_table.inverse());
+        (to_table.determinant() < 0.0 && fit.to_image.is_finite() && misfit.is_finite()).then_some((fit, misfit))
+    }
+
+    /// `None` above the horizon.
+    pub fn on_table(&self, image: Vec2) -> Option<Vec2> {
+        project(self.to_table, image)
+    }
+
+    /// `None` behind the camera.
+    pub fn in_image(&self, table: Vec2) -> Option<Vec2> {
+        project(self.to_image, table)
+    }
+
+    /// How a point of the image moves with the point of the table that it shows.
+    pub fn slopes(&self, table: Vec2) -> Mat2 {
+        let point = self.to_image * table.extend(1.0);
+        let slope = |axis: glam::Vec3| (axis.truncate() - point.truncate() / point.z * axis.z) / point.z;
+        Mat2::from_cols(slope(self.to_image.x_axis), slope(self.to_image.y_axis))
+    }
+}
+
+fn project(matrix: Mat3, point: Vec2) -> Option<Vec2> {
+    let point = matrix * point.extend(1.0);
+    (point.z > 1e-6).then(|| point.truncate() / point.z)
+}
+
+/// The error in each coordinate, and the third coordinate that was divided by.
+fn miss(to_table: Mat3, one: &Match) -> (Vec2, f32) {
+    let point = to_table * one.image.extend(1.0);
+    ((point.truncate() / point.z.max(0.01) - one.table).abs(), point.z)
+}
+
+/// The direct linear fit, scaled so that the middle of the image, which is below the horizon, has depth one.
+fn least_squares(matches: &[Match], factors: impl Fn(&Match) -> Vec2) -> Option<Mat3> {
+    let mut normal = [[0.0; 9]; 8];
+    for one in matches {
+        let (DVec2 { x, y }, DVec2 { x: u, y: v }) = ((one.image - 0.5).as_dvec2(), one.table.as_dvec2());
+        let equations = [[x, y, 1.0, 0.0, 0.0, 0.0, -u * x, -u * y, u], [0.0, 0.0, 0.0, x, y, 1.0, -v * x, -v * y, v]];
+        let weights = (factors(one) * one.weight / one.spread.powf(2.0)).as_dvec2();
+        for (equation, weight) in equations.iter().zip(weights.to_array()) {
+            for (row, first) in normal.iter_mut().zip(equation) {
+                row.iter_mut().zip(equation).for_each(|(sum, second)| *sum += weight * first * second);
+            }
+        }
+    }
+    let [a, b, c, d, e, f, g, h] = solve(normal)?.map(|value| value as f32);
+    Some(Mat3::from_cols_array(&[a, d, g, b, e, h, c, f, 1.0]) * Mat3::from_translation(Vec2::splat(-0.5)))
+}
+
+/// Gauss-Jordan elimination. Normal equations need no pivoting.
+fn solve(mut rows: [[f64; 9]; 8]) -> Option<[f64; 8]> {
+    let least = 1e-9 * (0..8).map(|row| rows[row][row]).fold(0.0, f64::max);
+    for step in 0..8 {
+        let size = Some(rows[step][step]).filter(|&size| size > least)?;
+        let pivot = rows[step].map(|value| value / size);
+        rows = rows.map(|row| std::array::from_fn(|column| row[column] - row[step] * pivot[column]));
+        rows[step] = pivot;
+    }
+    Some(rows.map(|row| row[8]))
+}

@@ -1,0 +1,39 @@
+//! From what a network reads off each view to the evidence of any set of views. Nothing here knows of tensors.
+//!
+//! Objects are decided once, by the votes of all the views, and each set then gets those that it shows. Hence the laws:
+//! the order of views and their repeats change nothing, and within one lattice a larger set never has a lower bound
+//! below a smaller one's, and never reopens or exceeds its closed count.
+//!
+//! Image points are shares of the width and height, from the top left. Table points are metres on a table of the
+//! usual [`plane::TABLE`] size, from its middle, with x to the right and y towards the wall.
+
+mod alignment;
+mod association;
+mod calibration;
+mod contradiction;
+mod estimate;
+mod homography;
+mod merge;
+mod next_view;
+mod objects;
+pub mod plane;
+mod reading;
+mod space;
+pub mod testing;
+#[cfg(test)]
+mod tests;
+mod thresholds;
+mod tint;
+mod trial;
+
+pub use association::Association;
+pub use calibration::Calibration;
+pub use contradiction::Contradiction;
+pub use homography::{Homography, Match};
+pub use merge::Merged;
+pub use next_view::next_view;
+pub use objects::{Object, Sighting};
+pub use reading::{Detection, Named, Placement, Reading, Spot};
+pub use thresholds::Thresholds;
+pub use tint::Tint;
+pub use trial::{Case, LARGEST_SET, Marks, Rate, Trial};

@@ -1,0 +1,194 @@
+//! The evidence of every set of some views: each set gets the objects that it shows, and the space that it rules out.
+
+use std::borrow::Borrow;
+
+use worldflow_core::bits::Bits;
+use worldflow_reason::evidence::{Category, Census, CountInterval, Lattice, Quantity, Region, ViewSet};
+
+use super::association::Association;
+use super::objects::{Unplaced, regions_near};
+use super::plane::{self, SITES};
+use super::space::Space;
+use super::{Contradiction, Object, Reading, Sighting, Spot, Thresholds};
+
+/// Contradictions whose strengths pass the bar by this much in all are no misreading, but views of different scenes.
+const OTHER_SCENE: f32 = 2.0;
+
+/// What up to 16 views of one table establish.
+#[derive(Clone, Debug)]
+pub struct Merged {
+    /// By category.
+    pub objects: Vec<Object>,
+    /// Confirmed sightings that may each be any of the objects.
+    pub unmatched: Vec<Sighting>,
+    pub doubtful: Vec<Sighting>,
+    /// The strongest, if any is strong enough.
+    pub contradiction: Option<Contradiction>,
+    /// The categories that some views would close, were it not that a view that cannot be compared shows more.
+    pub exceeded: Vec<Category>,
+    /// For each view that is placed.
+    spaces: Vec<Option<Space>>,
+    /// Whether the model's doubt is all that keeps each view from being placed.
+    is_unsure: Vec<bool>,
+    /// For each category, how many each view with no position shows.
+    unplaced: Vec<Vec<(ViewSet, usize)>>,
+    /// What is likely to be a further object, but is not confirmed as one.
+    uncertain: Vec<(Category, Spot)>,
+    /// The categories whose counts nothing closes.
+    disputed: Vec<Category>,
+    least_sites: usize,
+}
+
+impl Merged {
+    pub fn new<'a>(readings: impl IntoIterator<Item = &'a Reading>, thresholds: &Thresholds) -> Self {
+        Self::of(&Association::new(&Vec::from_iter(readings), thresholds), thresholds)
+    }
+
+    pub fn of(association: &Association, thresholds: &Thresholds) -> Self {
+        let views = &association.views;
+        let contradictions = &association.contradictions;
+        let contradictions = &contradictions[..contradictions.partition_point(|one| one.strength > thresholds.clash)];
+        let is_one_scene = contradictions.iter().map(|one| one.strength - thresholds.clash).sum::<f32>() < OTHER_SCENE;
+        let is_disputed =
+            |category: &Category| !is_one_scene || contradictions.iter().any(|one| one.category == *category);
+        let (objects, tracks): (Vec<_>, Vec<_>) =
+            association.placed_objects(thresholds).into_iter().filter(|_| is_one_scene).unzip();
+
+        let given = views.iter().map(|view| view.given.len()).sum();
+        let mut merged = Self {
+            objects,
+            unmatched: Vec::new(),
+            doubtful: Vec::new(),
+            contradiction: contradictions.first().copied(),
+            exceeded: Vec::new(),
+            spaces: vec![None; given],
+            is_unsure: vec![false; given],
+            unplaced: association.categories().map(|_| Vec::new()).collect(),
+            uncertain: Vec::new(),
+            disputed: association.categories().filter(is_disputed).collect(),
+            least_sites: (thresholds.least_sites as usize).max(1),
+        };
+        for (number, view) in views.iter().enumerate() {
+            let (space, doubtful) = Space::new(association, number, &tracks, thresholds).unzip();
+            merged.doubtful.extend(doubtful.into_iter().flatten().filter(|_| is_one_scene));
+            for given in view.given.iter() {
+                merged.is_unsure[given] =
+                    !view.is_placed && (!view.reading.is_familiar || view.reading.placement.is_some());
+                merged.spaces[given].clone_from(&space);
+            }
+        }
+        for &category in &association.mentioned {
+            let (placed, is_apart) =
+                (merged.placed(category).count(), |view: usize| !is_one_scene || !views[view].is_placed);
+            let likely = association.likely(category, 0);
+            if likely.len() > placed {
+                let further = likely.iter().filter(|one| tracks.iter().all(|track| track.nodes != one.nodes));
+                merged.uncertain.extend(further.map(|track| (category, track.spot)));
+            }
+            merged.add(category, association.unplaced(category, placed, is_apart, thresholds));
+        }
+        if !merged.exceeded.is_empty() {
+            merged.disputed = association.categories().collect();
+        }
+        merged.objects.sort_by_key(|object| object.category);
+        merged
+    }
+
+    /// The view that shows the most may raise the count. Its likeliest sightings then stand for the placed objects.
+    fn add(&mut self, category: Category, Unplaced { mut confirmed, doubtful, has_dissent }: Unplaced) {
+        confirmed.retain(|view| !view.is_empty());
+        confirmed.sort_by_key(|view| view.len());
+        let placed = self.placed(category).count();
+        let exceeds =
+            confirmed.last().is_some_and(|most| most.len() > placed) && self.count(self.all(), category).is_exact();
+        self.unplaced[category.0].extend(confirmed.iter().map(|view| (view[0].views, view.len())));
+        let further = confirmed.last_mut().map_or(Vec::new(), |most| most.split_off(placed.min(most.len())));
+        self.exceeded.extend(exceeds.then_some(category));
+        self.disputed.extend(has_dissent.then_some(category));
+        let object = |one| Object { category, spot: None, region: None, sightings: vec![one] };
+        self.objects.extend(further.into_iter().map(object));
+        self.unmatched.extend(confirmed.concat());
+        self.doubtful.extend(doubtful);
+    }
+
+    pub fn all(&self) -> ViewSet {
+        ViewSet::all(self.spaces.len())
+    }
+
+    pub fn is_placed(&self, view: usize) -> bool {
+        self.spaces[view].is_some()
+    }
+
+    pub fn lattice(&self) -> Lattice<'_> {
+        Lattice::new(self.spaces.len(), |views, category| self.census(views, category))
+    }
+
+    /// A region stays open while it has open space, or an object that these views do not show or cannot tell its region.
+    pub fn census(&self, views: ViewSet, category: Category) -> Census {
+        let is_shown = |shows: ViewSet| !shows.intersection(views).is_empty();
+        let mut open = self.open_regions(&self.open_sites(views, category));
+        let (mut counts, mut placed) = ([0; 4], 0);
+        let mut doubts: Vec<Spot> = self.uncertain.iter().filter(|one| one.0 == category).map(|one| one.1).collect();
+        for object in self.placed(category) {
+            placed += usize::from(is_shown(object.views()));
+            match object.region {
+                Some(region) if is_shown(object.views()) => counts[region as usize] += 1,
+                _ => doubts.extend(object.spot),
+            }
+        }
+        doubts.into_iter().flat_map(regions_near).for_each(|region| open[region as usize] = true);
+        let unplaced = self.unplaced[category.0].iter().filter(|view| is_shown(view.0)).map(|view| view.1);
+        Census {
+            regions: [0, 1, 2, 3].map(|region| CountInterval::new(counts[region], open[region])),
+            confirmed: unplaced.fold(placed, usize::max),
+        }
+    }
+
+    /// The interval on the whole table.
+    pub fn count(&self, views: ViewSet, category: Category) -> CountInterval {
+        self.census(views, category).total()
+    }
+
+    /// Whether a count would be open even if the model were sure of all that it sees.
+    pub fn is_hidden(&self, views: ViewSet, quantity: Quantity) -> bool {
+        let hidden = self.open_regions(&self.hidden_sites(views, quantity.category));
+        Region::ALL.into_iter().any(|region| hidden[region as usize] && quantity.covers(quantity.category, region))
+    }
+
+    /// The sites that no view rules out.
+    pub fn open_sites(&self, views: ViewSet, category: Category) -> Bits {
+        let views = if self.disputed.contains(&category) { ViewSet::default() } else { views };
+        self.intersection(views, |space| space.open(category))
+    }
+
+    /// Those of the open sites that the model takes to be out of every view's sight.
+    pub fn hidden_sites(&self, views: ViewSet, category: Category) -> Bits {
+        if views.iter().any(|view| self.is_unsure[view]) {
+            return Bits::zeros(SITES);
+        }
+        self.intersection(views, |space| space.hidden(category))
+    }
+
+    /// The sites on which most of the placed views see something stand that hides others.
+    pub fn occluders(&self) -> Bits {
+        let spaces: Vec<&Space> = self.spaces.iter().flatten().collect();
+        (0..SITES)
+            .map(|site| 2 * spaces.iter().filter(|space| space.placement.occluders.get(site)).count() > spaces.len())
+            .collect()
+    }
+
+    fn placed(&self, category: Category) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(move |object| object.category == category && object.spot.is_some())
+    }
+
+    /// A view that is not placed rules nothing out, and no view does for a category that is known by its name alone.
+    fn intersection<'a, B: Borrow<Bits>>(&'a self, views: ViewSet, sites: impl Fn(&'a Space) -> Option<B>) -> Bits {
+        let mut left = Bits::ones_of(SITES);
+        views.iter().filter_map(|view| sites(self.spaces[view].as_ref()?)).for_each(|sites| left &= sites.borrow());
+        left
+    }
+
+    fn open_regions(&self, sites: &Bits) -> [bool; 4] {
+        plane::by_region(sites).map(|sites| sites >= self.least_sites)
+    }
+}

@@ -1,0 +1,78 @@
+//! What one placed view rules out. It must see a site, and leave nothing that stands near it unexplained.
+
+use std::sync::{Arc, OnceLock};
+
+use worldflow_core::bits::Bits;
+use worldflow_reason::evidence::Category;
+
+use super::association::{Association, Track};
+use super::reading::chance;
+use super::{Placement, Sighting, Spot, Thresholds, plane};
+
+/// How far beyond its own reach a doubt keeps the table open, so that other views' hidden space meets it.
+const DOUBT_MARGIN: f32 = 0.03;
+
+/// The table is bare only where the log-odds of there being anything at all are this far below those of a doubt.
+const BARE: f32 = 1.0;
+/// What stands there may be of any category whose log-odds are within this of the likeliest.
+const NAMES: f32 = 3.0;
+
+#[derive(Clone, Debug)]
+pub(super) struct Space {
+    pub placement: Arc<Placement>,
+    thresholds: Thresholds,
+    /// The things that are not accounted for, each with the categories that it may be of.
+    doubts: Vec<(Spot, Vec<Category>)>,
+    /// For each trained category, once it is asked for.
+    open: Vec<OnceLock<Bits>>,
+}
+
+impl Space {
+    /// `None` unless the view is placed. Also gives its detections that are in doubt, and of no `confirmed` object.
+    pub fn new(
+        association: &Association,
+        number: usize,
+        confirmed: &[Track],
+        thresholds: &Thresholds,
+    ) -> Option<(Self, Vec<Sighting>)> {
+        let view = &association.views[number];
+        let placement = view.reading.placement.clone().filter(|_| view.is_placed)?;
+        let (mut doubts, mut doubtful) = (Vec::new(), Vec::new());
+        for (index, node) in association.nodes.iter().enumerate().filter(|(_, node)| node.view == number) {
+            let (detection, (category, odds)) = (node.detection, node.detection.best());
+            let above =
+                |all: &[f32], least: f32| Vec::from_iter((0..all.len()).filter(|&one| all[one] >= least).map(Category));
+            let possible = if let Some(track) = confirmed.iter().find(|track| track.nodes.contains(&index)) {
+                above(&track.odds, thresholds.doubt).into_iter().filter(|&rival| rival != track.best.0).collect()
+            } else if node.presence >= thresholds.doubt - BARE {
+                let sighting =
+                    Sighting { views: view.given, category, confidence: chance(odds), bounds: detection.bounds };
+                doubtful.extend((odds >= thresholds.doubt).then_some(sighting));
+                above(&detection.odds, odds - NAMES)
+            } else {
+                continue;
+            };
+            doubts.extend(detection.spot.zip(Some(possible)));
+        }
+        let open = vec![OnceLock::new(); placement.categories()];
+        Some((Self { placement, thresholds: *thresholds, doubts, open }, doubtful))
+    }
+
+    /// The sites at which one could hide. `None` for a category that was not trained.
+    pub fn hidden(&self, category: Category) -> Option<Bits> {
+        (category.0 < self.open.len()).then(|| self.placement.hidden(category, self.thresholds.hidden))
+    }
+
+    /// Those, and the sites that the model is unsure of.
+    pub fn open(&self, category: Category) -> Option<&Bits> {
+        let Thresholds { hidden, caution, tolerance, spreads, .. } = self.thresholds;
+        Some(self.open.get(category.0)?.get_or_init(|| {
+            let mut open = self.placement.hidden(category, hidden - caution);
+            for (spot, _) in self.doubts.iter().filter(|(_, possible)| possible.contains(&category)) {
+                let reach = tolerance / 2.0 + spreads * spot.spread + DOUBT_MARGIN;
+                plane::sites_within(spot.position, reach).for_each(|site| open.set(site));
+            }
+            open
+        }))
+    }
+}

@@ -1,0 +1,98 @@
+//! Frozen object detectors that were trained on photographs. To add one, implement [`Detector`] in a file here, and
+//! give its `model_type` a place in [`open`] and [`ROLE`]. `--detector` then takes it, as does `data/detector.toml`.
+
+mod detr;
+mod owlvit;
+mod resnet;
+
+use std::path::Path;
+
+use burn::tensor::Tensor;
+use image::RgbImage;
+pub use owlvit::{Dimensions, Gaze, OwlVit, Proposals};
+use serde_json::Value;
+use worldflow_core::bounds::Bounds;
+use worldflow_core::error::{Error, Result};
+use worldflow_core::progress::Progress;
+
+use crate::hub::{ModelFiles, Role, TINY};
+use crate::kernels::Compute;
+
+const ROLE: Role = Role {
+    name: "detector",
+    files: &["config.json"],
+    has_rest: |_| true,
+    check: |files| require_type(files, &["detr", "owlvit"]),
+};
+
+/// The area at which OWL-ViT sees a picture, unless a checkpoint has its own.
+pub const PIXELS: u32 = 640 * 512;
+
+/// The most steps along a side, however long and thin a picture is.
+const LONGEST: f64 = 64.0;
+
+pub trait Detector: Send + Sync {
+    /// Whether it can look for things of this name.
+    fn knows(&self, name: &str) -> bool;
+
+    /// The costly part, which does not depend on what is sought.
+    fn propose(&self, image: &RgbImage) -> Boxes;
+
+    /// For each of its own `boxes`, the log-odds that it holds a thing of each of `names`, which it must know.
+    fn log_odds(&self, boxes: &Boxes, names: &[&str]) -> Result<Vec<Vec<f32>>>;
+}
+
+/// What a detector proposes in one picture.
+#[derive(Clone, Debug)]
+pub struct Boxes {
+    pub bounds: Vec<Bounds>,
+    /// A row for each, by which that detector scores it against names.
+    pub features: Tensor<2>,
+}
+
+/// Opens a hub id or a folder as the kind of detector that its config names.
+pub fn open(name: &str, compute: &Compute, progress: Progress) -> Result<Box<dyn Detector>> {
+    if name == TINY {
+        return Ok(Box::new(OwlVit::open(name, None, compute, progress)?));
+    }
+    let files = ModelFiles::find(ROLE, name, None, progress)?;
+    match model_type(&files)?.as_str() {
+        "detr" => Ok(Box::new(detr::Detr::open(&files, compute)?)),
+        "owlvit" => Ok(Box::new(OwlVit::open(name, None, compute, progress)?)),
+        other => Err(unsupported(&files.path("config.json"), other, "detr or owlvit")),
+    }
+}
+
+/// Whether a hub id or a folder holds an OWL-ViT, the one kind that a checkpoint is trained on.
+pub fn is_owlvit(name: &str, progress: Progress) -> Result<bool> {
+    Ok(name == TINY || model_type(&ModelFiles::find(ROLE, name, None, progress)?)? == "owlvit")
+}
+
+fn model_type(files: &ModelFiles) -> Result<String> {
+    Ok(files.json::<Value>("config.json")?["model_type"].as_str().unwrap_or("(none)").to_owned())
+}
+
+fn require_type(files: &ModelFiles, supported: &[&str]) -> Result<()> {
+    match model_type(files)?.as_str() {
+        found if supported.contains(&found) => Ok(()),
+        other => Err(unsupported(&files.path("config.json"), other, &supported.join(" or "))),
+    }
+}
+
+fn unsupported(config: &Path, model_type: &str, supported: &str) -> Error {
+    Error::file(config, format!("model_type {model_type} is not supported as a detector; use {supported}"))
+}
+
+/// The size of about `pixels` in the shape of `image` whose sides are multiples of `step`.
+fn fit(image: &RgbImage, pixels: u32, step: usize) -> [u32; 2] {
+    let (sides, step) = ([image.width(), image.height()].map(f64::from), step as f64);
+    let scale = (f64::from(pixels) / (sides[0] * sides[1])).sqrt();
+    sides.map(|side| ((side * scale / step).round().clamp(1.0, LONGEST) * step) as u32)
+}
+
+#[test]
+fn an_image_of_any_shape_is_seen_in_whole_steps() {
+    let sizes = [(320, 256), (720, 1280), (1, 1), (9000, 2)]
+        .map(|(width, height)| fit(&RgbImage::new(width, height), PIXELS, 32));
+    assert_eq!(sizes, [[640, 512], [416, 768], [576, 576], [2048, 32]]);
+}

@@ -1,0 +1,53 @@
+//! Cutting and joining matrices on all threads. Burn's own, which are the twins, copy on one.
+
+use std::ops::Range;
+
+use burn::tensor::Tensor;
+
+use super::autodiff::with_backward;
+use super::host::Host;
+
+/// The given columns of `x`.
+pub fn columns(x: Tensor<2>, chosen: Range<usize>) -> Tensor<2> {
+    on_gpu!(x, columns(x, chosen));
+    let (shape, all) = (x.dims(), Host::of(&x));
+    let part = all.view().columns(chosen.clone());
+    let part = Host::by_rows(part.shape, |row, to| to.copy_from_slice(part.row(row)));
+    with_backward([x], part.tensor(), move |upstream| {
+        let upstream = Host::of(&upstream);
+        let upstream = upstream.view();
+        [Host::by_rows(shape, |row, to| to[chosen.clone()].copy_from_slice(upstream.row(row))).tensor()]
+    })
+}
+
+/// The given rows of `x`, with no gradient. A slice would keep all of `x` alive.
+pub fn copy_rows(x: &Tensor<2>, chosen: Range<usize>) -> Tensor<2> {
+    on_gpu!(*x, copy_rows(x, chosen));
+    crate::tensors::rows(x.clone().inner(), chosen)
+}
+
+/// The rows of the first matrix, and then those of the second.
+pub fn stack(parts: [Tensor<2>; 2]) -> Tensor<2> {
+    on_gpu!(parts[0], stack(parts));
+    let held = parts.each_ref().map(Host::of);
+    let [top, bottom] = held.each_ref().map(Host::view);
+    let ([first, width], [second, _]) = (top.shape, bottom.shape);
+    let source = |row: usize| if row < first { top.row(row) } else { bottom.row(row - first) };
+    let joined = Host::by_rows([first + second, width], |row, to| to.copy_from_slice(source(row)));
+    with_backward(parts, joined.tensor(), move |upstream| {
+        [upstream.clone().narrow(0, 0, first), upstream.narrow(0, first, second)]
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::autodiff::assert_twins;
+    use crate::tensors::testing::noise;
+
+    #[test]
+    fn cutting_and_joining_match_their_twins() {
+        assert_twins([noise(0, [5, 9])], |[x]| columns(x, 2..6), |[x]| x.narrow(1, 2, 4), 0.0);
+        assert_twins([noise(0, [2, 9]), noise(1, [5, 9])], stack, |parts| Tensor::cat(parts.into(), 0), 0.0);
+    }
+}

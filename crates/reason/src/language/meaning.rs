@@ -1,0 +1,127 @@
+//! What a question asks, given the form that fits it and the slots that it fills.
+
+use super::Names;
+use super::grammar::Form;
+use super::slots::{Slots, Value};
+use crate::evidence::{BASE_LABEL, Claim, Joint, Program, Quantity, Query, Relation, Task, ViewSet};
+
+/// A question as it was understood.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    pub asks: Asks,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Asks {
+    Program(Program),
+    /// "How many mugs and bottles?": a count of each, two or more.
+    Counts(Vec<Quantity>),
+    /// "What is on my desk?"
+    Contents,
+}
+
+/// Where the things are that a question is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Also of a question that names no place, and of every question about joined views.
+    Table,
+    /// "In the picture", "shown" or "can you see a", with no mention of the table. It takes in what is off the table.
+    Picture,
+}
+
+impl Names<'_> {
+    pub(super) fn meaning(&self, form: Form, slots: &Slots) -> Option<Question> {
+        let takes_region = matches!(form, Form::Count | Form::Seen | Form::Presence | Form::Clause(_));
+        if slots.regions().count() > usize::from(takes_region) {
+            return None;
+        }
+        let asks = match (form, &listed(slots, "names")[..]) {
+            (Form::Contents, _) => Asks::Contents,
+            (Form::Seen, &[Quantity { category, region: None }]) => {
+                Asks::Program(Program::Joint(Joint::Count(category)))
+            }
+            (_, &[quantity]) => Asks::Program(Program::MaximalAnswer(Query::Count(quantity))),
+            (_, []) => Asks::Program(self.program(form, slots)?),
+            (_, several) => Asks::Counts(several.into()),
+        };
+        let is_of_table = slots.get(&["picture"]).is_none()
+            || slots.get(&["table", "place"]).is_some()
+            || matches!(asks, Asks::Program(Program::Joint(_)));
+        Some(Question { asks, scope: if is_of_table { Scope::Table } else { Scope::Picture } })
+    }
+
+    fn program(&self, form: Form, slots: &Slots) -> Option<Program> {
+        let anywhere = |name| Some(slots.quantity(name).filter(|quantity| quantity.region.is_none())?.category);
+        let some = |quantity| Claim::Count(quantity, Relation::AtLeast, 1);
+        Some(match form {
+            Form::Task(task) => self.task(task, slots)?,
+            Form::Contents => self.everything(),
+            Form::Clause(clause) => Program::ClaimStatus(slots.clause(clause)?),
+            Form::Presence => {
+                let claims = |name| listed(slots, name).into_iter().map(some).collect::<Vec<_>>();
+                let (each, either) = (claims("each"), claims("either"));
+                Program::ClaimStatus(match (&each[..], &either[..]) {
+                    ([one], []) | ([], [one]) => one.clone(),
+                    (_, []) => Claim::And(each),
+                    _ => Claim::Or(either),
+                })
+            }
+            Form::Either => {
+                let side = |side| slots.quantity(Some(side)).map(some);
+                Program::ClaimStatus(Claim::Or(vec![side("left")?, side("right")?]))
+            }
+            Form::Distinct | Form::Seen => Program::Joint(Joint::Count(anywhere(None)?)),
+            Form::Consistency => Program::Joint(Joint::Consistent),
+            Form::Closer => {
+                let (anchor, others) = (anywhere(Some("anchor"))?, [anywhere(Some("left"))?, anywhere(Some("right"))?]);
+                let differ = !others.contains(&anchor) && others[0] != others[1];
+                differ.then_some(Program::Joint(Joint::Closer { anchor, others }))?
+            }
+            Form::Count => Program::MaximalAnswer(Query::Count(slots.quantity(None)?)),
+            Form::Regions => Program::MaximalAnswer(Query::Regions(anywhere(None)?)),
+            Form::Inventory => Program::MaximalAnswer(Query::Inventory(slots.list("categories", Value::category)?)),
+        })
+    }
+
+    fn task(&self, task: Task, slots: &Slots) -> Option<Program> {
+        let (claim, claims) = (|| slots.get(&["claim"])?.claim(), || slots.list("options", Value::claim));
+        let lists = || slots.list("options", |option| option.list(Value::view));
+        let candidates = slots.list("candidates", Value::view).map(ViewSet::from_iter);
+        // The view labelled as the base is in every set, unless the question itself takes it away.
+        let labelled = (0..self.labels.len()).filter(|&view| self.labels[view] == BASE_LABEL);
+        let labelled = labelled.filter(|&view| !candidates.is_some_and(|candidates| candidates.contains(view)));
+        let base: ViewSet = slots.list("base", Value::view).into_iter().flatten().chain(labelled).collect();
+        Some(match task {
+            Task::ClaimStatus => Program::ClaimStatus(claim()?),
+            Task::ClaimSelection => {
+                let &Value::Status(status) = slots.get(&["status"])? else { return None };
+                Program::ClaimSelection { claims: claims()?, status }
+            }
+            Task::StrongestClaim => Program::StrongestClaim(claims()?),
+            Task::ResolvingView => Program::ResolvingView { claim: claim()?, base, candidates: candidates? },
+            Task::Necessity => Program::Necessity { claim: claim()?, base, candidates: candidates? },
+            Task::ShortestSequence => Program::ShortestSequence { claim: claim()?, base, orders: lists()? },
+            Task::MinimalSet => Program::MinimalSet {
+                claim: claim()?,
+                base,
+                sets: lists()?.into_iter().map(ViewSet::from_iter).collect(),
+            },
+            Task::BestCountView => {
+                Program::BestCountView { quantity: slots.quantity(None)?, base, candidates: candidates? }
+            }
+            Task::FirstGainView => Program::FirstGainView {
+                quantity: slots.quantity(None)?,
+                base,
+                order: slots.list("order", Value::view)?,
+            },
+            _ => return None,
+        })
+    }
+}
+
+/// The categories of the list `name`, in the place that the question gives.
+fn listed(slots: &Slots, name: &str) -> Vec<Quantity> {
+    let region = slots.regions().next();
+    slots.categories(name).into_iter().map(|category| Quantity { category, region }).collect()
+}
