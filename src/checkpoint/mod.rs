@@ -26,7 +26,7 @@ const CORE_FILE: &str = "worldflow.safetensors";
 const ADAPTER_FILE: &str = "adapter_model.safetensors";
 
 /// The first parts of the names of our additions' tensors, in a run and in an export alike.
-pub(crate) const SURFACE: &str = "surface";
+pub(crate) const PERCEPTION: &str = "surface";
 pub(crate) const QUERIES: [&str; 2] = ["queries", "query_tokens"];
 
 /// What PEFT puts before a module's path.
@@ -40,8 +40,8 @@ pub(crate) struct Origin {
     pub categories: Vec<String>,
     pub backbone: Identity,
     /// There is one exactly if the config has a surface branch.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub surface: Option<SurfaceOrigin>,
+    #[serde(default, skip_serializing_if = "Option::is_none", rename = "surface")]
+    pub perception: Option<PerceptionOrigin>,
     /// The checkpoint that training started from, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub init: Option<Ancestor>,
@@ -62,8 +62,8 @@ impl Origin {
     /// An export is for others, who have no use for a path of this machine and should not learn it.
     fn hide_paths(&mut self) {
         self.backbone.hide_path(&mut self.config.backbone);
-        if let Some(surface) = &mut self.surface {
-            surface.detector.hide_path(&mut self.config.surface.detector);
+        if let Some(perception) = &mut self.perception {
+            perception.detector.hide_path(&mut self.config.perception.detector);
         }
     }
 
@@ -71,16 +71,18 @@ impl Origin {
     fn find_folders(&mut self, export: &Path) {
         let run = read_json::<Self>(&export.join("..").join(RUN_FILE)).ok();
         self.backbone.find_folder(export, run.as_ref().map(|run| &run.backbone));
-        if let Some(surface) = &mut self.surface {
-            surface.detector.find_folder(export, run.as_ref().and_then(|run| Some(&run.surface.as_ref()?.detector)));
+        if let Some(perception) = &mut self.perception {
+            perception
+                .detector
+                .find_folder(export, run.as_ref().and_then(|run| Some(&run.perception.as_ref()?.detector)));
         }
     }
 
     /// Only a surface branch needs plurals, so without one they are guessed.
     pub fn nouns(&self) -> Vec<Noun> {
-        let noun = |(place, singular): (usize, &String)| match &self.surface {
-            Some(surface) if place < surface.plurals.len() => {
-                Noun { singular: singular.clone(), plural: surface.plurals[place].clone() }
+        let noun = |(place, singular): (usize, &String)| match &self.perception {
+            Some(perception) if place < perception.plurals.len() => {
+                Noun { singular: singular.clone(), plural: perception.plurals[place].clone() }
             }
             _ => Noun::regular(singular),
         };
@@ -89,7 +91,7 @@ impl Origin {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct SurfaceOrigin {
+pub(crate) struct PerceptionOrigin {
     pub detector: Identity,
     /// One for each category.
     pub plurals: Vec<String>,
@@ -217,7 +219,7 @@ pub(crate) struct Checkpoint {
     pub description: Description,
     pub core: Weights,
     pub adapter: Weights,
-    /// Those of [`SURFACE`] and [`QUERIES`], under their whole names.
+    /// Those of [`PERCEPTION`] and [`QUERIES`], under their whole names.
     pub additions: Weights,
     /// Only training uses this head, so an export has none.
     pub compatibility: Weights,
@@ -239,9 +241,11 @@ impl Checkpoint {
                 format!("has no {RUN_FILE} or {DESCRIPTION_FILE}; give a folder from `train` or `export checkpoint`");
             return Err(Error::file(folder, reason));
         };
-        let Origin { config, categories, surface, .. } = &checkpoint.description.origin;
+        let Origin { config, categories, perception, .. } = &checkpoint.description.origin;
         config.validate().in_file(folder)?;
-        if surface.as_ref().map(|surface| surface.plurals.len()) != config.surface.enabled.then_some(categories.len()) {
+        if perception.as_ref().map(|perception| perception.plurals.len())
+            != config.perception.enabled.then_some(categories.len())
+        {
             return Err(Error::file(folder, "its record of the surface branch does not fit its config and categories"));
         }
         Ok(checkpoint)
@@ -302,5 +306,5 @@ impl Checkpoint {
 
 /// Our additions' tensors, and the rest.
 fn split(weights: &Weights) -> (Weights, Weights) {
-    weights.partition(&[SURFACE, QUERIES[0], QUERIES[1]])
+    weights.partition(&[PERCEPTION, QUERIES[0], QUERIES[1]])
 }

@@ -16,7 +16,7 @@ use worldflow_data::dataset::DataConfig;
 use worldflow_nn::backbone::LoraConfig;
 
 use crate::model::{ModelConfig, Part};
-use crate::perception::SurfaceConfig;
+use crate::perception::PerceptionConfig;
 use crate::queries::QueryConfig;
 
 const VERSION: i64 = 5;
@@ -64,8 +64,8 @@ pub struct Config {
     pub(crate) model: ModelConfig,
     pub(crate) lora: LoraConfig,
     pub(crate) train: TrainConfig,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) surface: SurfaceConfig,
+    #[serde(default, skip_serializing_if = "is_default", rename = "surface")]
+    pub(crate) perception: PerceptionConfig,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) queries: QueryConfig,
     /// What the same preset or file, with the same changes, meant to earlier releases.
@@ -107,16 +107,16 @@ impl Config {
 
     /// The query tokens' settings, if there are any. They read the surface branch's evidence.
     pub(crate) fn queries(&self) -> Option<QueryConfig> {
-        Some(self.queries).filter(|queries| queries.enabled && self.surface.enabled)
+        Some(self.queries).filter(|queries| queries.enabled && self.perception.enabled)
     }
 
     /// What stage 1 trains before the paper's modules: the surface branch, and then the query reader.
     pub(crate) fn additions(&self) -> [StageConfig; 2] {
-        let (surface, queries) = (&self.surface, self.queries);
+        let (perception, queries) = (&self.perception, self.queries);
         let (surface_steps, query_steps) =
-            (usize::from(surface.enabled) * surface.steps, self.queries().map_or(0, |queries| queries.steps));
+            (usize::from(perception.enabled) * perception.steps, self.queries().map_or(0, |queries| queries.steps));
         [
-            StageConfig { steps: surface_steps, batch: surface.batch, learning_rate: surface.learning_rate },
+            StageConfig { steps: surface_steps, batch: perception.batch, learning_rate: perception.learning_rate },
             StageConfig { steps: query_steps, batch: queries.batch, learning_rate: queries.learning_rate },
         ]
     }
@@ -143,7 +143,7 @@ impl Config {
         require("lora.alpha", lora.alpha.is_finite() && lora.alpha > 0.0, "above 0")?;
         require("lora.dropout", (0.0..1.0).contains(&lora.dropout), "from 0 to below 1")?;
         self.check_parts()?;
-        self.surface.validate()?;
+        self.perception.validate()?;
         self.queries.validate()?;
         ["surface", "queries"].iter().zip(self.additions()).try_for_each(|(table, part)| part.validate(table))?;
         self.train.validate()?;
@@ -295,8 +295,8 @@ mod tests {
     #[test]
     fn a_file_of_version_1_builds_on_the_presets_of_version_1() {
         let (old, new) = (load("version = 1\nbase = 'cpu'").unwrap(), Config::load("cpu").unwrap());
-        assert!(!old.surface.enabled && old.data.train_scenes == 720 && new.surface.enabled);
-        assert!(new.edition(|config| (!config.surface.enabled).then_some(0)).differences(&old).is_empty());
+        assert!(!old.perception.enabled && old.data.train_scenes == 720 && new.perception.enabled);
+        assert!(new.edition(|config| (!config.perception.enabled).then_some(0)).differences(&old).is_empty());
     }
 
     #[test]

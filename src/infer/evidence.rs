@@ -1,13 +1,13 @@
 //! The evidence answerer: it parses a question, and runs the executor of the gold answers on predicted evidence.
 
-use worldflow_geometry::plane::SITES;
+use worldflow_geometry::plane::GRID_CELLS;
 use worldflow_reason::evidence;
 use worldflow_reason::evidence::{Category, Presence, Program, Quantity, Query, Region};
 use worldflow_reason::language::{Asks, Names, QUESTION_FORMS, Question, Refusal, Scope, region_name};
 
-use super::{Answer, Answerer, Grounds, Hiding, OpenBecause, Status, Survey, Value, Warning};
+use super::{Answer, Answerer, Grounds, Hiding, OpenBecause, Status, TableEvidence, Value, Warning};
 
-impl Survey {
+impl TableEvidence {
     pub(super) fn understand(&self, question: &str) -> Result<Question, Refusal> {
         self.names().understand(question)
     }
@@ -71,7 +71,7 @@ impl Survey {
         let hiding = |&category: &Category| {
             let census = self.merged.census(self.all(), category);
             let open = Region::ALL.into_iter().filter(|&region| !census.regions[region as usize].is_exact());
-            let share = self.merged.open_sites(self.all(), category).count_ones() as f32 / SITES as f32;
+            let share = self.merged.open_cells(self.all(), category).count_ones() as f32 / GRID_CELLS as f32;
             let hiding = Hiding { category: self.name(category), regions: open.map(region_name).collect(), share };
             (!hiding.regions.is_empty()).then_some(hiding)
         };
@@ -95,7 +95,7 @@ impl Survey {
         let untrained: Vec<&str> = self.nouns[self.trained..].iter().map(|noun| &*noun.singular).collect();
         // With no view placed, or views that contradict each other, another warning gives the cause.
         let is_unsure = |category: &&Category| {
-            self.merged.open_sites(self.all(), **category).count_ones() < SITES
+            self.merged.open_cells(self.all(), **category).count_ones() < GRID_CELLS
                 && self.count(self.all(), **category).open_because == Some(OpenBecause::Unsure)
         };
         let unsure: Vec<&str> = categories.iter().filter(is_unsure).map(|one| &*self.nouns[one.0].plural).collect();

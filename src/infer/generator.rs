@@ -12,11 +12,11 @@ use worldflow_reason::evidence::{Lattice, ViewSet};
 
 use super::View;
 use crate::checkpoint::{Checkpoint, Description, QUERIES};
-use crate::model::{Core, Members};
-use crate::queries::{Asked, QueryTokens};
+use crate::model::{Members, WorldFlow};
+use crate::queries::{QueryContext, QueryTokens};
 
 pub(super) struct Generator {
-    pub core: Core,
+    pub core: WorldFlow,
     pub adapter: Adapter,
     optics: Optics,
     pub queries: Option<QueryTokens>,
@@ -28,7 +28,7 @@ pub(super) struct Generator {
 pub(super) struct SubsetTokens {
     pub tokens: Tensor<3>,
     members: Members,
-    pub asked: Option<Asked>,
+    pub asked: Option<QueryContext>,
 }
 
 impl Generator {
@@ -44,7 +44,7 @@ impl Generator {
         if updates[2] > 0 && blocks != unfrozen {
             return Err(format!("the adapter has {blocks} vision blocks, where {unfrozen} were trained"));
         }
-        let categories = origin.surface.is_some().then_some(origin.categories.len());
+        let categories = origin.perception.is_some().then_some(origin.categories.len());
         let widths = [config.model.width, backbone.dimensions().language_width];
         let queries = |scope: &Scope| {
             config.queries().zip(categories).map(|(queries, count)| QueryTokens::new(scope, queries, widths, count))
@@ -52,7 +52,7 @@ impl Generator {
         Ok(Self {
             core: checkpoint
                 .core
-                .build(device, |scope| Core::new(scope, &config.model, backbone.dimensions(), categories))?,
+                .build(device, |scope| WorldFlow::new(scope, &config.model, backbone.dimensions(), categories))?,
             adapter,
             optics: config.model.optics(),
             queries: checkpoint.additions.partition(&QUERIES).0.build(device, queries)?,

@@ -75,9 +75,9 @@ impl Info {
     ) -> Result<Self> {
         let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
         let mut detectors = Vec::new();
-        if let Some(surface) = origin.and_then(|origin| origin.surface.as_ref()) {
-            let (elsewhere, others) = choose_detectors(surface, &options.detectors, progress)?;
-            detectors = [vec![elsewhere.unwrap_or_else(|| surface.detector.name.clone())], others].concat();
+        if let Some(perception) = origin.and_then(|origin| origin.perception.as_ref()) {
+            let (elsewhere, others) = choose_detectors(perception, &options.detectors, progress)?;
+            detectors = [vec![elsewhere.unwrap_or_else(|| perception.detector.name.clone())], others].concat();
         }
         let detector = detectors.first().cloned();
         Ok(Self {

@@ -3,30 +3,30 @@
 use image::RgbImage;
 use worldflow_core::error::Result;
 use worldflow_core::progress::Progress;
-use worldflow_nn::backbone::{Adapter, Loaded, Optics, Prefilled, Prefix, ViewFeatures};
+use worldflow_nn::backbone::{Adapter, LoadedBackbone, Optics, Prefilled, Prefix, ViewFeatures};
 use worldflow_nn::kernels::Compute;
 use worldflow_reason::evidence::Lattice;
 
+use super::cache::ImageCache;
 use super::generator::{Generator, SubsetTokens};
-use super::remembered::Remembered;
 use super::{Answer, Answerer, View, Warning};
 use crate::checkpoint::Checkpoint;
-use crate::queries::Asked;
+use crate::queries::QueryContext;
 
 pub(super) struct Language {
-    pub backbone: Loaded,
+    pub backbone: LoadedBackbone,
     /// `None` where the backbone answers alone.
     generator: Option<Generator>,
     no_adapter: Adapter,
-    remembered: Remembered<ViewFeatures>,
+    cache: ImageCache<ViewFeatures>,
 }
 
 /// A language model that has read some views.
-pub(super) struct Briefed<'a> {
+pub(super) struct PrefixCache<'a> {
     language: &'a Language,
     labels: Vec<String>,
     prefilled: Prefilled<'a>,
-    asked: Option<Asked>,
+    asked: Option<QueryContext>,
 }
 
 impl Language {
@@ -39,25 +39,32 @@ impl Language {
         progress: Progress,
     ) -> Result<Self> {
         let backbone = match checkpoint {
-            Some(checkpoint) => Loaded::reopen(&checkpoint.description.origin.backbone, name, compute, progress)?,
-            None => Loaded::open(name.expect("a backbone alone has a name"), None, compute, progress)?,
+            Some(checkpoint) => {
+                LoadedBackbone::reopen(&checkpoint.description.origin.backbone, name, compute, progress)?
+            }
+            None => LoadedBackbone::open(name.expect("a backbone alone has a name"), None, compute, progress)?,
         };
         let generator = checkpoint.filter(|_| has_generator).map(|own| Generator::open(own, &*backbone.model));
         let generator = generator.transpose()?;
         backbone.load_all()?;
-        Ok(Self { backbone, generator, no_adapter: Adapter::default(), remembered: Remembered::default() })
+        Ok(Self { backbone, generator, no_adapter: Adapter::default(), cache: ImageCache::default() })
     }
 
     pub fn see(&self, image: &RgbImage) -> ViewFeatures {
         let backbone = &*self.backbone.model;
-        self.remembered.get(image, || match &self.generator {
+        self.cache.get(image, || match &self.generator {
             Some(generator) => generator.see(backbone, image),
             None => backbone.run(|| backbone.see(image, Optics::default(), &self.no_adapter)),
         })
     }
 
     /// `evidence` is the surface branch's, if there is one.
-    pub fn brief(&self, views: &[View], features: &[ViewFeatures], evidence: Option<&Lattice>) -> Result<Briefed<'_>> {
+    pub fn prefill(
+        &self,
+        views: &[View],
+        features: &[ViewFeatures],
+        evidence: Option<&Lattice>,
+    ) -> Result<PrefixCache<'_>> {
         let backbone = &*self.backbone.model;
         let (projected, asked) = match &self.generator {
             Some(generator) => {
@@ -70,11 +77,11 @@ impl Language {
         let labels: Vec<String> = views.iter().map(|view| view.label.clone()).collect();
         let adapter = self.generator.as_ref().map_or(&self.no_adapter, |generator| &generator.adapter);
         let prefilled = Prefilled::new(backbone, adapter, &Prefix::new(backbone, &labels, features, projected)?)?;
-        Ok(Briefed { language: self, labels, prefilled, asked })
+        Ok(PrefixCache { language: self, labels, prefilled, asked })
     }
 }
 
-impl Briefed<'_> {
+impl PrefixCache<'_> {
     pub fn ask(&self, question: &str, max_new_tokens: usize) -> Result<Answer> {
         let (backbone, generator) = (&*self.language.backbone.model, self.language.generator.as_ref());
         let (chat, queries) = (backbone.chat(), generator.and_then(|generator| generator.queries.as_ref()));

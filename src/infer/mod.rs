@@ -1,18 +1,18 @@
 //! A loaded model, and the answers that it gives. It sees pixels, labels and the question, and nothing else.
 
 mod answer;
+mod cache;
 mod evidence;
 mod generator;
 mod grounds;
 mod info;
 mod language;
+mod lazy;
 mod observation;
-mod once;
 mod options;
 mod perception;
-mod remembered;
 mod scoring;
-mod survey;
+mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 mod view;
@@ -24,16 +24,16 @@ use generator::Generator;
 pub use grounds::{Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Value};
 pub use info::{Info, Limits};
 use language::Language;
+use lazy::Lazy;
 pub use observation::Observation;
-use once::Once;
 pub use options::ModelOptions;
 use perception::Perception;
-pub(crate) use survey::Survey;
+pub(crate) use table::TableEvidence;
 pub use view::View;
 pub(crate) use view::check as check_views;
 use worldflow_core::error::{Error, Result};
 use worldflow_core::progress::Progress;
-use worldflow_nn::backbone::Loaded;
+use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::kernels::Compute;
 use worldflow_reason::language::Noun;
 
@@ -58,11 +58,11 @@ pub struct Model {
     checkpoint: Option<Checkpoint>,
     /// `None` without a surface branch.
     perception: Option<Perception>,
-    language: Once<Language>,
+    language: Lazy<Language>,
 }
 
 /// What decides a model's answers.
-pub(crate) struct Makeup<'a> {
+pub(crate) struct Fingerprint<'a> {
     pub checkpoint: Option<&'a Checkpoint>,
     pub compute: &'a Compute,
     pub answerer: Option<Answerer>,
@@ -102,20 +102,28 @@ impl Model {
         observation.require_evidence(views)?;
         views.iter().try_for_each(|view| observation.add(view.clone()))?;
         let features: Vec<_> = views.iter().map(|view| generator.see(backbone, &view.image)).collect();
-        let evidence = observation.survey().map(Survey::lattice);
+        let evidence = observation.table().map(TableEvidence::lattice);
         let tokens = generator.subset_tokens(backbone, views, &features, evidence.as_ref())?;
         generator.write(tokens, out.as_ref())
     }
 
-    pub(crate) fn makeup(&self) -> Makeup<'_> {
+    pub(crate) fn fingerprint(&self) -> Fingerprint<'_> {
         let ModelOptions { answerer, risk, max_new_tokens, .. } = self.options;
         let checkpoint = self.checkpoint.as_ref();
         let own = self.perception.as_ref().map(|own| (&own.nouns[own.trained..], &own.photograph_detectors[..]));
         let (untrained, photograph_detectors) = own.unwrap_or_default();
-        Makeup { checkpoint, compute: &self.compute, answerer, risk, max_new_tokens, untrained, photograph_detectors }
+        Fingerprint {
+            checkpoint,
+            compute: &self.compute,
+            answerer,
+            risk,
+            max_new_tokens,
+            untrained,
+            photograph_detectors,
+        }
     }
 
-    pub(crate) fn backbone(&self) -> Result<&Loaded> {
+    pub(crate) fn backbone(&self) -> Result<&LoadedBackbone> {
         Ok(&self.language(&|_| ())?.backbone)
     }
 

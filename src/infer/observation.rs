@@ -7,9 +7,9 @@ use worldflow_core::progress::Progress;
 use worldflow_nn::backbone::ViewFeatures;
 use worldflow_reason::language::{Noun, Refusal};
 
-use super::language::{Briefed, Language};
-use super::perception::Percept;
-use super::{Answer, Answerer, Model, Survey, View, Warning, check_views};
+use super::language::{Language, PrefixCache};
+use super::perception::PerceivedView;
+use super::{Answer, Answerer, Model, TableEvidence, View, Warning, check_views};
 
 pub(super) const QUESTION_CHARACTERS: usize = 20_000;
 
@@ -18,12 +18,12 @@ pub struct Observation<'a> {
     model: &'a Model,
     views: Vec<View>,
     /// For each view that is evidence.
-    percepts: Vec<Arc<Percept>>,
+    perceived_views: Vec<Arc<PerceivedView>>,
     /// The vision tower's, for each view, once the language model needs them.
     features: Vec<OnceLock<ViewFeatures>>,
     /// These two follow from all the views together.
-    survey: OnceLock<Survey>,
-    briefed: OnceLock<Briefed<'a>>,
+    table: OnceLock<TableEvidence>,
+    prefix_cache: OnceLock<PrefixCache<'a>>,
 }
 
 impl<'a> Observation<'a> {
@@ -31,10 +31,10 @@ impl<'a> Observation<'a> {
         Self {
             model,
             views: vec![],
-            percepts: vec![],
+            perceived_views: vec![],
             features: vec![],
-            survey: OnceLock::new(),
-            briefed: OnceLock::new(),
+            table: OnceLock::new(),
+            prefix_cache: OnceLock::new(),
         }
     }
 
@@ -47,10 +47,10 @@ impl<'a> Observation<'a> {
     pub fn add_with(&mut self, view: View, progress: Progress) -> Result<()> {
         self.check(std::slice::from_ref(&view))?;
         let perception = self.model.perception.as_ref().filter(|_| view.is_evidence());
-        self.percepts.extend(perception.map(|perception| perception.read(&view.image, progress)).transpose()?);
+        self.perceived_views.extend(perception.map(|perception| perception.read(&view.image, progress)).transpose()?);
         self.views.push(view);
         self.features.push(OnceLock::new());
-        (self.survey, self.briefed) = Default::default();
+        (self.table, self.prefix_cache) = Default::default();
         Ok(())
     }
 
@@ -70,27 +70,27 @@ impl<'a> Observation<'a> {
             )));
         }
         let mut warning = None;
-        if let Some(survey) = self.evidence()? {
-            let widened = match survey.understand(question) {
-                Ok(understood) => return Ok(survey.answer(&understood)),
-                Err(Refusal::UnknownCategory(noun)) => self.survey_with(noun)?,
+        if let Some(table) = self.evidence()? {
+            let widened = match table.understand(question) {
+                Ok(understood) => return Ok(table.answer(&understood)),
+                Err(Refusal::UnknownCategory(noun)) => self.table_with(noun)?,
                 Err(_) => None,
             };
-            let survey = widened.as_ref().unwrap_or(survey);
-            match survey.understand(question) {
-                Ok(understood) => return Ok(survey.answer(&understood)),
-                Err(refusal) => warning = Some(self.pass_on(&refusal, survey)?),
+            let table = widened.as_ref().unwrap_or(table);
+            match table.understand(question) {
+                Ok(understood) => return Ok(table.answer(&understood)),
+                Err(refusal) => warning = Some(self.pass_on(&refusal, table)?),
             }
         }
-        let mut answer = self.brief(progress)?.ask(question, self.model.options.max_new_tokens)?;
+        let mut answer = self.prefill(progress)?.ask(question, self.model.options.max_new_tokens)?;
         answer.warnings.splice(0..0, warning);
         Ok(answer)
     }
 
     /// Lists what the views confirm.
     pub fn describe(&self) -> Result<Answer> {
-        if let Some(survey) = self.evidence()? {
-            return Ok(survey.describe());
+        if let Some(table) = self.evidence()? {
+            return Ok(table.describe());
         }
         self.ask(&match &self.model.checkpoint {
             Some(checkpoint) => format!(
@@ -105,13 +105,13 @@ impl<'a> Observation<'a> {
     pub(crate) fn inspect<T>(
         &self,
         question: Option<&str>,
-        act: impl FnOnce(&[View], Option<&Survey>) -> Result<T>,
+        act: impl FnOnce(&[View], Option<&TableEvidence>) -> Result<T>,
     ) -> Result<T> {
-        let widened = match self.evidence()?.zip(question).map(|(survey, question)| survey.understand(question)) {
-            Some(Err(Refusal::UnknownCategory(noun))) => self.survey_with(noun)?,
+        let widened = match self.evidence()?.zip(question).map(|(table, question)| table.understand(question)) {
+            Some(Err(Refusal::UnknownCategory(noun))) => self.table_with(noun)?,
             _ => None,
         };
-        act(&self.views, widened.as_ref().or(self.survey()))
+        act(&self.views, widened.as_ref().or(self.table()))
     }
 
     /// Checks the views before any is encoded. A language model that must answer reads them now.
@@ -119,22 +119,30 @@ impl<'a> Observation<'a> {
         self.check(views)?;
         self.require_evidence(views)?;
         views.iter().try_for_each(|view| self.add_with(view.clone(), progress))?;
-        if self.model.weighs_evidence() { Ok(()) } else { self.brief(progress).map(drop) }
+        if self.model.weighs_evidence() { Ok(()) } else { self.prefill(progress).map(drop) }
     }
 
-    pub(super) fn survey(&self) -> Option<&Survey> {
+    pub(super) fn table(&self) -> Option<&TableEvidence> {
         let perception = self.model.perception.as_ref()?;
-        let readings: Vec<_> = self.percepts.iter().map(|percept| &percept.reading).collect();
-        Some(self.survey.get_or_init(|| Survey::new(perception, perception.nouns.clone(), &readings, &self.views)))
+        let predictions: Vec<_> = self.perceived_views.iter().map(|perceived| &perceived.prediction).collect();
+        Some(
+            self.table
+                .get_or_init(|| TableEvidence::new(perception, perception.nouns.clone(), &predictions, &self.views)),
+        )
     }
 
     /// The survey with one more category, which is looked for by its name. `None` if the detector cannot read that.
-    fn survey_with(&self, noun: Noun) -> Result<Option<Survey>> {
+    fn table_with(&self, noun: Noun) -> Result<Option<TableEvidence>> {
         let Some(perception) = &self.model.perception else { return Ok(None) };
-        match self.percepts.iter().map(|percept| perception.look_for(&noun, percept)).collect::<Result<Vec<_>>>() {
-            Ok(readings) => {
+        match self
+            .perceived_views
+            .iter()
+            .map(|perceived| perception.look_for(&noun, perceived))
+            .collect::<Result<Vec<_>>>()
+        {
+            Ok(predictions) => {
                 let nouns = perception.nouns.iter().cloned().chain([noun]).collect();
-                Ok(Some(Survey::new(perception, nouns, &Vec::from_iter(&readings), &self.views)))
+                Ok(Some(TableEvidence::new(perception, nouns, &Vec::from_iter(&predictions), &self.views)))
             }
             Err(Error::Request(_)) => Ok(None),
             Err(other) => Err(other),
@@ -142,7 +150,7 @@ impl<'a> Observation<'a> {
     }
 
     /// The warning with which a language model may take a question that the evidence answerer refuses.
-    fn pass_on(&self, refusal: &Refusal, survey: &Survey) -> Result<Warning> {
+    fn pass_on(&self, refusal: &Refusal, table: &TableEvidence) -> Result<Warning> {
         let (code, options) = ("unparsed_question", &self.model.options);
         let reason = match refusal {
             Refusal::Unparsed | Refusal::UnknownCategory(_) => "cannot parse this question",
@@ -158,7 +166,7 @@ impl<'a> Observation<'a> {
                 return Ok(Warning { code, message });
             }
         };
-        Err(Error::question(code, format!("the evidence answerer {reason}{obstacle}. {}", survey.abilities())))
+        Err(Error::question(code, format!("the evidence answerer {reason}{obstacle}. {}", table.abilities())))
     }
 
     fn features(&self, language: &Language) -> Vec<ViewFeatures> {
@@ -170,18 +178,18 @@ impl<'a> Observation<'a> {
     }
 
     /// The survey, if the evidence answerer speaks first.
-    fn evidence(&self) -> Result<Option<&Survey>> {
+    fn evidence(&self) -> Result<Option<&TableEvidence>> {
         self.require_evidence(&self.views)?;
-        Ok(self.model.weighs_evidence().then(|| self.survey()).flatten())
+        Ok(self.model.weighs_evidence().then(|| self.table()).flatten())
     }
 
-    fn brief(&self, progress: Progress) -> Result<&Briefed<'a>> {
-        if let Some(briefed) = self.briefed.get() {
-            return Ok(briefed);
+    fn prefill(&self, progress: Progress) -> Result<&PrefixCache<'a>> {
+        if let Some(prefix_cache) = self.prefix_cache.get() {
+            return Ok(prefix_cache);
         }
-        let (language, evidence) = (self.model.language(progress)?, self.survey().map(Survey::lattice));
-        let briefed = language.brief(&self.views, &self.features(language), evidence.as_ref())?;
-        Ok(self.briefed.get_or_init(|| briefed))
+        let (language, evidence) = (self.model.language(progress)?, self.table().map(TableEvidence::lattice));
+        let prefix_cache = language.prefill(&self.views, &self.features(language), evidence.as_ref())?;
+        Ok(self.prefix_cache.get_or_init(|| prefix_cache))
     }
 
     fn check(&self, more: &[View]) -> Result<()> {

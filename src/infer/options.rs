@@ -9,7 +9,7 @@ use worldflow_nn::kernels::Compute;
 use worldflow_reason::evidence::{REFERENCE_LABEL, ViewSet};
 use worldflow_reason::language::Noun;
 
-use super::once::Once;
+use super::lazy::Lazy;
 use super::perception::Perception;
 use super::view::check_count;
 use super::{Answerer, Model};
@@ -122,7 +122,7 @@ impl ModelOptions {
         let checkpoint = self.open(&compute)?;
         let perception = checkpoint.as_ref().map(|checkpoint| Perception::open(checkpoint, self, &compute, progress));
         let perception = perception.transpose()?.flatten();
-        let model = Model { options: self.clone(), perception, checkpoint, compute, language: Once::default() };
+        let model = Model { options: self.clone(), perception, checkpoint, compute, language: Lazy::default() };
         if self.answerer != Some(Answerer::Evidence) && (!model.weighs_evidence() || self.backbone.is_some()) {
             model.language(progress)?;
         }
@@ -161,9 +161,10 @@ impl ModelOptions {
             Source::Checkpoint(place) => Some(Checkpoint::open(place, &compute.device)?),
             Source::Native(_) => None,
         };
-        let has_surface = checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.description.origin.surface.is_some());
+        let has_perception =
+            checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.description.origin.perception.is_some());
         let has_names = !self.categories.is_empty();
-        let wants_surface =
+        let wants_perception =
             self.answerer == Some(Answerer::Evidence) || self.risk.is_some() || !self.detectors.is_empty() || has_names;
         if let Some(name) = self.categories.iter().find(|name| !Noun::is_name(name)) {
             return Err(Error::Config(format!("--category is {name:?}, and must be {}", Noun::RULE)));
@@ -181,7 +182,7 @@ impl ModelOptions {
             (_, Some(answerer)) if (answerer == Answerer::Native) != checkpoint.is_none() => {
                 "a backbone alone has only the native answerer, and a checkpoint only the other two".into()
             }
-            _ if wants_surface && !has_surface => {
+            _ if wants_perception && !has_perception => {
                 "this model has no surface branch, which the evidence answerer, --risk, --category and --detector need; \
                  use a checkpoint that was trained with surface.enabled"
                     .into()

@@ -5,28 +5,28 @@ use std::sync::Arc;
 use image::RgbImage;
 use worldflow_core::error::{Error, Result};
 use worldflow_core::progress::Progress;
-use worldflow_geometry::{Named, Reading, Thresholds};
+use worldflow_geometry::{Named, Thresholds, ViewPrediction};
 use worldflow_nn::detector;
-use worldflow_nn::detector::{Boxes, Detector, Gaze, OwlVit, Proposals};
+use worldflow_nn::detector::{Boxes, Detector, DetectorInput, OwlVit, Proposals};
 use worldflow_nn::hub::TINY;
 use worldflow_nn::kernels::Compute;
 use worldflow_reason::evidence::Category;
 use worldflow_reason::language::Noun;
 
-use super::once::Once;
-use super::remembered::Remembered;
+use super::cache::ImageCache;
+use super::lazy::Lazy;
 use super::{ModelOptions, Warning};
-use crate::checkpoint::{Checkpoint, SURFACE, SurfaceOrigin};
-use crate::perception::{Ensemble, OpenScores, RenderTest, SETTINGS, Shape, SurfaceBranch};
+use crate::checkpoint::{Checkpoint, PERCEPTION, PerceptionOrigin};
+use crate::perception::{Ensemble, OpenScores, PerceptionHeads, RenderTest, SETTINGS, Shape};
 
 pub(super) struct Perception {
     owlvit: OwlVit,
-    gaze: Gaze,
-    branch: SurfaceBranch,
+    input: DetectorInput,
+    heads: PerceptionHeads,
     render_test: Option<&'static RenderTest>,
     /// The hub ids or folders of the detectors that only photographs need, and those detectors.
     pub photograph_detectors: Vec<String>,
-    ensemble: Once<Ensemble>,
+    ensemble: Lazy<Ensemble>,
     /// The trained categories, and then the other names whose embeddings the branch has.
     known: Vec<String>,
     pub trained: usize,
@@ -37,12 +37,12 @@ pub(super) struct Perception {
     pub has_risk: bool,
     /// What goes with every answer.
     pub warnings: Vec<Warning>,
-    remembered: Remembered<Arc<Percept>>,
+    cache: ImageCache<Arc<PerceivedView>>,
 }
 
 /// What is kept of a view: its reading, and the boxes in which to look for a further name.
-pub(super) struct Percept {
-    pub reading: Reading,
+pub(super) struct PerceivedView {
+    pub prediction: ViewPrediction,
     proposals: Proposals,
     /// The ensemble's, for a photograph.
     boxes: Vec<Boxes>,
@@ -50,7 +50,7 @@ pub(super) struct Percept {
 
 /// Where to find the checkpoint's OWL-ViT if it has moved, and the detectors of photographs.
 pub(super) fn choose_detectors(
-    surface: &SurfaceOrigin,
+    perception: &PerceptionOrigin,
     given: &[String],
     progress: Progress,
 ) -> Result<(Option<String>, Vec<String>)> {
@@ -59,7 +59,7 @@ pub(super) fn choose_detectors(
         if detector::is_owlvit(&name, progress)? { owlvit = Some(name) } else { others.push(name) }
     }
     // A trial on the toy detector downloads nothing.
-    let has_default = others.is_empty() && surface.detector.name != TINY;
+    let has_default = others.is_empty() && perception.detector.name != TINY;
     Ok((owlvit, if has_default { SETTINGS.photographs.clone() } else { others }))
 }
 
@@ -72,16 +72,16 @@ impl Perception {
         progress: Progress,
     ) -> Result<Option<Self>> {
         let origin = &checkpoint.description.origin;
-        let (Some(surface), config) = (&origin.surface, &origin.config.surface) else { return Ok(None) };
-        let (elsewhere, photograph_detectors) = choose_detectors(surface, &options.detectors, progress)?;
-        let owlvit = OwlVit::reopen(&surface.detector, elsewhere.as_deref(), compute, progress)?;
+        let (Some(perception), config) = (&origin.perception, &origin.config.perception) else { return Ok(None) };
+        let (elsewhere, photograph_detectors) = choose_detectors(perception, &options.detectors, progress)?;
+        let owlvit = OwlVit::reopen(&perception.detector, elsewhere.as_deref(), compute, progress)?;
         config.check_fit(owlvit.dimensions())?;
         let (trained, nouns) = (origin.categories.len(), options.nouns(origin));
-        let shape = Shape { detector: owlvit.dimensions(), categories: trained, others: surface.others.len() };
-        let branch = checkpoint
+        let shape = Shape { detector: owlvit.dimensions(), categories: trained, others: perception.others.len() };
+        let heads = checkpoint
             .additions
-            .under(SURFACE)
-            .build(&compute.device, |scope| SurfaceBranch::new(scope, config, shape))
+            .under(PERCEPTION)
+            .build(&compute.device, |scope| PerceptionHeads::new(scope, config, shape))
             .map_err(|fault| Error::file(checkpoint.place.path(), fault))?;
         owlvit.load();
         // A name that the detector cannot read is refused now, and not at the first view.
@@ -94,19 +94,19 @@ impl Perception {
             Some(None) => (Thresholds::vacuous(), Some(Warning::risk_too_low(calibration.least_risk()))),
         };
         let perception = Self {
-            render_test: RenderTest::of(&owlvit, config.gaze()),
+            render_test: RenderTest::of(&owlvit, config.input()),
             owlvit,
-            gaze: config.gaze(),
-            branch,
+            input: config.input(),
+            heads,
             photograph_detectors,
-            ensemble: Once::default(),
-            known: [&origin.categories[..], &surface.others].concat(),
+            ensemble: Lazy::default(),
+            known: [&origin.categories[..], &perception.others].concat(),
             trained,
             nouns,
             thresholds,
             has_risk: options.risk.is_some(),
             warnings: warning.into_iter().collect(),
-            remembered: Remembered::default(),
+            cache: ImageCache::default(),
         };
         if options.detectors.iter().any(|name| perception.photograph_detectors.contains(name)) {
             perception.ensemble(progress)?;
@@ -114,43 +114,46 @@ impl Perception {
         Ok(Some(perception))
     }
 
-    pub fn read(&self, image: &RgbImage, progress: Progress) -> Result<Arc<Percept>> {
-        self.remembered.try_get(image, || {
-            let (proposals, reading) = self.owlvit.compute().run(|| {
-                let proposals = self.owlvit.propose_rounded(image, self.gaze);
-                (proposals.clone(), self.branch.read(image, proposals, self.render_test))
+    pub fn read(&self, image: &RgbImage, progress: Progress) -> Result<Arc<PerceivedView>> {
+        self.cache.try_get(image, || {
+            let (proposals, prediction) = self.owlvit.compute().run(|| {
+                let proposals = self.owlvit.propose_rounded(image, self.input);
+                (proposals.clone(), self.heads.read(image, proposals, self.render_test))
             });
-            let mut percept = Percept { reading, proposals, boxes: Vec::new() };
-            if !percept.reading.is_familiar {
+            let mut perceived = PerceivedView { prediction, proposals, boxes: Vec::new() };
+            if !perceived.prediction.in_distribution {
                 let ensemble = self.ensemble(progress)?;
-                percept.reading.named = self.owlvit.compute().run(|| {
-                    percept.boxes = ensemble.propose(image);
-                    let open = self.branch.open_scores(percept.proposals.clone());
-                    ensemble.name(&self.known[..self.trained], &percept.boxes, &open)
+                perceived.prediction.named = self.owlvit.compute().run(|| {
+                    perceived.boxes = ensemble.propose(image);
+                    let open = self.heads.open_scores(perceived.proposals.clone());
+                    ensemble.name(&self.known[..self.trained], &perceived.boxes, &open)
                 })?;
             }
             for noun in &self.nouns[self.trained..] {
-                percept.reading = self.look_for(noun, &percept)?;
+                perceived.prediction = self.look_for(noun, &perceived)?;
             }
-            Ok(Arc::new(percept))
+            Ok(Arc::new(perceived))
         })
     }
 
     /// The reading with one more category, which is known by its name alone. Nothing that it says of the others changes.
-    pub fn look_for(&self, noun: &Noun, percept: &Percept) -> Result<Reading> {
-        let (name, boxes) = (&noun.singular, percept.proposals.boxes());
-        let (own, known) = (self.owlvit.log_odds(&boxes, &[name])?, self.branch.correction.logits(&percept.proposals));
+    pub fn look_for(&self, noun: &Noun, perceived: &PerceivedView) -> Result<ViewPrediction> {
+        let (name, boxes) = (&noun.singular, perceived.proposals.boxes());
+        let (own, known) =
+            (self.owlvit.log_odds(&boxes, &[name])?, self.heads.class_adapter.logits(&perceived.proposals));
         let with_rivals = |(own, known): (Vec<f32>, Vec<f32>)| {
             let rivals = known.into_iter().zip(&self.known).filter(|(_, rival)| *rival != name);
             own.into_iter().chain(rivals.map(|(logit, _)| logit)).collect()
         };
         let open = OpenScores { logits: own.into_iter().zip(known).map(with_rivals).collect(), bounds: boxes.bounds };
         let alone = Ensemble::default();
-        let found = self.ensemble.get().unwrap_or(&alone).name(std::slice::from_ref(name), &percept.boxes, &open)?;
-        let mut reading = percept.reading.clone();
-        reading.named.extend(found.into_iter().map(|one| Named { category: Category(reading.categories), ..one }));
-        reading.categories += 1;
-        Ok(reading)
+        let found = self.ensemble.get().unwrap_or(&alone).name(std::slice::from_ref(name), &perceived.boxes, &open)?;
+        let mut prediction = perceived.prediction.clone();
+        prediction
+            .named
+            .extend(found.into_iter().map(|one| Named { category: Category(prediction.categories), ..one }));
+        prediction.categories += 1;
+        Ok(prediction)
     }
 
     fn ensemble(&self, progress: Progress) -> Result<&Ensemble> {

@@ -5,28 +5,28 @@ use std::sync::{Arc, Mutex, PoisonError};
 use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
 use worldflow_core::error::{Error, Result};
-use worldflow_eval::{Replies, Reply, Respondent, ScoredModel, Shown};
+use worldflow_eval::{LabelledView, Predictor, Replies, Reply, ScoredModel};
 
-use super::{Makeup, Model, Observation, View};
+use super::{Fingerprint, Model, Observation, View};
 
 /// Of the grey picture that stands in for a withheld one. The original's size could itself tell something.
 const BLANK_SIZE: [u32; 2] = [320, 256];
 
 impl ScoredModel for Model {
-    fn respondent(&self) -> impl Respondent {
-        Candidate { model: self, last: Mutex::default() }
+    fn predictor(&self) -> impl Predictor {
+        ModelPredictor { model: self, last: Mutex::default() }
     }
 }
 
-struct Candidate<'a> {
+struct ModelPredictor<'a> {
     model: &'a Model,
     /// Without their pictures, most rounds show just what the last one did.
     last: Mutex<Option<(Vec<View>, Arc<Observation<'a>>)>>,
 }
 
-impl<'a> Candidate<'a> {
-    fn observe(&self, views: &[Shown], hides: bool) -> Result<Arc<Observation<'a>>> {
-        let view = |Shown { label, picture }: &Shown| {
+impl<'a> ModelPredictor<'a> {
+    fn observe(&self, views: &[LabelledView], hides: bool) -> Result<Arc<Observation<'a>>> {
+        let view = |LabelledView { label, picture }: &LabelledView| {
             let [width, height] = BLANK_SIZE;
             View::new(
                 if hides { RgbImage::from_pixel(width, height, Rgb([128; 3])) } else { picture.load()? },
@@ -43,10 +43,10 @@ impl<'a> Candidate<'a> {
     }
 }
 
-impl Respondent for Candidate<'_> {
+impl Predictor for ModelPredictor<'_> {
     fn describe(&self) -> Result<Value> {
-        let Makeup { checkpoint, compute, answerer, risk, max_new_tokens, untrained, photograph_detectors } =
-            self.model.makeup();
+        let Fingerprint { checkpoint, compute, answerer, risk, max_new_tokens, untrained, photograph_detectors } =
+            self.model.fingerprint();
         let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
         let backbone = origin
             .map_or_else(|| self.model.backbone().map(|loaded| &loaded.identity), |origin| Ok(&origin.backbone))?;
@@ -61,10 +61,10 @@ impl Respondent for Candidate<'_> {
             "dtype": compute.dtype.to_string(),
             "max_new_tokens": max_new_tokens,
         });
-        if let Some(surface) = origin.and_then(|origin| origin.surface.as_ref()) {
+        if let Some(perception) = origin.and_then(|origin| origin.perception.as_ref()) {
             let thresholds = checkpoint.and_then(|checkpoint| Some(checkpoint.calibration.as_ref()?.thresholds));
             described["surface"] = json!({
-                "detector_hash": surface.detector.fingerprint,
+                "detector_hash": perception.detector.fingerprint,
                 "photograph_detectors": photograph_detectors,
                 "thresholds": thresholds,
                 "answerer": answerer,
@@ -77,7 +77,12 @@ impl Respondent for Candidate<'_> {
         Ok(described)
     }
 
-    fn replies<'a>(&'a self, views: &[Shown], hides: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>> {
+    fn replies<'a>(
+        &'a self,
+        views: &[LabelledView],
+        hides: bool,
+        questions: &'a [(String, String)],
+    ) -> Result<Replies<'a>> {
         let observation = match self.observe(views, hides) {
             Ok(observation) => observation,
             Err(error) => return Ok(Reply::all_failed(&error, questions.len())),

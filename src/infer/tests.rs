@@ -1,19 +1,23 @@
 use serde_json::json;
-use worldflow_geometry::testing::{mug, photograph, placed, unplaced};
-use worldflow_geometry::{Reading, Thresholds};
+use worldflow_geometry::testing::{mug, photograph, registered, unregistered};
+use worldflow_geometry::{Thresholds, ViewPrediction};
 use worldflow_reason::language::Noun;
 
 use super::*;
 
-pub(crate) fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl FnOnce(&Survey, &[View]) -> T) -> T {
+pub(crate) fn with_table<T>(
+    predictions: &[ViewPrediction],
+    labels: &[&str],
+    act: impl FnOnce(&TableEvidence, &[View]) -> T,
+) -> T {
     let nouns = ["mug", "pen"].map(|name| Noun { singular: name.into(), plural: format!("{name}s") });
     let views: Vec<View> =
         labels.iter().map(|&label| View::from_rgb(200, 100, vec![0; 60_000], label).unwrap()).collect();
     act(
-        &Survey::of(
+        &TableEvidence::of(
             nouns.into(),
             2,
-            &Vec::from_iter(readings),
+            &Vec::from_iter(predictions),
             &Thresholds::default(),
             &views.iter().collect::<Vec<_>>(),
         ),
@@ -21,22 +25,25 @@ pub(crate) fn with_survey<T>(readings: &[Reading], labels: &[&str], act: impl Fn
     )
 }
 
-pub(crate) fn ask(survey: &Survey, question: &str) -> Answer {
-    survey.answer(&survey.understand(question).unwrap())
+pub(crate) fn ask(table: &TableEvidence, question: &str) -> Answer {
+    table.answer(&table.understand(question).unwrap())
 }
 
 /// The first hides the front of the table, the second its back, and the third has a doubt.
-pub(crate) fn readings() -> [Reading; 3] {
+pub(crate) fn predictions() -> [ViewPrediction; 3] {
     [
-        placed(vec![mug(0.2, 0.1, 5.0)], |site| -site.y * 99.0),
-        placed(vec![mug(0.21, 0.1, 3.0), mug(-0.2, -0.2, 5.0)], |site| site.y * 99.0),
-        placed(vec![mug(-0.2, -0.2, 0.0)], |site| if site.x > 0.1 && site.y > 0.0 { 9.0 } else { -9.0 }),
+        registered(vec![mug(0.2, 0.1, 5.0)], |grid_cell| -grid_cell.y * 99.0),
+        registered(vec![mug(0.21, 0.1, 3.0), mug(-0.2, -0.2, 5.0)], |grid_cell| grid_cell.y * 99.0),
+        registered(
+            vec![mug(-0.2, -0.2, 0.0)],
+            |grid_cell| if grid_cell.x > 0.1 && grid_cell.y > 0.0 { 9.0 } else { -9.0 },
+        ),
     ]
 }
 
 #[test]
 fn the_json_has_the_typed_value_the_lattice_and_boxes_in_pixels() {
-    let answer = with_survey(&readings()[..2], &["Base", "A"], |survey, _| json!(ask(survey, "how many mugs")));
+    let answer = with_table(&predictions()[..2], &["Base", "A"], |table, _| json!(ask(table, "how many mugs")));
     let (exact, open) = (
         json!({"lower": 2, "upper": 2, "open_because": null}),
         json!({"lower": 1, "upper": null, "open_because": "hidden"}),
@@ -76,29 +83,29 @@ fn each_kind_of_answer_has_its_value() {
         ("Which of these claims are proven true: (1) a pen; (2) a mug?", "2", json!([2])),
         ("What is on the table?", "exactly 2 mugs", json!({"confirmed": ["mug"], "possible": [], "excluded": ["pen"]})),
     ];
-    let readings = [
-        readings()[0].clone(),
-        readings()[1].clone(),
-        placed(vec![mug(0.2, 0.1, 5.0), mug(-0.2, -0.2, 5.0)], |_| -9.0),
+    let predictions = [
+        predictions()[0].clone(),
+        predictions()[1].clone(),
+        registered(vec![mug(0.2, 0.1, 5.0), mug(-0.2, -0.2, 5.0)], |_| -9.0),
     ];
     for (question, text, value) in cases {
-        let answer = with_survey(&readings, &["Base", "A", "B"], |survey, _| json!(ask(survey, question)));
+        let answer = with_table(&predictions, &["Base", "A", "B"], |table, _| json!(ask(table, question)));
         assert_eq!((answer["answer"].as_str().unwrap(), &answer["value"]), (text, &value));
     }
 }
 
 #[test]
 fn doubt_contradiction_and_an_unplaced_view_are_warned_of_apart_from_the_answer() {
-    let outcome = |readings: &[Reading]| {
+    let outcome = |predictions: &[ViewPrediction]| {
         let answer =
-            with_survey(readings, &["A", "B", "C"][..readings.len()], |survey, _| ask(survey, "How many mugs?"));
+            with_table(predictions, &["A", "B", "C"][..predictions.len()], |table, _| ask(table, "How many mugs?"));
         let because = answer.grounds.unwrap().counts["mug"].open_because;
         (answer.answer, because, answer.warnings.iter().map(|warning| warning.code).collect::<Vec<_>>())
     };
-    let ([front, back, _], doubting) = (readings(), placed(vec![mug(-0.2, -0.2, 0.0)], |_| -9.0));
+    let ([front, back, _], doubting) = (predictions(), registered(vec![mug(-0.2, -0.2, 0.0)], |_| -9.0));
     assert_eq!(outcome(&[doubting]), ("cannot be determined".into(), Some(OpenBecause::Unsure), vec!["unsure"]));
     assert_eq!(outcome(std::slice::from_ref(&front)), ("at least 1".into(), Some(OpenBecause::Hidden), vec![]));
-    let crowded = unplaced(vec![mug(0.0, 0.0, 5.0); 3]);
+    let crowded = unregistered(vec![mug(0.0, 0.0, 5.0); 3]);
     assert_eq!(
         outcome(&[front, back, crowded]),
         ("at least 3".into(), Some(OpenBecause::Unsure), vec!["view_not_placed", "views_contradict"])
@@ -109,25 +116,25 @@ fn doubt_contradiction_and_an_unplaced_view_are_warned_of_apart_from_the_answer(
 
 #[test]
 fn joined_views_are_counted_and_compared_and_a_clash_is_warned_of_on_any_question() {
-    let answer = |readings: &[Reading], question| {
-        let answer = with_survey(readings, &["A", "B"], |survey, _| json!(ask(survey, question)));
+    let answer = |predictions: &[ViewPrediction], question| {
+        let answer = with_table(predictions, &["A", "B"], |table, _| json!(ask(table, question)));
         (answer["answer"].clone(), answer["value"].clone(), answer["warnings"][0]["code"].clone())
     };
-    let ([front, back, _], same) = (readings(), "Do these photos show the same scene?");
-    let [joined, loose] = [[front.clone(), back], [front.clone(), unplaced(vec![])]];
+    let ([front, back, _], same) = (predictions(), "Do these photos show the same scene?");
+    let [joined, loose] = [[front.clone(), back], [front.clone(), unregistered(vec![])]];
     assert_eq!(answer(&joined, "How many distinct mugs?"), (json!("2"), json!(2), json!(null)));
     assert_eq!(answer(&joined, same), (json!("yes"), json!("true"), json!(null)));
     assert_eq!(answer(&loose, same).0, "cannot be determined");
 
-    let emptied = [front, placed(vec![], |site| -site.y * 99.0)];
+    let emptied = [front, registered(vec![], |grid_cell| -grid_cell.y * 99.0)];
     assert_eq!(answer(&emptied, same), (json!("no"), json!("false"), json!("views_contradict")));
     assert_eq!(answer(&emptied, "Any pens?").2, "views_contradict");
 
-    let faint = [placed(vec![], |_| -9.0), placed(vec![mug(0.2, 0.1, 1.5)], |_| -9.0)];
+    let faint = [registered(vec![], |_| -9.0), registered(vec![mug(0.2, 0.1, 1.5)], |_| -9.0)];
     assert_eq!(answer(&faint, same), (json!("yes"), json!("true"), json!(null)));
 
     let is_estimate =
-        |question| with_survey(&joined, &["A", "B"], |survey, _| ask(survey, question).grounds.unwrap().estimate);
+        |question| with_table(&joined, &["A", "B"], |table, _| ask(table, question).grounds.unwrap().estimate);
     assert_eq!(["How many mugs do you see?", "How many mugs?"].map(is_estimate), [true, false]);
 }
 

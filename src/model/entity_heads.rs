@@ -7,7 +7,7 @@ use worldflow_nn::kernels::{gelu, sigmoid, unit_length};
 use worldflow_nn::weights::{Init, Scope};
 
 use super::resampler::patches_of;
-use super::{ModelConfig, Perception};
+use super::{ModelConfig, SubsetFeatures};
 
 pub(crate) struct EntityHeads {
     slot: Linear,
@@ -56,8 +56,8 @@ impl EntityHeads {
     }
 
     /// Pairs each slot with each view's summary. The views must have one size.
-    pub fn forward(&self, perception: &Perception, views: &[ViewFeatures]) -> EntityLogits {
-        let Perception { slots, summaries, .. } = perception;
+    pub fn forward(&self, fused: &SubsetFeatures, views: &[ViewFeatures]) -> EntityLogits {
+        let SubsetFeatures { slots, summaries, .. } = fused;
         let [subsets, slot_count, _] = slots.dims();
         let in_view = self.view.forward(summaries.clone()).unsqueeze_dims(&[1, 2]);
         let pairs = gelu(self.slot.forward(slots.clone()).unsqueeze::<4>() + in_view);

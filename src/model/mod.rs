@@ -38,7 +38,7 @@ pub(crate) const MAX_VIEWS: usize = ViewSet::WHOLE_LATTICE;
 const NORM_EPSILON: f64 = 1e-5;
 
 /// All that WorldFlow adds to a backbone at inference, besides the LoRA.
-pub(crate) struct Core {
+pub(crate) struct WorldFlow {
     pub config: ModelConfig,
     resampler: Resampler,
     entities: EntityFusion,
@@ -51,7 +51,7 @@ pub(crate) struct Core {
 }
 
 /// The two sides of the evidence, for each of a list of subsets.
-pub(crate) struct Perception {
+pub(crate) struct SubsetFeatures {
     /// `[views, width]`: the mean of each view's tokens.
     pub summaries: Tensor<2>,
     /// `[subsets, slots, width]`.
@@ -85,7 +85,7 @@ impl Members {
     }
 }
 
-impl Core {
+impl WorldFlow {
     /// With a surface branch, the subset encoder reads its evidence for so many `categories`.
     pub fn new(scope: &Scope, config: &ModelConfig, backbone: Dimensions, categories: Option<usize>) -> Self {
         Self {
@@ -107,7 +107,7 @@ impl Core {
         labels: Tensor<2>,
         subsets: &[ViewSet],
         evidence: Option<&Lattice>,
-    ) -> Perception {
+    ) -> SubsetFeatures {
         let tokens = self.resampler.forward(views, labels);
         let members = Members::new(subsets, views.len(), &tokens.device());
         let summaries = tokens.clone().mean_dim(1).squeeze_dim(1);
@@ -115,12 +115,18 @@ impl Core {
         let facts = evidence
             .zip(self.subsets.categories())
             .map(|(lattice, count)| Facts::new(lattice, subsets, count, &slots.device()));
-        Perception { coverage: self.coverage.forward(summaries.clone(), &members), summaries, slots, members, facts }
+        SubsetFeatures {
+            coverage: self.coverage.forward(summaries.clone(), &members),
+            summaries,
+            slots,
+            members,
+            facts,
+        }
     }
 
     /// Equation 7: `[subsets, subset tokens, width]`.
-    pub fn subset_tokens(&self, perception: &Perception) -> Tensor<3> {
-        self.subsets.forward(perception, &self.config)
+    pub fn subset_tokens(&self, fused: &SubsetFeatures) -> Tensor<3> {
+        self.subsets.forward(fused, &self.config)
     }
 
     /// `[subsets * subset tokens, language width]`: what the language model reads after the images, if anything.

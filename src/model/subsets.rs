@@ -7,7 +7,7 @@ use worldflow_nn::weights::{Init, Scope};
 
 use super::attention::CrossAttention;
 use super::facts::{FACTS, PLACES};
-use super::{CELLS, ModelConfig, NORM_EPSILON, Part, Perception};
+use super::{CELLS, ModelConfig, NORM_EPSILON, Part, SubsetFeatures};
 
 pub(super) struct SubsetEncoder {
     cell: Linear,
@@ -44,8 +44,8 @@ impl SubsetEncoder {
     }
 
     /// Equation 7: `[subsets, subset tokens, width]`.
-    pub fn forward(&self, perception: &Perception, config: &ModelConfig) -> Tensor<3> {
-        let Perception { summaries, slots, coverage, members, facts } = perception;
+    pub fn forward(&self, fused: &SubsetFeatures, config: &ModelConfig) -> Tensor<3> {
+        let SubsetFeatures { summaries, slots, coverage, members, facts } = fused;
         let subsets = slots.dims()[0];
         let cells = self.cell.forward(coverage.cells().unsqueeze_dim(2)) + self.cell_positions.clone();
         let views = self.summary.forward(summaries.clone()).unsqueeze::<3>().repeat_dim(0, subsets);

@@ -42,7 +42,7 @@ fn views(chosen: &[usize]) -> (Vec<ViewFeatures>, Tensor<2>) {
 
 #[test]
 fn a_subset_depends_on_its_members_alone_in_any_order() {
-    let core = random(|scope| Core::new(scope, &CONFIG, BACKBONE, None));
+    let core = random(|scope| WorldFlow::new(scope, &CONFIG, BACKBONE, None));
     let (all, labels) = views(&[0, 1, 2]);
     let lattice = core.lattice_tokens(&all, labels, None);
     assert_eq!(lattice.dims(), [7, 4, 16]);
@@ -57,7 +57,7 @@ fn a_subset_depends_on_its_members_alone_in_any_order() {
 
 #[test]
 fn coverage_is_the_probabilistic_union_of_its_views() {
-    let core = random(|scope| Core::new(scope, &CONFIG, BACKBONE, None));
+    let core = random(|scope| WorldFlow::new(scope, &CONFIG, BACKBONE, None));
     let (two, labels) = views(&[0, 1]);
     let cells = values(&core.perceive(&two, labels, &ViewSet::lattice(2), None).coverage.cells());
     let union: Vec<f32> = (0..CELLS).map(|cell| 1.0 - (1.0 - cells[cell]) * (1.0 - cells[CELLS + cell])).collect();
@@ -66,7 +66,7 @@ fn coverage_is_the_probabilistic_union_of_its_views() {
 
 #[test]
 fn a_label_reaches_the_subset_tokens() {
-    let core = random(|scope| Core::new(scope, &CONFIG, BACKBONE, None));
+    let core = random(|scope| WorldFlow::new(scope, &CONFIG, BACKBONE, None));
     let (one, label) = views(&[0]);
     assert_ne!(
         values(&core.lattice_tokens(&one, label.clone(), None)),

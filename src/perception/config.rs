@@ -1,12 +1,12 @@
-//! The `[surface]` table of a config.
+//! The `[perception]` table of a config.
 
 use serde::{Deserialize, Serialize};
 use worldflow_core::error::{Result, require};
-use worldflow_nn::detector::{Dimensions, Gaze, PIXELS};
+use worldflow_nn::detector::{DetectorDimensions, DetectorInput, PIXELS};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct SurfaceConfig {
+pub(crate) struct PerceptionConfig {
     /// Whether there is a surface branch, and so an evidence answerer. The paper has none.
     pub enabled: bool,
     /// A hub id, a folder, or `tiny`.
@@ -23,7 +23,7 @@ pub(crate) struct SurfaceConfig {
     pub learning_rate: f64,
 }
 
-impl Default for SurfaceConfig {
+impl Default for PerceptionConfig {
     fn default() -> Self {
         let detector = "google/owlvit-base-patch32".into();
         Self {
@@ -39,12 +39,12 @@ impl Default for SurfaceConfig {
     }
 }
 
-impl SurfaceConfig {
-    pub fn gaze(&self) -> Gaze {
-        Gaze { pixels: self.detector_pixels, layer: self.detector_layer }
+impl PerceptionConfig {
+    pub fn input(&self) -> DetectorInput {
+        DetectorInput { pixels: self.detector_pixels, layer: self.detector_layer }
     }
 
-    pub fn check_fit(&self, Dimensions { layers, .. }: Dimensions) -> Result<()> {
+    pub fn check_fit(&self, DetectorDimensions { layers, .. }: DetectorDimensions) -> Result<()> {
         require("surface.detector_layer", self.detector_layer <= layers, &format!("at most this detector's {layers}"))
     }
 

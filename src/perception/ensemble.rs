@@ -87,21 +87,21 @@ impl Ensemble {
             };
             let classes: Vec<_> = left.iter().filter_map(class).collect();
             left.retain(|place| classes.iter().all(|class| class.0 != *place));
-            let odds = detector.log_odds(boxes, &Vec::from_iter(classes.iter().map(|class| class.1)))?;
-            for (&bounds, odds) in boxes.bounds.iter().zip(odds) {
-                let likely = classes.iter().zip(odds).filter(|(_, odds)| *odds >= LEAST_ODDS);
-                found.extend(likely.map(|(&(place, _, is_wider), odds)| {
+            let log_odds = detector.log_odds(boxes, &Vec::from_iter(classes.iter().map(|class| class.1)))?;
+            for (&bounds, log_odds) in boxes.bounds.iter().zip(log_odds) {
+                let likely = classes.iter().zip(log_odds).filter(|(_, log_odds)| *log_odds >= LEAST_ODDS);
+                found.extend(likely.map(|(&(place, _, is_wider), log_odds)| {
                     let length = LENGTH_ODDS * (bounds.size().max_element() / USUAL_LENGTH).ln().clamp(-1.0, 1.0);
                     Named {
                         category: Category(place),
-                        odds: odds + length + open.opinion(place, is_wider, bounds),
+                        log_odds: log_odds + length + open.opinion(place, is_wider, bounds),
                         bounds,
                     }
                 }));
             }
         }
         found.extend(open.named().filter(|one| left.contains(&one.category.0)));
-        found.retain(|one| one.odds >= LEAST_ODDS);
+        found.retain(|one| one.log_odds >= LEAST_ODDS);
         Ok(one_for_each_thing(found, names))
     }
 }
@@ -111,7 +111,7 @@ impl OpenScores {
     fn named(&self) -> impl Iterator<Item = Named> {
         self.bounds.iter().zip(&self.logits).map(|(&bounds, logits)| {
             let best = worldflow_nn::tensors::argmax(logits);
-            Named { category: Category(best), odds: OPEN_ODDS + OPEN_STEP * (logits[best] - OPEN_LOGIT), bounds }
+            Named { category: Category(best), log_odds: OPEN_ODDS + OPEN_STEP * (logits[best] - OPEN_LOGIT), bounds }
         })
     }
 
@@ -135,12 +135,12 @@ fn one_for_each_thing(mut found: Vec<Named>, names: &[String]) -> Vec<Named> {
     let repeats = |one: &Named, likelier: &Named| {
         one.bounds.overlap(likelier.bounds) > SAME_THING
             || one.category == likelier.category && one.bounds.containment(likelier.bounds) > INSIDE
-            || is_inside(one, likelier) && likelier.odds - one.odds > PART_ODDS
+            || is_inside(one, likelier) && likelier.log_odds - one.log_odds > PART_ODDS
     };
     let is_part = |one: &Named, whole: &Named| {
         SETTINGS.parts.get(&names[one.category.0]) == Some(&names[whole.category.0]) && is_inside(one, whole)
     };
-    found.sort_by(|one, other| other.odds.total_cmp(&one.odds));
+    found.sort_by(|one, other| other.log_odds.total_cmp(&one.log_odds));
     let mut kept: Vec<Named> = Vec::new();
     for one in &found {
         if !kept.iter().any(|likelier| repeats(one, likelier)) && !found.iter().any(|whole| is_part(one, whole)) {
@@ -188,7 +188,7 @@ mod tests {
         let (bounds, logits) = open.iter().map(|one| (Bounds::around(one.0), one.1.to_vec())).unzip();
         let found =
             Ensemble(vec![Box::new(Told)]).name(&names.map(String::from), &[boxes], &OpenScores { bounds, logits });
-        found.unwrap().iter().map(|one| (names[one.category.0], one.odds.round())).collect()
+        found.unwrap().iter().map(|one| (names[one.category.0], one.log_odds.round())).collect()
     }
 
     const LEFT: [f32; 4] = [0.2, 0.5, 0.3, 0.3];
@@ -205,14 +205,14 @@ mod tests {
 
     #[test]
     fn a_second_box_on_a_thing_and_a_part_of_it_are_no_further_things() {
-        let (cup, keyboard, laptop) = (|odds| [odds, -9.0, -9.0], [-9.0, 7.0, -9.0], [-9.0, -9.0, 5.0]);
+        let (cup, keyboard, laptop) = (|log_odds| [log_odds, -9.0, -9.0], [-9.0, 7.0, -9.0], [-9.0, -9.0, 5.0]);
         let (shifted, within) = ([0.22, 0.5, 0.3, 0.3], [0.2, 0.55, 0.2, 0.1]);
         assert_eq!(named(&[(LEFT, cup(6.0)), (shifted, cup(5.0)), (within, cup(5.0))], &[]), [("mug", 6.0)]);
         assert_eq!(
             named(&[(LEFT, laptop), (within, keyboard), (RIGHT, keyboard)], &[]),
             [("keyboard", 7.0), ("laptop", 5.0)]
         );
-        let before = |odds| named(&[(LEFT, laptop), (within, cup(odds))], &[]).len();
+        let before = |log_odds| named(&[(LEFT, laptop), (within, cup(log_odds))], &[]).len();
         assert_eq!([before(4.0), before(1.0)], [2, 1]);
     }
 }

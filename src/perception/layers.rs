@@ -44,7 +44,7 @@ pub(super) fn refine(layer: &Linear, x: Tensor<2>, grid: Grid) -> Tensor<2> {
 }
 
 /// Dropout in training, which is when there is a `seed`.
-pub(super) fn thin(x: Tensor<2>, rate: f32, seed: Option<Seed>) -> Tensor<2> {
+pub(super) fn maybe_dropout(x: Tensor<2>, rate: f32, seed: Option<Seed>) -> Tensor<2> {
     match seed {
         Some(seed) => dropout(x, rate, seed.rng().random()),
         None => x,

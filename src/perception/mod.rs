@@ -2,38 +2,38 @@
 //!
 //! On a table, identity is position. So each view is read alone, and [`worldflow_geometry`] merges any set of them.
 
-mod candidates;
+mod class_adapter;
 mod config;
-mod correction;
 mod ensemble;
-mod framing;
-mod inspector;
 mod layers;
+mod nms;
+mod plane_head;
+mod registration_head;
 mod render_test;
-mod terrain;
-mod usual;
+mod roi_head;
+mod statistics;
 
 use std::sync::Arc;
 
 use burn::tensor::Tensor;
-use candidates::distinct;
-pub(crate) use candidates::shortlist;
-pub(crate) use config::SurfaceConfig;
-pub(crate) use correction::{Correction, other_names};
+pub(crate) use class_adapter::{ClassAdapter, other_names};
+pub(crate) use config::PerceptionConfig;
 pub(crate) use ensemble::{Ensemble, OpenScores, SETTINGS};
-use framing::Framing;
 use image::RgbImage;
-use inspector::Opinions;
-pub(crate) use inspector::{Crop, Inspector};
+use nms::nms;
+pub(crate) use nms::top_k_nms;
+pub(crate) use plane_head::{Maps, PlaneHead, Rays, cell_middles};
+use registration_head::RegistrationHead;
 pub(crate) use render_test::RenderTest;
 use render_test::Trust;
-pub(crate) use terrain::{Maps, Rays, Terrain, cell_middles};
-pub(crate) use usual::Usual;
+use roi_head::RoiOutputs;
+pub(crate) use roi_head::{Crop, RoiHead};
+pub(crate) use statistics::FeatureStatistics;
 use worldflow_core::bounds::Bounds;
 use worldflow_core::files::checksum;
 use worldflow_core::picture::{FilterType, resize};
-use worldflow_geometry::{Detection, Homography, Placement, Reading, Spot, Tint};
-use worldflow_nn::detector::{Dimensions, Proposals};
+use worldflow_geometry::{ColourDescriptor, Detection, Homography, Location, Registration, ViewPrediction};
+use worldflow_nn::detector::{DetectorDimensions, Proposals};
 use worldflow_nn::tensors::{rows, values};
 use worldflow_nn::weights::Scope;
 
@@ -49,19 +49,19 @@ const LEAST_ODDS: f32 = -4.5;
 /// The sizes that the branch takes from its detector and its data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
-    pub detector: Dimensions,
+    pub detector: DetectorDimensions,
     pub categories: usize,
     /// Names of things that are not counted.
     pub others: usize,
 }
 
-pub(crate) struct SurfaceBranch {
+pub(crate) struct PerceptionHeads {
     /// The other parts take proposals that it has standardised.
-    pub usual: Usual,
-    pub correction: Correction,
-    pub inspector: Inspector,
-    pub terrain: Terrain,
-    pub framing: Framing,
+    pub statistics: FeatureStatistics,
+    pub class_adapter: ClassAdapter,
+    pub roi_head: RoiHead,
+    pub plane_head: PlaneHead,
+    pub registration_head: RegistrationHead,
 }
 
 /// `image` at the size at which the branch's own layers read it.
@@ -70,52 +70,53 @@ pub(crate) fn picture(image: &RgbImage, proposals: &Proposals) -> RgbImage {
     resize(image, [grid.columns, grid.rows].map(|patches| (patches * PATCH) as u32), FilterType::CatmullRom)
 }
 
-impl SurfaceBranch {
-    pub fn new(scope: &Scope, config: &SurfaceConfig, shape: Shape) -> Self {
+impl PerceptionHeads {
+    pub fn new(scope: &Scope, config: &PerceptionConfig, shape: Shape) -> Self {
         Self {
-            usual: Usual::new(&scope.at("usual"), shape.detector.width),
-            correction: Correction::new(&scope.at("correction"), config.width, shape),
-            inspector: Inspector::new(&scope.at("inspector"), config.width, shape),
-            terrain: Terrain::new(&scope.at("terrain"), config.width, shape),
-            framing: Framing::new(scope, shape.detector.width, config.width),
+            statistics: FeatureStatistics::new(&scope.at("usual"), shape.detector.width),
+            class_adapter: ClassAdapter::new(&scope.at("correction"), config.width, shape),
+            roi_head: RoiHead::new(&scope.at("inspector"), config.width, shape),
+            plane_head: PlaneHead::new(&scope.at("terrain"), config.width, shape),
+            registration_head: RegistrationHead::new(scope, shape.detector.width, config.width),
         }
     }
 
     /// The trained layers know only views like their training views. Of any other, the reading is empty.
-    pub fn read(&self, image: &RgbImage, proposals: Proposals, test: Option<&RenderTest>) -> Reading {
-        let trust = test.map_or(Trust::Placing, |test| test.trust(&proposals.mean_patch(), &self.usual.mean_patch()));
-        let proposals = &self.usual.standardise(proposals);
-        let mut reading = Reading {
+    pub fn read(&self, image: &RgbImage, proposals: Proposals, test: Option<&RenderTest>) -> ViewPrediction {
+        let trust =
+            test.map_or(Trust::Registering, |test| test.trust(&proposals.mean_patch(), &self.statistics.mean_patch()));
+        let proposals = &self.statistics.standardise(proposals);
+        let mut prediction = ViewPrediction {
             fingerprint: format!("{} {}", checksum(image), image.width()),
-            categories: self.correction.categories,
-            is_familiar: trust != Trust::Nothing && self.usual.is_familiar(proposals),
-            ..Reading::default()
+            categories: self.class_adapter.categories,
+            in_distribution: trust != Trust::Nothing && self.statistics.in_distribution(proposals),
+            ..ViewPrediction::default()
         };
-        if !reading.is_familiar {
-            return reading;
+        if !prediction.in_distribution {
+            return prediction;
         }
-        let (picture, logits) = (picture(image, proposals), self.correction.forward(proposals, None));
-        let (homography, placement) =
-            (trust == Trust::Placing).then(|| self.place(&picture, proposals)).flatten().unzip();
+        let (picture, logits) = (picture(image, proposals), self.class_adapter.forward(proposals, None));
+        let (homography, registration) =
+            (trust == Trust::Registering).then(|| self.place(&picture, proposals)).flatten().unzip();
         let (chosen, mut detections) = candidates(image, proposals, log_odds(&logits));
         if !chosen.is_empty() {
-            let opinions = self.inspect(&picture, proposals, &chosen, &mut detections, homography);
-            let odds = log_odds(&((rows(logits, chosen) + opinions.of_pixels + opinions.of_features) / 3.0));
-            detections.iter_mut().zip(odds).for_each(|(detection, odds)| detection.odds = odds);
+            let outputs = self.inspect(&picture, proposals, &chosen, &mut detections, homography);
+            let log_odds = log_odds(&((rows(logits, chosen) + outputs.of_pixels + outputs.of_features) / 3.0));
+            detections.iter_mut().zip(log_odds).for_each(|(detection, log_odds)| detection.log_odds = log_odds);
         }
-        reading.detections = distinct(detections);
-        if self.framing.allows_placing(proposals) {
-            reading.placement = placement
+        prediction.detections = nms(detections);
+        if self.registration_head.allows_registration(proposals) {
+            prediction.registration = registration
         } else {
-            reading.guess = placement
+            prediction.guess = registration
         }
-        reading
+        prediction
     }
 
     /// What the detector alone makes of a view that is not familiar.
     pub fn open_scores(&self, proposals: Proposals) -> OpenScores {
-        let proposals = self.usual.standardise(proposals);
-        OpenScores { bounds: proposals.bounds(), logits: self.correction.cautious_logits(&proposals) }
+        let proposals = self.statistics.standardise(proposals);
+        OpenScores { bounds: proposals.bounds(), logits: self.class_adapter.cautious_logits(&proposals) }
     }
 
     /// Takes a second look at the `detections` of the `chosen` patches, and gives each its spot.
@@ -126,20 +127,25 @@ impl SurfaceBranch {
         chosen: &[usize],
         detections: &mut [Detection],
         homography: Option<Homography>,
-    ) -> Opinions {
+    ) -> RoiOutputs {
         let crops: Vec<Crop> = detections.iter().map(|one| Crop::around(one.bounds, picture)).collect();
-        let opinions = self.inspector.forward(picture, proposals, chosen, &crops, None);
-        for ((detection, crop), &foot) in detections.iter_mut().zip(crops).zip(values(&opinions.feet).as_chunks().0) {
-            let (foot, spread) = crop.foot(foot);
-            detection.spot = homography.and_then(|map| Spot::under(foot, spread, &map));
+        let outputs = self.roi_head.forward(picture, proposals, chosen, &crops, None);
+        for ((detection, crop), &ground_point) in
+            detections.iter_mut().zip(crops).zip(values(&outputs.ground_points).as_chunks().0)
+        {
+            let (ground_point, spread) = crop.ground_point(ground_point);
+            detection.location = homography.and_then(|map| Location::under(ground_point, spread, &map));
         }
-        opinions
+        outputs
     }
 
-    fn place(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Arc<Placement>)> {
-        let maps = self.terrain.maps(picture, proposals, None);
-        let (homography, misfit) = Homography::fit(&self.terrain.matches(&maps))?;
-        Some((homography, Placement::new(misfit, &values(&self.terrain.hidden(&maps, &homography).transpose())).into()))
+    fn place(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Arc<Registration>)> {
+        let maps = self.plane_head.maps(picture, proposals, None);
+        let (homography, misfit) = Homography::fit(&self.plane_head.matches(&maps))?;
+        Some((
+            homography,
+            Registration::new(misfit, &values(&self.plane_head.hidden(&maps, &homography).transpose())).into(),
+        ))
     }
 }
 
@@ -155,14 +161,14 @@ pub(crate) fn log_odds(logits: &Tensor<2>) -> Vec<Vec<f32>> {
 }
 
 /// The patches whose boxes are worth a second look, and those boxes.
-fn candidates(image: &RgbImage, proposals: &Proposals, odds: Vec<Vec<f32>>) -> (Vec<usize>, Vec<Detection>) {
+fn candidates(image: &RgbImage, proposals: &Proposals, log_odds: Vec<Vec<f32>>) -> (Vec<usize>, Vec<Detection>) {
     let bounds: Vec<Bounds> = proposals.bounds();
-    let chosen = shortlist(&bounds, &odds, LEAST_ODDS, MAX_DETECTIONS);
+    let chosen = top_k_nms(&bounds, &log_odds, LEAST_ODDS, MAX_DETECTIONS);
     let detection = |&patch: &usize| Detection {
         bounds: bounds[patch],
-        odds: odds[patch].clone(),
-        spot: None,
-        tint: Tint::of(image, bounds[patch]),
+        log_odds: log_odds[patch].clone(),
+        location: None,
+        colour: ColourDescriptor::of(image, bounds[patch]),
     };
     let detections = chosen.iter().map(detection).collect();
     (chosen, detections)

@@ -5,7 +5,7 @@
 use std::sync::LazyLock;
 
 use serde::Deserialize;
-use worldflow_nn::detector::{Gaze, OwlVit};
+use worldflow_nn::detector::{DetectorInput, OwlVit};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,7 +32,7 @@ struct Classifier {
 pub(super) enum Trust {
     Nothing,
     Naming,
-    Placing,
+    Registering,
 }
 
 static FITTED: LazyLock<RenderTest> = LazyLock::new(|| {
@@ -41,8 +41,8 @@ static FITTED: LazyLock<RenderTest> = LazyLock::new(|| {
 
 impl RenderTest {
     /// `None` for features that they were not fitted on.
-    pub fn of(detector: &OwlVit, gaze: Gaze) -> Option<&'static Self> {
-        Some(&*FITTED).filter(|test| test.detector == detector.identity.fingerprint && test.layer == gaze.layer)
+    pub fn of(detector: &OwlVit, input: DetectorInput) -> Option<&'static Self> {
+        Some(&*FITTED).filter(|test| test.detector == detector.identity.fingerprint && test.layer == input.layer)
     }
 
     /// From the mean patches of a view and of the `training` views. A view may fail only where those do too.
@@ -50,7 +50,7 @@ impl RenderTest {
         match [&self.render, &self.clear].map(|test| [view, training].map(|mean| test.passes(mean))) {
             [[false, true], _] | [[true, _], [false, true]] => Trust::Nothing,
             [[false, false], _] => Trust::Naming,
-            _ => Trust::Placing,
+            _ => Trust::Registering,
         }
     }
 }
@@ -67,7 +67,7 @@ fn no_photograph_is_placed_and_heads_that_were_trained_on_photographs_still_name
     let test = RenderTest { detector: String::new(), layer: 0, render: along([1.0, 0.0]), clear: along([0.0, 1.0]) };
     let (clear, blurred, photograph) = ([1.0, 1.0], [1.0, -1.0], [-1.0, 1.0]);
     let trust = |training: [f32; 2]| [clear, blurred, photograph].map(|view| test.trust(&view, &training));
-    assert_eq!(trust(clear), [Trust::Placing, Trust::Nothing, Trust::Nothing]);
-    assert_eq!(trust(blurred), [Trust::Placing, Trust::Placing, Trust::Nothing]);
+    assert_eq!(trust(clear), [Trust::Registering, Trust::Nothing, Trust::Nothing]);
+    assert_eq!(trust(blurred), [Trust::Registering, Trust::Registering, Trust::Nothing]);
     assert_eq!(trust(photograph)[2], Trust::Naming);
 }

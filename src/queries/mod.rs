@@ -14,7 +14,7 @@ pub(crate) use drafter::Drafter;
 pub(crate) use reader::{ITEMS, Judgments, POINTERS, QueryReader};
 use serde::{Deserialize, Serialize};
 pub(crate) use signals::compared;
-pub(crate) use tokens::{Asked, QueryTokens};
+pub(crate) use tokens::{QueryContext, QueryTokens};
 use worldflow_core::error::{Result, is_default, require};
 
 /// The `[queries]` table of a config.

@@ -22,7 +22,7 @@ pub(crate) struct QueryTokens {
 }
 
 /// What the query tokens of all questions on the same views have in common.
-pub(crate) struct Asked {
+pub(crate) struct QueryContext {
     labels: Vec<String>,
     /// Those that are [`compared`].
     subsets: Vec<ViewSet>,
@@ -51,14 +51,14 @@ impl QueryTokens {
         labels: &[String],
         lattice: &Lattice,
         subset_tokens: Tensor<3>,
-    ) -> Result<Asked> {
+    ) -> Result<QueryContext> {
         let (subsets, all) = (compared(labels), ViewSet::nodes(labels.len()));
         let nodes = (0..all.len()).filter(|&node| subsets.contains(&all[node]));
         let members = Members::new(&subsets, labels.len(), backbone.device()).0;
         // A gain for each feature keeps a label's own embedding recognisable, where a matrix would have to learn it.
         let gain = self.labels.forward(Tensor::<2>::zeros([1, 1], backbone.device())) + 0.25;
         let identities = members.matmul(backbone.embed_phrases(labels)?) * gain;
-        Ok(Asked {
+        Ok(QueryContext {
             facts: Facts::new(lattice, &subsets, self.categories, backbone.device()),
             identities: identities + self.state.forward(rows(pool(subset_tokens), nodes)),
             labels: labels.to_vec(),
@@ -68,7 +68,7 @@ impl QueryTokens {
 
     /// `[tokens, language width]` for each question: one for each subset. A draft comes before those, as a reply that has
     /// been given, and the opening of another follows them, so that the language model begins by copying it.
-    pub fn forward(&self, backbone: &dyn Backbone, asked: &Asked, questions: &[&str]) -> Result<Vec<Tensor<2>>> {
+    pub fn forward(&self, backbone: &dyn Backbone, asked: &QueryContext, questions: &[&str]) -> Result<Vec<Tensor<2>>> {
         let (judgments, subsets) = (self.reader.forward(backbone, questions, &asked.facts)?, asked.subsets.len());
         let signals =
             floats(signals(&judgments, &asked.subsets), [questions.len() * subsets, SIGNALS], backbone.device());

@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use worldflow_core::bits::Bits;
 use worldflow_core::error::{InFile, Result};
 use worldflow_core::picture::{FilterType, resize};
-use worldflow_geometry::Sighting;
-use worldflow_geometry::plane::{COLUMNS, ROWS, SITES, TABLE};
+use worldflow_geometry::ViewDetection;
+use worldflow_geometry::plane::{COLUMNS, GRID_CELLS, ROWS, TABLE};
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::plan::object_colour;
-use crate::infer::{Answer, Observation, Survey, View};
+use crate::infer::{Answer, Observation, TableEvidence, View};
 
 /// The longest side of a picture on the page.
 const LONGEST: f64 = 960.0;
@@ -26,19 +26,19 @@ impl Observation<'_> {
     /// detections, the table from above with its hidden space, and the lattice. Without a surface branch it has only
     /// the answer and the views.
     pub fn write_report(&self, question: Option<&str>, answer: &Answer, out: impl AsRef<Path>) -> Result<()> {
-        self.inspect(question, |views, survey| write_answer(views, survey, question, answer, out.as_ref()))
+        self.inspect(question, |views, table| write_answer(views, table, question, answer, out.as_ref()))
     }
 }
 
 fn write_answer(
     views: &[View],
-    survey: Option<&Survey>,
+    table: Option<&TableEvidence>,
     question: Option<&str>,
     answer: &Answer,
     out: &Path,
 ) -> Result<()> {
-    let asked: Vec<Category> = survey.into_iter().flat_map(|survey| categories(survey, answer)).collect();
-    let (objects, boxes) = survey.map(objects).unwrap_or_default();
+    let asked: Vec<Category> = table.into_iter().flat_map(|table| categories(table, answer)).collect();
+    let (objects, boxes) = table.map(objects).unwrap_or_default();
     let (mut cards, mut numbers) = (Vec::new(), 0..);
     for view in views {
         let number = view.is_evidence().then(|| numbers.next()).flatten();
@@ -57,8 +57,8 @@ fn write_answer(
         "views": cards,
         "objects": objects,
         "estimate": answer.grounds.as_ref().is_some_and(|grounds| grounds.estimate),
-        "has_evidence": survey.is_some(),
-        "table": survey.filter(|survey| rules_out_space(survey)).map(|survey| table(survey, &asked)),
+        "has_evidence": table.is_some(),
+        "table": table.filter(|table| rules_out_space(table)).map(|table| plan(table, &asked)),
     });
     worldflow_core::page::write_page(
         out,
@@ -67,12 +67,12 @@ fn write_answer(
 }
 
 /// Those that the question is about, or else those that are confirmed.
-fn categories(survey: &Survey, answer: &Answer) -> Vec<Category> {
+fn categories(table: &TableEvidence, answer: &Answer) -> Vec<Category> {
     let is_shown = |&category: &Category| match &answer.grounds {
-        Some(grounds) => grounds.categories.contains(&survey.nouns[category.0].singular),
-        None => survey.count(survey.all(), category).lower > 0,
+        Some(grounds) => grounds.categories.contains(&table.nouns[category.0].singular),
+        None => table.count(table.all(), category).lower > 0,
     };
-    survey.categories().filter(is_shown).collect()
+    table.categories().filter(is_shown).collect()
 }
 
 fn picture(image: &RgbImage) -> image::ImageResult<String> {
@@ -84,14 +84,14 @@ fn picture(image: &RgbImage) -> image::ImageResult<String> {
 }
 
 /// The objects, and the boxes of each view. An object has one number and colour, and any other box one of its own.
-fn objects(survey: &Survey) -> (Vec<Value>, Vec<Vec<Value>>) {
-    let (merged, mut boxes) = (&survey.merged, vec![Vec::new(); survey.all().len()]);
+fn objects(table: &TableEvidence) -> (Vec<Value>, Vec<Vec<Value>>) {
+    let (merged, mut boxes) = (&table.merged, vec![Vec::new(); table.all().len()]);
     let percent = |confidence: f32| (100.0 * confidence).floor().min(99.0) as u8;
-    let mut draw = |one: &Sighting, kind: &str, number: usize| {
+    let mut draw = |one: &ViewDetection, kind: &str, number: usize| {
         let [low, high] =
             [one.bounds.low, one.bounds.high].map(|share| (share.clamp(Vec2::ZERO, Vec2::ONE) * 1e3).round());
         let drawn = json!({
-            "name": survey.nouns[one.category.0].singular,
+            "name": table.nouns[one.category.0].singular,
             "confidence": percent(one.confidence),
             "kind": kind,
             "number": number + 1,
@@ -104,12 +104,12 @@ fn objects(survey: &Survey) -> (Vec<Value>, Vec<Vec<Value>>) {
     for (number, object) in merged.objects.iter().enumerate() {
         object.sightings.iter().for_each(|one| draw(one, "confirmed", number));
         objects.push(json!({
-            "name": survey.nouns[object.category.0].singular,
+            "name": table.nouns[object.category.0].singular,
             "number": number + 1,
             "colour": object_colour(number),
             "confidence": percent(object.sightings.iter().map(|one| one.confidence).fold(0.0, f32::max)),
-            "views": survey.labelled(object.views()),
-            "at": object.spot.map(|spot| on_plan(spot.position)),
+            "views": table.labelled(object.views()),
+            "at": object.location.map(|location| on_plan(location.position)),
         }));
     }
     let others = merged
@@ -122,27 +122,27 @@ fn objects(survey: &Survey) -> (Vec<Value>, Vec<Vec<Value>>) {
 }
 
 /// If not, the map and the lattice would say nothing.
-fn rules_out_space(survey: &Survey) -> bool {
-    survey.categories().any(|category| survey.merged.open_sites(survey.all(), category).count_ones() < SITES)
+fn rules_out_space(table: &TableEvidence) -> bool {
+    table.categories().any(|category| table.merged.open_cells(table.all(), category).count_ones() < GRID_CELLS)
 }
 
-fn table(survey: &Survey, asked: &[Category]) -> Value {
+fn plan(table: &TableEvidence, asked: &[Category]) -> Value {
     let node = |&views: &ViewSet| {
-        let (open, mut hidden) = (survey.open_sites(views, asked), Bits::zeros(SITES));
-        let shown = survey.categories().filter(|category| asked.is_empty() || asked.contains(category));
-        shown.for_each(|category| hidden |= &survey.merged.hidden_sites(views, category));
+        let (open, mut hidden) = (table.open_cells(views, asked), Bits::zeros(GRID_CELLS));
+        let shown = table.categories().filter(|category| asked.is_empty() || asked.contains(category));
+        shown.for_each(|category| hidden |= &table.merged.hidden_cells(views, category));
         hidden &= &open;
-        let counts: Vec<_> = asked.iter().map(|&category| survey.count(views, category)).collect();
-        json!({"views": survey.labelled(views), "counts": counts, "open": outline(&open), "hidden": outline(&hidden)})
+        let counts: Vec<_> = asked.iter().map(|&category| table.count(views, category)).collect();
+        json!({"views": table.labelled(views), "counts": counts, "open": outline(&open), "hidden": outline(&hidden)})
     };
-    let open = asked.iter().filter(|&&category| survey.count(survey.all(), category).upper.is_none());
+    let open = asked.iter().filter(|&&category| table.count(table.all(), category).upper.is_none());
     json!({
-        "open_categories": open.map(|category| &survey.nouns[category.0].plural).collect::<Vec<_>>(),
-        "categories": asked.iter().map(|category| &survey.nouns[category.0].plural).collect::<Vec<_>>(),
+        "open_categories": open.map(|category| &table.nouns[category.0].plural).collect::<Vec<_>>(),
+        "categories": asked.iter().map(|category| &table.nouns[category.0].plural).collect::<Vec<_>>(),
         "size": [COLUMNS, ROWS],
-        "occluders": outline(&survey.merged.occluders()),
-        "lattice": survey.subsets.iter().map(node).collect::<Vec<_>>(),
-        "next": survey.next_view(asked),
+        "occluders": outline(&table.merged.occluders()),
+        "lattice": table.subsets.iter().map(node).collect::<Vec<_>>(),
+        "next": table.next_view(asked),
     })
 }
 
@@ -153,9 +153,9 @@ fn on_plan(point: Vec2) -> [f64; 2] {
 }
 
 /// An SVG path with a rectangle for each run of sites in a row.
-fn outline(sites: &Bits) -> String {
-    let sites: Vec<usize> = sites.ones().collect();
-    let runs = sites.chunk_by(|site, next| site + 1 == *next && !next.is_multiple_of(COLUMNS));
+fn outline(grid_cells: &Bits) -> String {
+    let grid_cells: Vec<usize> = grid_cells.ones().collect();
+    let runs = grid_cells.chunk_by(|grid_cell, next| grid_cell + 1 == *next && !next.is_multiple_of(COLUMNS));
     runs.map(|run| format!("M{} {}h{}v1h-{2}z", run[0] % COLUMNS, ROWS - 1 - run[0] / COLUMNS, run.len())).collect()
 }
 
@@ -164,14 +164,14 @@ mod tests {
     use worldflow_geometry::testing::photograph;
 
     use super::*;
-    use crate::infer::tests::{ask, readings, with_survey};
+    use crate::infer::tests::{ask, predictions, with_table};
 
     #[test]
     fn the_report_keeps_users_text_as_text_and_needs_no_other_file() {
         let (out, attack) =
             (tempfile::NamedTempFile::new().unwrap(), "\"></title><script>alert('{{ 6 * 7 }}')</script>");
-        with_survey(&readings(), &[attack, "A", "B"], |survey, views| {
-            write_answer(views, Some(survey), Some(attack), &ask(survey, "any mugs"), out.path()).unwrap();
+        with_table(&predictions(), &[attack, "A", "B"], |table, views| {
+            write_answer(views, Some(table), Some(attack), &ask(table, "any mugs"), out.path()).unwrap();
         });
         let page = std::fs::read_to_string(out.path()).unwrap();
         assert!(
@@ -195,8 +195,8 @@ mod tests {
     #[test]
     fn the_report_of_photographs_has_confidences_and_no_map_or_lattice() {
         let out = tempfile::NamedTempFile::new().unwrap();
-        with_survey(&[photograph(&[3.0, -1.0]), photograph(&[0.2])], &["A", "B"], |survey, views| {
-            write_answer(views, Some(survey), None, &survey.describe(), out.path()).unwrap();
+        with_table(&[photograph(&[3.0, -1.0]), photograph(&[0.2])], &["A", "B"], |table, views| {
+            write_answer(views, Some(table), None, &table.describe(), out.path()).unwrap();
         });
         let page = std::fs::read_to_string(out.path()).unwrap();
         let count = |text| page.matches(text).count();

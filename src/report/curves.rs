@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use worldflow_core::error::{InFile, Result};
 
-use crate::train::{Book, Entry};
+use crate::train::{LogFile, LogRow};
 
 /// The most points in a curve. Each is the mean of its neighbours.
 const POINTS: usize = 120;
@@ -17,16 +17,17 @@ type Scalars = BTreeMap<String, [Vec<[f64; 2]>; 2]>;
 /// For each stage, the charts of each kind of update in the order of their first updates.
 pub(super) fn parts(run: &Path) -> Result<BTreeMap<usize, Vec<Value>>> {
     let mut parts: Vec<((usize, String), Scalars)> = Vec::new();
-    for book in [Book::Updates, Book::Checks] {
-        for row in book.read(run)? {
-            let (Entry { stage, step, update, scalars }, _) = row.in_file(run)?;
+    for log_file in [LogFile::Updates, LogFile::Checks] {
+        for row in log_file.read(run)? {
+            let (LogRow { stage, step, update, scalars }, _) = row.in_file(run)?;
             let key = (stage, update);
             let place = parts.iter().position(|part| part.0 == key).unwrap_or(parts.len());
             if place == parts.len() {
                 parts.push((key, BTreeMap::new()));
             }
             for (name, value) in scalars {
-                parts[place].1.entry(name).or_default()[book as usize].extend(value.map(|value| [step as f64, value]));
+                parts[place].1.entry(name).or_default()[log_file as usize]
+                    .extend(value.map(|value| [step as f64, value]));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use image::{GrayImage, Rgb, RgbImage};
 use serde_json::{Value, json};
-use worldflow_data::scene::{Scene, SiteState};
+use worldflow_data::scene::{CellState, Scene};
 use worldflow_reason::evidence::{Category, ViewSet};
 
 /// An object has one colour in its masks, on the plans and in the lists.
@@ -49,10 +49,10 @@ pub(super) fn hidden_space(scene: &Scene, views: ViewSet, category: Category) ->
     let (states, grid) = (scene.hidden_map(views, category), scene.grid);
     RgbImage::from_fn(grid.columns as u32, grid.rows as u32, |x, y| {
         Rgb(match states[(grid.rows - 1 - y as usize) * grid.columns + x as usize] {
-            SiteState::RuledOut => [0xF4, 0xF1, 0xEA],
-            SiteState::Blocked => [0xDD, 0xD8, 0xCC],
-            SiteState::Occluded => [0xF2, 0x85, 0x4B],
-            SiteState::OutOfFrame => [0xB7, 0xA4, 0xE8],
+            CellState::RuledOut => [0xF4, 0xF1, 0xEA],
+            CellState::Blocked => [0xDD, 0xD8, 0xCC],
+            CellState::Occluded => [0xF2, 0x85, 0x4B],
+            CellState::OutOfFrame => [0xB7, 0xA4, 0xE8],
         })
     })
 }

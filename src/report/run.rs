@@ -12,7 +12,7 @@ use worldflow_data::dataset::{Dataset, Split};
 use super::{all, curves};
 use crate::checkpoint::StageNote;
 use crate::infer::{Answerer, ModelOptions, View};
-use crate::train::{Mark, OWN_DATA, Record, spaced};
+use crate::train::{BestRecord, OWN_DATA, Record, spaced};
 
 const GROUPS: usize = 4;
 const QUESTIONS_PER_GROUP: usize = 2;
@@ -49,7 +49,7 @@ pub fn inspect_run(
         "version": env!("CARGO_PKG_VERSION"),
         "backbone": record.origin.backbone.name,
         "seed": record.origin.config.seed,
-        "best": Mark::read(run)?,
+        "best": BestRecord::read(run)?,
         "stages": stages,
         "groups": predictions.unwrap_or_default(),
         "excuse": excuse,
@@ -70,7 +70,7 @@ fn predictions(
     let dataset = datasets.iter().find(|dataset| dataset.dialogue_count(Split::Dev) > 0);
     let dataset = dataset.ok_or_else(|| Error::file(&data[0], "has no dev questions"))?;
     let chosen = spaced(dataset.dialogue_count(Split::Dev), GROUPS);
-    let answerers = record.origin.surface.iter().map(|_| Answerer::Evidence).chain([Answerer::Generator]);
+    let answerers = record.origin.perception.iter().map(|_| Answerer::Evidence).chain([Answerer::Generator]);
     let load =
         |answerer| Ok((answerer, model.clone().answerer(answerer).max_new_tokens(LONGEST_REPLY).load(progress)?));
     let models = answerers.map(load).collect::<Result<Vec<_>>>()?;

@@ -3,7 +3,7 @@ use std::fs;
 
 use image::Rgb;
 use worldflow_data::dataset::testing::small_data;
-use worldflow_data::scene::SiteState;
+use worldflow_data::scene::CellState;
 use worldflow_reason::evidence::{Category, Task, ViewSet};
 
 use super::*;
@@ -88,7 +88,7 @@ fn an_occluders_outline_lies_over_the_sites_that_it_blocks() {
     for scene in (0..dataset.scene_count(Split::Dev)).map(|index| dataset.scene(Split::Dev, index).unwrap().scene) {
         let (views, category) = (ViewSet::single(0), Category(0));
         let (map, outlines) = (plan::hidden_space(&scene, views, category), plan::outlines(&scene));
-        let blocked = scene.hidden_map(views, category).iter().filter(|&&state| state == SiteState::Blocked).count();
+        let blocked = scene.hidden_map(views, category).iter().filter(|&&state| state == CellState::Blocked).count();
         for occluder in outlines["uncounted"].as_array().unwrap() {
             let share =
                 |axis: &str, side: &str| 0.5 + occluder[axis].as_f64().unwrap() / outlines[side].as_f64().unwrap();

@@ -15,22 +15,22 @@ use crate::checkpoint::{CALIBRATION_FILE, StoredCalibration};
 const VERSION: u32 = 1;
 const FOLDER: &str = "best";
 /// It is written last, so it also says that a draft is whole.
-const MARK_FILE: &str = "dev.json";
+const RECORD_FILE: &str = "dev.json";
 const DRAFT: &str = ".best-draft";
 
 /// `best/dev.json`.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Mark {
+pub(crate) struct BestRecord {
     version: u32,
     #[serde(flatten)]
-    contest: Contest,
+    metric: BestMetric,
     step: usize,
     loss: f64,
 }
 
 /// Losses are compared only where all of this is the same.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Contest {
+pub(super) struct BestMetric {
     pub stage: usize,
     /// Updates planned.
     pub steps: usize,
@@ -38,27 +38,27 @@ pub(super) struct Contest {
     pub dev_digest: String,
 }
 
-impl Mark {
+impl BestRecord {
     pub fn read(run: &Path) -> Result<Option<Self>> {
-        let path = run.join(FOLDER).join(MARK_FILE);
+        let path = run.join(FOLDER).join(RECORD_FILE);
         path.exists().then(|| read_versioned(&path, VERSION)).transpose()
     }
 }
 
 /// Whether the folder's name is taken by something that training did not write.
 pub(super) fn is_users(run: &Path) -> bool {
-    run.join(FOLDER).exists() && !run.join(FOLDER).join(MARK_FILE).exists()
+    run.join(FOLDER).exists() && !run.join(FOLDER).join(RECORD_FILE).exists()
 }
 
 /// Keeps the state that `run` has saved last, unless an earlier one did better. Says whether it is the best.
-pub(super) fn offer(run: &Path, contest: Contest, step: usize, loss: f64) -> Result<bool> {
-    let wins = |holder: Mark| holder.contest == contest && holder.step < step && holder.loss <= loss;
-    if is_users(run) || Mark::read(run)?.is_some_and(wins) {
+pub(super) fn offer(run: &Path, metric: BestMetric, step: usize, loss: f64) -> Result<bool> {
+    let wins = |holder: BestRecord| holder.metric == metric && holder.step < step && holder.loss <= loss;
+    if is_users(run) || BestRecord::read(run)?.is_some_and(wins) {
         return Ok(false);
     }
     let draft = run.join(DRAFT);
     export_checkpoint(run, &draft)?;
-    write_json(&draft.join(MARK_FILE), &Mark { version: VERSION, contest, step, loss })?;
+    write_json(&draft.join(RECORD_FILE), &BestRecord { version: VERSION, metric, step, loss })?;
     settle(run).map(|()| true)
 }
 
@@ -66,7 +66,7 @@ pub(super) fn offer(run: &Path, contest: Contest, step: usize, loss: f64) -> Res
 pub(super) fn settle(run: &Path) -> Result<()> {
     let (draft, best) = (run.join(DRAFT), run.join(FOLDER));
     let remove = |folder: &Path| if folder.exists() { fs::remove_dir_all(folder).in_file(folder) } else { Ok(()) };
-    if draft.join(MARK_FILE).exists() {
+    if draft.join(RECORD_FILE).exists() {
         let old = if best.exists() { entries(&best)? } else { Vec::new() };
         let is_users = |name: &PathBuf| match name.to_str() {
             Some(CARD_FILE) => has_edited_card(&best),
@@ -82,21 +82,21 @@ pub(super) fn settle(run: &Path) -> Result<()> {
 
 /// The best of stage 1 is kept before the calibration is made, but after the surface branch's last update.
 pub(super) fn calibrate(run: &Path, steps: usize, calibration: &Calibration) -> Result<()> {
-    let mark = Mark::read(run)?.filter(|mark| (mark.contest.stage, mark.contest.steps) == (1, steps));
+    let mark = BestRecord::read(run)?.filter(|mark| (mark.metric.stage, mark.metric.steps) == (1, steps));
     mark.map_or(Ok(()), |mark| StoredCalibration::write(&run.join(FOLDER), mark.step, calibration.clone()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::train::Book;
+    use crate::train::LogFile;
 
     #[test]
     fn a_mark_and_checks_of_version_1_are_read() {
         let run = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/best-v1"));
         let (mark, (last, _)) =
-            (Mark::read(run).unwrap().unwrap(), Book::Checks.read(run).unwrap().last().unwrap().unwrap());
-        assert_eq!((mark.contest.stage, mark.step, Some(mark.loss)), (3, 16, last.scalars["loss"]));
+            (BestRecord::read(run).unwrap().unwrap(), LogFile::Checks.read(run).unwrap().last().unwrap().unwrap());
+        assert_eq!((mark.metric.stage, mark.step, Some(mark.loss)), (3, 16, last.scalars["loss"]));
     }
 
     #[test]
@@ -105,8 +105,8 @@ mod tests {
         let run = folder.path();
         let put = |name: &str| worldflow_core::files::write_atomically(&run.join(name), name.as_bytes()).unwrap();
         put("best/mine");
-        let contest = Contest { stage: 1, steps: 1, examples: 1, dev_digest: String::new() };
-        assert!(!offer(run, contest, 1, 0.0).unwrap() && settle(run).is_ok() && run.join("best/mine").exists());
+        let metric = BestMetric { stage: 1, steps: 1, examples: 1, dev_digest: String::new() };
+        assert!(!offer(run, metric, 1, 0.0).unwrap() && settle(run).is_ok() && run.join("best/mine").exists());
 
         ["best/dev.json", ".best-draft/weights"].into_iter().for_each(put);
         settle(run).unwrap();

@@ -11,7 +11,7 @@ use worldflow_nn::tensors::{argmax, values};
 use worldflow_reason::evidence::ViewSet;
 
 use super::curriculum::Stage;
-use super::examples::{Drafts, QueryExample, SceneExample, Witness, WorldsExample};
+use super::examples::{Drafts, EvidenceSource, QueryExample, SceneExample, WorldsExample};
 use super::networks::Networks;
 use super::trainer::{State, Trainer};
 use crate::model::{EntityLogits, Part};
@@ -41,13 +41,13 @@ type Cases = Vec<(&'static str, Vec<(f32, f32)>)>;
 pub(super) fn measure(
     trainer: &Trainer,
     state: &State,
-    witness: Option<Witness>,
+    evidence_source: Option<EvidenceSource>,
     progress: Progress,
 ) -> Result<Vec<Measure>> {
-    let mut corpus = trainer.examiner().clone();
-    corpus.witness = witness;
-    let (corpus, dataset, networks) = (&corpus, corpus.dataset, trainer.blueprint().networks(&state.weights)?);
-    let reader = trainer.config.queries().map(|_| trainer.blueprint().reader(&state.weights)).transpose()?;
+    let mut set = trainer.dev_set().clone();
+    set.evidence_source = evidence_source;
+    let (set, dataset, networks) = (&set, set.dataset, trainer.architecture().networks(&state.weights)?);
+    let reader = trainer.config.queries().map(|_| trainer.architecture().reader(&state.weights)).transpose()?;
     let spaced = |count| spaced(count, trainer.config.train.dev_examples);
     let groups = spaced(dataset.group_count(Split::Dev));
     let worlds = spaced(if state.stage > Stage::Grounding && trainer.config.model.has(Part::Lattice) {
@@ -73,13 +73,13 @@ pub(super) fn measure(
         if group.images.iter().any(|key| !record.images.contains(key)) {
             return Ok(Cases::new());
         }
-        let example = SceneExample::new(corpus, &record, &group, subsets, &networks.adapter)?;
+        let example = SceneExample::new(set, &record, &group, subsets, &networks.adapter)?;
         let mut cases = scene_cases(&example, &networks);
         if let Some((reader, evidence)) = reader.as_ref().zip(example.evidence) {
             let subsets = compared(&group.labels);
             let read = QueryExample::new(
                 reader,
-                corpus,
+                set,
                 &group,
                 (&evidence.lattice(), &subsets),
                 &record.scene.lattice(&group.views),
@@ -90,7 +90,7 @@ pub(super) fn measure(
         Ok(cases)
     };
     let on_worlds = |&index: &usize| {
-        let example = WorldsExample::new(corpus, &dataset.counterworlds(Split::Dev, index)?, &networks.adapter)?;
+        let example = WorldsExample::new(set, &dataset.counterworlds(Split::Dev, index)?, &networks.adapter)?;
         let truth = example.states.possible.iter().flatten().map(|&possible| Some(possible));
         Ok(vec![("compatibility", decisions(&example.predict(&networks, &trainer.config.train), truth))])
     };
@@ -106,12 +106,12 @@ pub(crate) fn spaced(count: usize, most: usize) -> Vec<usize> {
 }
 
 fn scene_cases(example: &SceneExample, networks: &Networks) -> Cases {
-    let (perception, entities, auxiliary) = example.predict(&networks.core);
+    let (fused, entities, auxiliary) = example.predict(&networks.core);
     let SceneExample { classes, coverage, subsets, .. } = example;
     let true_cells = coverage.iter().flat_map(|target| target.cells.into_iter().zip(target.valid));
-    let cells = values(&perception.coverage.cells()).into_iter().zip(true_cells);
+    let cells = values(&fused.coverage.cells()).into_iter().zip(true_cells);
     let slot_counts = counted_slots(&entities, subsets).into_iter().zip(classes.confirmed.iter().flatten());
-    let completeness = decisions(&perception.coverage.complete, coverage.iter().map(|target| Some(target.complete)));
+    let completeness = decisions(&fused.coverage.complete, coverage.iter().map(|target| Some(target.complete)));
     let all = [
         (Part::Entities, "slot_count", slot_counts.map(|(count, &truth)| (count as f32, truth as f32)).collect()),
         (

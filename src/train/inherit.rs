@@ -6,10 +6,10 @@ use worldflow_nn::backbone::LoraConfig;
 use worldflow_nn::tensors::{cat, flags, rows};
 use worldflow_nn::weights::{Precision, Weight, Weights};
 
-use super::surveying::Lookout;
+use super::calibration::CachedDetector;
 use crate::checkpoint::{Checkpoint, Origin};
 use crate::config::Config;
-use crate::perception::SurfaceConfig;
+use crate::perception::PerceptionConfig;
 use crate::queries::{POINTERS, QueryConfig};
 
 const NAMES: &str = "surface.correction.names";
@@ -34,8 +34,8 @@ pub(super) fn take_shape(config: &mut Config, theirs: &Config) {
     config.backbone.clone_from(&theirs.backbone);
     config.model = theirs.model.clone();
     config.lora = LoraConfig { dropout: config.lora.dropout, ..theirs.lora };
-    let SurfaceConfig { steps, batch, learning_rate, .. } = config.surface;
-    config.surface = SurfaceConfig { steps, batch, learning_rate, ..theirs.surface.clone() };
+    let PerceptionConfig { steps, batch, learning_rate, .. } = config.perception;
+    config.perception = PerceptionConfig { steps, batch, learning_rate, ..theirs.perception.clone() };
     let QueryConfig { steps, batch, learning_rate, .. } = config.queries;
     config.queries = QueryConfig { steps, batch, learning_rate, ..theirs.queries };
     config.train.unfrozen_vision_layers = config.train.unfrozen_vision_layers.max(theirs.train.unfrozen_vision_layers);
@@ -45,15 +45,17 @@ pub(super) fn take_shape(config: &mut Config, theirs: &Config) {
 /// never closes unless the run `learns_hiding` for it.
 pub(super) fn weights(
     checkpoint: &Checkpoint,
-    lookout: Option<&Lookout>,
+    detector_cache: Option<&CachedDetector>,
     learns_hiding: impl Fn(&str) -> bool,
 ) -> Result<Weights> {
     let Checkpoint { description, core, adapter, additions, compatibility, .. } = checkpoint;
     let parts = [("core", core), ("adapter", adapter), ("compatibility", compatibility)];
     let mut weights = parts.into_iter().fold(additions.clone(), |all, (name, part)| all.with(name, part.clone()));
     let known = description.origin.categories.len();
-    let Some(lookout) = lookout.filter(|lookout| lookout.categories.len() > known) else { return Ok(weights) };
-    let new = &lookout.categories[known..];
+    let Some(detector_cache) = detector_cache.filter(|detector_cache| detector_cache.categories.len() > known) else {
+        return Ok(weights);
+    };
+    let new = &detector_cache.categories[known..];
 
     let misfit =
         |name: &str| Error::file(checkpoint.place.path(), format!("tensor {name} does not fit its categories"));
@@ -77,17 +79,17 @@ pub(super) fn weights(
         weight.shape[axis] += groups * new.len();
     }
     let old = weights.tensor(NAMES).ok_or_else(|| misfit(NAMES))?;
-    weights.0.extend(names(old, &description.origin, lookout)?.0);
+    weights.0.extend(names(old, &description.origin, detector_cache)?.0);
     Ok(weights)
 }
 
 /// The embeddings of the run's categories and other names. Those that the checkpoint has stay as they are.
-fn names(old: Tensor<2>, origin: &Origin, lookout: &Lookout) -> Result<Weights> {
+fn names(old: Tensor<2>, origin: &Origin, detector_cache: &CachedDetector) -> Result<Weights> {
     let (new, others) =
-        (&lookout.categories[origin.categories.len()..], origin.surface.iter().flat_map(|one| &one.others));
+        (&detector_cache.categories[origin.categories.len()..], origin.perception.iter().flat_map(|one| &one.others));
     let known: Vec<&String> = origin.categories.iter().chain(others).chain(new).collect();
-    let wanted = lookout.categories.iter().chain(&lookout.others);
+    let wanted = detector_cache.categories.iter().chain(&detector_cache.others);
     let places = wanted.filter_map(|name| known.iter().position(|known| *known == name));
-    let all = rows(Tensor::cat(vec![old, lookout.detector.embed_names(new)?], 0), places);
+    let all = rows(Tensor::cat(vec![old, detector_cache.detector.embed_names(new)?], 0), places);
     Ok(Weights::from_iter([(NAMES.to_owned(), Weight::new(all))]).rounded(Precision::F16))
 }

@@ -14,7 +14,7 @@ use super::events::Events;
 
 /// Which of a run's two logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Book {
+pub(crate) enum LogFile {
     /// A row for each update.
     Updates,
     /// A row for each check on dev.
@@ -23,7 +23,7 @@ pub(crate) enum Book {
 
 /// A row of either.
 #[derive(Debug, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct LogRow {
     pub stage: usize,
     pub step: usize,
     /// The kind of example.
@@ -34,7 +34,7 @@ pub(crate) struct Entry {
 }
 
 pub(super) struct Log {
-    book: Book,
+    log_file: LogFile,
     run: PathBuf,
     file: File,
     /// Of the stage of the last row.
@@ -43,7 +43,7 @@ pub(super) struct Log {
     pub last: Option<(usize, usize)>,
 }
 
-impl Book {
+impl LogFile {
     pub fn file(self) -> &'static str {
         ["metrics.jsonl", "dev.jsonl"][self as usize]
     }
@@ -53,7 +53,7 @@ impl Book {
     }
 
     /// Each row with its text, one at a time. One that an interruption has torn is left out.
-    pub fn read(self, run: &Path) -> Result<impl Iterator<Item = std::io::Result<(Entry, Vec<u8>)>> + use<>> {
+    pub fn read(self, run: &Path) -> Result<impl Iterator<Item = std::io::Result<(LogRow, Vec<u8>)>> + use<>> {
         let path = self.path(run);
         let file = path.exists().then(|| File::open(&path).in_file(&path)).transpose()?;
         let lines = file.into_iter().flat_map(|file| lines(BufReader::new(file), LINE_MEGABYTES));
@@ -64,12 +64,12 @@ impl Book {
 
 impl Log {
     /// Opens it less the rows after the `saved` stage and step, which will be made again.
-    pub fn resume(run: &Path, book: Book, saved: Option<(usize, usize)>) -> Result<Self> {
-        let (path, rows, mut counts) = (book.path(run), book.read(run)?, [0; 3]);
+    pub fn resume(run: &Path, log_file: LogFile, saved: Option<(usize, usize)>) -> Result<Self> {
+        let (path, rows, mut counts) = (log_file.path(run), log_file.read(run)?, [0; 3]);
         replace(&path, |file| {
             let mut file = BufWriter::new(file);
             for row in rows {
-                let (Entry { stage, step, .. }, text) = row?;
+                let (LogRow { stage, step, .. }, text) = row?;
                 if let Some(count) = counts.get_mut(stage.wrapping_sub(1)).filter(|_| Some((stage, step)) <= saved) {
                     *count += 1;
                     file.write_all(&[&text[..], b"\n"].concat())?;
@@ -78,11 +78,11 @@ impl Log {
             file.flush()
         })?;
         let file = File::options().append(true).open(&path).in_file(&path)?;
-        let mut log = Self { book, run: run.to_owned(), file, events: None, last: None };
+        let mut log = Self { log_file, run: run.to_owned(), file, events: None, last: None };
 
         // The events follow the rows, so any that are lost or damaged are made again.
         let mut present = 0;
-        for row in book.read(run)? {
+        for row in log_file.read(run)? {
             let (entry, _) = row.in_file(&path)?;
             if log.last.is_none_or(|(stage, _)| stage != entry.stage) {
                 present = log.turn_to(entry.stage, counts[entry.stage - 1])?;
@@ -96,17 +96,17 @@ impl Log {
     }
 
     pub fn append(&mut self, row: &impl Serialize) -> Result<()> {
-        let path = self.book.path(&self.run);
+        let path = self.log_file.path(&self.run);
         let text = serde_json::to_string(row).in_file(&path)? + "\n";
         self.file.write_all(text.as_bytes()).in_file(&path)?;
         self.add_event(serde_json::from_str(&text).in_file(&path)?)
     }
 
     pub fn sync(&self) -> Result<()> {
-        self.file.sync_all().in_file(self.book.path(&self.run))
+        self.file.sync_all().in_file(self.log_file.path(&self.run))
     }
 
-    fn add_event(&mut self, Entry { stage, step, update, scalars }: Entry) -> Result<()> {
+    fn add_event(&mut self, LogRow { stage, step, update, scalars }: LogRow) -> Result<()> {
         if self.events.as_ref().is_none_or(|(own, _)| *own != stage) {
             self.turn_to(stage, 0)?;
         }
@@ -128,6 +128,6 @@ impl Log {
     }
 
     fn events_folder(&self, stage: usize) -> PathBuf {
-        self.run.join("tensorboard").join(format!("stage-{stage}{}", ["", "-dev"][self.book as usize]))
+        self.run.join("tensorboard").join(format!("stage-{stage}{}", ["", "-dev"][self.log_file as usize]))
     }
 }

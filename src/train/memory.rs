@@ -6,12 +6,12 @@ use std::fmt;
 use worldflow_core::error::{Error, Result};
 use worldflow_core::progress::{Event, Progress};
 use worldflow_data::dataset::Extent;
-use worldflow_nn::backbone::Loaded;
+use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::detector::OwlVit;
 use worldflow_nn::kernels::gigabytes;
 
 use super::curriculum::{Stage, Update};
-use super::networks::Blueprint;
+use super::networks::Architecture;
 use super::run::Run;
 use crate::config::Config;
 use crate::model::MAX_VIEWS;
@@ -29,7 +29,7 @@ const SAMPLE: &str = "Using View 1 and View 3, is the claim \"there are at least
 const WORLD_VIEWS: usize = 18;
 
 /// The floats that a view of the surface branch holds, for each of the detector's pixels and of the branch's channels.
-const SURFACE_FLOATS: f64 = 2.5;
+const PERCEPTION_FLOATS: f64 = 2.5;
 
 /// How many floats are held for each of several things.
 struct Rates {
@@ -75,7 +75,7 @@ impl fmt::Display for Estimate {
 pub(super) fn check(
     config: &Config,
     given: Option<Extent>,
-    (backbone, detector): (&Loaded, Option<&OwlVit>),
+    (backbone, detector): (&LoadedBackbone, Option<&OwlVit>),
     run: &Run,
     plan: &[(Stage, usize)],
     progress: Progress,
@@ -127,7 +127,7 @@ fn savings(config: &Config, data: Extent) -> [(&'static str, String); 6] {
 fn estimate(
     config: &Config,
     data: Extent,
-    loaded: &Loaded,
+    loaded: &LoadedBackbone,
     detector: Option<&OwlVit>,
     updates: &[Update],
 ) -> Result<Estimate> {
@@ -150,7 +150,8 @@ fn estimate(
     let tokens = (views * view_tokens + subsets * config.model.subset_tokens + query_tokens) as f64
         + (QUESTION + ANSWER + draft) as f64 * for_characters;
 
-    let (core, lora) = (Blueprint::core_parameters(config, backbone) as f64, (config.lora.rank * decoder.edges) as f64);
+    let (core, lora) =
+        (Architecture::core_parameters(config, backbone) as f64, (config.lora.rank * decoder.edges) as f64);
     let unfrozen = if answers { train.unfrozen_vision_layers } else { 0 };
     let learning = core + if answers { lora + (unfrozen * 12 * sizes.patch_width.pow(2)) as f64 } else { 0.0 };
 
@@ -164,8 +165,8 @@ fn estimate(
         Update::Scenes => (core + evidence(seen), train.stage1.batch.max(train.stage3.batch)),
         Update::Worlds => (core + evidence(WORLD_VIEWS) / 4.0, train.stage2.batch.max(train.stage3.batch)),
         Update::Views => (
-            SURFACE_FLOATS * f64::from(config.surface.detector_pixels) * config.surface.width as f64,
-            config.surface.batch,
+            PERCEPTION_FLOATS * f64::from(config.perception.detector_pixels) * config.perception.width as f64,
+            config.perception.batch,
         ),
         Update::Queries => (core, config.queries.batch),
         Update::Answers => {

@@ -1,13 +1,13 @@
 //! The three-stage curriculum (sections 4.7 and 5.1).
 
 mod best;
+mod calibration;
 mod curriculum;
 mod dev;
 mod draw;
 mod events;
 mod examples;
 mod inherit;
-mod keeper;
 mod log;
 pub(crate) mod losses;
 mod matching;
@@ -20,26 +20,26 @@ mod sources;
 mod stages;
 mod start;
 mod sums;
-mod surveying;
 #[cfg(test)]
 mod tests;
 mod trainer;
+mod training_loop;
 mod workers;
 
 use std::path::PathBuf;
 
-pub(crate) use best::Mark;
+pub(crate) use best::BestRecord;
+use calibration::CachedDetector;
 pub use curriculum::Stage;
 use curriculum::Update;
 pub use dev::Measure;
 pub(crate) use dev::spaced;
-use examples::{Corpus, Witness};
-pub(crate) use log::{Book, Entry};
+use examples::{EvidenceSource, TrainingSet};
+pub(crate) use log::{LogFile, LogRow};
 pub(crate) use run::Record;
 use signals::Signals;
 pub use stages::StageReport;
 use start::Start;
-use surveying::Lookout;
 use trainer::Trainer;
 use workers::Workers;
 use worldflow_core::device::{Device, Dtype};
@@ -50,7 +50,7 @@ use worldflow_data::dataset::{Dataset, Split};
 use worldflow_nn::backbone::FeatureCache;
 use worldflow_nn::kernels::Compute;
 
-use crate::checkpoint::{Place, SurfaceOrigin};
+use crate::checkpoint::{PerceptionOrigin, Place};
 use crate::config::Config;
 use crate::generate::Generating;
 
@@ -193,20 +193,26 @@ impl Training {
         let replay = needs_replay.then(|| self.replay(config, progress)).transpose()?;
 
         let (Record { origin, inherited, .. }, folder) = (record, self.out.join("features"));
-        let lookout = detector.as_ref().zip(origin.surface).map(|(detector, SurfaceOrigin { others, .. })| Lookout {
-            detector,
-            gaze: config.surface.gaze(),
-            folder: folder.clone(),
-            categories: origin.categories.clone(),
-            others,
-        });
-        let (cache, witness) =
-            (FeatureCache::new(&backbone, config.model.optics(), folder), lookout.is_some().then_some(Witness::Gold));
-        let corpus = |dataset| Corpus::new(dataset, &origin.categories, &*backbone.model, cache.clone(), witness);
-        let replay = replay.iter().map(|dataset| corpus(dataset).map(Corpus::for_replay));
-        let corpora = datasets.iter().map(corpus).chain(replay).collect::<Result<_>>()?;
+        let detector_cache =
+            detector.as_ref().zip(origin.perception).map(|(detector, PerceptionOrigin { others, .. })| {
+                CachedDetector {
+                    detector,
+                    input: config.perception.input(),
+                    folder: folder.clone(),
+                    categories: origin.categories.clone(),
+                    others,
+                }
+            });
+        let (cache, evidence_source) = (
+            FeatureCache::new(&backbone, config.model.optics(), folder),
+            detector_cache.is_some().then_some(EvidenceSource::Gold),
+        );
+        let set =
+            |dataset| TrainingSet::new(dataset, &origin.categories, &*backbone.model, cache.clone(), evidence_source);
+        let replay = replay.iter().map(|dataset| set(dataset).map(TrainingSet::for_replay));
+        let sets = datasets.iter().map(set).chain(replay).collect::<Result<_>>()?;
         let (workers, init) = (Workers::new(config.train.workers)?, start.init.as_ref());
-        let trainer = Trainer { config, corpora, init, inherited, workers, lookout, ranks, signals };
+        let trainer = Trainer { config, sets, init, inherited, workers, detector_cache, ranks, signals };
         stages::train(&trainer, &backbone, run, &plan, progress)
     }
 

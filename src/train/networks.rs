@@ -7,37 +7,37 @@ use worldflow_nn::backbone::{Adapter, Backbone};
 use worldflow_nn::weights::{Scope, Weights};
 
 use super::curriculum::Update;
-use crate::checkpoint::{QUERIES, SURFACE};
+use crate::checkpoint::{PERCEPTION, QUERIES};
 use crate::config::Config;
-use crate::model::{CompatibilityHead, Core};
-use crate::perception::{Shape, SurfaceBranch};
+use crate::model::{CompatibilityHead, WorldFlow};
+use crate::perception::{PerceptionHeads, Shape};
 use crate::queries::{QueryReader, QueryTokens};
 
 /// All but the surface branch, which learns alone.
 pub(super) struct Networks {
-    pub core: Core,
+    pub core: WorldFlow,
     pub adapter: Adapter,
     pub compatibility: CompatibilityHead,
     /// A moving average of `core`.
-    pub teacher: Core,
+    pub teacher: WorldFlow,
     pub queries: Option<QueryTokens>,
 }
 
 /// All that decides the networks' shapes.
 #[derive(Clone, Copy)]
-pub(super) struct Blueprint<'a> {
+pub(super) struct Architecture<'a> {
     pub config: &'a Config,
     pub backbone: &'a dyn Backbone,
     /// Of the surface branch, if there is one.
     pub shape: Option<Shape>,
 }
 
-impl Blueprint<'_> {
+impl Architecture<'_> {
     /// `constants` are the surface branch's tensors that are not drawn.
     pub fn initial_weights(self, constants: Weights) -> Weights {
-        let all = |scope: &Scope| (self.networks_in(scope), self.shape.map(|shape| self.surface_in(scope, shape)));
+        let all = |scope: &Scope| (self.networks_in(scope), self.shape.map(|shape| self.perception_in(scope, shape)));
         let weights = Weights::random(Seed::new(self.config.seed).child("weights"), self.backbone.device(), all);
-        restart_teacher(weights.with(SURFACE, constants))
+        restart_teacher(weights.with(PERCEPTION, constants))
     }
 
     /// `inherited`, with a new compatibility head unless it has one.
@@ -49,12 +49,12 @@ impl Blueprint<'_> {
     }
 
     pub fn networks(self, weights: &Weights) -> Result<Networks> {
-        self.build(&weights.partition(&[SURFACE]).1, |scope| self.networks_in(scope))
+        self.build(&weights.partition(&[PERCEPTION]).1, |scope| self.networks_in(scope))
     }
 
-    pub fn surface(self, weights: &Weights) -> Result<SurfaceBranch> {
+    pub fn perception(self, weights: &Weights) -> Result<PerceptionHeads> {
         let shape = self.shape.expect("only a run with a surface branch asks for it");
-        self.build(&weights.partition(&[SURFACE]).0, |scope| self.surface_in(scope, shape))
+        self.build(&weights.partition(&[PERCEPTION]).0, |scope| self.perception_in(scope, shape))
     }
 
     pub fn reader(self, weights: &Weights) -> Result<QueryReader> {
@@ -64,14 +64,14 @@ impl Blueprint<'_> {
     }
 
     pub fn core_parameters(config: &Config, backbone: &dyn Backbone) -> usize {
-        Weights::count(&Device::flex(), |scope| Core::new(scope, &config.model, backbone.dimensions(), None))
+        Weights::count(&Device::flex(), |scope| WorldFlow::new(scope, &config.model, backbone.dimensions(), None))
     }
 
     fn networks_in(self, scope: &Scope) -> Networks {
         let (config, dimensions) = (self.config, self.backbone.dimensions());
         let (categories, widths) =
             (self.shape.map(|shape| shape.categories), [config.model.width, dimensions.language_width]);
-        let core = |name| Core::new(&scope.at(name), &config.model, dimensions, categories);
+        let core = |name| WorldFlow::new(&scope.at(name), &config.model, dimensions, categories);
         Networks {
             core: core("core"),
             adapter: Adapter::new(&scope.at("adapter"), config.lora, self.backbone),
@@ -84,8 +84,8 @@ impl Blueprint<'_> {
         }
     }
 
-    fn surface_in(self, scope: &Scope, shape: Shape) -> SurfaceBranch {
-        SurfaceBranch::new(&scope.at(SURFACE), &self.config.surface, shape)
+    fn perception_in(self, scope: &Scope, shape: Shape) -> PerceptionHeads {
+        PerceptionHeads::new(&scope.at(PERCEPTION), &self.config.perception, shape)
     }
 
     fn build<T>(self, weights: &Weights, network: impl FnOnce(&Scope) -> T) -> Result<T> {

@@ -44,7 +44,7 @@ impl Gradients {
 
 /// How a step's direction follows from the gradients.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Descent {
+pub(crate) enum Optimiser {
     Adam,
     /// A matrix moves equally along all the directions of its momentum (arXiv 2502.16982). Others move as in Adam.
     Muon,
@@ -79,12 +79,12 @@ pub(crate) struct AdamW {
 impl AdamW {
     /// Updates the tensors that have a gradient. The others stay as they are, and do not decay.
     pub fn step(&mut self, weights: &mut Weights, gradients: Gradients, decay: f64, rate: impl Fn(&str) -> f64) {
-        self.step_by(Descent::Adam, weights, gradients, decay, rate);
+        self.step_by(Optimiser::Adam, weights, gradients, decay, rate);
     }
 
     pub fn step_by(
         &mut self,
-        descent: Descent,
+        optimiser: Optimiser,
         weights: &mut Weights,
         gradients: Gradients,
         decay: f64,
@@ -98,7 +98,7 @@ impl AdamW {
             let [means, squares] = &mut self.moments;
             let mean = &mut means.0.entry(name.clone()).or_insert_with(fresh).values;
             match weight.shape[..] {
-                [rows, columns] if descent == Descent::Muon && rows.min(columns) >= NARROWEST => {
+                [rows, columns] if optimiser == Optimiser::Muon && rows.min(columns) >= NARROWEST => {
                     let beta = Adam::BETAS[0];
                     let ahead = adam.average(0, mean, gradient.clone()) * beta + gradient * (1.0 - beta);
                     adam.descend(&mut weight.values, orthogonalised(ahead.reshape([rows, columns])).reshape([-1]));

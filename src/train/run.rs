@@ -16,7 +16,7 @@ use worldflow_nn::weights::Weights;
 
 use super::best;
 use super::curriculum::Stage;
-use super::log::Book;
+use super::log::LogFile;
 use super::optimiser::AdamW;
 use super::trainer::State;
 use crate::checkpoint::{CALIBRATION_FILE, DESCRIPTION_FILE, Origin, RUN_FILE, StageNote, VERSION, stage_file};
@@ -159,6 +159,6 @@ fn require_own(folder: &Path) -> Result<()> {
     }
     let stages =
         Stage::ALL.into_iter().flat_map(|stage| ["json", "safetensors"].map(|kind| format!("stage-{stage}.{kind}")));
-    let others = [Book::Updates.file(), Book::Checks.file(), CALIBRATION_FILE, DESCRIPTION_FILE];
+    let others = [LogFile::Updates.file(), LogFile::Checks.file(), CALIBRATION_FILE, DESCRIPTION_FILE];
     require_absent(folder, stages.chain(others.map(String::from)))
 }

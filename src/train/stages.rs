@@ -8,19 +8,19 @@ use worldflow_core::files::write_json;
 use worldflow_core::progress::{Event, Progress};
 use worldflow_data::dataset::{Dataset, ImageKey, Split};
 use worldflow_geometry::Thresholds;
-use worldflow_nn::backbone::{Adapter, Loaded};
+use worldflow_nn::backbone::{Adapter, LoadedBackbone};
 
 use super::best;
+use super::calibration::calibrate;
 use super::curriculum::{Phase, Stage, Update};
 use super::dev::{self, Measure};
-use super::examples::{Corpus, Witness};
-use super::keeper::Keeper;
+use super::examples::{EvidenceSource, TrainingSet};
 use super::networks::restart_teacher;
 use super::optimiser::AdamW;
 use super::run::Run;
-use super::surveying::calibrate;
 use super::trainer::{State, Trainer};
-use crate::checkpoint::{SURFACE, StageNote, StoredCalibration};
+use super::training_loop::TrainingLoop;
+use crate::checkpoint::{PERCEPTION, StageNote, StoredCalibration};
 use crate::config::Config;
 
 /// How a stage ended. It is also stored in the run as `stage-N.json`.
@@ -70,14 +70,14 @@ pub(super) fn plan(
 
 pub(super) fn train(
     trainer: &Trainer,
-    loaded: &Loaded,
+    loaded: &LoadedBackbone,
     run: &Run,
     plan: &[(Stage, usize)],
     progress: Progress,
 ) -> Result<Vec<StageReport>> {
-    let (config, backbone) = (trainer.config, trainer.corpora[0].backbone);
-    let (mut saved, mut keeper, mut reports) =
-        (run.load(backbone.device())?, Keeper::new(trainer, run, progress)?, Vec::new());
+    let (config, backbone) = (trainer.config, trainer.sets[0].backbone);
+    let (mut saved, mut training_loop, mut reports) =
+        (run.load(backbone.device())?, TrainingLoop::new(trainer, run, progress)?, Vec::new());
     if let Some(state) = saved.as_ref().filter(|state| state.stage == plan[0].0) {
         progress(Event::resumed(state.stage as u8, state.step));
     }
@@ -109,7 +109,7 @@ pub(super) fn train(
             state.thresholds =
                 StoredCalibration::read(&run.folder, grounding_steps(run)?)?.unwrap_or_default().thresholds;
         }
-        keeper.finish(&mut state)?;
+        training_loop.finish(&mut state)?;
         let mut report = StageReport { stage: stage.number(), steps: state.step, dev: Vec::new() };
         if trainer.ranks.is_first() {
             report.dev = conclude(trainer, run, &state, progress)?;
@@ -124,17 +124,17 @@ pub(super) fn train(
 /// Measures a stage that has ended. A surface branch is calibrated first, unless an earlier stage did that, or it is
 /// still as it was inherited.
 fn conclude(trainer: &Trainer, run: &Run, state: &State, progress: Progress) -> Result<Vec<Measure>> {
-    let Some(lookout) = &trainer.lookout else { return dev::measure(trainer, state, None, progress) };
+    let Some(detector_cache) = &trainer.detector_cache else { return dev::measure(trainer, state, None, progress) };
     let (config, step) = (trainer.config, grounding_steps(run)?);
-    let weights = state.weights.partition(&[SURFACE]).0.rounded(config.model.precision());
+    let weights = state.weights.partition(&[PERCEPTION]).0.rounded(config.model.precision());
     let stored = StoredCalibration::read(&run.folder, step)?.filter(|_| state.stage > Stage::Grounding);
-    let branch = trainer.blueprint().surface(&weights)?;
+    let heads = trainer.architecture().perception(&weights)?;
     let (calibration, mut measures) = match stored {
         Some(calibration) => (calibration, Vec::new()),
         None => {
             let (calibration, measures) = match trainer.inherited.clone() {
                 Some(kept) if drawn(config, (Stage::Grounding, step), 0, Update::Views) == 0 => (kept, Vec::new()),
-                kept => calibrate(trainer, lookout, &branch, kept, progress)?,
+                kept => calibrate(trainer, detector_cache, &heads, kept, progress)?,
             };
             StoredCalibration::write(&run.folder, step, calibration.clone())?;
             best::calibrate(&run.folder, state.steps, &calibration)?;
@@ -144,7 +144,7 @@ fn conclude(trainer: &Trainer, run: &Run, state: &State, progress: Progress) -> 
     measures.extend(dev::measure(
         trainer,
         state,
-        Some(Witness::Predicted(lookout, &branch, calibration.thresholds)),
+        Some(EvidenceSource::Predicted(detector_cache, &heads, calibration.thresholds)),
         progress,
     )?);
     Ok(measures)
@@ -167,7 +167,7 @@ fn drawn(config: &Config, (stage, steps): (Stage, usize), made: usize, update: U
 /// its own progress. A shorter run encodes only the views that it meets. No rank goes on before all have come here.
 fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], saved: Option<&State>, progress: Progress) -> Result<()> {
     let made = |stage| saved.filter(|state| state.stage == stage).map_or(0, |state| state.step);
-    let (config, corpora) = (trainer.config, &trainer.corpora);
+    let (config, sets) = (trainer.config, &trainer.sets);
     let images = |updates: &[Update]| {
         let mut images: Vec<(usize, ImageKey)> = Vec::new();
         for &update in updates {
@@ -178,27 +178,28 @@ fn encode_views(trainer: &Trainer, plan: &[(Stage, usize)], saved: Option<&State
             if drawn == 0 || drawn < trainer.training_examples(update)?.iter().sum() {
                 continue;
             }
-            for (place, corpus) in corpora.iter().enumerate().filter(|(_, corpus)| corpus.serves(update)) {
-                images.extend(training_images(corpus.dataset, update)?.into_iter().map(|key| (place, key)));
+            for (place, set) in sets.iter().enumerate().filter(|(_, set)| set.serves(update)) {
+                images.extend(training_images(set.dataset, update)?.into_iter().map(|key| (place, key)));
             }
         }
         let mut seen = HashSet::new();
         images.retain(|image| seen.insert(image.clone()));
         Ok(images)
     };
-    let each = |job: &str, images: Vec<(usize, ImageKey)>, work: &(dyn Fn(&Corpus, &ImageKey) -> Result<()> + Sync)| {
-        let (own, mut done) = (trainer.ranks.share(&images), 1..);
-        let work = |(place, key): &(usize, ImageKey)| work(&corpora[*place], key);
-        trainer.workers.run(own, work, |()| progress(Event::advanced(job, done.next().unwrap_or(0), own.len())))?;
-        trainer.ranks.wait();
-        Ok::<_, Error>(())
-    };
-    if let Some(lookout) = &trainer.lookout {
-        let look = |corpus: &Corpus, key: &ImageKey| lookout.look(corpus.dataset, key).map(drop);
+    let each =
+        |job: &str, images: Vec<(usize, ImageKey)>, work: &(dyn Fn(&TrainingSet, &ImageKey) -> Result<()> + Sync)| {
+            let (own, mut done) = (trainer.ranks.share(&images), 1..);
+            let work = |(place, key): &(usize, ImageKey)| work(&sets[*place], key);
+            trainer.workers.run(own, work, |()| progress(Event::advanced(job, done.next().unwrap_or(0), own.len())))?;
+            trainer.ranks.wait();
+            Ok::<_, Error>(())
+        };
+    if let Some(detector_cache) = &trainer.detector_cache {
+        let look = |set: &TrainingSet, key: &ImageKey| detector_cache.look(set.dataset, key).map(drop);
         each("detecting in views", images(&[Update::Views])?, &look)?;
     }
-    let encode = |corpus: &Corpus, key: &ImageKey| corpus.features(std::slice::from_ref(key), &Adapter::default());
-    each("encoding views", images(&[Update::Scenes, Update::Worlds])?, &|corpus, key| encode(corpus, key).map(drop))
+    let encode = |set: &TrainingSet, key: &ImageKey| set.features(std::slice::from_ref(key), &Adapter::default());
+    each("encoding views", images(&[Update::Scenes, Update::Worlds])?, &|set, key| encode(set, key).map(drop))
 }
 
 /// Those of the counterworlds, or else of the scenes and the marked pictures.

@@ -7,13 +7,13 @@ use worldflow_core::error::{Error, InFile, Result, require};
 use worldflow_core::progress::Progress;
 use worldflow_data::dataset::{Dataset, Split};
 use worldflow_geometry::Calibration;
-use worldflow_nn::backbone::Loaded;
+use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::detector::OwlVit;
 use worldflow_nn::kernels::Compute;
 
 use super::run::{Record, Run};
 use super::{Training, inherit, sources};
-use crate::checkpoint::{Ancestor, Checkpoint, Origin, SurfaceOrigin, VERSION};
+use crate::checkpoint::{Ancestor, Checkpoint, Origin, PerceptionOrigin, VERSION};
 use crate::config::Config;
 use crate::perception::other_names;
 
@@ -80,20 +80,20 @@ impl Start {
         config: &Config,
         compute: &Compute,
         progress: Progress,
-    ) -> Result<(Loaded, Option<OwlVit>)> {
+    ) -> Result<(LoadedBackbone, Option<OwlVit>)> {
         let name = config.backbone.as_str();
         let backbone = match self.origin() {
             Some(origin) => {
                 let elsewhere = Some(name).filter(|name| *name != origin.config.backbone);
-                Loaded::reopen(&origin.backbone, elsewhere, compute, progress)?
+                LoadedBackbone::reopen(&origin.backbone, elsewhere, compute, progress)?
             }
-            None => Loaded::open(name, None, compute, progress)?,
+            None => LoadedBackbone::open(name, None, compute, progress)?,
         };
         let layers = backbone.model.dimensions().vision_layers;
         let rule = format!("at most this backbone's {layers}");
         require("model.feature_layer", config.model.feature_layer <= layers, &rule)?;
         require("train.unfrozen_vision_layers", config.train.unfrozen_vision_layers <= layers, &rule)?;
-        Ok((backbone, config.surface.enabled.then(|| self.open_detector(config, compute, progress)).transpose()?))
+        Ok((backbone, config.perception.enabled.then(|| self.open_detector(config, compute, progress)).transpose()?))
     }
 
     /// Refuses other data than the run was begun on.
@@ -101,7 +101,7 @@ impl Start {
         &self,
         config: &Config,
         (folders, datasets): (Vec<PathBuf>, &[Dataset]),
-        (backbone, detector): (&Loaded, Option<&OwlVit>),
+        (backbone, detector): (&LoadedBackbone, Option<&OwlVit>),
     ) -> Result<Record> {
         let data_digest = sources::digest(datasets.iter(), Split::Train);
         if self.run.record.as_ref().is_some_and(|record| record.data_digest != data_digest) {
@@ -110,19 +110,20 @@ impl Start {
         }
         let nouns = sources::categories(self.origin().map(Origin::nouns).unwrap_or_default(), datasets);
         let (categories, plurals): (Vec<_>, _) = nouns.into_iter().map(|noun| (noun.singular, noun.plural)).unzip();
-        let earlier = self.origin().and_then(|origin| origin.surface.as_ref());
-        let mut others = earlier.map_or_else(|| other_names(&categories), |surface| surface.others.clone());
+        let earlier = self.origin().and_then(|origin| origin.perception.as_ref());
+        let mut others = earlier.map_or_else(|| other_names(&categories), |perception| perception.others.clone());
         others.retain(|other| !categories.contains(other));
 
         let inherited = self.inherited(categories.len());
-        let surface = detector.map(|detector| SurfaceOrigin { detector: detector.identity.clone(), plurals, others });
+        let perception =
+            detector.map(|detector| PerceptionOrigin { detector: detector.identity.clone(), plurals, others });
         let (config, backbone, init) = (config.clone(), backbone.identity.clone(), self.ancestor.clone());
         let imported_questions = Some(
             datasets.iter().any(|dataset| dataset.dialogue_count(Split::Train) > 0 && dataset.annotations().is_some())
                 || self.origin().is_some_and(|origin| origin.imported_questions == Some(true))
                 || self.init.as_ref().is_some_and(|init| init.description.has_own_questions()),
         );
-        let origin = Origin { version: VERSION, config, categories, backbone, surface, init, imported_questions };
+        let origin = Origin { version: VERSION, config, categories, backbone, perception, init, imported_questions };
         let mut folders = folders.into_iter();
         Ok(Record { origin, data: folders.next(), more_data: folders.collect(), data_digest, inherited })
     }
@@ -143,14 +144,14 @@ impl Start {
     }
 
     fn open_detector(&self, config: &Config, compute: &Compute, progress: Progress) -> Result<OwlVit> {
-        let name = config.surface.detector.as_str();
-        let detector = match self.origin().and_then(|origin| Some((&origin.config, origin.surface.as_ref()?))) {
-            Some((begun, surface)) => {
-                let elsewhere = Some(name).filter(|name| *name != begun.surface.detector);
-                OwlVit::reopen(&surface.detector, elsewhere, compute, progress)?
+        let name = config.perception.detector.as_str();
+        let detector = match self.origin().and_then(|origin| Some((&origin.config, origin.perception.as_ref()?))) {
+            Some((begun, perception)) => {
+                let elsewhere = Some(name).filter(|name| *name != begun.perception.detector);
+                OwlVit::reopen(&perception.detector, elsewhere, compute, progress)?
             }
             None => OwlVit::open(name, None, compute, progress)?,
         };
-        config.surface.check_fit(detector.dimensions()).map(|()| detector)
+        config.perception.check_fit(detector.dimensions()).map(|()| detector)
     }
 }

@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 use tempfile::TempDir;
 use worldflow_data::dataset::{Dialogue, Question, QuestionGroup};
 use worldflow_geometry::Thresholds;
-use worldflow_nn::backbone::{Loaded, Prefilled};
+use worldflow_nn::backbone::{LoadedBackbone, Prefilled};
 use worldflow_nn::detector::OwlVit;
 use worldflow_nn::tensors::testing::assert_close;
 use worldflow_nn::tensors::{argmax, values};
@@ -24,7 +24,7 @@ pub(super) struct Fixture {
     config: Config,
     folder: TempDir,
     dataset: Dataset,
-    backbone: Loaded,
+    backbone: LoadedBackbone,
     detector: OwlVit,
 }
 
@@ -39,13 +39,13 @@ impl Fixture {
         let config = handful.iter().chain(changes).fold(config, |config, (key, value)| config.set(key, value).unwrap());
         let folder = tempfile::tempdir().unwrap();
         let dataset = Training::new(config.clone(), folder.path()).generate(&config, &|_| ()).unwrap();
-        let backbone = Loaded::open(backbone, None, &Compute::cpu(dtype), &|_| ()).unwrap();
+        let backbone = LoadedBackbone::open(backbone, None, &Compute::cpu(dtype), &|_| ()).unwrap();
         let detector = OwlVit::open("tiny", None, &Compute::cpu(dtype), &|_| ()).unwrap();
         Self { config, folder, dataset, backbone, detector }
     }
 
     pub fn networks(&self) -> Networks {
-        self.trainer().blueprint().networks(&self.initial_weights()).unwrap()
+        self.trainer().architecture().networks(&self.initial_weights()).unwrap()
     }
 
     fn initial_weights(&self) -> Weights {
@@ -55,13 +55,15 @@ impl Fixture {
     fn trainer(&self) -> Trainer<'_> {
         let cache = FeatureCache::new(&self.backbone, self.config.model.optics(), self.folder.path().join("features"));
         let categories = self.dataset.category_names();
-        let corpus =
-            Corpus::new(&self.dataset, &categories, &*self.backbone.model, cache, Some(Witness::Gold)).unwrap();
-        let (gaze, folder) = (self.config.surface.gaze(), self.folder.path().join("features"));
-        let lookout = Some(Lookout { detector: &self.detector, gaze, folder, categories, others: vec!["shoe".into()] });
+        let set =
+            TrainingSet::new(&self.dataset, &categories, &*self.backbone.model, cache, Some(EvidenceSource::Gold))
+                .unwrap();
+        let (input, folder) = (self.config.perception.input(), self.folder.path().join("features"));
+        let detector_cache =
+            Some(CachedDetector { detector: &self.detector, input, folder, categories, others: vec!["shoe".into()] });
         let workers = Workers::new(self.config.train.workers).unwrap();
-        let (config, corpora, ranks) = (&self.config, vec![corpus], Ranks::default());
-        Trainer { config, corpora, init: None, inherited: None, lookout, workers, ranks, signals: None }
+        let (config, sets, ranks) = (&self.config, vec![set], Ranks::default());
+        Trainer { config, sets, init: None, inherited: None, detector_cache, workers, ranks, signals: None }
     }
 
     fn train(&self, stage: Stage, steps: usize) -> (Weights, Vec<Metrics>) {
@@ -155,7 +157,7 @@ fn the_drafter_learns_and_writes_one_token_at_a_time_what_it_predicts_all_at_onc
     let (weights, log) = fixture.train(Stage::Grounding, 100);
     assert!(remaining(&log)[&Term::Draft] < 0.5, "{:?}", remaining(&log));
 
-    let (backbone, reader) = (&*fixture.backbone.model, fixture.trainer().blueprint().reader(&weights).unwrap());
+    let (backbone, reader) = (&*fixture.backbone.model, fixture.trainer().architecture().reader(&weights).unwrap());
     let group = fixture.dataset.group(Split::Train, 0).unwrap();
     let (record, subsets) = (fixture.dataset.scene_of(&group).unwrap(), compared(&group.labels));
     let facts = Facts::new(&record.scene.lattice(&group.views), &subsets, record.categories(), backbone.device());
@@ -209,12 +211,11 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
     );
 
     // Decoding, which shares no indexing with the loss, gives back what was taught.
-    let (backbone, corpus) = (&*fixture.backbone.model, fixture.trainer().corpora.remove(0));
-    let networks = fixture.trainer().blueprint().networks(&weights).unwrap();
+    let (backbone, set) = (&*fixture.backbone.model, fixture.trainer().sets.remove(0));
+    let networks = fixture.trainer().architecture().networks(&weights).unwrap();
     let group = fixture.dataset.group(Split::Train, 0).unwrap();
-    let evidence = corpus.gold(&fixture.dataset.scene_of(&group).unwrap().scene, &group.views);
-    let Prompt { prefix, queries, .. } =
-        Prompt::new(&corpus, &Dialogue::from(&group), Some(evidence), &networks).unwrap();
+    let evidence = set.gold(&fixture.dataset.scene_of(&group).unwrap().scene, &group.views);
+    let Prompt { prefix, queries, .. } = Prompt::new(&set, &Dialogue::from(&group), Some(evidence), &networks).unwrap();
     let prefilled = Prefilled::new(backbone, &networks.adapter, &prefix).unwrap();
     let is_learned = |(question, queries): &(&Question, Tensor<2>)| {
         let reply = prefilled
@@ -228,10 +229,10 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
 #[test]
 fn the_answer_loss_of_a_group_is_the_source_weighted_mean_of_its_questions_alone() {
     let fixture = Fixture::new(&[]);
-    let (corpus, networks) = (fixture.trainer().corpora.remove(0), fixture.networks());
+    let (set, networks) = (fixture.trainer().sets.remove(0), fixture.networks());
     let mut group = fixture.dataset.group(Split::Train, 0).unwrap();
     group.questions.iter_mut().zip(1_u8..).for_each(|(question, weight)| question.weight = weight.into());
-    let loss = |group: &QuestionGroup| values(&answer_losses(&corpus, group, &networks, false).unwrap()[0].1)[0];
+    let loss = |group: &QuestionGroup| values(&answer_losses(&set, group, &networks, false).unwrap()[0].1)[0];
     let alone = |question: &Question| {
         question.weight
             * loss(&QuestionGroup { questions: vec![Question { weight: 1.0, ..question.clone() }], ..group.clone() })
@@ -251,11 +252,11 @@ fn an_update_on_groups_of_mixed_views_has_the_mean_loss_of_its_questions_one_at_
         let groups: Vec<_> = (0..count).map(|index| fixture.dataset.group(Split::Train, index).unwrap()).collect();
         assert!(groups.iter().any(|group| group.views.len() != groups[0].views.len()));
 
-        let (corpus, networks) = (fixture.trainer().corpora.remove(0), fixture.networks());
+        let (set, networks) = (fixture.trainer().sets.remove(0), fixture.networks());
         let mut alone = Vec::new();
         for (group, question) in groups.iter().flat_map(|group| group.questions.iter().map(move |one| (group, one))) {
             let single = QuestionGroup { questions: vec![question.clone()], ..group.clone() };
-            alone.extend(values(&answer_losses(&corpus, &single, &networks, false).unwrap()[0].1));
+            alone.extend(values(&answer_losses(&set, &single, &networks, false).unwrap()[0].1));
         }
         let together = fixture.train(Stage::Joint, 1).1[0].terms[&Term::Answer] as f32;
         assert_close(&[together], &[alone.iter().sum::<f32>() / alone.len() as f32], 2e-4);

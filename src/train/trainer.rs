@@ -12,17 +12,17 @@ use worldflow_geometry::{Calibration, Thresholds};
 use worldflow_nn::tensors::vector;
 use worldflow_nn::weights::Weights;
 
+use super::calibration::CachedDetector;
 use super::curriculum::{Phase, Stage, Update, example_at, rate_factor, update_at};
 use super::dev::spaced;
 use super::draw::Draw;
-use super::examples::Corpus;
+use super::examples::TrainingSet;
 use super::inherit;
-use super::networks::{Blueprint, tracked, update_teacher};
-use super::optimiser::{AdamW, Descent, Gradients};
+use super::networks::{Architecture, tracked, update_teacher};
+use super::optimiser::{AdamW, Gradients, Optimiser};
 use super::signals::Signals;
 use super::sources::{self, take_turns};
 use super::sums::{Sums, UnreadTerms};
-use super::surveying::Lookout;
 use super::workers::Workers;
 use crate::checkpoint::Checkpoint;
 use crate::config::{Config, Term};
@@ -72,40 +72,41 @@ pub(super) struct Metrics {
 pub(super) struct Trainer<'a> {
     pub config: &'a Config,
     /// At least one.
-    pub corpora: Vec<Corpus<'a>>,
+    pub sets: Vec<TrainingSet<'a>>,
     /// The checkpoint to start from, and its calibration, which a run also has when it is resumed without it.
     pub init: Option<&'a Checkpoint>,
     pub inherited: Option<Calibration>,
     pub workers: Workers,
     /// `None` without a surface branch.
-    pub lookout: Option<Lookout<'a>>,
+    pub detector_cache: Option<CachedDetector<'a>>,
     pub ranks: Ranks,
     pub signals: Option<&'static Signals>,
 }
 
 impl Trainer<'_> {
-    pub fn blueprint(&self) -> Blueprint<'_> {
-        Blueprint {
+    pub fn architecture(&self) -> Architecture<'_> {
+        Architecture {
             config: self.config,
-            backbone: self.corpora[0].backbone,
-            shape: self.lookout.as_ref().map(Lookout::shape),
+            backbone: self.sets[0].backbone,
+            shape: self.detector_cache.as_ref().map(CachedDetector::shape),
         }
     }
 
     /// For a run whose surface branch will be trained on so many `views`.
     pub fn initial_weights(&self, views: usize) -> Result<Weights> {
         if let Some(checkpoint) = self.init {
-            let teaches = |name: &str| self.corpora.iter().any(|corpus| sources::teaches_hiding(corpus.dataset, name));
-            let weights = inherit::weights(checkpoint, self.lookout.as_ref(), |name| views > 0 && teaches(name))?;
-            return Ok(self.blueprint().completed(weights));
+            let teaches = |name: &str| self.sets.iter().any(|set| sources::teaches_hiding(set.dataset, name));
+            let weights =
+                inherit::weights(checkpoint, self.detector_cache.as_ref(), |name| views > 0 && teaches(name))?;
+            return Ok(self.architecture().completed(weights));
         }
-        let constants = self.lookout.as_ref().map(|lookout| lookout.constants(&self.corpora, views));
-        Ok(self.blueprint().initial_weights(constants.transpose()?.unwrap_or_default()))
+        let constants = self.detector_cache.as_ref().map(|detector_cache| detector_cache.constants(&self.sets, views));
+        Ok(self.architecture().initial_weights(constants.transpose()?.unwrap_or_default()))
     }
 
     /// The data that the dev measures and the calibration are made on: the first that has generated dev scenes.
-    pub fn examiner(&self) -> &Corpus<'_> {
-        self.corpora.iter().find(|corpus| corpus.dataset.scene_count(Split::Dev) > 0).unwrap_or(&self.corpora[0])
+    pub fn dev_set(&self) -> &TrainingSet<'_> {
+        self.sets.iter().find(|set| set.dataset.scene_count(Split::Dev) > 0).unwrap_or(&self.sets[0])
     }
 
     /// Makes the next update. It is a function of the state, the config and the data alone. An error leaves the state as it was.
@@ -116,9 +117,9 @@ impl Trainer<'_> {
         let seed = Seed::new(self.config.seed).child("train").at(stage.number()).at(update as usize);
         let (batch, counts) = (self.batch(&phase, update), self.training_examples(update)?);
         let place = |number| {
-            let (corpus, turn) = take_turns(&counts, |&count| count > 0, number);
-            let order = if corpus == 0 { seed.child("order") } else { seed.child("order of").at(corpus) };
-            (number, corpus, example_at(order, counts[corpus], turn))
+            let (set, turn) = take_turns(&counts, |&count| count > 0, number);
+            let order = if set == 0 { seed.child("order") } else { seed.child("order of").at(set) };
+            (number, set, example_at(order, counts[set], turn))
         };
         let draws = self.draws(Split::Train, update, (earlier * batch..(earlier + 1) * batch).map(place))?;
 
@@ -141,8 +142,9 @@ impl Trainer<'_> {
         let learning_rate = factor * phase.settings.learning_rate;
         let rate =
             |name: &str| if name.starts_with("adapter.") { factor * train.lora_learning_rate } else { learning_rate };
-        let descent = if matches!(update, Update::Views | Update::Queries) { Descent::Muon } else { Descent::Adam };
-        state.optimiser.step_by(descent, &mut state.weights, gradients, train.weight_decay, rate);
+        let optimiser =
+            if matches!(update, Update::Views | Update::Queries) { Optimiser::Muon } else { Optimiser::Adam };
+        state.optimiser.step_by(optimiser, &mut state.weights, gradients, train.weight_decay, rate);
         if stage > Stage::Grounding {
             update_teacher(&mut state.weights, train.teacher_momentum);
         }
@@ -165,7 +167,7 @@ impl Trainer<'_> {
     /// The loss on evenly spaced dev examples, which are the same each time.
     pub fn check(&self, state: &State, update: Update, examples: usize) -> Result<Metrics> {
         let counts = self.examples(Split::Dev, update).into_iter().enumerate();
-        let all = Vec::from_iter(counts.flat_map(|(corpus, count)| (0..count).map(move |index| (corpus, index))));
+        let all = Vec::from_iter(counts.flat_map(|(set, count)| (0..count).map(move |index| (set, index))));
         let places =
             spaced(all.len(), examples).into_iter().enumerate().map(|(number, at)| (number, all[at].0, all[at].1));
         let draws = self.draws(Split::Dev, update, places)?;
@@ -176,8 +178,8 @@ impl Trainer<'_> {
 
     /// How many each data set has.
     fn examples(&self, split: Split, update: Update) -> Vec<usize> {
-        let count = |corpus: &Corpus| sources::examples(corpus.dataset, self.config, split, update);
-        self.corpora.iter().map(|corpus| if corpus.serves(update) { count(corpus) } else { 0 }).collect()
+        let count = |set: &TrainingSet| sources::examples(set.dataset, self.config, split, update);
+        self.sets.iter().map(|set| if set.serves(update) { count(set) } else { 0 }).collect()
     }
 
     /// Having none is an error.
@@ -206,11 +208,10 @@ impl Trainer<'_> {
         places: impl Iterator<Item = (usize, usize, usize)>,
     ) -> Result<Vec<Draw<'_>>> {
         let mut draws = Vec::new();
-        for (number, corpus, index) in places {
-            let corpus = &self.corpora[corpus];
-            let size =
-                if update == Update::Answers { corpus.dataset.dialogue(split, index)?.exchanges.len() } else { 1 };
-            draws.push(Draw { corpus, update, split, number, index, share: size as f64 });
+        for (number, set, index) in places {
+            let set = &self.sets[set];
+            let size = if update == Update::Answers { set.dataset.dialogue(split, index)?.exchanges.len() } else { 1 };
+            draws.push(Draw { set, update, split, number, index, share: size as f64 });
         }
         let total: f64 = draws.iter().map(|draw| draw.share).sum();
         Ok(draws.into_iter().map(|draw| Draw { share: draw.share / total, ..draw }).collect())

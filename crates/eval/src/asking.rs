@@ -9,7 +9,7 @@ use worldflow_core::error::Result;
 use worldflow_core::progress::{Event, Progress};
 use worldflow_core::ranks::Ranks;
 
-use super::exam::Shown;
+use super::exam::LabelledView;
 use super::journal::Journal;
 use super::rows::Reply;
 
@@ -17,7 +17,7 @@ use super::rows::Reply;
 const WAVE: usize = 8;
 
 /// Whatever gives the replies.
-pub trait Respondent: Sync {
+pub trait Predictor: Sync {
     /// Everything that decides its replies.
     fn describe(&self) -> Result<Value>;
 
@@ -27,18 +27,23 @@ pub trait Respondent: Sync {
     }
 
     /// Replies to a [`Round`], one question at a time, or with `None` where it has nothing to say.
-    fn replies<'a>(&'a self, views: &[Shown], hides: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>>;
+    fn replies<'a>(
+        &'a self,
+        views: &[LabelledView],
+        hides: bool,
+        questions: &'a [(String, String)],
+    ) -> Result<Replies<'a>>;
 }
 
 /// A loaded model, or a pointer to one.
 pub trait ScoredModel {
     /// What replies on its behalf in one evaluation.
-    fn respondent(&self) -> impl Respondent;
+    fn predictor(&self) -> impl Predictor;
 }
 
 impl<P: Deref<Target: ScoredModel>> ScoredModel for P {
-    fn respondent(&self) -> impl Respondent {
-        (**self).respondent()
+    fn predictor(&self) -> impl Predictor {
+        (**self).predictor()
     }
 }
 
@@ -46,7 +51,7 @@ pub type Replies<'a> = Box<dyn Iterator<Item = Option<Reply>> + 'a>;
 
 /// Questions on the same views.
 pub(super) struct Round {
-    pub views: Vec<Shown>,
+    pub views: Vec<LabelledView>,
     /// Whether the pictures are withheld.
     pub hides: bool,
     /// The id and the text of each.
@@ -55,7 +60,7 @@ pub(super) struct Round {
 
 /// The replies by id: those that the journal came with, and new ones for the rest. Only the first rank has a journal.
 pub(super) fn collect(
-    respondent: &impl Respondent,
+    predictor: &impl Predictor,
     mut rounds: Vec<Round>,
     journal: Option<(Journal, HashMap<String, Reply>)>,
     (job, ranks): (&str, Ranks),
@@ -80,11 +85,11 @@ pub(super) fn collect(
         Ok(())
     };
     if ranks.count == 1 {
-        return ask(respondent, &rounds, keep).map(|()| replies);
+        return ask(predictor, &rounds, keep).map(|()| replies);
     }
-    for wave in rounds.chunks(WAVE * ranks.count * respondent.lanes()) {
+    for wave in rounds.chunks(WAVE * ranks.count * predictor.lanes()) {
         let mut own = Vec::new();
-        ask(respondent, ranks.share(wave), |id, reply| {
+        ask(predictor, ranks.share(wave), |id, reply| {
             own.push((id, reply));
             Ok(())
         })?;
@@ -94,7 +99,7 @@ pub(super) fn collect(
 }
 
 fn ask(
-    respondent: &impl Respondent,
+    predictor: &impl Predictor,
     rounds: &[Round],
     keep: impl FnMut(String, Option<Reply>) -> Result<()> + Send,
 ) -> Result<()> {
@@ -102,14 +107,14 @@ fn ask(
     let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     let lane = || {
         while let Some(Round { views, hides, questions }) = { lock().0.next() } {
-            for ((id, _), reply) in questions.iter().zip(respondent.replies(views, *hides, questions)?) {
+            for ((id, _), reply) in questions.iter().zip(predictor.replies(views, *hides, questions)?) {
                 lock().1(id.clone(), reply)?;
             }
         }
         Ok(())
     };
     std::thread::scope(|threads| {
-        let others: Vec<_> = (1..respondent.lanes()).map(|_| threads.spawn(lane)).collect();
+        let others: Vec<_> = (1..predictor.lanes()).map(|_| threads.spawn(lane)).collect();
         let others =
             others.into_iter().map(|lane| lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         [lane()].into_iter().chain(others).collect()

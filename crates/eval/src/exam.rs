@@ -33,12 +33,12 @@ pub(super) struct Group {
     pub scene: String,
     /// Whether training has the scene's room, if that is known.
     pub seen: Option<bool>,
-    pub views: Vec<Shown>,
+    pub views: Vec<LabelledView>,
     pub items: Vec<Item>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Shown {
+pub struct LabelledView {
     pub label: String,
     pub picture: Picture,
 }
@@ -108,7 +108,7 @@ impl Exam {
 
 impl Group {
     fn stored(group: QuestionGroup, dataset: &Arc<Dataset>, nouns: &Arc<[Noun]>) -> Self {
-        let shown = |(label, key): (&str, &ImageKey)| Shown {
+        let shown = |(label, key): (&str, &ImageKey)| LabelledView {
             label: label.to_owned(),
             picture: Picture::Stored(dataset.clone(), key.clone()),
         };
@@ -132,22 +132,22 @@ impl Group {
             let key = Key::of_text(&text, &[vec![answer.clone()], ties].concat(), names, None);
             Item { id, task: TaskName::new(task.as_deref(), &key), family, text, answer, key }
         };
-        let shown = |(label, key)| Shown { label, picture: Picture::Stored(dataset.clone(), key) };
+        let shown = |(label, key)| LabelledView { label, picture: Picture::Stored(dataset.clone(), key) };
         let views = labels.into_iter().zip(images).map(shown).collect();
         Self { scene, seen, views, items: exchanges.into_iter().map(item).collect() }
     }
 
     /// All its views but the reference picture.
-    pub fn evidence(&self) -> impl DoubleEndedIterator<Item = &Shown> {
+    pub fn evidence(&self) -> impl DoubleEndedIterator<Item = &LabelledView> {
         self.views.iter().filter(|view| view.is_evidence())
     }
 
-    pub fn reference(&self) -> impl Iterator<Item = &Shown> {
+    pub fn reference(&self) -> impl Iterator<Item = &LabelledView> {
         self.views.iter().filter(|view| !view.is_evidence())
     }
 }
 
-impl Shown {
+impl LabelledView {
     pub fn is_evidence(&self) -> bool {
         self.label != worldflow_reason::evidence::REFERENCE_LABEL
     }

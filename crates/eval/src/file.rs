@@ -15,7 +15,7 @@ use worldflow_reason::evidence::{Category, Joint, Program, ViewSet, numbered_lab
 use worldflow_reason::language::{Names, Noun, Style};
 
 use super::cells::{Cell, Row, read_rows};
-use super::exam::{Exam, Group, Item, Picture, Shown, TaskName};
+use super::exam::{Exam, Group, Item, LabelledView, Picture, TaskName};
 use super::key::Key;
 use super::{Evaluation, short};
 
@@ -119,7 +119,7 @@ impl QuestionFile {
     }
 
     fn check_pictures(&self, groups: &[Group]) -> Result<()> {
-        let check = |view: &Shown| match &view.picture {
+        let check = |view: &LabelledView| match &view.picture {
             Picture::File(path) => picture::read(path).and_then(|content| picture::check(path, &content)).err(),
             Picture::Bytes(name, content) => picture::check(name, content).err(),
             Picture::Stored(..) => None,
@@ -139,7 +139,7 @@ impl QuestionFile {
 }
 
 impl<'a> Reader<'a> {
-    fn views(&self) -> Result<Vec<Shown>, String> {
+    fn views(&self) -> Result<Vec<LabelledView>, String> {
         let mapped: Vec<String> = self.file.columns.iter().map(|(ours, _)| ours.clone()).collect();
         let mut kinds = [vec!["images".to_owned()], numbered_images().collect(), vec!["image".to_owned()]];
         kinds.sort_by_key(|names| !names.iter().any(|name| mapped.contains(name)));
@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
         if labels.len() != cells.len() || labels.iter().collect::<HashSet<_>>().len() < labels.len() {
             return Err(format!("its {} images need as many different `labels`, or none", cells.len()));
         }
-        let shown = |(cell, label): (_, String)| Ok(Shown { picture: self.picture(cell, &label)?, label });
+        let shown = |(cell, label): (_, String)| Ok(LabelledView { picture: self.picture(cell, &label)?, label });
         cells.into_iter().zip(labels).map(shown).collect()
     }
 
@@ -186,7 +186,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn item(&self, number: usize, views: &[Shown], nouns: &[Noun]) -> Result<Item, String> {
+    fn item(&self, number: usize, views: &[LabelledView], nouns: &[Noun]) -> Result<Item, String> {
         let answer = self.text("answer").ok_or_else(|| self.lacks("`answer`"))?.to_owned();
         let answers = Some(self.texts("answers")).filter(|all| all.contains(&answer)).unwrap_or(vec![answer.clone()]);
         let labels: Vec<String> =

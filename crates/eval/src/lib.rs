@@ -21,10 +21,10 @@ mod tests;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf, absolute};
 
-pub use asking::{Replies, Respondent, ScoredModel};
+pub use asking::{Predictor, Replies, ScoredModel};
 pub use control::{Control, PerView};
 pub use endpoint::Endpoint;
-pub use exam::Shown;
+pub use exam::LabelledView;
 use exam::{Exam, Group, Item, TaskName};
 pub use file::QuestionFile;
 use journal::Journal;
@@ -123,7 +123,7 @@ impl Evaluation {
 
     /// Asks a `Model` the questions. It reads the views of each group once.
     pub fn score_model(&self, model: &impl ScoredModel, progress: Progress) -> Result<Scores> {
-        self.score(&model.respondent(), progress)
+        self.score(&model.predictor(), progress)
     }
 
     /// Asks a server. A request that fails is tried again, and in the end counts as failed and not as wrong.
@@ -131,7 +131,7 @@ impl Evaluation {
         self.score(&endpoint.connect(progress), progress)
     }
 
-    fn score(&self, respondent: &impl Respondent, progress: Progress) -> Result<Scores> {
+    fn score(&self, predictor: &impl Predictor, progress: Progress) -> Result<Scores> {
         self.ranks.require_joined()?;
         if self.limit == Some(0) {
             return Err(Error::Config("a limit of 0 leaves nothing to score".into()));
@@ -142,13 +142,13 @@ impl Evaluation {
             }
             require_page_replaceable(report)?;
         }
-        let (seed, provenance) = (Seed::new(self.seed), self.provenance(respondent.describe()?));
+        let (seed, provenance) = (Seed::new(self.seed), self.provenance(predictor.describe()?));
         let chosen = limit::choose(&self.exam.groups, self.limit, seed.child("limit"));
         let rounds = chosen.iter().flat_map(|(group, items)| control::rounds(self.control, group, items)).collect();
         let journal =
             self.written(&self.out).map(|file| Journal::resume(file, &self.syllabus(), &provenance.model_hash));
         let replies =
-            asking::collect(respondent, rounds, journal.transpose()?, ("answering questions", self.ranks), progress)?;
+            asking::collect(predictor, rounds, journal.transpose()?, ("answering questions", self.ranks), progress)?;
 
         let items = || chosen.iter().flat_map(|(group, items)| items.iter().map(|item| (*group, *item)));
         let (marks, failures) = self.mark(items().collect(), &replies, progress)?;

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use worldflow_core::error::{InFile, Result};
 use worldflow_core::files::{checksum, read_at_most};
 
-use super::asking::{Replies, Respondent};
-use super::exam::Shown;
+use super::asking::{Predictor, Replies};
+use super::exam::LabelledView;
 use super::rows::{self, Reply, Syllabus};
 
 /// The largest file that is read.
@@ -28,12 +28,12 @@ impl Predictions {
     }
 }
 
-impl Respondent for Predictions {
+impl Predictor for Predictions {
     fn describe(&self) -> Result<Value> {
         Ok(self.description.clone())
     }
 
-    fn replies<'a>(&'a self, _: &[Shown], _: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>> {
+    fn replies<'a>(&'a self, _: &[LabelledView], _: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>> {
         Ok(Box::new(questions.iter().map(|(id, _)| self.replies.get(id).cloned())))
     }
 }

@@ -206,7 +206,7 @@ mod tests {
     use worldflow_reason::evidence::{Component, Task};
 
     use super::*;
-    use crate::exam::{Picture, Shown, TaskName};
+    use crate::exam::{LabelledView, Picture, TaskName};
     use crate::key::Key;
 
     #[test]
@@ -214,7 +214,7 @@ mod tests {
         let mark = |scene: &'static str, task, answerer, grade| {
             let (id, text, answer, key) = (String::new(), String::new(), String::new(), Key::Texts(vec![]));
             let item = Item { id, task: TaskName::Ours(task), family: Some("bounds".into()), text, answer, key };
-            let view = Shown { label: "A".into(), picture: Picture::File("a.png".into()) };
+            let view = LabelledView { label: "A".into(), picture: Picture::File("a.png".into()) };
             let views = vec![view; if task == Task::ResolvingView { 3 } else { 1 }];
             let group = Group { scene: scene.into(), seen: Some(scene == "seen"), views, items: vec![item] };
             let group: &Group = Box::leak(group.into());

@@ -11,7 +11,7 @@ struct Oracle<'a> {
     name: &'static str,
     patience: Mutex<usize>,
     /// The views of each round.
-    shown: Mutex<Vec<Vec<Shown>>>,
+    shown: Mutex<Vec<Vec<LabelledView>>>,
 }
 
 impl<'a> Oracle<'a> {
@@ -20,12 +20,17 @@ impl<'a> Oracle<'a> {
     }
 }
 
-impl Respondent for Oracle<'_> {
+impl Predictor for Oracle<'_> {
     fn describe(&self) -> Result<Value> {
         Ok(json!({"config": self.name}))
     }
 
-    fn replies<'a>(&'a self, views: &[Shown], _: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>> {
+    fn replies<'a>(
+        &'a self,
+        views: &[LabelledView],
+        _: bool,
+        questions: &'a [(String, String)],
+    ) -> Result<Replies<'a>> {
         self.shown.lock().unwrap().push(views.into());
         Ok(Box::new(questions.iter().map(|(id, _)| {
             let mut patience = self.patience.lock().unwrap();

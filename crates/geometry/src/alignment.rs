@@ -4,8 +4,8 @@
 
 use glam::Vec2;
 
-use super::reading::{PlacedView, chance};
-use super::{Reading, Thresholds};
+use super::prediction::{PlacedView, chance};
+use super::{Thresholds, ViewPrediction};
 
 /// The error to expect in a shift of zero, and the farthest shift that is tried, in metres.
 const USUAL_SHIFT: f32 = 0.08;
@@ -31,7 +31,7 @@ struct Pairing {
 
 impl Pairing {
     /// How much likelier they are to be one object than two, after `shift`.
-    fn odds(&self, shift: Vec2) -> f32 {
+    fn log_odds(&self, shift: Vec2) -> f32 {
         self.alike * self.likeness * AREA / self.variance
             * (-self.gap.distance_squared(shift) / (2.0 * self.variance)).exp()
     }
@@ -39,11 +39,14 @@ impl Pairing {
 
 /// For each reading, its positions if they can be set against another's: it is placed, or some view's objects agree
 /// with its guess.
-pub(super) fn comparable<'a>(readings: &[&'a Reading], thresholds: &Thresholds) -> Vec<Option<PlacedView<'a>>> {
-    let views: Vec<_> = readings.iter().map(|reading| reading.placed(thresholds.misfit)).collect();
+pub(super) fn comparable<'a>(
+    predictions: &[&'a ViewPrediction],
+    thresholds: &Thresholds,
+) -> Vec<Option<PlacedView<'a>>> {
+    let views: Vec<_> = predictions.iter().map(|prediction| prediction.registered(thresholds.misfit)).collect();
     let is_borne_out = |place: usize, own: &PlacedView| {
         let mut others = views[..place].iter().chain(&views[place + 1..]).flatten();
-        readings[place].placement.is_some() || others.any(|other| align(other, own).0 > BORNE_OUT)
+        predictions[place].registration.is_some() || others.any(|other| align(other, own).0 > BORNE_OUT)
     };
     views.iter().enumerate().map(|(place, view)| view.clone().filter(|own| is_borne_out(place, own))).collect()
 }
@@ -51,24 +54,29 @@ pub(super) fn comparable<'a>(readings: &[&'a Reading], thresholds: &Thresholds) 
 /// The best shift to add to `moved`'s positions to get `fixed`'s, after its log-odds against the two views' sharing no object.
 fn align(fixed: &PlacedView, moved: &PlacedView) -> (f32, Vec2) {
     let rows: Vec<Vec<Pairing>> = (fixed.candidates())
-        .map(|(own, spot)| {
+        .map(|(own, location)| {
             let pairings = moved.candidates().map(|(theirs, their_spot)| Pairing {
-                gap: spot.position - their_spot.position,
-                variance: LEAST_GAP.powi(2) + spot.spread.powi(2) + their_spot.spread.powi(2),
-                alike: own.odds.iter().zip(&theirs.odds).map(|(&own, &theirs)| chance(own) * chance(theirs)).sum(),
-                likeness: own.tint.likeness(theirs.tint),
+                gap: location.position - their_spot.position,
+                variance: LEAST_GAP.powi(2) + location.spread.powi(2) + their_spot.spread.powi(2),
+                alike: own
+                    .log_odds
+                    .iter()
+                    .zip(&theirs.log_odds)
+                    .map(|(&own, &theirs)| chance(own) * chance(theirs))
+                    .sum(),
+                likeness: own.colour.likeness(theirs.colour),
             });
             pairings.collect()
         })
         .collect();
-    let total = |row: &[Pairing], shift| row.iter().map(|pairing| pairing.odds(shift)).sum::<f32>();
+    let total = |row: &[Pairing], shift| row.iter().map(|pairing| pairing.log_odds(shift)).sum::<f32>();
     // The mean of the gaps, each weighted by its chance of being a match, and drawn towards zero.
     let refine = |shift: Vec2, _| {
         let (mut sum, mut weights) = (Vec2::ZERO, USUAL_SHIFT.powi(-2));
         for row in &rows {
             let all = 1.0 + total(row, shift);
             for pairing in row {
-                let weight = pairing.odds(shift) / all / pairing.variance;
+                let weight = pairing.log_odds(shift) / all / pairing.variance;
                 (sum, weights) = (sum + pairing.gap * weight, weights + weight);
             }
         }

@@ -7,8 +7,8 @@ use glam::Vec2;
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::alignment::{comparable, shifts};
-use super::reading::{PlacedView, best, chance};
-use super::{Contradiction, Detection, Reading, Spot, Thresholds};
+use super::prediction::{PlacedView, best, chance};
+use super::{Contradiction, Detection, Location, Thresholds, ViewPrediction};
 
 /// The chance that a view misses an object that is in its sight, and how far around a spot it may be hidden instead.
 const MISSED: f32 = 0.05;
@@ -46,20 +46,20 @@ pub struct Association<'a> {
 }
 
 pub(super) struct View<'a> {
-    pub reading: &'a Reading,
+    pub prediction: &'a ViewPrediction,
     /// Its places among the views as they were given.
     pub given: ViewSet,
     /// Whether its positions can be set against the others'.
     pub is_comparable: bool,
     /// Whether it is also sure where the table lies. Only then does it rule out space, or add to another's count.
-    pub is_placed: bool,
+    pub is_registered: bool,
 }
 
 pub(super) struct Node<'a> {
     pub view: usize,
     pub detection: &'a Detection,
     /// In the frame on which the views agree.
-    pub spot: Spot,
+    pub location: Location,
     /// For each view, the chance that this place is out of its sight.
     pub hidden: Vec<f32>,
     /// The log-odds that it is of any category, and shows enough to count.
@@ -72,36 +72,38 @@ pub(super) struct Node<'a> {
 #[derive(Clone)]
 pub(super) struct Track {
     pub nodes: Vec<usize>,
-    pub spot: Spot,
+    pub location: Location,
     /// For each category, the log-odds that one stands here.
-    pub odds: Vec<f32>,
+    pub log_odds: Vec<f32>,
     /// The likeliest, with its log-odds.
     pub best: (Category, f32),
 }
 
 impl<'a> Association<'a> {
     /// Of `thresholds`, only `misfit` and `spreads` count.
-    pub fn new(given: &[&'a Reading], thresholds: &Thresholds) -> Self {
-        let mut readings = given.to_vec();
-        readings.sort_by_key(|&reading| &reading.fingerprint);
-        readings.dedup_by_key(|&mut reading| &reading.fingerprint);
-        let placed = comparable(&readings, thresholds);
-        let view = |(&reading, placed): (&&'a Reading, &Option<PlacedView>)| View {
-            reading,
-            given: (0..given.len()).filter(|&view| given[view].fingerprint == reading.fingerprint).collect(),
-            is_comparable: placed.is_some(),
-            is_placed: placed.is_some() && reading.placement.is_some(),
+    pub fn new(given: &[&'a ViewPrediction], thresholds: &Thresholds) -> Self {
+        let mut predictions = given.to_vec();
+        predictions.sort_by_key(|&prediction| &prediction.fingerprint);
+        predictions.dedup_by_key(|&mut prediction| &prediction.fingerprint);
+        let registered = comparable(&predictions, thresholds);
+        let view = |(&prediction, registered): (&&'a ViewPrediction, &Option<PlacedView>)| View {
+            prediction,
+            given: (0..given.len()).filter(|&view| given[view].fingerprint == prediction.fingerprint).collect(),
+            is_comparable: registered.is_some(),
+            is_registered: registered.is_some() && prediction.registration.is_some(),
         };
-        let (views, shifts) = (readings.iter().zip(&placed).map(view).collect(), shifts(&placed));
+        let (views, shifts) = (predictions.iter().zip(&registered).map(view).collect(), shifts(&registered));
         let mut nodes = Vec::new();
-        for (view, own) in placed.iter().enumerate() {
+        for (view, own) in registered.iter().enumerate() {
             let candidates = own.iter().flat_map(PlacedView::candidates);
-            nodes.extend(candidates.map(|(detection, spot)| Node::new(view, detection, spot, &placed, &shifts)));
+            nodes.extend(
+                candidates.map(|(detection, location)| Node::new(view, detection, location, &registered, &shifts)),
+            );
         }
-        let named = |one: &&'a Reading| {
+        let named = |one: &&'a ViewPrediction| {
             one.detections.iter().map(|one| one.best().0).chain(one.named.iter().map(|one| one.category))
         };
-        let (mentioned, spreads) = (readings.iter().flat_map(named).collect(), thresholds.spreads);
+        let (mentioned, spreads) = (predictions.iter().flat_map(named).collect(), thresholds.spreads);
         let mut all =
             Self { views, nodes, affinities: vec![], tracks: vec![], mentioned, contradictions: vec![], spreads };
         let row = |one| all.nodes.iter().map(|other| all.affinity(one, other)).collect();
@@ -113,7 +115,7 @@ impl<'a> Association<'a> {
     }
 
     pub(super) fn categories(&self) -> impl Iterator<Item = Category> + use<> {
-        (0..self.views.first().map_or(0, |view| view.reading.categories)).map(Category)
+        (0..self.views.first().map_or(0, |view| view.prediction.categories)).map(Category)
     }
 
     /// Whether every view can be set against the others.
@@ -146,8 +148,8 @@ impl<'a> Association<'a> {
 
     /// The square of the gap between two nodes over that which one object would give, and the latter.
     pub(super) fn gap(&self, one: &Node, other: &Node) -> (f32, f32) {
-        let variance = LEAST_GAP.powi(2) + (self.spreads * one.spot.spread.hypot(other.spot.spread)).powi(2);
-        (one.spot.position.distance_squared(other.spot.position) / variance, variance)
+        let variance = LEAST_GAP.powi(2) + (self.spreads * one.location.spread.hypot(other.location.spread)).powi(2);
+        (one.location.position.distance_squared(other.location.position) / variance, variance)
     }
 
     /// The log-odds that the two are one object, against their being two that the other's view does not show.
@@ -157,7 +159,7 @@ impl<'a> Association<'a> {
         }
         let (gap, variance) = self.gap(one, other);
         let alike: f32 = one.names.iter().zip(&other.names).map(|(own, theirs)| own * theirs).sum();
-        (AREA / variance * (alike + MISNAMED) * one.detection.tint.likeness(other.detection.tint)).ln()
+        (AREA / variance * (alike + MISNAMED) * one.detection.colour.likeness(other.detection.colour)).ln()
             - TAIL * gap.ln_1p()
             - one.unseen(other.view)
             - other.unseen(one.view)
@@ -167,33 +169,48 @@ impl<'a> Association<'a> {
     fn vote(&self, members: Vec<usize>) -> Track {
         let nodes = || members.iter().map(|&node| &self.nodes[node]);
         let total = |term: &dyn Fn(&Node) -> f32| nodes().map(term).sum::<f32>();
-        let support = |category: usize| total(&|node| node.detection.odds[category].max(LOWEST_VOTE) + PRIOR) - PRIOR;
+        let support =
+            |category: usize| total(&|node| node.detection.log_odds[category].max(LOWEST_VOTE) + PRIOR) - PRIOR;
         let silent = (0..self.views.len()).filter(|&view| nodes().all(|node| node.view != view));
         let against = silent.map(|view| total(&|node| node.unseen(view))).sum::<f32>() / members.len() as f32;
-        let weight = |node: &Node| node.spot.spread.max(1e-4).powi(-2);
-        let position = nodes().map(|node| node.spot.position * weight(node)).sum::<Vec2>() / total(&weight);
+        let weight = |node: &Node| node.location.spread.max(1e-4).powi(-2);
+        let position = nodes().map(|node| node.location.position * weight(node)).sum::<Vec2>() / total(&weight);
         let categories = 0..self.nodes[members[0]].names.len();
-        let odds: Vec<f32> = categories.map(|category| support(category) + SILENCE * against).collect();
-        Track { spot: Spot { position, spread: total(&weight).powf(-0.5) }, best: best(&odds), odds, nodes: members }
+        let log_odds: Vec<f32> = categories.map(|category| support(category) + SILENCE * against).collect();
+        Track {
+            location: Location { position, spread: total(&weight).powf(-0.5) },
+            best: best(&log_odds),
+            log_odds,
+            nodes: members,
+        }
     }
 }
 
 impl<'a> Node<'a> {
-    fn new(view: usize, detection: &'a Detection, spot: Spot, views: &[Option<PlacedView>], shifts: &[Vec2]) -> Self {
-        let (spot, category) = (Spot { position: spot.position + shifts[view], ..spot }, detection.best().0);
+    fn new(
+        view: usize,
+        detection: &'a Detection,
+        location: Location,
+        views: &[Option<PlacedView>],
+        shifts: &[Vec2],
+    ) -> Self {
+        let (location, category) =
+            (Location { position: location.position + shifts[view], ..location }, detection.best().0);
         let hidden = |(other, shift): (&Option<PlacedView>, &Vec2)| match other {
-            Some(other) => other.placement.chance_hidden(category, spot.position - shift, HIDING_REACH + spot.spread),
+            Some(other) => {
+                other.registration.chance_hidden(category, location.position - shift, HIDING_REACH + location.spread)
+            }
             None => 1.0,
         };
         // Halving the odds softens a network that is too sure of its names.
-        let chances = || detection.odds.iter().map(|odds| chance(odds / 2.0));
+        let chances = || detection.log_odds.iter().map(|log_odds| chance(log_odds / 2.0));
         let total: f32 = chances().sum();
         let names = chances().map(|chance| chance / total).collect();
-        let any = detection.odds.iter().map(|&odds| chance(odds)).sum::<f32>().min(0.9999);
+        let any = detection.log_odds.iter().map(|&log_odds| chance(log_odds)).sum::<f32>().min(0.9999);
         Self {
             view,
             detection,
-            spot,
+            location,
             names,
             presence: (any / (1.0 - any)).ln(),
             hidden: views.iter().zip(shifts).map(hidden).collect(),

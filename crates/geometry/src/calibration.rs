@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, Marks, Thresholds, Trial};
+use super::{Case, Metrics, Thresholds, Validation};
 
 /// A share of view sets that confirm an absent category, beyond which accuracy is not worth more of them.
 const TOLERATED_ABSENT: f64 = 0.05;
@@ -18,7 +18,7 @@ type Knob = fn(&mut Thresholds) -> &mut f32;
 const TUNED: [(Knob, f32, f32, u8); 5] = [
     (|all| &mut all.confirm, -1.0, 0.25, 16),
     (|all| &mut all.hidden, -5.0, 0.25, 24),
-    (|all| &mut all.least_sites, 1.0, 1.0, 9),
+    (|all| &mut all.least_cells, 1.0, 1.0, 9),
     (|all| &mut all.tolerance, 0.0, 0.03, 4),
     (|all| &mut all.doubt, -3.0, 0.5, 5),
 ];
@@ -54,10 +54,10 @@ impl Calibration {
         if cases.is_empty() {
             return Self::default();
         }
-        let trial = Trial::new(cases, &Thresholds::default());
-        let start = Thresholds { clash: least_clash(&trial).unwrap_or(CLASHES.end), ..Thresholds::default() };
-        let thresholds = most_accurate(&trial, start);
-        Self { scenes: cases.len(), thresholds, ladder: ladder(&trial, cases.len(), thresholds) }
+        let validation = Validation::new(cases, &Thresholds::default());
+        let start = Thresholds { clash: least_clash(&validation).unwrap_or(CLASHES.end), ..Thresholds::default() };
+        let thresholds = most_accurate(&validation, start);
+        Self { scenes: cases.len(), thresholds, ladder: ladder(&validation, cases.len(), thresholds) }
     }
 
     /// For a network that has changed since. The thresholds are still the best guess, but no risk is vouched for.
@@ -76,9 +76,9 @@ impl Calibration {
 }
 
 /// One threshold at a time, twice over.
-fn most_accurate(trial: &Trial, start: Thresholds) -> Thresholds {
+fn most_accurate(validation: &Validation, start: Thresholds) -> Thresholds {
     let merit = |thresholds: &Thresholds| {
-        let marks = trial.marks(thresholds);
+        let marks = validation.marks(thresholds);
         let excess = (marks.absent.share() - TOLERATED_ABSENT).max(0.0);
         let right = marks.confirmed.share() + marks.balanced() + marks.exact.share() / 2.0;
         right - 2.0 * (marks.all_outside().share() + excess)
@@ -94,16 +94,16 @@ fn most_accurate(trial: &Trial, start: Thresholds) -> Thresholds {
     best.1
 }
 
-fn least_clash(trial: &Trial) -> Option<f32> {
-    let mut alarms = trial.alarms();
+fn least_clash(validation: &Validation) -> Option<f32> {
+    let mut alarms = validation.alarms();
     alarms.sort_by(|one, other| other.total_cmp(one));
     let least = alarms.get((FALSE_ALARMS * alarms.len() as f64) as usize).copied();
     least.map(|least| least.clamp(CLASHES.start, CLASHES.end))
 }
 
 /// From `thresholds` on, takes each time the step that removes the most errors for the exact counts that it costs.
-fn ladder(trial: &Trial, scenes: usize, mut thresholds: Thresholds) -> Vec<Rung> {
-    let (mut marks, mut rungs) = (trial.marks(&thresholds), Vec::<Rung>::new());
+fn ladder(validation: &Validation, scenes: usize, mut thresholds: Thresholds) -> Vec<Rung> {
+    let (mut marks, mut rungs) = (validation.marks(&thresholds), Vec::<Rung>::new());
     for _ in 0..MOST_RUNGS {
         // Conformal risk control (arXiv 2208.02814): count a further scene, on which everything is wrong.
         let (worst, scenes) = (marks.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max), scenes as f64);
@@ -117,9 +117,9 @@ fn ladder(trial: &Trial, scenes: usize, mut thresholds: Thresholds) -> Vec<Rung>
         let after = |steps: &[fn(&mut Thresholds)]| {
             let mut safer = thresholds;
             steps.iter().for_each(|step| step(&mut safer));
-            (safer, trial.marks(&safer))
+            (safer, validation.marks(&safer))
         };
-        let worth = |(_, safer): &(Thresholds, Marks)| {
+        let worth = |(_, safer): &(Thresholds, Metrics)| {
             let cost = marks.exact.share() - safer.exact.share() + marks.confirmed.share() - safer.confirmed.share();
             (marks.all_outside().share() - safer.all_outside().share()) / (cost.max(0.0) + 0.005)
         };

@@ -3,7 +3,7 @@
 use worldflow_reason::evidence::Category;
 
 use super::association::{Association, Node};
-use super::reading::chance;
+use super::prediction::chance;
 
 /// The chance that a view misses an object in its sight whose box has sides of `USUAL_SIDE` of the picture.
 const MISSED: f32 = 0.02;
@@ -44,11 +44,12 @@ impl Association<'_> {
 
     /// The detection is false, or `view` cannot see its place, or sees it under some name, or misses it.
     fn innocence(&self, node: &Node, view: usize) -> f32 {
-        let (category, odds) = node.detection.best();
+        let (category, log_odds) = node.detection.best();
         let same = self.nodes.iter().filter(|other| other.view == view).map(|other| {
-            chance(0.7 * other.detection.odds[category.0] + 2.0) / (1.0 + (self.gap(node, other).0 / SAME_GAP).powi(2))
+            chance(0.7 * other.detection.log_odds[category.0] + 2.0)
+                / (1.0 + (self.gap(node, other).0 / SAME_GAP).powi(2))
         });
-        chance(-0.8 * odds)
+        chance(-0.8 * log_odds)
             + node.hidden[view]
             + same.fold(0.0, f32::max)
             + MISSED * USUAL_SIDE.powi(2) / node.detection.bounds.area()

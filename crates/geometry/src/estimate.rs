@@ -5,7 +5,7 @@ use worldflow_reason::evidence::{Arrangement, Category};
 
 use super::Merged;
 use super::association::{Association, Track};
-use super::reading::LEAST_ODDS;
+use super::prediction::LEAST_ODDS;
 
 /// Like objects look alike. So the log-odds from which one is taken to be there are half of those by which the clearest
 /// detection of its category exceeds the usual, within this range.
@@ -29,25 +29,27 @@ impl Association<'_> {
         let mut objects = Vec::new();
         for &category in &self.mentioned {
             let (lower, start) = (merged.count(merged.all(), category).lower, objects.len());
-            objects.extend(self.likely(category, lower).iter().map(|track| (category, Some(track.spot.position))));
+            objects.extend(self.likely(category, lower).iter().map(|track| (category, Some(track.location.position))));
             objects.resize(objects.len().max(start + lower), (category, None));
         }
         let mut suspects: Vec<(f32, Category, &Track)> = (self.tracks.iter())
-            .flat_map(|track| (0..).zip(&track.odds).map(move |(category, &odds)| (odds, Category(category), track)))
+            .flat_map(|track| {
+                (0..).zip(&track.log_odds).map(move |(category, &log_odds)| (log_odds, Category(category), track))
+            })
             .filter(|suspect| suspect.0 > LEAST_ODDS)
             .collect();
         suspects.sort_by(|one, other| other.0.total_cmp(&one.0));
         let contradict = merged.contradiction.is_some() || !merged.exceeded.is_empty();
         Arrangement {
             objects,
-            suspected: suspects.iter().map(|&(_, category, track)| (category, Some(track.spot.position))).collect(),
+            suspected: suspects.iter().map(|&(_, category, track)| (category, Some(track.location.position))).collect(),
             is_consistent: (contradict || self.is_comparable()).then_some(!contradict),
         }
     }
 
     fn bar(&self, category: Category) -> f32 {
-        let odds = self.nodes.iter().filter_map(|node| node.detection.odds.get(category.0).copied());
-        let clearest = odds.filter(|&odds| odds > HIGHEST_BAR).reduce(f32::max);
+        let log_odds = self.nodes.iter().filter_map(|node| node.detection.log_odds.get(category.0).copied());
+        let clearest = log_odds.filter(|&log_odds| log_odds > HIGHEST_BAR).reduce(f32::max);
         clearest.map_or(HIGHEST_BAR, |clearest| ((clearest - USUAL_CLEAREST) / 2.0).clamp(LOWEST_BAR, HIGHEST_BAR))
     }
 }

@@ -10,6 +10,7 @@
 mod alignment;
 mod association;
 mod calibration;
+mod colour;
 mod contradiction;
 mod estimate;
 mod homography;
@@ -17,23 +18,22 @@ mod merge;
 mod next_view;
 mod objects;
 pub mod plane;
-mod reading;
+mod prediction;
 mod space;
 pub mod testing;
 #[cfg(test)]
 mod tests;
 mod thresholds;
-mod tint;
-mod trial;
+mod validation;
 
 pub use association::Association;
 pub use calibration::Calibration;
+pub use colour::ColourDescriptor;
 pub use contradiction::Contradiction;
 pub use homography::{Homography, Match};
 pub use merge::Merged;
 pub use next_view::next_view;
-pub use objects::{Object, Sighting};
-pub use reading::{Detection, Named, Placement, Reading, Spot};
+pub use objects::{Object, ViewDetection};
+pub use prediction::{Detection, Location, Named, Registration, ViewPrediction};
 pub use thresholds::Thresholds;
-pub use tint::Tint;
-pub use trial::{Case, LARGEST_SET, Marks, Rate, Trial};
+pub use validation::{Case, LARGEST_SET, Metrics, Rate, Validation};

@@ -7,9 +7,9 @@ use worldflow_reason::evidence::{Category, Census, CountInterval, Lattice, Quant
 
 use super::association::Association;
 use super::objects::{Unplaced, regions_near};
-use super::plane::{self, SITES};
+use super::plane::{self, GRID_CELLS};
 use super::space::Space;
-use super::{Contradiction, Object, Reading, Sighting, Spot, Thresholds};
+use super::{Contradiction, Location, Object, Thresholds, ViewDetection, ViewPrediction};
 
 /// Contradictions whose strengths pass the bar by this much in all are no misreading, but views of different scenes.
 const OTHER_SCENE: f32 = 2.0;
@@ -20,8 +20,8 @@ pub struct Merged {
     /// By category.
     pub objects: Vec<Object>,
     /// Confirmed sightings that may each be any of the objects.
-    pub unmatched: Vec<Sighting>,
-    pub doubtful: Vec<Sighting>,
+    pub unmatched: Vec<ViewDetection>,
+    pub doubtful: Vec<ViewDetection>,
     /// The strongest, if any is strong enough.
     pub contradiction: Option<Contradiction>,
     /// The categories that some views would close, were it not that a view that cannot be compared shows more.
@@ -31,17 +31,17 @@ pub struct Merged {
     /// Whether the model's doubt is all that keeps each view from being placed.
     is_unsure: Vec<bool>,
     /// For each category, how many each view with no position shows.
-    unplaced: Vec<Vec<(ViewSet, usize)>>,
+    unregistered: Vec<Vec<(ViewSet, usize)>>,
     /// What is likely to be a further object, but is not confirmed as one.
-    uncertain: Vec<(Category, Spot)>,
+    uncertain: Vec<(Category, Location)>,
     /// The categories whose counts nothing closes.
     disputed: Vec<Category>,
-    least_sites: usize,
+    least_cells: usize,
 }
 
 impl Merged {
-    pub fn new<'a>(readings: impl IntoIterator<Item = &'a Reading>, thresholds: &Thresholds) -> Self {
-        Self::of(&Association::new(&Vec::from_iter(readings), thresholds), thresholds)
+    pub fn new<'a>(predictions: impl IntoIterator<Item = &'a ViewPrediction>, thresholds: &Thresholds) -> Self {
+        Self::of(&Association::new(&Vec::from_iter(predictions), thresholds), thresholds)
     }
 
     pub fn of(association: &Association, thresholds: &Thresholds) -> Self {
@@ -63,29 +63,29 @@ impl Merged {
             exceeded: Vec::new(),
             spaces: vec![None; given],
             is_unsure: vec![false; given],
-            unplaced: association.categories().map(|_| Vec::new()).collect(),
+            unregistered: association.categories().map(|_| Vec::new()).collect(),
             uncertain: Vec::new(),
             disputed: association.categories().filter(is_disputed).collect(),
-            least_sites: (thresholds.least_sites as usize).max(1),
+            least_cells: (thresholds.least_cells as usize).max(1),
         };
         for (number, view) in views.iter().enumerate() {
             let (space, doubtful) = Space::new(association, number, &tracks, thresholds).unzip();
             merged.doubtful.extend(doubtful.into_iter().flatten().filter(|_| is_one_scene));
             for given in view.given.iter() {
                 merged.is_unsure[given] =
-                    !view.is_placed && (!view.reading.is_familiar || view.reading.placement.is_some());
+                    !view.is_registered && (!view.prediction.in_distribution || view.prediction.registration.is_some());
                 merged.spaces[given].clone_from(&space);
             }
         }
         for &category in &association.mentioned {
-            let (placed, is_apart) =
-                (merged.placed(category).count(), |view: usize| !is_one_scene || !views[view].is_placed);
+            let (registered, is_apart) =
+                (merged.registered(category).count(), |view: usize| !is_one_scene || !views[view].is_registered);
             let likely = association.likely(category, 0);
-            if likely.len() > placed {
+            if likely.len() > registered {
                 let further = likely.iter().filter(|one| tracks.iter().all(|track| track.nodes != one.nodes));
-                merged.uncertain.extend(further.map(|track| (category, track.spot)));
+                merged.uncertain.extend(further.map(|track| (category, track.location)));
             }
-            merged.add(category, association.unplaced(category, placed, is_apart, thresholds));
+            merged.add(category, association.unregistered(category, registered, is_apart, thresholds));
         }
         if !merged.exceeded.is_empty() {
             merged.disputed = association.categories().collect();
@@ -98,14 +98,14 @@ impl Merged {
     fn add(&mut self, category: Category, Unplaced { mut confirmed, doubtful, has_dissent }: Unplaced) {
         confirmed.retain(|view| !view.is_empty());
         confirmed.sort_by_key(|view| view.len());
-        let placed = self.placed(category).count();
+        let registered = self.registered(category).count();
         let exceeds =
-            confirmed.last().is_some_and(|most| most.len() > placed) && self.count(self.all(), category).is_exact();
-        self.unplaced[category.0].extend(confirmed.iter().map(|view| (view[0].views, view.len())));
-        let further = confirmed.last_mut().map_or(Vec::new(), |most| most.split_off(placed.min(most.len())));
+            confirmed.last().is_some_and(|most| most.len() > registered) && self.count(self.all(), category).is_exact();
+        self.unregistered[category.0].extend(confirmed.iter().map(|view| (view[0].views, view.len())));
+        let further = confirmed.last_mut().map_or(Vec::new(), |most| most.split_off(registered.min(most.len())));
         self.exceeded.extend(exceeds.then_some(category));
         self.disputed.extend(has_dissent.then_some(category));
-        let object = |one| Object { category, spot: None, region: None, sightings: vec![one] };
+        let object = |one| Object { category, location: None, region: None, sightings: vec![one] };
         self.objects.extend(further.into_iter().map(object));
         self.unmatched.extend(confirmed.concat());
         self.doubtful.extend(doubtful);
@@ -115,7 +115,7 @@ impl Merged {
         ViewSet::all(self.spaces.len())
     }
 
-    pub fn is_placed(&self, view: usize) -> bool {
+    pub fn is_registered(&self, view: usize) -> bool {
         self.spaces[view].is_some()
     }
 
@@ -126,21 +126,22 @@ impl Merged {
     /// A region stays open while it has open space, or an object that these views do not show or cannot tell its region.
     pub fn census(&self, views: ViewSet, category: Category) -> Census {
         let is_shown = |shows: ViewSet| !shows.intersection(views).is_empty();
-        let mut open = self.open_regions(&self.open_sites(views, category));
-        let (mut counts, mut placed) = ([0; 4], 0);
-        let mut doubts: Vec<Spot> = self.uncertain.iter().filter(|one| one.0 == category).map(|one| one.1).collect();
-        for object in self.placed(category) {
-            placed += usize::from(is_shown(object.views()));
+        let mut open = self.open_regions(&self.open_cells(views, category));
+        let (mut counts, mut registered) = ([0; 4], 0);
+        let mut doubts: Vec<Location> =
+            self.uncertain.iter().filter(|one| one.0 == category).map(|one| one.1).collect();
+        for object in self.registered(category) {
+            registered += usize::from(is_shown(object.views()));
             match object.region {
                 Some(region) if is_shown(object.views()) => counts[region as usize] += 1,
-                _ => doubts.extend(object.spot),
+                _ => doubts.extend(object.location),
             }
         }
         doubts.into_iter().flat_map(regions_near).for_each(|region| open[region as usize] = true);
-        let unplaced = self.unplaced[category.0].iter().filter(|view| is_shown(view.0)).map(|view| view.1);
+        let unregistered = self.unregistered[category.0].iter().filter(|view| is_shown(view.0)).map(|view| view.1);
         Census {
             regions: [0, 1, 2, 3].map(|region| CountInterval::new(counts[region], open[region])),
-            confirmed: unplaced.fold(placed, usize::max),
+            confirmed: unregistered.fold(registered, usize::max),
         }
     }
 
@@ -151,20 +152,20 @@ impl Merged {
 
     /// Whether a count would be open even if the model were sure of all that it sees.
     pub fn is_hidden(&self, views: ViewSet, quantity: Quantity) -> bool {
-        let hidden = self.open_regions(&self.hidden_sites(views, quantity.category));
+        let hidden = self.open_regions(&self.hidden_cells(views, quantity.category));
         Region::ALL.into_iter().any(|region| hidden[region as usize] && quantity.covers(quantity.category, region))
     }
 
     /// The sites that no view rules out.
-    pub fn open_sites(&self, views: ViewSet, category: Category) -> Bits {
+    pub fn open_cells(&self, views: ViewSet, category: Category) -> Bits {
         let views = if self.disputed.contains(&category) { ViewSet::default() } else { views };
         self.intersection(views, |space| space.open(category))
     }
 
     /// Those of the open sites that the model takes to be out of every view's sight.
-    pub fn hidden_sites(&self, views: ViewSet, category: Category) -> Bits {
+    pub fn hidden_cells(&self, views: ViewSet, category: Category) -> Bits {
         if views.iter().any(|view| self.is_unsure[view]) {
-            return Bits::zeros(SITES);
+            return Bits::zeros(GRID_CELLS);
         }
         self.intersection(views, |space| space.hidden(category))
     }
@@ -172,23 +173,32 @@ impl Merged {
     /// The sites on which most of the placed views see something stand that hides others.
     pub fn occluders(&self) -> Bits {
         let spaces: Vec<&Space> = self.spaces.iter().flatten().collect();
-        (0..SITES)
-            .map(|site| 2 * spaces.iter().filter(|space| space.placement.occluders.get(site)).count() > spaces.len())
+        (0..GRID_CELLS)
+            .map(|grid_cell| {
+                2 * spaces.iter().filter(|space| space.registration.occluders.get(grid_cell)).count() > spaces.len()
+            })
             .collect()
     }
 
-    fn placed(&self, category: Category) -> impl Iterator<Item = &Object> {
-        self.objects.iter().filter(move |object| object.category == category && object.spot.is_some())
+    fn registered(&self, category: Category) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(move |object| object.category == category && object.location.is_some())
     }
 
     /// A view that is not placed rules nothing out, and no view does for a category that is known by its name alone.
-    fn intersection<'a, B: Borrow<Bits>>(&'a self, views: ViewSet, sites: impl Fn(&'a Space) -> Option<B>) -> Bits {
-        let mut left = Bits::ones_of(SITES);
-        views.iter().filter_map(|view| sites(self.spaces[view].as_ref()?)).for_each(|sites| left &= sites.borrow());
+    fn intersection<'a, B: Borrow<Bits>>(
+        &'a self,
+        views: ViewSet,
+        grid_cells: impl Fn(&'a Space) -> Option<B>,
+    ) -> Bits {
+        let mut left = Bits::ones_of(GRID_CELLS);
+        views
+            .iter()
+            .filter_map(|view| grid_cells(self.spaces[view].as_ref()?))
+            .for_each(|grid_cells| left &= grid_cells.borrow());
         left
     }
 
-    fn open_regions(&self, sites: &Bits) -> [bool; 4] {
-        plane::by_region(sites).map(|sites| sites >= self.least_sites)
+    fn open_regions(&self, grid_cells: &Bits) -> [bool; 4] {
+        plane::by_region(grid_cells).map(|grid_cells| grid_cells >= self.least_cells)
     }
 }

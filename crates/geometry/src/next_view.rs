@@ -15,11 +15,12 @@ const SHADOW: usize = 22;
 pub fn next_view(hidden: &Bits, occluders: &Bits) -> Option<(f32, f32)> {
     let revealed = |azimuth: f32| {
         let step = Vec2::from_angle(azimuth.to_radians()).rotate(Vec2::NEG_Y) / 100.0;
-        let is_blocked = |point| plane::site_at(point).is_some_and(|site| occluders.get(site));
-        let is_clear =
-            |&site: &usize| !(1..=SHADOW).any(|steps| is_blocked(plane::position(site) + step * steps as f32));
+        let is_blocked = |point| plane::cell_at(point).is_some_and(|grid_cell| occluders.get(grid_cell));
+        let is_clear = |&grid_cell: &usize| {
+            !(1..=SHADOW).any(|steps| is_blocked(plane::position(grid_cell) + step * steps as f32))
+        };
         (azimuth, hidden.ones().filter(is_clear).count())
     };
-    let (azimuth, sites) = AZIMUTHS.map(revealed).into_iter().rev().max_by_key(|&(_, sites)| sites)?;
-    (sites > 0).then(|| (azimuth, sites as f32 / hidden.count_ones() as f32))
+    let (azimuth, grid_cells) = AZIMUTHS.map(revealed).into_iter().rev().max_by_key(|&(_, grid_cells)| grid_cells)?;
+    (grid_cells > 0).then(|| (azimuth, grid_cells as f32 / hidden.count_ones() as f32))
 }

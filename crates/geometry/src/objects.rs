@@ -5,8 +5,8 @@ use worldflow_core::bounds::Bounds;
 use worldflow_reason::evidence::{Category, Region, ViewSet};
 
 use super::association::{Association, Track};
-use super::reading::chance;
-use super::{Reading, Spot, Thresholds, plane};
+use super::prediction::chance;
+use super::{Location, Thresholds, ViewPrediction, plane};
 
 /// Like objects are two only if their affinity is below even by this much for each metre of tolerance.
 const MARGIN: f32 = 10.0;
@@ -27,7 +27,7 @@ const ALONE: f32 = 1.25;
 
 /// A detection that counts, or nearly does.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sighting {
+pub struct ViewDetection {
     /// The places of its view among those that were given.
     pub views: ViewSet,
     pub category: Category,
@@ -40,18 +40,18 @@ pub struct Sighting {
 pub struct Object {
     pub category: Category,
     /// `None` for one that only a view with no position shows.
-    pub spot: Option<Spot>,
+    pub location: Option<Location>,
     pub region: Option<Region>,
     /// One for each view that shows it.
-    pub sightings: Vec<Sighting>,
+    pub sightings: Vec<ViewDetection>,
 }
 
 /// What the views that cannot be added to others show of one category.
 #[derive(Default)]
 pub(super) struct Unplaced {
     /// For each, the sightings that count, the likeliest first.
-    pub confirmed: Vec<Vec<Sighting>>,
-    pub doubtful: Vec<Sighting>,
+    pub confirmed: Vec<Vec<ViewDetection>>,
+    pub doubtful: Vec<ViewDetection>,
     /// Whether one of them would confirm more on its own, and was outvoted.
     pub has_dissent: bool,
 }
@@ -63,19 +63,19 @@ impl Object {
 }
 
 /// The regions in which a thing may stand.
-pub(super) fn regions_near(spot: Spot) -> [Region; 4] {
+pub(super) fn regions_near(location: Location) -> [Region; 4] {
     let corners = [Vec2::NEG_ONE, Vec2::new(1.0, -1.0), Vec2::new(-1.0, 1.0), Vec2::ONE];
-    corners.map(|corner| plane::region(spot.position + corner * REGION_SPREADS * spot.spread))
+    corners.map(|corner| plane::region(location.position + corner * REGION_SPREADS * location.spread))
 }
 
 impl Association<'_> {
     /// The objects that placed views show, each with its track.
     pub(super) fn placed_objects(&self, thresholds: &Thresholds) -> Vec<(Object, Track)> {
         // Views misname a strange thing alike, so faint votes must not add up to a proof: one view must pass on its own.
-        let is_confirmed = |Track { nodes, best: (category, odds), .. }: &&Track| {
+        let is_confirmed = |Track { nodes, best: (category, log_odds), .. }: &&Track| {
             let clearest =
-                nodes.iter().map(|&node| self.nodes[node].detection.odds[category.0]).fold(f32::MIN, f32::max);
-            odds.min(clearest) >= thresholds.confirm
+                nodes.iter().map(|&node| self.nodes[node].detection.log_odds[category.0]).fold(f32::MIN, f32::max);
+            log_odds.min(clearest) >= thresholds.confirm
         };
         let mut confirmed: Vec<&Track> = self.tracks.iter().filter(is_confirmed).collect();
         confirmed.sort_by_key(|track| track.best.0);
@@ -84,7 +84,7 @@ impl Association<'_> {
             let groups = alike.iter().map(|track| track.nodes.clone()).collect();
             let tracks = self.joined(groups, -MARGIN * thresholds.tolerance);
             let category = alike[0].best.0;
-            let named = tracks.into_iter().map(|track| Track { best: (category, track.odds[category.0]), ..track });
+            let named = tracks.into_iter().map(|track| Track { best: (category, track.log_odds[category.0]), ..track });
             objects.extend(named.map(|track| (self.object(category, &track), track)));
         }
         objects.retain(|(object, _)| !object.sightings.is_empty());
@@ -92,38 +92,39 @@ impl Association<'_> {
     }
 
     fn object(&self, category: Category, track: &Track) -> Object {
-        let nodes = track.nodes.iter().map(|&node| &self.nodes[node]).filter(|node| self.views[node.view].is_placed);
+        let nodes =
+            track.nodes.iter().map(|&node| &self.nodes[node]).filter(|node| self.views[node.view].is_registered);
         let clearest = nodes.clone().map(|node| node.presence).fold(f32::MIN, f32::max);
-        let sightings = nodes.filter(|node| node.presence >= SHOWN.min(clearest)).map(|node| Sighting {
+        let sightings = nodes.filter(|node| node.presence >= SHOWN.min(clearest)).map(|node| ViewDetection {
             views: self.views[node.view].given,
             category,
-            confidence: chance(node.detection.odds[category.0]),
+            confidence: chance(node.detection.log_odds[category.0]),
             bounds: node.detection.bounds,
         });
-        let near = regions_near(track.spot);
+        let near = regions_near(track.location);
         let region = Some(near[0]).filter(|&region| near == [region; 4]);
-        Object { category, spot: Some(track.spot), region, sightings: sightings.collect() }
+        Object { category, location: Some(track.location), region, sightings: sightings.collect() }
     }
 
     /// With no positions, the surest of a category in each view may be one object, the next surest a second, and so on.
-    /// So the views vote rank by rank. `placed` objects are confirmed already, and `is_apart` picks the views.
-    pub(super) fn unplaced(
+    /// So the views vote rank by rank. `registered` objects are confirmed already, and `is_apart` picks the views.
+    pub(super) fn unregistered(
         &self,
         category: Category,
-        placed: usize,
+        registered: usize,
         is_apart: impl Fn(usize) -> bool,
         thresholds: &Thresholds,
     ) -> Unplaced {
         let ranked = |view: usize| {
             let own = &self.views[view];
-            let sighting = |(margin, odds, bounds)| {
-                (margin, Sighting { views: own.given, category, confidence: chance(odds), bounds })
+            let sighting = |(margin, log_odds, bounds)| {
+                (margin, ViewDetection { views: own.given, category, confidence: chance(log_odds), bounds })
             };
-            let mut all: Vec<_> = margins(own.reading, category, is_apart(view), thresholds).map(sighting).collect();
+            let mut all: Vec<_> = margins(own.prediction, category, is_apart(view), thresholds).map(sighting).collect();
             all.sort_by(|one, other| other.0.total_cmp(&one.0));
             all
         };
-        let views: Vec<Vec<(f32, Sighting)>> = (0..self.views.len()).map(ranked).collect();
+        let views: Vec<Vec<(f32, ViewDetection)>> = (0..self.views.len()).map(ranked).collect();
         let doublings = (views.len() as f32).log2();
         let is_confirmed = |rank: &usize| {
             let mut margins: Vec<f32> = views.iter().map(|all| all.get(*rank).map_or(f32::MIN, |one| one.0)).collect();
@@ -132,7 +133,7 @@ impl Association<'_> {
             let dissent = (DISSENT * lacking).clamp(0.0, ALONE * doublings);
             margins.first().is_some_and(|&best| best >= dissent)
         };
-        let (count, mut found) = (placed + (placed..).take_while(is_confirmed).count(), Unplaced::default());
+        let (count, mut found) = (registered + (registered..).take_while(is_confirmed).count(), Unplaced::default());
         for all in views.iter().filter(|all| !all.is_empty()) {
             let (sure, rest) = all.split_at(all.partition_point(|one| one.0 >= 0.0).min(count));
             found.has_dissent |= rest.first().is_some_and(|one| one.0 >= 0.0);
@@ -145,14 +146,15 @@ impl Association<'_> {
 
 /// For each box of `category`: how far it is above its bar, its log-odds and its bounds.
 fn margins<'a>(
-    reading: &'a Reading,
+    prediction: &'a ViewPrediction,
     category: Category,
     with_learned: bool,
     thresholds: &'a Thresholds,
 ) -> impl Iterator<Item = (f32, f32, Bounds)> + 'a {
     let sure = thresholds.confirm_unfamiliar + EXCESS;
-    let named = reading.named.iter().filter(move |one| one.category == category);
-    let learned = reading.detections.iter().filter(move |one| with_learned && one.best().0 == category);
-    let learned = learned.map(move |one| (one.odds[category.0] - thresholds.confirm, one.odds[category.0], one.bounds));
-    named.map(move |one| (one.odds - sure, one.odds, one.bounds)).chain(learned)
+    let named = prediction.named.iter().filter(move |one| one.category == category);
+    let learned = prediction.detections.iter().filter(move |one| with_learned && one.best().0 == category);
+    let learned =
+        learned.map(move |one| (one.log_odds[category.0] - thresholds.confirm, one.log_odds[category.0], one.bounds));
+    named.map(move |one| (one.log_odds - sure, one.log_odds, one.bounds)).chain(learned)
 }

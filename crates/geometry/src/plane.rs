@@ -10,31 +10,31 @@ pub const TABLE: Vec2 = Vec2::new(0.94, 0.6);
 /// Sites are the middles of equal cells, row by row from the front left.
 pub const COLUMNS: usize = 48;
 pub const ROWS: usize = 32;
-pub const SITES: usize = COLUMNS * ROWS;
+pub const GRID_CELLS: usize = COLUMNS * ROWS;
 
-pub fn position(site: usize) -> Vec2 {
-    let cell = Vec2::new((site % COLUMNS) as f32, (site / COLUMNS) as f32);
+pub fn position(grid_cell: usize) -> Vec2 {
+    let cell = Vec2::new((grid_cell % COLUMNS) as f32, (grid_cell / COLUMNS) as f32);
     ((cell + 0.5) / Vec2::new(COLUMNS as f32, ROWS as f32) - 0.5) * TABLE
 }
 
 /// The site whose cell holds `point`, if that is on the table.
-pub fn site_at(point: Vec2) -> Option<usize> {
+pub fn cell_at(point: Vec2) -> Option<usize> {
     let share = point / TABLE + 0.5;
     (share.min_element() >= 0.0 && share.max_element() < 1.0)
         .then(|| (share.y * ROWS as f32) as usize * COLUMNS + (share.x * COLUMNS as f32) as usize)
 }
 
-pub fn sites_within(point: Vec2, reach: f32) -> impl Iterator<Item = usize> {
+pub fn cells_within(point: Vec2, reach: f32) -> impl Iterator<Item = usize> {
     let row = |y: f32| (((y / TABLE.y + 0.5) * ROWS as f32) as usize).min(ROWS - 1);
     let rows = row(point.y - reach) * COLUMNS..(row(point.y + reach) + 1) * COLUMNS;
-    rows.filter(move |&site| position(site).distance_squared(point) <= reach * reach)
+    rows.filter(move |&grid_cell| position(grid_cell).distance_squared(point) <= reach * reach)
 }
 
 pub fn region(point: Vec2) -> Region {
     Region::ALL[2 * usize::from(point.y >= 0.0) + usize::from(point.x >= 0.0)]
 }
 
-/// How many of `sites` each region has.
-pub(super) fn by_region(sites: &Bits) -> [usize; 4] {
-    sites.count_quarters(COLUMNS)
+/// How many of `grid_cells` each region has.
+pub(super) fn by_region(grid_cells: &Bits) -> [usize; 4] {
+    grid_cells.count_quarters(COLUMNS)
 }

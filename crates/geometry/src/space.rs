@@ -6,8 +6,8 @@ use worldflow_core::bits::Bits;
 use worldflow_reason::evidence::Category;
 
 use super::association::{Association, Track};
-use super::reading::chance;
-use super::{Placement, Sighting, Spot, Thresholds, plane};
+use super::prediction::chance;
+use super::{Location, Registration, Thresholds, ViewDetection, plane};
 
 /// How far beyond its own reach a doubt keeps the table open, so that other views' hidden space meets it.
 const DOUBT_MARGIN: f32 = 0.03;
@@ -19,10 +19,10 @@ const NAMES: f32 = 3.0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Space {
-    pub placement: Arc<Placement>,
+    pub registration: Arc<Registration>,
     thresholds: Thresholds,
     /// The things that are not accounted for, each with the categories that it may be of.
-    doubts: Vec<(Spot, Vec<Category>)>,
+    doubts: Vec<(Location, Vec<Category>)>,
     /// For each trained category, once it is asked for.
     open: Vec<OnceLock<Bits>>,
 }
@@ -34,43 +34,47 @@ impl Space {
         number: usize,
         confirmed: &[Track],
         thresholds: &Thresholds,
-    ) -> Option<(Self, Vec<Sighting>)> {
+    ) -> Option<(Self, Vec<ViewDetection>)> {
         let view = &association.views[number];
-        let placement = view.reading.placement.clone().filter(|_| view.is_placed)?;
+        let registration = view.prediction.registration.clone().filter(|_| view.is_registered)?;
         let (mut doubts, mut doubtful) = (Vec::new(), Vec::new());
         for (index, node) in association.nodes.iter().enumerate().filter(|(_, node)| node.view == number) {
-            let (detection, (category, odds)) = (node.detection, node.detection.best());
+            let (detection, (category, log_odds)) = (node.detection, node.detection.best());
             let above =
                 |all: &[f32], least: f32| Vec::from_iter((0..all.len()).filter(|&one| all[one] >= least).map(Category));
             let possible = if let Some(track) = confirmed.iter().find(|track| track.nodes.contains(&index)) {
-                above(&track.odds, thresholds.doubt).into_iter().filter(|&rival| rival != track.best.0).collect()
+                above(&track.log_odds, thresholds.doubt).into_iter().filter(|&rival| rival != track.best.0).collect()
             } else if node.presence >= thresholds.doubt - BARE {
-                let sighting =
-                    Sighting { views: view.given, category, confidence: chance(odds), bounds: detection.bounds };
-                doubtful.extend((odds >= thresholds.doubt).then_some(sighting));
-                above(&detection.odds, odds - NAMES)
+                let sighting = ViewDetection {
+                    views: view.given,
+                    category,
+                    confidence: chance(log_odds),
+                    bounds: detection.bounds,
+                };
+                doubtful.extend((log_odds >= thresholds.doubt).then_some(sighting));
+                above(&detection.log_odds, log_odds - NAMES)
             } else {
                 continue;
             };
-            doubts.extend(detection.spot.zip(Some(possible)));
+            doubts.extend(detection.location.zip(Some(possible)));
         }
-        let open = vec![OnceLock::new(); placement.categories()];
-        Some((Self { placement, thresholds: *thresholds, doubts, open }, doubtful))
+        let open = vec![OnceLock::new(); registration.categories()];
+        Some((Self { registration, thresholds: *thresholds, doubts, open }, doubtful))
     }
 
     /// The sites at which one could hide. `None` for a category that was not trained.
     pub fn hidden(&self, category: Category) -> Option<Bits> {
-        (category.0 < self.open.len()).then(|| self.placement.hidden(category, self.thresholds.hidden))
+        (category.0 < self.open.len()).then(|| self.registration.hidden(category, self.thresholds.hidden))
     }
 
     /// Those, and the sites that the model is unsure of.
     pub fn open(&self, category: Category) -> Option<&Bits> {
         let Thresholds { hidden, caution, tolerance, spreads, .. } = self.thresholds;
         Some(self.open.get(category.0)?.get_or_init(|| {
-            let mut open = self.placement.hidden(category, hidden - caution);
-            for (spot, _) in self.doubts.iter().filter(|(_, possible)| possible.contains(&category)) {
-                let reach = tolerance / 2.0 + spreads * spot.spread + DOUBT_MARGIN;
-                plane::sites_within(spot.position, reach).for_each(|site| open.set(site));
+            let mut open = self.registration.hidden(category, hidden - caution);
+            for (location, _) in self.doubts.iter().filter(|(_, possible)| possible.contains(&category)) {
+                let reach = tolerance / 2.0 + spreads * location.spread + DOUBT_MARGIN;
+                plane::cells_within(location.position, reach).for_each(|grid_cell| open.set(grid_cell));
             }
             open
         }))

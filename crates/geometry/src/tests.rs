@@ -5,21 +5,21 @@ use worldflow_core::bits::Bits;
 use worldflow_core::random::{Rng, Seed};
 use worldflow_reason::evidence::{Arrangement, Category, Census, CountInterval, Region, ViewSet};
 
-use super::plane::{self, SITES, TABLE};
+use super::plane::{self, GRID_CELLS, TABLE};
 use super::testing::*;
 use super::*;
 
-fn mugs(readings: &[&Reading]) -> CountInterval {
-    Merged::new(readings.iter().copied(), &Thresholds::default()).count(ViewSet::all(readings.len()), MUG)
+fn mugs(predictions: &[&ViewPrediction]) -> CountInterval {
+    Merged::new(predictions.iter().copied(), &Thresholds::default()).count(ViewSet::all(predictions.len()), MUG)
 }
 
-fn estimate(readings: &[&Reading]) -> Arrangement {
-    let association = Association::new(readings, &Thresholds::default());
+fn estimate(predictions: &[&ViewPrediction]) -> Arrangement {
+    let association = Association::new(predictions, &Thresholds::default());
     association.arrangement(&Merged::of(&association, &Thresholds::default()))
 }
 
-fn clash(readings: &[&Reading]) -> Option<(Category, [usize; 2])> {
-    Merged::new(readings.iter().copied(), &Thresholds::default()).contradiction.map(|one| (one.category, one.views))
+fn clash(predictions: &[&ViewPrediction]) -> Option<(Category, [usize; 2])> {
+    Merged::new(predictions.iter().copied(), &Thresholds::default()).contradiction.map(|one| (one.category, one.views))
 }
 
 fn point(rng: &mut Rng) -> Vec2 {
@@ -34,27 +34,27 @@ fn random_case(rng: &mut Rng) -> Case {
         let (shade, reach) = (point(rng), rng.random_range(0.0..0.4));
         let seen =
             objects.iter().filter(|(_, position)| position.distance(shade) > reach).map(|&(category, position)| {
-                let odds = (0..CATEGORIES)
+                let log_odds = (0..CATEGORIES)
                     .map(|other| rng.random_range(-3.0..3.0) + if other == category { 3.0 } else { -4.0 });
-                let (odds, position) = (odds.collect(), position + point(rng) * 0.12);
+                let (log_odds, position) = (log_odds.collect(), position + point(rng) * 0.12);
                 Detection {
-                    odds,
-                    spot: Some(Spot { position, spread: rng.random_range(0.002..0.02) }),
+                    log_odds,
+                    location: Some(Location { position, spread: rng.random_range(0.002..0.02) }),
                     ..mug(0.0, 0.0, 0.0)
                 }
             });
         let seen: Vec<Detection> = seen.collect();
         match rng.random_range(0..6) {
-            0 if rng.random() => unplaced(seen),
-            0 => photograph(&Vec::from_iter(seen.iter().map(|one| one.odds[0] - 2.0))),
-            _ => placed(seen, |site| 30.0 * (reach - site.distance(shade))),
+            0 if rng.random() => unregistered(seen),
+            0 => photograph(&Vec::from_iter(seen.iter().map(|one| one.log_odds[0] - 2.0))),
+            _ => registered(seen, |grid_cell| 30.0 * (reach - grid_cell.distance(shade))),
         }
     };
-    let readings: Vec<Reading> = (0..4).map(|_| view()).collect();
+    let predictions: Vec<ViewPrediction> = (0..4).map(|_| view()).collect();
     let truth: Vec<usize> =
         (0..CATEGORIES).map(|category| objects.iter().filter(|object| object.0 == category).count()).collect();
     let gold = || truth.iter().map(|&count| [count, 0, 0, 0].map(CountInterval::exactly)).collect();
-    Case { readings, sets: ViewSet::lattice(4).into_iter().map(|views| (views, gold())).collect(), truth }
+    Case { predictions, sets: ViewSet::lattice(4).into_iter().map(|views| (views, gold())).collect(), truth }
 }
 
 fn random_cases(seed: u64, count: usize) -> Vec<Case> {
@@ -68,8 +68,8 @@ fn counts(census: Census) -> Vec<CountInterval> {
 #[test]
 fn a_category_that_is_known_by_name_is_not_added_up_and_never_closes() {
     let view = |count: usize| {
-        let named = Named { category: Category(2), odds: 9.0, bounds: mug(0.0, 0.0, 0.0).bounds };
-        Reading { categories: 3, named: vec![named; count], ..placed(vec![mug(0.2, 0.2, 5.0)], |_| -9.0) }
+        let named = Named { category: Category(2), log_odds: 9.0, bounds: mug(0.0, 0.0, 0.0).bounds };
+        ViewPrediction { categories: 3, named: vec![named; count], ..registered(vec![mug(0.2, 0.2, 5.0)], |_| -9.0) }
     };
     let views = [&view(1), &view(2), &view(1)];
     let merged = Merged::new(views, &Thresholds::default());
@@ -84,12 +84,12 @@ fn the_laws_hold_at_every_risk_and_the_estimate_lies_within_the_bounds() {
     let at = |risk| calibration.at_risk(risk).unwrap_or_else(Thresholds::vacuous);
     let all_thresholds = [Thresholds::default(), calibration.thresholds, at(0.3), at(0.1), at(0.05), at(1e-3)];
     let (rng, mut closed) = (&mut Seed::new(1).rng(), 0);
-    for (Case { readings, .. }, thresholds) in random_cases(1, 600).iter().zip(all_thresholds.iter().cycle()) {
-        let association = Association::new(&Vec::from_iter(readings), thresholds);
+    for (Case { predictions, .. }, thresholds) in random_cases(1, 600).iter().zip(all_thresholds.iter().cycle()) {
+        let association = Association::new(&Vec::from_iter(predictions), thresholds);
         let merged = Merged::of(&association, thresholds);
         let mut again: Vec<usize> = (0..4).flat_map(|view| vec![view; rng.random_range(1..=3)]).collect();
         again.shuffle(rng);
-        let repeated = Merged::new(again.iter().map(|&view| &readings[view]), thresholds);
+        let repeated = Merged::new(again.iter().map(|&view| &predictions[view]), thresholds);
         for category in [0, 1].map(Category) {
             for views in ViewSet::lattice(4) {
                 let census = merged.census(views, category);
@@ -116,22 +116,22 @@ fn the_laws_hold_at_every_risk_and_the_estimate_lies_within_the_bounds() {
 #[test]
 fn a_risk_holds_on_other_scenes_and_one_too_low_for_the_scenes_is_not_promised() {
     let (calibration, others) = (Calibration::on(&random_cases(2, 100)), random_cases(3, 300));
-    let trial = Trial::new(&others, &Thresholds::default());
-    let worst = |marks: Marks| marks.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max);
-    let [plain, safe] = [calibration.thresholds, calibration.at_risk(0.015).unwrap()].map(|one| trial.marks(&one));
+    let validation = Validation::new(&others, &Thresholds::default());
+    let worst = |marks: Metrics| marks.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max);
+    let [plain, safe] = [calibration.thresholds, calibration.at_risk(0.015).unwrap()].map(|one| validation.marks(&one));
     assert!(worst(plain) > 0.015 && worst(safe) <= 0.015 && safe.exact.hits > 0, "{plain:?}\n{safe:?}");
     assert_eq!((calibration.at_risk(0.009), Calibration::on(&[]).at_risk(0.9)), (None, None));
 }
 
 #[test]
 fn position_tells_objects_apart_and_a_view_that_is_not_placed_tells_only_its_own() {
-    let readings = [
-        placed(vec![mug(-0.2, 0.1, 5.0), mug(0.2, 0.1, 5.0)], |site| -site.y * 99.0),
-        placed(vec![mug(0.21, 0.11, 5.0), mug(0.2, -0.2, 5.0), mug(0.7, 0.0, 5.0)], |site| site.y * 99.0),
-        unplaced(vec![mug(0.0, 0.0, 5.0); 2]),
-        unplaced(vec![mug(0.0, 0.0, 5.0); 4]),
+    let predictions = [
+        registered(vec![mug(-0.2, 0.1, 5.0), mug(0.2, 0.1, 5.0)], |grid_cell| -grid_cell.y * 99.0),
+        registered(vec![mug(0.21, 0.11, 5.0), mug(0.2, -0.2, 5.0), mug(0.7, 0.0, 5.0)], |grid_cell| grid_cell.y * 99.0),
+        unregistered(vec![mug(0.0, 0.0, 5.0); 2]),
+        unregistered(vec![mug(0.0, 0.0, 5.0); 4]),
     ];
-    let merged = Merged::new(&readings[..3], &Thresholds::default());
+    let merged = Merged::new(&predictions[..3], &Thresholds::default());
     let count = |views: &[usize]| merged.count(views.iter().copied().collect(), MUG);
     assert_eq!([count(&[0]), count(&[2]), count(&[0, 2])], [CountInterval::at_least(2); 3]);
     assert_eq!([count(&[0, 1]), count(&[0, 1, 2])], [CountInterval::exactly(3); 2]);
@@ -140,10 +140,13 @@ fn position_tells_objects_apart_and_a_view_that_is_not_placed_tells_only_its_own
     views.sort();
     assert_eq!((views, merged.unmatched.len(), merged.exceeded), (vec![vec![0], vec![0, 1], vec![1]], 2, vec![]));
 
-    let crowded = Merged::new(&readings, &Thresholds::default());
+    let crowded = Merged::new(&predictions, &Thresholds::default());
     assert_eq!((crowded.count(crowded.all(), MUG), &crowded.exceeded[..]), (CountInterval::at_least(4), &[MUG][..]));
     assert!(!crowded.count(crowded.all(), Category(1)).is_exact());
-    assert_eq!(mugs(&[&readings[0], &readings[1], &photograph(&[5.0, 5.0, 5.0, 0.1])]), CountInterval::at_least(3));
+    assert_eq!(
+        mugs(&[&predictions[0], &predictions[1], &photograph(&[5.0, 5.0, 5.0, 0.1])]),
+        CountInterval::at_least(3)
+    );
 }
 
 #[test]
@@ -164,8 +167,8 @@ fn photographs_vote_and_are_not_added_up() {
 
 #[test]
 fn a_doubtful_or_faint_thing_keeps_its_category_open_until_another_view_sees_its_place() {
-    let (doubtful, bare) = (placed(vec![mug(0.2, 0.1, 0.0)], |_| -9.0), placed(vec![], |_| -9.0));
-    let faint = placed(vec![mug(0.2, 0.1, -1.8)], |_| -9.0);
+    let (doubtful, bare) = (registered(vec![mug(0.2, 0.1, 0.0)], |_| -9.0), registered(vec![], |_| -9.0));
+    let faint = registered(vec![mug(0.2, 0.1, -1.8)], |_| -9.0);
     for view in [doubtful, faint] {
         let (merged, first) = (Merged::new([&view, &bare], &Thresholds::default()), ViewSet::single(0));
         assert_eq!(
@@ -179,7 +182,7 @@ fn a_doubtful_or_faint_thing_keeps_its_category_open_until_another_view_sees_its
 #[test]
 fn a_thing_that_cannot_be_named_keeps_open_whatever_it_may_be() {
     let merged = Merged::new(
-        [&placed(vec![Detection { odds: vec![-3.5, -1.5], ..mug(0.2, 0.1, 0.0) }], |_| -9.0)],
+        [&registered(vec![Detection { log_odds: vec![-3.5, -1.5], ..mug(0.2, 0.1, 0.0) }], |_| -9.0)],
         &Thresholds::default(),
     );
     assert_eq!([0, 1].map(|category| merged.count(merged.all(), Category(category))), [CountInterval::at_least(0); 2]);
@@ -187,38 +190,39 @@ fn a_thing_that_cannot_be_named_keeps_open_whatever_it_may_be() {
 
 #[test]
 fn views_vote_on_objects_and_two_that_are_each_hidden_from_the_other_view_stay_two() {
-    let count = |readings: &[&Reading]| [mugs(readings).lower, estimate(readings).objects.len()];
+    let count = |predictions: &[&ViewPrediction]| [mugs(predictions).lower, estimate(predictions).objects.len()];
     let ([one, two, three], bare) =
-        ([(); 3].map(|()| placed(vec![mug(0.2, 0.1, 6.0)], |_| -9.0)), placed(vec![], |_| -9.0));
-    let with_phantom = placed(vec![mug(0.21, 0.1, 6.0), mug(-0.3, 0.0, 3.0)], |_| -9.0);
+        ([(); 3].map(|()| registered(vec![mug(0.2, 0.1, 6.0)], |_| -9.0)), registered(vec![], |_| -9.0));
+    let with_phantom = registered(vec![mug(0.21, 0.1, 6.0), mug(-0.3, 0.0, 3.0)], |_| -9.0);
     assert_eq!([count(&[&with_phantom]), count(&[&with_phantom, &one, &two])], [[2, 2], [1, 1]]);
     assert_eq!(
-        [count(&[&one, &two, &three, &bare]), count(&[&one, &unplaced(vec![mug(0.0, 0.0, 5.0); 3])])],
+        [count(&[&one, &two, &three, &bare]), count(&[&one, &unregistered(vec![mug(0.0, 0.0, 5.0); 3])])],
         [[1, 1], [3, 3]]
     );
 
     let sides = |hides: f32| {
         let mugs = |side: f32| vec![mug(0.04 * side, 0.1, 6.0), mug(0.0, -0.2, 6.0)];
-        [-1.0, 1.0].map(|side| placed(mugs(side), move |site| hides * -side * site.x - 9.0))
+        [-1.0, 1.0].map(|side| registered(mugs(side), move |grid_cell| hides * -side * grid_cell.x - 9.0))
     };
     assert_eq!([count(&sides(0.0).each_ref())[1], count(&sides(900.0).each_ref())[1]], [2, 3]);
 }
 
 #[test]
 fn faint_detections_in_many_views_confirm_nothing_and_keep_the_count_open() {
-    let views = [(); 5].map(|()| placed(vec![mug(0.2, 0.1, -0.5)], |_| -9.0));
+    let views = [(); 5].map(|()| registered(vec![mug(0.2, 0.1, -0.5)], |_| -9.0));
     assert_eq!(mugs(&views.each_ref()), CountInterval::at_least(0));
 }
 
 #[test]
 fn a_faint_object_counts_beside_a_faint_one_of_its_kind_and_not_beside_a_clear_one() {
-    let count = |other| estimate(&[&placed(vec![mug(0.2, 0.1, other), mug(-0.2, 0.1, -0.5)], |_| -9.0)]).objects.len();
+    let count =
+        |other| estimate(&[&registered(vec![mug(0.2, 0.1, other), mug(-0.2, 0.1, -0.5)], |_| -9.0)]).objects.len();
     assert_eq!([2.5, 9.0, 0.5].map(count), [2, 1, 0]);
 }
 
 #[test]
 fn an_error_that_all_of_a_views_positions_share_doubles_nothing_and_clashes_with_nothing() {
-    let row = |x: f32| placed([-0.3, 0.0, 0.24].map(|own| mug(own + x, own / 2.0, 7.0)).into(), |_| -9.0);
+    let row = |x: f32| registered([-0.3, 0.0, 0.24].map(|own| mug(own + x, own / 2.0, 7.0)).into(), |_| -9.0);
     let views = [&row(0.0), &row(0.13)];
     let objects = estimate(&views).objects;
     assert!(objects.len() == 3 && objects.iter().any(|one| one.1.unwrap().distance(Vec2::X * 0.065) < 0.005));
@@ -227,11 +231,11 @@ fn an_error_that_all_of_a_views_positions_share_doubles_nothing_and_clashes_with
 
 #[test]
 fn a_guessed_placement_joins_views_only_where_their_objects_bear_it_out_and_never_raises_a_bound() {
-    let view = |xs: &[f32]| placed(xs.iter().map(|&x| mug(x, x * x, 7.0)).collect(), |_| 9.0);
+    let view = |xs: &[f32]| registered(xs.iter().map(|&x| mug(x, x * x, 7.0)).collect(), |_| 9.0);
     let sure = view(&[-0.4, -0.1, 0.1]);
     let outcome = |xs: &[f32]| {
-        let Reading { detections, placement, .. } = view(xs);
-        let both = [&sure, &Reading { guess: placement, ..unplaced(detections) }];
+        let ViewPrediction { detections, registration, .. } = view(xs);
+        let both = [&sure, &ViewPrediction { guess: registration, ..unregistered(detections) }];
         (estimate(&both).objects.len(), estimate(&both).is_consistent, mugs(&both).lower)
     };
     assert_eq!([outcome(&[-0.1, 0.1, 0.4]), outcome(&[0.1, 0.4])], [(4, Some(true), 3), (3, None, 3)]);
@@ -239,19 +243,22 @@ fn a_guessed_placement_joins_views_only_where_their_objects_bear_it_out_and_neve
 
 #[test]
 fn an_object_clashes_with_bare_table_or_another_kind_and_not_with_hidden_space() {
-    let shows = placed(vec![mug(0.2, 0.1, 7.0)], |_| -9.0);
-    let with = |other: Reading| clash(&[&shows, &other]);
-    let pen = Detection { odds: vec![-12.0, 4.0], ..mug(0.2, 0.1, 0.0) };
-    assert_eq!([with(placed(vec![], |_| -9.0)), with(placed(vec![pen], |_| -9.0))], [Some((MUG, [0, 1])); 2]);
-    assert!(with(placed(vec![mug(-0.1, 0.1, 7.0)], |_| -9.0)).is_some());
-    let innocent =
-        [placed(vec![mug(0.22, 0.11, -1.0)], |_| -9.0), placed(vec![], |site| 99.0 * site.x), unplaced(vec![])];
+    let shows = registered(vec![mug(0.2, 0.1, 7.0)], |_| -9.0);
+    let with = |other: ViewPrediction| clash(&[&shows, &other]);
+    let pen = Detection { log_odds: vec![-12.0, 4.0], ..mug(0.2, 0.1, 0.0) };
+    assert_eq!([with(registered(vec![], |_| -9.0)), with(registered(vec![pen], |_| -9.0))], [Some((MUG, [0, 1])); 2]);
+    assert!(with(registered(vec![mug(-0.1, 0.1, 7.0)], |_| -9.0)).is_some());
+    let innocent = [
+        registered(vec![mug(0.22, 0.11, -1.0)], |_| -9.0),
+        registered(vec![], |grid_cell| 99.0 * grid_cell.x),
+        unregistered(vec![]),
+    ];
     assert_eq!(innocent.map(with), [None; 3]);
 }
 
 #[test]
 fn views_of_different_scenes_close_nothing_and_are_not_added_up() {
-    let side = |x: f32| placed(vec![mug(x, 0.2, 7.0), mug(x, -0.2, 7.0)], |_| -9.0);
+    let side = |x: f32| registered(vec![mug(x, 0.2, 7.0), mug(x, -0.2, 7.0)], |_| -9.0);
     let merged = Merged::new(&[side(0.3), side(-0.3)], &Thresholds::default());
     assert_eq!(
         [0, 1].map(|category| merged.count(merged.all(), Category(category))),
@@ -287,15 +294,15 @@ fn a_homography_is_found_despite_outliers_and_not_from_a_line_or_a_mirror() {
 
 #[test]
 fn the_next_view_looks_round_the_occluder() {
-    let sites = |low: [f32; 2], high: [f32; 2]| -> Bits {
-        (0..SITES)
+    let grid_cells = |low: [f32; 2], high: [f32; 2]| -> Bits {
+        (0..GRID_CELLS)
             .map(plane::position)
-            .map(|site| site.cmpgt(low.into()).all() && site.cmplt(high.into()).all())
+            .map(|grid_cell| grid_cell.cmpgt(low.into()).all() && grid_cell.cmplt(high.into()).all())
             .collect()
     };
     // A corner that opens to the right.
-    let (hidden, mut walls) = (sites([0.0, 0.05], [0.08, 0.12]), sites([-0.1, -0.05], [0.15, 0.0]));
-    walls |= &sites([-0.1, 0.0], [-0.02, 0.2]);
+    let (hidden, mut walls) = (grid_cells([0.0, 0.05], [0.08, 0.12]), grid_cells([-0.1, -0.05], [0.15, 0.0]));
+    walls |= &grid_cells([-0.1, 0.0], [-0.02, 0.2]);
     assert_eq!(next_view(&hidden, &walls), Some((75.0, 1.0)));
-    assert_eq!(next_view(&Bits::zeros(SITES), &walls), None);
+    assert_eq!(next_view(&Bits::zeros(GRID_CELLS), &walls), None);
 }

@@ -16,7 +16,8 @@ pub struct Thresholds {
     pub hidden: f32,
     pub caution: f32,
     /// The fewest sites that keep a region open.
-    pub least_sites: f32,
+    #[serde(rename = "least_sites")]
+    pub least_cells: f32,
     /// How far a position may be out. The more, the surer the views must be that like objects are two.
     pub tolerance: f32,
     /// How many of its spreads an object's position is usually out.
@@ -40,7 +41,7 @@ impl Default for Thresholds {
             doubt: -1.0,
             hidden: 0.0,
             caution: 0.0,
-            least_sites: 2.0,
+            least_cells: 2.0,
             tolerance: 0.05,
             spreads: 1.5,
             misfit: 0.05,

@@ -7,7 +7,7 @@ use worldflow_nn::backbone::{Adapter, Past, Prefix};
 use worldflow_nn::tensors::{cat, rows, vector};
 use worldflow_reason::evidence::ViewSet;
 
-use super::{Corpus, Testimony, question_texts, subset_targets};
+use super::{SubsetEvidence, TrainingSet, question_texts, subset_targets};
 use crate::config::Term;
 use crate::model::{Part, pool};
 use crate::train::losses::Losses;
@@ -16,13 +16,13 @@ use crate::train::losses::evidence::status_classes;
 use crate::train::networks::Networks;
 
 /// The language loss, and the claim-status loss on the whole lattice.
-pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, networks: &Networks, recompute: bool) -> Result<Losses> {
-    let (record, dialogue) = (corpus.dataset.scene_of(group)?, Dialogue::from(group));
-    let evidence = corpus.evidence(&record.scene, &group.views, &group.images)?;
-    let prompt = Prompt::new(corpus, &dialogue, evidence, networks)?;
-    let questions = corpus.backbone.embed_phrases(&question_texts(group))?;
+pub fn answer_losses(set: &TrainingSet, group: &QuestionGroup, networks: &Networks, recompute: bool) -> Result<Losses> {
+    let (record, dialogue) = (set.dataset.scene_of(group)?, Dialogue::from(group));
+    let evidence = set.evidence(&record.scene, &group.views, &group.images)?;
+    let prompt = Prompt::new(set, &dialogue, evidence, networks)?;
+    let questions = set.backbone.embed_phrases(&question_texts(group))?;
     let status = networks.core.auxiliary.forward(pool(prompt.subset_tokens.clone()), questions).status;
-    let mut losses = vec![(Term::Answer, language_loss(corpus, &dialogue, &prompt, &networks.adapter, recompute)?)];
+    let mut losses = vec![(Term::Answer, language_loss(set, &dialogue, &prompt, &networks.adapter, recompute)?)];
     if networks.core.config.has(Part::Lattice) {
         let targets = subset_targets(&record, group, &ViewSet::nodes(group.views.len()));
         losses.push((Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets))));
@@ -31,9 +31,9 @@ pub fn answer_losses(corpus: &Corpus, group: &QuestionGroup, networks: &Networks
 }
 
 /// The language loss alone, for imported questions.
-pub fn dialogue_losses(corpus: &Corpus, dialogue: &Dialogue, networks: &Networks, recompute: bool) -> Result<Losses> {
-    let prompt = Prompt::new(corpus, dialogue, corpus.predicted(&dialogue.evidence(&dialogue.images))?, networks)?;
-    Ok(vec![(Term::Answer, language_loss(corpus, dialogue, &prompt, &networks.adapter, recompute)?)])
+pub fn dialogue_losses(set: &TrainingSet, dialogue: &Dialogue, networks: &Networks, recompute: bool) -> Result<Losses> {
+    let prompt = Prompt::new(set, dialogue, set.predicted(&dialogue.evidence(&dialogue.images))?, networks)?;
+    Ok(vec![(Term::Answer, language_loss(set, dialogue, &prompt, &networks.adapter, recompute)?)])
 }
 
 /// What the language model reads around the questions of a group.
@@ -46,11 +46,15 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    pub fn new(corpus: &Corpus, dialogue: &Dialogue, evidence: Option<Testimony>, networks: &Networks) -> Result<Self> {
-        let (backbone, core) = (corpus.backbone, &networks.core);
-        let (shown, labels) =
-            (corpus.features(&dialogue.images, &networks.adapter)?, dialogue.evidence(&dialogue.labels));
-        let evidence = evidence.as_ref().map(Testimony::lattice);
+    pub fn new(
+        set: &TrainingSet,
+        dialogue: &Dialogue,
+        evidence: Option<SubsetEvidence>,
+        networks: &Networks,
+    ) -> Result<Self> {
+        let (backbone, core) = (set.backbone, &networks.core);
+        let (shown, labels) = (set.features(&dialogue.images, &networks.adapter)?, dialogue.evidence(&dialogue.labels));
+        let evidence = evidence.as_ref().map(SubsetEvidence::lattice);
         let subset_tokens =
             core.lattice_tokens(&dialogue.evidence(&shown), backbone.embed_phrases(&labels)?, evidence.as_ref());
         let projected = core.prompt(subset_tokens.clone());
@@ -66,13 +70,13 @@ impl Prompt {
 /// The mean over questions of each one's source weight times the mean cross-entropy of its answer's tokens. All the
 /// questions follow one prefix in one pass, and the output head runs at answer positions only.
 fn language_loss(
-    corpus: &Corpus,
+    set: &TrainingSet,
     dialogue: &Dialogue,
     Prompt { prefix, queries, .. }: &Prompt,
     adapter: &Adapter,
     recompute: bool,
 ) -> Result<Tensor<1>> {
-    let (backbone, chat) = (corpus.backbone, corpus.backbone.chat());
+    let (backbone, chat) = (set.backbone, set.backbone.chat());
     let (mut branches, mut predicting, mut targets, mut weights) = (vec![], vec![], vec![], vec![]);
     let mut end = prefix.length();
     for (number, question) in dialogue.exchanges.iter().enumerate() {

@@ -26,27 +26,27 @@ use worldflow_nn::tensors::values;
 use worldflow_reason::evidence::{Category, Lattice, ViewSet};
 pub(super) use worlds::WorldsExample;
 
+use super::calibration::CachedDetector;
 use super::curriculum::Update;
-use super::surveying::Lookout;
-use crate::perception::SurfaceBranch;
+use crate::perception::PerceptionHeads;
 
 /// Where the generator's modules get the surface branch's evidence from.
 #[derive(Clone, Copy)]
-pub(super) enum Witness<'a> {
+pub(super) enum EvidenceSource<'a> {
     /// In training, from the scene's record. The branch has fitted those scenes, so it would say much the same, and
     /// the later stages need no detector.
     Gold,
     /// On dev, and for imported questions, from the pictures, as at inference.
-    Predicted(&'a Lookout<'a>, &'a SurfaceBranch, Thresholds),
+    Predicted(&'a CachedDetector<'a>, &'a PerceptionHeads, Thresholds),
 }
 
 /// A data set as a run sees it. Its records keep their own numbers for categories, of which the run may have more.
 #[derive(Clone)]
-pub(super) struct Corpus<'a> {
+pub(super) struct TrainingSet<'a> {
     pub dataset: &'a Dataset,
     pub backbone: &'a dyn Backbone,
     /// `None` without a surface branch.
-    pub witness: Option<Witness<'a>>,
+    pub evidence_source: Option<EvidenceSource<'a>>,
     /// It is there to keep the old categories, so only the surface branch learns from it.
     is_replay: bool,
     cache: FeatureCache<'a>,
@@ -56,21 +56,21 @@ pub(super) struct Corpus<'a> {
     own: Vec<Option<Category>>,
 }
 
-impl<'a> Corpus<'a> {
+impl<'a> TrainingSet<'a> {
     /// The run's `categories` include all of the data's.
     pub fn new(
         dataset: &'a Dataset,
         categories: &[String],
         backbone: &'a dyn Backbone,
         cache: FeatureCache<'a>,
-        witness: Option<Witness<'a>>,
+        evidence_source: Option<EvidenceSource<'a>>,
     ) -> Result<Self> {
         let names = dataset.category_names();
         let own = categories.iter().map(|name| names.iter().position(|own| own == name).map(Category)).collect();
         // A word within a sentence follows a space, and is often one token only then.
         let embed = |name| Ok(values(&unit_length(backbone.embed_phrases(&[format!(" {name}")])?)));
         let names = names.iter().map(embed).collect::<Result<_>>()?;
-        Ok(Self { dataset, backbone, witness, is_replay: false, cache, names, own })
+        Ok(Self { dataset, backbone, evidence_source, is_replay: false, cache, names, own })
     }
 
     pub fn for_replay(self) -> Self {
@@ -102,21 +102,25 @@ impl<'a> Corpus<'a> {
     }
 
     /// The evidence of the `views` of `scene`, whose pictures are `images`.
-    pub fn evidence(&self, scene: &Scene, views: &[usize], images: &[ImageKey]) -> Result<Option<Testimony>> {
-        match self.witness {
-            Some(Witness::Gold) => Ok(Some(self.gold(scene, views))),
+    pub fn evidence(&self, scene: &Scene, views: &[usize], images: &[ImageKey]) -> Result<Option<SubsetEvidence>> {
+        match self.evidence_source {
+            Some(EvidenceSource::Gold) => Ok(Some(self.gold(scene, views))),
             _ => self.predicted(images),
         }
     }
 
-    pub fn gold(&self, scene: &Scene, views: &[usize]) -> Testimony {
-        Testimony::Gold(Box::new(scene.clone()), views.to_vec(), self.lookup())
+    pub fn gold(&self, scene: &Scene, views: &[usize]) -> SubsetEvidence {
+        SubsetEvidence::Gold(Box::new(scene.clone()), views.to_vec(), self.lookup())
     }
 
     /// `None` unless its witness predicts.
-    pub fn predicted(&self, images: &[ImageKey]) -> Result<Option<Testimony>> {
-        let Some(Witness::Predicted(lookout, branch, thresholds)) = self.witness else { return Ok(None) };
-        Ok(Some(Testimony::Predicted(Merged::new(&lookout.read(branch, self.dataset, images)?, &thresholds).into())))
+    pub fn predicted(&self, images: &[ImageKey]) -> Result<Option<SubsetEvidence>> {
+        let Some(EvidenceSource::Predicted(detector_cache, heads, thresholds)) = self.evidence_source else {
+            return Ok(None);
+        };
+        Ok(Some(SubsetEvidence::Predicted(
+            Merged::new(&detector_cache.read(heads, self.dataset, images)?, &thresholds).into(),
+        )))
     }
 
     pub fn features(&self, images: &[ImageKey], adapter: &Adapter) -> Result<Vec<ViewFeatures>> {
@@ -124,13 +128,13 @@ impl<'a> Corpus<'a> {
     }
 }
 
-/// What a [`Witness`] says of some views, in the run's categories.
-pub(super) enum Testimony {
+/// What a [`EvidenceSource`] says of some views, in the run's categories.
+pub(super) enum SubsetEvidence {
     Gold(Box<Scene>, Vec<usize>, Vec<Category>),
     Predicted(Box<Merged>),
 }
 
-impl Testimony {
+impl SubsetEvidence {
     pub fn lattice(&self) -> Lattice<'_> {
         match self {
             Self::Gold(scene, views, lookup) => {

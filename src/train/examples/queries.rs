@@ -8,7 +8,7 @@ use worldflow_data::dataset::{Question, QuestionGroup};
 use worldflow_nn::backbone::{Backbone, TokenId};
 use worldflow_reason::evidence::{Lattice, Quantity, ViewSet};
 
-use super::{Corpus, question_texts};
+use super::{TrainingSet, question_texts};
 use crate::config::Term;
 use crate::model::Facts;
 use crate::queries::{Drafter, ITEMS, Judgments, POINTERS, QueryReader};
@@ -64,14 +64,14 @@ impl QueryExample {
     /// they must be those that are [compared](crate::queries::compared).
     pub fn new(
         reader: &QueryReader,
-        corpus: &Corpus,
+        set: &TrainingSet,
         group: &QuestionGroup,
         (evidence, subsets): (&Lattice, &[ViewSet]),
         gold: &Lattice,
     ) -> Result<Self> {
-        let backbone = corpus.backbone;
-        let facts = &Facts::new(evidence, subsets, corpus.categories(), backbone.device());
-        let in_run = |count: &Quantity| Quantity { category: corpus.in_run(count.category), ..*count };
+        let backbone = set.backbone;
+        let facts = &Facts::new(evidence, subsets, set.categories(), backbone.device());
+        let in_run = |count: &Quantity| Quantity { category: set.in_run(count.category), ..*count };
         let (mut counts, mut status) = (Vec::new(), Vec::new());
         for question in &group.questions {
             let items = question.program.items();

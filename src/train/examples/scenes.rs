@@ -7,9 +7,9 @@ use worldflow_data::scene::Coverage;
 use worldflow_nn::backbone::{Adapter, ViewFeatures};
 use worldflow_reason::evidence::ViewSet;
 
-use super::{Appearance, Corpus, Entity, Testimony, question_texts, subset_targets};
+use super::{Appearance, Entity, SubsetEvidence, TrainingSet, question_texts, subset_targets};
 use crate::config::TrainConfig;
-use crate::model::{AuxiliaryLogits, Core, EntityLogits, Part, Perception, pool};
+use crate::model::{AuxiliaryLogits, EntityLogits, Part, SubsetFeatures, WorldFlow, pool};
 use crate::train::losses::Losses;
 use crate::train::losses::entities::Matched;
 use crate::train::losses::evidence::{self, Classes};
@@ -18,7 +18,7 @@ use crate::train::matching::match_slots;
 pub struct SceneExample {
     views: Vec<ViewFeatures>,
     labels: Tensor<2>,
-    pub evidence: Option<Testimony>,
+    pub evidence: Option<SubsetEvidence>,
     questions: Tensor<2>,
     pub subsets: Vec<ViewSet>,
     entities: Vec<Entity>,
@@ -30,14 +30,14 @@ pub struct SceneExample {
 impl SceneExample {
     /// `subsets` count views in the order in which `group` shows them.
     pub fn new(
-        corpus: &Corpus,
+        set: &TrainingSet,
         record: &SceneRecord,
         group: &QuestionGroup,
         subsets: Vec<ViewSet>,
         adapter: &Adapter,
     ) -> Result<Self> {
-        let (scene, views) = (&record.scene, corpus.features(&group.images, adapter)?);
-        let masks = group.images.iter().map(|key| corpus.dataset.mask(key)).collect::<Result<Vec<_>>>()?;
+        let (scene, views) = (&record.scene, set.features(&group.images, adapter)?);
+        let masks = group.images.iter().map(|key| set.dataset.mask(key)).collect::<Result<Vec<_>>>()?;
         let entity = |object: usize| {
             let appearance = |view: usize| {
                 Appearance::measure(
@@ -47,16 +47,16 @@ impl SceneExample {
                     scene.confirms(group.views[view], object),
                 )
             };
-            let category = corpus.names[scene.objects[object].category.0].clone();
+            let category = set.names[scene.objects[object].category.0].clone();
             Entity { category, appearances: (0..views.len()).map(appearance).collect() }
         };
         let entities: Vec<Entity> = (0..scene.objects.len()).map(entity).collect();
         let confirmed = |&subset| entities.iter().filter(|entity| entity.counts_in(subset)).count();
         let coverage = |subset: &ViewSet| scene.coverage(subset.iter().map(|view| group.views[view]).collect());
         Ok(Self {
-            labels: corpus.backbone.embed_phrases(&group.labels)?,
-            evidence: corpus.evidence(scene, &group.views, &group.images)?,
-            questions: corpus.backbone.embed_phrases(&question_texts(group))?,
+            labels: set.backbone.embed_phrases(&group.labels)?,
+            evidence: set.evidence(scene, &group.views, &group.images)?,
+            questions: set.backbone.embed_phrases(&question_texts(group))?,
             coverage: subsets.iter().map(coverage).collect(),
             classes: Classes::new(
                 &subset_targets(record, group, &subsets),
@@ -68,23 +68,23 @@ impl SceneExample {
         })
     }
 
-    pub fn predict(&self, core: &Core) -> (Perception, EntityLogits, AuxiliaryLogits) {
-        let evidence = self.evidence.as_ref().map(Testimony::lattice);
-        let perception = core.perceive(&self.views, self.labels.clone(), &self.subsets, evidence.as_ref());
-        let entities = core.entity_heads.forward(&perception, &self.views);
-        let auxiliary = core.auxiliary.forward(pool(core.subset_tokens(&perception)), self.questions.clone());
-        (perception, entities, auxiliary)
+    pub fn predict(&self, core: &WorldFlow) -> (SubsetFeatures, EntityLogits, AuxiliaryLogits) {
+        let evidence = self.evidence.as_ref().map(SubsetEvidence::lattice);
+        let fused = core.perceive(&self.views, self.labels.clone(), &self.subsets, evidence.as_ref());
+        let entities = core.entity_heads.forward(&fused, &self.views);
+        let auxiliary = core.auxiliary.forward(pool(core.subset_tokens(&fused)), self.questions.clone());
+        (fused, entities, auxiliary)
     }
 
-    pub fn losses(&self, core: &Core, config: &TrainConfig) -> Losses {
-        let (perception, logits, auxiliary) = self.predict(core);
+    pub fn losses(&self, core: &WorldFlow, config: &TrainConfig) -> Losses {
+        let (fused, logits, auxiliary) = self.predict(core);
         let Self { subsets, entities, .. } = self;
         let mut losses = Losses::new();
         if core.config.has(Part::Entities) {
-            losses = entity_losses(&logits, perception.slots, subsets, entities, config);
+            losses = entity_losses(&logits, fused.slots, subsets, entities, config);
         }
         if core.config.has(Part::Coverage) {
-            losses.extend(evidence::coverage(&perception.coverage, &self.coverage, config.incomplete_factor));
+            losses.extend(evidence::coverage(&fused.coverage, &self.coverage, config.incomplete_factor));
         }
         if core.config.has(Part::Lattice) {
             losses.extend(evidence::auxiliary(auxiliary, &self.classes));

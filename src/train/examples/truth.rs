@@ -6,19 +6,19 @@ use image::GrayImage;
 use worldflow_core::bounds::Bounds;
 use worldflow_core::error::Result;
 use worldflow_data::dataset::{PhotoRecord, SceneRecord};
-use worldflow_data::scene::{Depth, SiteState, Vantage};
+use worldflow_data::scene::{CellState, Depth, TableCamera};
 use worldflow_geometry::plane;
-use worldflow_geometry::plane::{SITES, TABLE};
+use worldflow_geometry::plane::{GRID_CELLS, TABLE};
 use worldflow_nn::kernels::Grid;
 use worldflow_reason::evidence::{Category, ViewSet};
 
-use super::{Appearance, Corpus};
+use super::{Appearance, TrainingSet};
 use crate::perception::cell_middles;
 
 /// Each part is `None` where it is not known.
 #[derive(Default)]
 pub struct Truth {
-    pub objects: Option<Vec<Shown>>,
+    pub objects: Option<Vec<VisibleObject>>,
     /// The categories of which the masks say nothing, so that any unmarked thing may be one.
     pub unmarked: Vec<Category>,
     pub frames_table: Option<bool>,
@@ -33,61 +33,72 @@ pub struct Truth {
 }
 
 /// An object of which some part shows.
-pub struct Shown {
+pub struct VisibleObject {
     pub bounds: Bounds,
     /// `None` if too little shows to count it.
     pub category: Option<Category>,
-    pub foot: Option<Vec2>,
+    pub ground_point: Option<Vec2>,
 }
 
 impl Truth {
-    pub fn of_scene(corpus: &Corpus, record: &SceneRecord, view: usize, patches: Grid) -> Result<Self> {
+    pub fn of_scene(set: &TrainingSet, record: &SceneRecord, view: usize, patches: Grid) -> Result<Self> {
         let (scene, key) = (&record.scene, &record.images[view]);
-        let (mask, depth) = (corpus.dataset.mask(key)?, corpus.dataset.depth(key)?);
+        let (mask, depth) = (set.dataset.mask(key)?, set.dataset.depth(key)?);
         let shown = |object: usize| {
-            let category = scene.confirms(view, object).then(|| corpus.in_run(scene.objects[object].category));
-            Some(Shown { bounds: bounds(&mask, object)?, category, foot: Some(scene.foot(view, object)) })
+            let category = scene.confirms(view, object).then(|| set.in_run(scene.objects[object].category));
+            Some(VisibleObject {
+                bounds: bounds(&mask, object)?,
+                category,
+                ground_point: Some(scene.ground_point(view, object)),
+            })
         };
         let hidden = || {
             let map = |own| scene.hidden_map(ViewSet::single(view), own);
-            let maps = Vec::from_iter(corpus.in_data().map(|own| own.map(map)));
+            let maps = Vec::from_iter(set.in_data().map(|own| own.map(map)));
             let at = |point| {
-                let site = scene.site_at(point);
-                let is_hidden = move |map: &Vec<_>| matches!(map[site], SiteState::Occluded | SiteState::OutOfFrame);
+                let grid_cell = scene.cell_at(point);
+                let is_hidden =
+                    move |map: &Vec<_>| matches!(map[grid_cell], CellState::Occluded | CellState::OutOfFrame);
                 maps.iter().map(move |map| map.as_ref().map(is_hidden)).chain([Some(scene.is_under_occluder(point))])
             };
-            sites().flat_map(at).collect()
+            grid_cells().flat_map(at).collect()
         };
         Ok(Self {
             objects: Some((0..scene.objects.len()).filter_map(shown).collect()),
             unmarked: Vec::new(),
             frames_table: Some(scene.frames_table(view)),
             is_freestanding: scene.freestanding,
-            walls: Some(walls(&scene.vantage(view), &depth, patches)),
-            to_image: scene.placement(view),
-            hidden: scene.placement(view).map(|_| hidden()),
+            walls: Some(walls(&scene.table_camera(view), &depth, patches)),
+            to_image: scene.table_homography(view),
+            hidden: scene.table_homography(view).map(|_| hidden()),
         })
     }
 
-    pub fn of_photo(corpus: &Corpus, photo: &PhotoRecord, patches: Grid) -> Result<Self> {
-        let depth = photo.has_depth.then(|| corpus.dataset.depth(&photo.image)).transpose()?;
-        let (mut truth, geometry) = (Self::default(), photo.vantage.as_ref().zip(depth.as_ref()));
+    pub fn of_photo(set: &TrainingSet, photo: &PhotoRecord, patches: Grid) -> Result<Self> {
+        let depth = photo.has_depth.then(|| set.dataset.depth(&photo.image)).transpose()?;
+        let (mut truth, geometry) = (Self::default(), photo.table_camera.as_ref().zip(depth.as_ref()));
         if let Some(objects) = &photo.objects {
-            let mask = corpus.dataset.mask(&photo.image)?;
+            let mask = set.dataset.mask(&photo.image)?;
             let shown = |(object, &category): (usize, &Category)| {
-                let foot = geometry.and_then(|(vantage, depth)| vantage.foot(points(&mask, object), depth));
-                Some(Shown { bounds: bounds(&mask, object)?, category: Some(corpus.in_run(category)), foot })
+                let ground_point =
+                    geometry.and_then(|(table_camera, depth)| table_camera.ground_point(points(&mask, object), depth));
+                Some(VisibleObject {
+                    bounds: bounds(&mask, object)?,
+                    category: Some(set.in_run(category)),
+                    ground_point,
+                })
             };
             truth.objects = Some(objects.iter().enumerate().filter_map(shown).collect());
-            let absent = corpus.in_data().enumerate().filter(|(_, own)| own.is_none());
+            let absent = set.in_data().enumerate().filter(|(_, own)| own.is_none());
             truth.unmarked = absent.map(|(category, _)| Category(category)).collect();
         }
-        truth.frames_table = photo.vantage.map(|vantage| vantage.frames_table());
-        truth.to_image = photo.vantage.filter(Vantage::frames_table).map(|vantage| vantage.projection());
-        if let Some((vantage, depth)) = geometry {
-            let at = |point| std::iter::repeat_n(vantage.hides(point, depth), corpus.categories()).chain([None]);
-            truth.hidden = Some(sites().flat_map(at).collect());
-            truth.walls = Some(walls(vantage, depth, patches));
+        truth.frames_table = photo.table_camera.map(|table_camera| table_camera.frames_table());
+        truth.to_image =
+            photo.table_camera.filter(TableCamera::frames_table).map(|table_camera| table_camera.projection());
+        if let Some((table_camera, depth)) = geometry {
+            let at = |point| std::iter::repeat_n(table_camera.hides(point, depth), set.categories()).chain([None]);
+            truth.hidden = Some(grid_cells().flat_map(at).collect());
+            truth.walls = Some(walls(table_camera, depth, patches));
         }
         Ok(truth)
     }
@@ -104,11 +115,11 @@ fn points(mask: &GrayImage, object: usize) -> impl Iterator<Item = Vec2> {
     own.map(move |(x, y, _)| (Vec2::new(x as f32, y as f32) + 0.5) / size)
 }
 
-fn walls(vantage: &Vantage, depth: &Depth, patches: Grid) -> Vec<bool> {
-    cell_middles(patches).map(|point| vantage.shows_wall(point, depth)).collect()
+fn walls(table_camera: &TableCamera, depth: &Depth, patches: Grid) -> Vec<bool> {
+    cell_middles(patches).map(|point| table_camera.shows_wall(point, depth)).collect()
 }
 
 /// From -1 to 1 across the table.
-fn sites() -> impl Iterator<Item = Vec2> {
-    (0..SITES).map(|site| plane::position(site) * 2.0 / TABLE)
+fn grid_cells() -> impl Iterator<Item = Vec2> {
+    (0..GRID_CELLS).map(|grid_cell| plane::position(grid_cell) * 2.0 / TABLE)
 }

@@ -13,9 +13,9 @@ use worldflow_nn::detector::Proposals;
 use worldflow_nn::tensors::{flags, floats};
 use worldflow_reason::evidence::Category;
 
-use super::truth::{Shown, Truth};
+use super::truth::{Truth, VisibleObject};
 use crate::config::Term;
-use crate::perception::{Crop, Maps, Rays, SurfaceBranch, cell_middles, log_odds, picture, shortlist};
+use crate::perception::{Crop, Maps, PerceptionHeads, Rays, cell_middles, log_odds, picture, top_k_nms};
 use crate::train::losses::Losses;
 use crate::train::losses::basic::{binary_cross_entropy, cross_entropy, mean_where};
 
@@ -49,34 +49,35 @@ impl ViewExample {
     }
 
     /// A term whose target is not known is left out.
-    pub fn losses(mut self, branch: &SurfaceBranch, seed: Seed) -> Losses {
-        self.proposals = branch.usual.standardise(self.proposals);
+    pub fn losses(mut self, heads: &PerceptionHeads, seed: Seed) -> Losses {
+        self.proposals = heads.statistics.standardise(self.proposals);
         recolour(&mut self.picture, &mut seed.child("colours").rng());
         let objects = self.truth.objects.as_ref();
-        let mut losses = objects.map_or_else(Losses::new, |objects| self.object_losses(branch, objects, seed));
-        losses.extend(self.framing_losses(branch, seed.child("wall")));
+        let mut losses = objects.map_or_else(Losses::new, |objects| self.object_losses(heads, objects, seed));
+        losses.extend(self.registration_losses(heads, seed.child("wall")));
         if let Some(to_image) = self.truth.to_image {
-            let maps = branch.terrain.maps(&self.picture, &self.proposals, Some(seed.child("terrain")));
-            losses.extend(ray_losses(branch.terrain.rays(&maps), &Homography::new(to_image)));
+            let maps = heads.plane_head.maps(&self.picture, &self.proposals, Some(seed.child("terrain")));
+            losses.extend(ray_losses(heads.plane_head.rays(&maps), &Homography::new(to_image)));
             let hidden = self.truth.hidden.as_ref();
-            losses.extend(hidden.map(|hidden| (Term::Hidden, hidden_loss(branch, &maps, to_image, hidden))));
+            losses.extend(hidden.map(|hidden| (Term::Hidden, hidden_loss(heads, &maps, to_image, hidden))));
         }
         losses
     }
 
-    fn framing_losses(&self, branch: &SurfaceBranch, seed: Seed) -> Losses {
+    fn registration_losses(&self, heads: &PerceptionHeads, seed: Seed) -> Losses {
         let Some(frames_table) = self.truth.frames_table else { return Losses::new() };
-        let (device, wall) = (self.proposals.tokens.device(), branch.framing.wall(&self.proposals, Some(seed)));
+        let (device, wall) =
+            (self.proposals.tokens.device(), heads.registration_head.wall(&self.proposals, Some(seed)));
         let is_enough = frames_table && (wall.is_some() || !self.truth.is_freestanding);
-        let table = binary_cross_entropy(branch.framing.table(&self.proposals), flags([is_enough], &device));
+        let table = binary_cross_entropy(heads.registration_head.table(&self.proposals), flags([is_enough], &device));
         let wall = wall.zip(self.truth.walls.clone());
         let wall = wall.map(|(logits, walls)| (Term::Wall, binary_cross_entropy(logits, flags(walls, &device)).mean()));
         [(Term::Placeable, table)].into_iter().chain(wall).collect()
     }
 
-    fn object_losses(&self, branch: &SurfaceBranch, objects: &[Shown], seed: Seed) -> Losses {
+    fn object_losses(&self, heads: &PerceptionHeads, objects: &[VisibleObject], seed: Seed) -> Losses {
         let (bounds, rng) = (self.proposals.bounds(), &mut seed.child("crops").rng());
-        let (owners, logits) = (owners(objects, &bounds), branch.correction.forward(&self.proposals, Some(seed)));
+        let (owners, logits) = (owners(objects, &bounds), heads.class_adapter.forward(&self.proposals, Some(seed)));
         let owner = |patch: usize| owners[patch].flatten().map(|object| &objects[object]);
         let class = |patch: usize| owner(patch).and_then(|object| object.category).map_or(0, |category| 1 + category.0);
 
@@ -85,7 +86,7 @@ impl ViewExample {
             own.choose(rng).copied()
         };
         let mut chosen: Vec<usize> = (0..objects.len()).filter_map(one_of).collect();
-        let likeliest = shortlist(&bounds, &log_odds(&logits), f32::MIN, objects.len() + 4 * DECOYS);
+        let likeliest = top_k_nms(&bounds, &log_odds(&logits), f32::MIN, objects.len() + 4 * DECOYS);
         chosen.extend(likeliest.into_iter().filter(|&patch| owners[patch] == Some(None)).take(DECOYS));
 
         let (device, unmarked) = (logits.device(), &self.truth.unmarked);
@@ -97,24 +98,27 @@ impl ViewExample {
         }
         let crops: Vec<Crop> =
             chosen.iter().map(|&patch| jitter(Crop::around(bounds[patch], &self.picture), rng)).collect();
-        let opinions =
-            branch.inspector.forward(&self.picture, &self.proposals, &chosen, &crops, Some(seed.child("inspector")));
-        for (term, logits) in [(Term::CropClass, opinions.of_pixels), (Term::FeatureClass, opinions.of_features)] {
+        let outputs =
+            heads.roi_head.forward(&self.picture, &self.proposals, &chosen, &crops, Some(seed.child("inspector")));
+        for (term, logits) in [(Term::CropClass, outputs.of_pixels), (Term::FeatureClass, outputs.of_features)] {
             let classes = chosen.iter().map(|&patch| class(patch)).collect();
             losses.push((term, class_losses(logits, classes, unmarked).sum() / USUAL_OBJECTS));
         }
-        if objects.iter().any(|object| object.foot.is_some()) {
-            let foot = |(&patch, crop): (&usize, &Crop)| {
-                Some(crop.offset(owner(patch).filter(|object| object.category.is_some())?.foot?))
+        if objects.iter().any(|object| object.ground_point.is_some()) {
+            let ground_point = |(&patch, crop): (&usize, &Crop)| {
+                Some(crop.offset(owner(patch).filter(|object| object.category.is_some())?.ground_point?))
             };
-            losses.push((Term::Foot, foot_loss(opinions.feet, &Vec::from_iter(chosen.iter().zip(&crops).map(foot)))));
+            losses.push((
+                Term::Foot,
+                ground_point_loss(outputs.ground_points, &Vec::from_iter(chosen.iter().zip(&crops).map(ground_point))),
+            ));
         }
         losses
     }
 }
 
 /// For each box, its object or none, unless that is too close to call.
-fn owners(objects: &[Shown], bounds: &[Bounds]) -> Vec<Option<Option<usize>>> {
+fn owners(objects: &[VisibleObject], bounds: &[Bounds]) -> Vec<Option<Option<usize>>> {
     let owner = |own: &Bounds| {
         let overlaps = objects.iter().map(|object| own.overlap(object.bounds)).zip(0..);
         match overlaps.max_by(|one, other| one.0.total_cmp(&other.0)) {
@@ -124,7 +128,7 @@ fn owners(objects: &[Shown], bounds: &[Bounds]) -> Vec<Option<Option<usize>>> {
         }
     };
     let mut owners: Vec<_> = bounds.iter().map(owner).collect();
-    for (object, Shown { bounds: own, .. }) in objects.iter().enumerate() {
+    for (object, VisibleObject { bounds: own, .. }) in objects.iter().enumerate() {
         let free = (0..bounds.len()).filter(|&patch| owners[patch].flatten().is_none_or(|owner| owner == object));
         let best = free.map(|patch| (own.overlap(bounds[patch]), patch)).max_by(|one, other| one.0.total_cmp(&other.0));
         if let Some((BEST.., patch)) = best {
@@ -149,16 +153,16 @@ fn class_losses(logits: Tensor<2>, classes: Vec<usize>, unmarked: &[Category]) -
     exact - cross_entropy(logits - barred * BARRED, classes)
 }
 
-/// `predicted` has an offset and the logarithms of its spreads for each of `feet`.
-fn foot_loss(predicted: Tensor<2>, feet: &[Option<Vec2>]) -> Tensor<1> {
-    let targets = feet.iter().flat_map(|foot| foot.unwrap_or_default().to_array()).collect();
-    let errors = predicted.clone().narrow(1, 0, 2) - floats(targets, [feet.len(), 2], &predicted.device());
-    mean_where(laplace(errors, predicted.narrow(1, 2, 2)), feet.iter().map(Option::is_some))
+/// `predicted` has an offset and the logarithms of its spreads for each of `ground_points`.
+fn ground_point_loss(predicted: Tensor<2>, ground_points: &[Option<Vec2>]) -> Tensor<1> {
+    let targets = ground_points.iter().flat_map(|ground_point| ground_point.unwrap_or_default().to_array()).collect();
+    let errors = predicted.clone().narrow(1, 0, 2) - floats(targets, [ground_points.len(), 2], &predicted.device());
+    mean_where(laplace(errors, predicted.narrow(1, 2, 2)), ground_points.iter().map(Option::is_some))
 }
 
 /// The sites are read through the true homography, so this loss does not wait for the rays to be learned.
-fn hidden_loss(branch: &SurfaceBranch, maps: &Maps, to_image: Mat3, hidden: &[Option<bool>]) -> Tensor<1> {
-    let logits = branch.terrain.hidden(maps, &Homography::new(to_image * Mat3::from_scale(2.0 / TABLE)));
+fn hidden_loss(heads: &PerceptionHeads, maps: &Maps, to_image: Mat3, hidden: &[Option<bool>]) -> Tensor<1> {
+    let logits = heads.plane_head.hidden(maps, &Homography::new(to_image * Mat3::from_scale(2.0 / TABLE)));
     let targets = flags(hidden.iter().map(|&hidden| hidden == Some(true)), &logits.device());
     mean_where(binary_cross_entropy(logits.reshape([-1]), targets), hidden.iter().map(Option::is_some))
 }

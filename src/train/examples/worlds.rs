@@ -8,9 +8,9 @@ use worldflow_nn::kernels::rms_normalise;
 use worldflow_nn::tensors::vector;
 use worldflow_reason::evidence::ViewSet;
 
-use super::{Corpus, Testimony};
+use super::{SubsetEvidence, TrainingSet};
 use crate::config::TrainConfig;
-use crate::model::{Core, MAX_VIEWS, pool};
+use crate::model::{MAX_VIEWS, WorldFlow, pool};
 use crate::train::losses::compatibility::States;
 use crate::train::networks::Networks;
 
@@ -20,7 +20,7 @@ const LABELS: [&str; VIEWS] = ["Base", "A", "B", "C", "D", "E"];
 
 struct World {
     views: Vec<ViewFeatures>,
-    evidence: Option<Testimony>,
+    evidence: Option<SubsetEvidence>,
 }
 
 pub struct WorldsExample {
@@ -30,14 +30,14 @@ pub struct WorldsExample {
 }
 
 impl WorldsExample {
-    pub fn new(corpus: &Corpus, record: &CounterworldRecord, adapter: &Adapter) -> Result<Self> {
+    pub fn new(set: &TrainingSet, record: &CounterworldRecord, adapter: &Adapter) -> Result<Self> {
         let world = |(images, scene): (&[_; VIEWS], _)| {
-            let evidence = corpus.evidence(scene, &Vec::from_iter(0..VIEWS), images)?;
-            Ok(World { views: corpus.features(images, adapter)?, evidence })
+            let evidence = set.evidence(scene, &Vec::from_iter(0..VIEWS), images)?;
+            Ok(World { views: set.features(images, adapter)?, evidence })
         };
         Ok(Self {
             worlds: record.images.iter().zip(&record.worlds).map(world).collect::<Result<_>>()?,
-            labels: corpus.backbone.embed_phrases(&LABELS)?,
+            labels: set.backbone.embed_phrases(&LABELS)?,
             states: states(&record.compatible),
         })
     }
@@ -52,7 +52,7 @@ impl WorldsExample {
     }
 
     /// `[1, width]`. A subset holds at most five views, so a world is encoded in chunks, weighted by their sizes.
-    fn whole_world(&self, teacher: &Core, world: &World) -> Tensor<2> {
+    fn whole_world(&self, teacher: &WorldFlow, world: &World) -> Tensor<2> {
         let order: Vec<usize> = (0..VIEWS).collect();
         let chunks: Vec<ViewSet> = order.chunks(MAX_VIEWS).map(|chunk| chunk.iter().copied().collect()).collect();
         let states = self.encode(teacher, world, &chunks);
@@ -60,8 +60,8 @@ impl WorldsExample {
         vector(shares, &states.device()).unsqueeze().matmul(states)
     }
 
-    fn encode(&self, core: &Core, world: &World, subsets: &[ViewSet]) -> Tensor<2> {
-        let evidence = world.evidence.as_ref().map(Testimony::lattice);
+    fn encode(&self, core: &WorldFlow, world: &World, subsets: &[ViewSet]) -> Tensor<2> {
+        let evidence = world.evidence.as_ref().map(SubsetEvidence::lattice);
         pool(core.subset_tokens(&core.perceive(&world.views, self.labels.clone(), subsets, evidence.as_ref())))
     }
 }

@@ -132,7 +132,7 @@ fn auxiliary_heads_learn_only_what_a_question_has() {
         SubsetTargets { count: None, status: Some(Status::False) },
     ];
     let rising = |classes: usize| {
-        tensor(&(1..=classes).map(|odds| (odds as f32).ln()).collect::<Vec<_>>().repeat(2), [2, classes])
+        tensor(&(1..=classes).map(|log_odds| (log_odds as f32).ln()).collect::<Vec<_>>().repeat(2), [2, classes])
     };
     let predicted = AuxiliaryLogits {
         confirmed: rising(17),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use worldflow_reason::evidence::{Category, REFERENCE_LABEL};
 
 use super::{ImageKey, Question, QuestionGroup};
-use crate::scene::Vantage;
+use crate::scene::TableCamera;
 
 /// What any of the training rows have besides their pictures and questions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +22,8 @@ pub struct PhotoRecord {
     pub image: ImageKey,
     /// The category of each object of its row, if it has a mask. Object `i` is `i + 1` there.
     pub objects: Option<Vec<Category>>,
-    pub vantage: Option<Vantage>,
+    #[serde(rename = "vantage")]
+    pub table_camera: Option<TableCamera>,
     pub has_depth: bool,
 }
 

@@ -168,7 +168,7 @@ impl Dataset {
     /// An imported picture that has a mask or a camera.
     pub fn marked(&self, split: Split, index: usize) -> Result<PhotoRecord> {
         self.record(self.id(split, Kind::Marked, index)?, |photo: &PhotoRecord| {
-            photo.objects.as_ref().map_or(photo.vantage.is_some(), |objects| self.has_all(objects))
+            photo.objects.as_ref().map_or(photo.table_camera.is_some(), |objects| self.has_all(objects))
         })
     }
 

@@ -33,7 +33,7 @@ pub fn small_config() -> DataConfig {
             width: 64,
             height: 64,
             supersampling: 1,
-            sites: [12, 8],
+            grid_cells: [12, 8],
             orientations: 2,
             ..SceneConfig::default()
         },

@@ -7,7 +7,7 @@ use glam::{Affine3A, Mat3, Mat4, Vec2, Vec3, Vec4};
 use image::{ImageBuffer, Luma};
 use serde::Deserialize;
 
-use super::vantage::Vantage;
+use super::table_camera::TableCamera;
 
 /// Metres along the camera's axis, and 0 where that is unknown.
 pub type MetricDepth = ImageBuffer<Luma<f32>, Vec<f32>>;
@@ -45,7 +45,12 @@ struct Sight {
 
 impl PosedCamera {
     /// Its place relative to the `table`, if that agrees with a picture of this `size` and with any `depth`.
-    pub fn vantage(self, size: Vec2, table: [Vec3; 4], depth: Option<&MetricDepth>) -> Result<Vantage, String> {
+    pub fn table_camera(
+        self,
+        size: Vec2,
+        table: [Vec3; 4],
+        depth: Option<&MetricDepth>,
+    ) -> Result<TableCamera, String> {
         let (intrinsic, pose) = (self.intrinsic(size)?, self.pose()?);
         let (across, away) = (table[0].distance(table[2]), table[0].distance(pose.translation.into()));
         if across > FARTHEST {
@@ -54,7 +59,8 @@ impl PosedCamera {
         if away > FARTHEST {
             return Err(format!("its camera is {away:.0} m from the table; give `pose` in metres, not millimetres"));
         }
-        let sight = |pose| Vantage::new(intrinsic, pose, table).map(|own| Sight::new(&own, depth)).unwrap_or_default();
+        let sight =
+            |pose| TableCamera::new(intrinsic, pose, table).map(|own| Sight::new(&own, depth)).unwrap_or_default();
         let (own, flip) = (sight(pose), Affine3A::from_scale(Vec3::new(1.0, -1.0, -1.0)));
         let mistakes = [
             (pose * flip, "has OpenGL's axes, with y up and z back; multiply it by diag(1, -1, -1, 1) on the right"),
@@ -69,11 +75,11 @@ impl PosedCamera {
         if let Some((_, mistake)) = better.max_by(|one, other| one.0.merit().total_cmp(&other.0.merit())) {
             return Err(format!("its `pose` does not fit the table, and would if changed: it probably {mistake}"));
         }
-        let vantage = Vantage::new(intrinsic, pose, table)?;
+        let table_camera = TableCamera::new(intrinsic, pose, table)?;
         if own.framed == 0.0 {
             return Err("its camera sees no part of the `table`; check both, or write null for this camera".into());
         }
-        own.check_depth().map(|()| vantage)
+        own.check_depth().map(|()| table_camera)
     }
 
     /// To shares of the picture.
@@ -115,9 +121,9 @@ impl PosedCamera {
 }
 
 impl Sight {
-    fn new(vantage: &Vantage, depth: Option<&MetricDepth>) -> Self {
-        let framed = vantage.framed_points(32);
-        let height = vantage.to_camera.inverse().translation.z;
+    fn new(table_camera: &TableCamera, depth: Option<&MetricDepth>) -> Self {
+        let framed = table_camera.framed_points(32);
+        let height = table_camera.to_camera.inverse().translation.z;
         let ratio = |&(point, own): &(Vec2, f32)| {
             let depth = depth?;
             let [x, y] = (point * Vec2::new(depth.width() as f32, depth.height() as f32)).as_uvec2().to_array();
@@ -127,7 +133,7 @@ impl Sight {
         };
         Self {
             framed: framed.len() as f32 / 1024.0,
-            is_upside_down: vantage.to_camera.transform_vector3(Vec3::Z).y > 0.1,
+            is_upside_down: table_camera.to_camera.transform_vector3(Vec3::Z).y > 0.1,
             ratios: Some(Vec::from_iter(framed.iter().filter_map(ratio)))
                 .filter(|ratios| ratios.len() >= FEWEST_POINTS)
                 .unwrap_or_default(),

@@ -27,7 +27,8 @@ pub struct SceneConfig {
     /// The share of an object's whole outline that must show for it to be confirmed.
     pub min_outline_share: f32,
     /// Sites at which hidden placements are probed, along the table's width and depth. Multiples of 4.
-    pub sites: [usize; 2],
+    #[serde(rename = "sites")]
+    pub grid_cells: [usize; 2],
     /// Orientations probed in half a turn. A round category needs only one.
     pub orientations: usize,
 }
@@ -43,7 +44,7 @@ impl Default for SceneConfig {
             panned_share: 0.0,
             min_image_share: 0.0004,
             min_outline_share: 0.3,
-            sites: [48, 32],
+            grid_cells: [48, 32],
             orientations: 4,
         }
     }
@@ -52,7 +53,8 @@ impl Default for SceneConfig {
 impl SceneConfig {
     /// Names the first setting that is out of range.
     pub fn validate(&self) -> Result<()> {
-        let sites_fit = self.sites.iter().all(|sites| (4..=256).contains(sites) && sites.is_multiple_of(4));
+        let cells_fit =
+            self.grid_cells.iter().all(|grid_cells| (4..=256).contains(grid_cells) && grid_cells.is_multiple_of(4));
         let rules = [
             ("width", (32..=4096).contains(&self.width), "from 32 to 4096"),
             ("height", (32..=4096).contains(&self.height), "from 32 to 4096"),
@@ -62,7 +64,7 @@ impl SceneConfig {
             ("panned_share", (0.0..=1.0).contains(&self.panned_share), "from 0 to 1"),
             ("min_image_share", (0.0..=0.01).contains(&self.min_image_share), "from 0 to 0.01"),
             ("min_outline_share", (0.05..=0.95).contains(&self.min_outline_share), "from 0.05 to 0.95"),
-            ("sites", sites_fit, "two multiples of 4, from 4 to 256"),
+            ("sites", cells_fit, "two multiples of 4, from 4 to 256"),
             ("orientations", (1..=16).contains(&self.orientations), "from 1 to 16"),
         ];
         match rules.into_iter().find(|(_, holds, _)| !holds) {

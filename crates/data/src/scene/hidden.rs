@@ -42,7 +42,7 @@ impl Tally {
 
 /// What a view set tells about one site, for one category.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SiteState {
+pub enum CellState {
     /// Nothing can stand there: an occluder does, or the table's edge is too close.
     Blocked,
     /// No further object of the category can stand there unconfirmed.
@@ -77,11 +77,11 @@ impl Scene {
                 tally.hiding = Hiding::RealPoseOnly;
             }
         }
-        let hidden = self.hidden_sites(views, category);
-        for (tally, sites) in tallies.iter_mut().zip(hidden.count_quarters(self.grid.columns)) {
-            match sites {
+        let hidden = self.hidden_cells(views, category);
+        for (tally, grid_cells) in tallies.iter_mut().zip(hidden.count_quarters(self.grid.columns)) {
+            match grid_cells {
                 0 => {}
-                sites if sites * SLIVERS_TO_A_TABLE < hidden.len() => tally.hiding = Hiding::Sliver,
+                grid_cells if grid_cells * SLIVERS_TO_A_TABLE < hidden.len() => tally.hiding = Hiding::Sliver,
                 _ => tally.hiding = Hiding::Placement,
             }
         }
@@ -98,48 +98,48 @@ impl Scene {
 
     /// The hidden space of `views` for a category, as a map: one state for each site of the scene's `grid`, row by row
     /// from the table's front left.
-    pub fn hidden_map(&self, views: ViewSet, category: Category) -> Vec<SiteState> {
-        let (hidden, framed) = (self.hidden_sites(views, category), self.framed_sites(views));
-        let state = |site: usize| match (hidden.get(site), framed.get(site)) {
-            (true, true) => SiteState::Occluded,
-            (true, false) => SiteState::OutOfFrame,
-            (false, _) if self.legal_sites.get(site) => SiteState::RuledOut,
-            (false, _) => SiteState::Blocked,
+    pub fn hidden_map(&self, views: ViewSet, category: Category) -> Vec<CellState> {
+        let (hidden, framed) = (self.hidden_cells(views, category), self.framed_cells(views));
+        let state = |grid_cell: usize| match (hidden.get(grid_cell), framed.get(grid_cell)) {
+            (true, true) => CellState::Occluded,
+            (true, false) => CellState::OutOfFrame,
+            (false, _) if self.legal_cells.get(grid_cell) => CellState::RuledOut,
+            (false, _) => CellState::Blocked,
         };
-        (0..self.grid.sites()).map(state).collect()
+        (0..self.grid.grid_cells()).map(state).collect()
     }
 
     /// The share of a category's hidden sites that no view has in its frame. It is 1 if the count is open only because
     /// the table runs out of the pictures, and 0 if no site is hidden.
     pub fn out_of_frame_share(&self, views: ViewSet, category: Category) -> f32 {
-        let mut sites = self.hidden_sites(views, category);
-        let hidden = sites.count_ones();
-        sites &= &self.framed_sites(views);
-        (hidden - sites.count_ones()) as f32 / hidden.max(1) as f32
+        let mut grid_cells = self.hidden_cells(views, category);
+        let hidden = grid_cells.count_ones();
+        grid_cells &= &self.framed_cells(views);
+        (hidden - grid_cells.count_ones()) as f32 / hidden.max(1) as f32
     }
 
     /// The category-neutral share of the table that `views` rule out.
     pub fn coverage(&self, views: ViewSet) -> Coverage {
         let categories = self.views.first().map_or(0, |view| view.hidden.len());
-        let mut open = Bits::zeros(self.grid.sites());
+        let mut open = Bits::zeros(self.grid.grid_cells());
         for category in (0..categories).map(Category) {
-            open |= &self.hidden_sites(views, category);
+            open |= &self.hidden_cells(views, category);
         }
         let (mut legal, mut ruled_out) = ([0_u32; COVERAGE_CELLS], [0_u32; COVERAGE_CELLS]);
-        for site in self.legal_sites.ones() {
-            let cell = self.grid.block(site, COVERAGE_SIDE);
+        for grid_cell in self.legal_cells.ones() {
+            let cell = self.grid.block(grid_cell, COVERAGE_SIDE);
             legal[cell] += 1;
-            ruled_out[cell] += u32::from(!open.get(site));
+            ruled_out[cell] += u32::from(!open.get(grid_cell));
         }
         Coverage {
             cells: std::array::from_fn(|cell| ruled_out[cell] as f32 / legal[cell].max(1) as f32),
-            valid: legal.map(|sites| sites > 0),
+            valid: legal.map(|grid_cells| grid_cells > 0),
             complete: ruled_out == legal && (0..self.objects.len()).all(|object| self.any_confirms(views, object)),
         }
     }
 
-    fn framed_sites(&self, views: ViewSet) -> Bits {
-        let mut framed = Bits::zeros(self.grid.sites());
+    fn framed_cells(&self, views: ViewSet) -> Bits {
+        let mut framed = Bits::zeros(self.grid.grid_cells());
         views.iter().filter_map(|view| self.views.get(view)).for_each(|view| framed |= &view.framed);
         framed
     }
@@ -152,12 +152,12 @@ impl Scene {
     ///
     /// A set confirms an object when any of its views does, and that view's bits already leave out the placements
     /// that hit the object. So the AND leaves out those that hit any object which the set confirms.
-    fn hidden_sites(&self, views: ViewSet, category: Category) -> Bits {
+    fn hidden_cells(&self, views: ViewSet, category: Category) -> Bits {
         let mut each_view = views.iter().filter_map(|view| self.views.get(view)?.hidden.get(category.0));
         let Some(mut placements) = each_view.next().cloned() else {
-            return self.legal_sites.clone();
+            return self.legal_cells.clone();
         };
         each_view.for_each(|bits| placements &= bits);
-        placements.folded(self.grid.sites())
+        placements.folded(self.grid.grid_cells())
     }
 }

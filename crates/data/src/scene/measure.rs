@@ -16,7 +16,7 @@ use super::render::{Frame, World, outline_pixels, render};
 use super::stage::Stage;
 
 /// A site is in the frame if it is, and so is the point this far above it.
-const SITE_HEADROOM: f32 = 0.04;
+const CELL_HEADROOM: f32 = 0.04;
 /// The share of the sites that must be in the frame for a picture to show where the regions are.
 const FRAMED_FOR_REGIONS: f32 = 0.85;
 
@@ -31,7 +31,7 @@ pub(super) struct Studio<'a> {
 /// One category's placements on one table.
 struct Placements<'a> {
     probe: &'a Probe,
-    sites: &'a [Vec2],
+    grid_cells: &'a [Vec2],
     /// One for each orientation, at the origin.
     footprints: Vec<Footprint>,
     /// Those that are on the table and clear of the occluders.
@@ -54,12 +54,17 @@ impl<'a> Studio<'a> {
 
     /// Measures the frames that `cameras` took of a layout.
     pub fn measure(self, layout: &Layout, cameras: &[Camera], frames: Vec<Frame>) -> RenderedScene {
-        let grid = Grid { columns: self.config.sites[0], rows: self.config.sites[1] };
-        let sites: Vec<Vec2> = (0..grid.sites()).map(|site| grid.position(site, layout.table)).collect();
-        let categories: Vec<Placements> =
-            self.catalogue.categories().iter().map(|kind| Placements::new(kind, self.config, layout, &sites)).collect();
-        let mut legal_sites = Bits::zeros(sites.len());
-        categories.iter().for_each(|placements| legal_sites |= &placements.legal.folded(sites.len()));
+        let grid = Grid { columns: self.config.grid_cells[0], rows: self.config.grid_cells[1] };
+        let grid_cells: Vec<Vec2> =
+            (0..grid.grid_cells()).map(|grid_cell| grid.position(grid_cell, layout.table)).collect();
+        let categories: Vec<Placements> = self
+            .catalogue
+            .categories()
+            .iter()
+            .map(|kind| Placements::new(kind, self.config, layout, &grid_cells))
+            .collect();
+        let mut legal_cells = Bits::zeros(grid_cells.len());
+        categories.iter().for_each(|placements| legal_cells |= &placements.legal.folded(grid_cells.len()));
 
         let view = |(&camera, frame): (&Camera, &Frame)| {
             let sightings = self.sightings(layout, &camera, frame);
@@ -70,9 +75,9 @@ impl<'a> Studio<'a> {
                 self.sighting(visible, outline).confirmed
             });
             let confirmed: Vec<&Prop> = objects.map(|((_, prop), _)| prop).chain(distractors).collect();
-            let sightlines = Sightlines::new(self.config, &camera, frame, &sites);
+            let sightlines = Sightlines::new(self.config, &camera, frame, &grid_cells);
             let hidden = categories.iter().map(|placements| placements.hidden(&sightlines, &confirmed)).collect();
-            let framed: Bits = sites.iter().map(|&site| is_framed(&camera, site)).collect();
+            let framed: Bits = grid_cells.iter().map(|&grid_cell| is_framed(&camera, grid_cell)).collect();
             View { camera, shows_front: self.shows_front(&camera, &framed), framed, sightings, hidden }
         };
         let records = |props: &[Prop]| props.iter().map(Prop::record).collect();
@@ -87,7 +92,7 @@ impl<'a> Studio<'a> {
             distractors: records(&layout.distractors),
             bystanders: records(&layout.bystanders),
             grid,
-            legal_sites,
+            legal_cells,
             views: cameras.par_iter().zip(&frames).map(view).collect(),
         };
         RenderedScene { scene, frames }
@@ -116,28 +121,28 @@ impl<'a> Studio<'a> {
 }
 
 impl<'a> Placements<'a> {
-    fn new(kind: &'a Kind, config: &SceneConfig, layout: &Layout, sites: &'a [Vec2]) -> Self {
+    fn new(kind: &'a Kind, config: &SceneConfig, layout: &Layout, grid_cells: &'a [Vec2]) -> Self {
         let probe = kind.probe();
         let turned = |yaw| Footprint::new(&probe.asset, Pose { position: Vec2::ZERO, yaw });
         let footprints: Vec<Footprint> = probe.yaws(config).into_iter().map(turned).collect();
         let legal = (footprints.iter())
-            .flat_map(|footprint| sites.iter().map(|&site| footprint.at(site)))
+            .flat_map(|footprint| grid_cells.iter().map(|&grid_cell| footprint.at(grid_cell)))
             .map(|footprint| footprint.is_on(layout.table) && is_clear(footprint, &layout.occluders))
             .collect();
-        Self { probe, sites, footprints, legal }
+        Self { probe, grid_cells, footprints, legal }
     }
 
     fn hidden(&self, sightlines: &Sightlines, confirmed: &[&Prop]) -> Bits {
         sightlines.unconfirmed(self.probe, &self.legal).retained(|placement| {
-            let (orientation, site) = (placement / self.sites.len(), placement % self.sites.len());
-            is_clear(self.footprints[orientation].at(self.sites[site]), confirmed.iter().copied())
+            let (orientation, grid_cell) = (placement / self.grid_cells.len(), placement % self.grid_cells.len());
+            is_clear(self.footprints[orientation].at(self.grid_cells[grid_cell]), confirmed.iter().copied())
         })
     }
 }
 
-fn is_framed(camera: &Camera, site: Vec2) -> bool {
+fn is_framed(camera: &Camera, grid_cell: Vec2) -> bool {
     let lens = camera.lens();
-    [0.0, SITE_HEADROOM].into_iter().all(|height| lens.framed(lens.local(site.extend(height).into())).is_some())
+    [0.0, CELL_HEADROOM].into_iter().all(|height| lens.framed(lens.local(grid_cell.extend(height).into())).is_some())
 }
 
 fn is_clear<'a>(footprint: Footprint, props: impl IntoIterator<Item = &'a Prop<'a>>) -> bool {

@@ -24,10 +24,10 @@ mod render;
 mod rig;
 mod stage;
 mod structure;
+mod table_camera;
 mod targets;
 #[cfg(test)]
 mod tests;
-mod vantage;
 mod variety;
 
 pub use agreement::{MetricDepth, PosedCamera};
@@ -35,7 +35,7 @@ pub use assets::Catalogue;
 pub use brief::{Brief, Density, Style};
 pub use config::SceneConfig;
 pub use counterworlds::Counterworlds;
-pub use hidden::{Coverage, Hiding, SiteState, Tally};
+pub use hidden::{CellState, Coverage, Hiding, Tally};
 use layout::Layout;
 use measure::Studio;
 pub use onescene::{Change, ONESCENE_VIEWS, OneScene, Overlap, WHOLE_VIEWS};
@@ -45,7 +45,7 @@ pub use record::Scene;
 pub use render::{Depth, Frame};
 use stage::Stage;
 pub use structure::{Pool, Structure};
-pub use vantage::Vantage;
+pub use table_camera::TableCamera;
 use worldflow_core::error::Result;
 use worldflow_core::random::Seed;
 

@@ -49,11 +49,11 @@ pub(super) struct Sightlines<'a> {
     /// For each pixel, the depth of what it shows above the table top; infinite where it shows nothing there. A border
     /// of zeros stands for all that is out of the frame.
     obstacles: Vec<f32>,
-    sites: Vec<Site>,
+    grid_cells: Vec<GridCell>,
 }
 
 /// A site as one camera sees it.
-struct Site {
+struct GridCell {
     /// Its offset from the camera, after the projection.
     projected: Vec3A,
     /// Radians of the direction towards the camera.
@@ -113,7 +113,7 @@ impl Probe {
 }
 
 impl<'a> Sightlines<'a> {
-    pub fn new(config: &'a SceneConfig, camera: &Camera, frame: &Frame, sites: &[Vec2]) -> Self {
+    pub fn new(config: &'a SceneConfig, camera: &Camera, frame: &Frame, grid_cells: &[Vec2]) -> Self {
         let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
         let obstacle = |x: u32, y: u32| {
             let depth = f32::from(frame.depth.get_pixel_checked(x, y)?[0]) / 1000.0;
@@ -126,10 +126,10 @@ impl<'a> Sightlines<'a> {
 
         let scale = Vec2::splat(lens.focal_length);
         let projection = Mat3A::from_scale_angle_translation(scale, 0.0, size / 2.0 + 1.0) * lens.rotation;
-        let site = |position: &Vec2| {
+        let grid_cell = |position: &Vec2| {
             let to_camera = lens.position - Vec3A::from(position.extend(0.0));
             let projected = projection * -to_camera;
-            Site {
+            GridCell {
                 projected,
                 azimuth: to_camera.truncate().to_angle(),
                 elevation: to_camera.z.atan2(to_camera.truncate().length()),
@@ -137,7 +137,7 @@ impl<'a> Sightlines<'a> {
                     / projected.z.max(NEAREST).powi(3),
             }
         };
-        Self { config, projection, last: size + 1.0, obstacles, sites: sites.iter().map(site).collect() }
+        Self { config, projection, last: size + 1.0, obstacles, grid_cells: grid_cells.iter().map(grid_cell).collect() }
     }
 
     /// Those of the `candidates` placements at which the probe would go unconfirmed.
@@ -146,13 +146,14 @@ impl<'a> Sightlines<'a> {
         let turned: Vec<Mat3A> = yaws.iter().map(|&yaw| self.projection * Mat3A::from_rotation_z(yaw)).collect();
         let least = self.config.pixels_to_confirm(0.0);
         candidates.retained(|placement| {
-            let (orientation, site) = (placement / self.sites.len(), &self.sites[placement % self.sites.len()]);
-            let outline = probe.outline(site.azimuth - yaws[orientation], site.elevation);
-            let share = (least / (outline.area * site.pixels_per_square_metre)).max(self.config.min_outline_share);
+            let (orientation, grid_cell) =
+                (placement / self.grid_cells.len(), &self.grid_cells[placement % self.grid_cells.len()]);
+            let outline = probe.outline(grid_cell.azimuth - yaws[orientation], grid_cell.elevation);
+            let share = (least / (outline.area * grid_cell.pixels_per_square_metre)).max(self.config.min_outline_share);
             let (mut shown, mut untested) = (0, 4 * outline.batches.len());
             let needed = share * untested as f32;
             for batch in &outline.batches {
-                shown += self.shown(batch, &turned[orientation], site);
+                shown += self.shown(batch, &turned[orientation], grid_cell);
                 untested -= 4;
                 if shown as f32 >= needed || ((shown + untested) as f32) < needed {
                     return (shown as f32) < needed;
@@ -164,12 +165,12 @@ impl<'a> Sightlines<'a> {
 
     /// How many of four points of a probe show when it stands at a site.
     #[inline]
-    fn shown(&self, &[x, y, z]: &[Vec4; 3], projection: &Mat3A, site: &Site) -> usize {
+    fn shown(&self, &[x, y, z]: &[Vec4; 3], projection: &Mat3A, grid_cell: &GridCell) -> usize {
         let project = |axis: usize| {
             x * projection.x_axis[axis]
                 + y * projection.y_axis[axis]
                 + z * projection.z_axis[axis]
-                + site.projected[axis]
+                + grid_cell.projected[axis]
         };
         let depth = project(2);
         let pixel = |axis: usize| (project(axis) / depth).max(Vec4::ZERO).min(Vec4::splat(self.last[axis])).as_ivec4();

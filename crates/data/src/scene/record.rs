@@ -28,7 +28,8 @@ pub struct Scene {
     pub bystanders: Vec<Thing>,
     pub grid: Grid,
     /// The sites at which some category's probe is on the table and clear of the occluders.
-    pub legal_sites: Bits,
+    #[serde(rename = "legal_sites")]
+    pub legal_cells: Bits,
     pub views: Vec<View>,
 }
 
@@ -93,7 +94,7 @@ pub struct View {
     pub framed: Bits,
     /// One for each object.
     pub sightings: Vec<Sighting>,
-    /// For each category, bit `orientation * sites + site` is set if its probe would go unconfirmed there, and is on
+    /// For each category, bit `orientation * grid_cells + grid_cell` is set if its probe would go unconfirmed there, and is on
     /// the table, clear of the occluders and clear of the objects and distractors that this view confirms.
     pub hidden: Vec<Bits>,
 }
@@ -120,15 +121,15 @@ impl Scene {
 
     /// Whether the parts of a record that was read from a file fit one another and a list of this many categories.
     pub fn is_consistent(&self, categories: usize) -> bool {
-        let sites = self.grid.columns.saturating_mul(self.grid.rows);
+        let grid_cells = self.grid.columns.saturating_mul(self.grid.rows);
         let view_fits = |view: &View| {
             view.sightings.len() == self.objects.len()
-                && view.framed.len() == sites
+                && view.framed.len() == grid_cells
                 && view.hidden.len() == categories
-                && view.hidden.iter().all(|bits| bits.len().is_multiple_of(sites))
+                && view.hidden.iter().all(|bits| bits.len().is_multiple_of(grid_cells))
         };
-        sites > 0
-            && self.legal_sites.len() == sites
+        grid_cells > 0
+            && self.legal_cells.len() == grid_cells
             && (1..=ViewSet::CAPACITY).contains(&self.views.len())
             && self.views.iter().all(view_fits)
             && self.objects.iter().all(|object| object.category.0 < categories)
@@ -161,17 +162,17 @@ impl Pose {
 }
 
 impl Grid {
-    pub(super) fn sites(self) -> usize {
+    pub(super) fn grid_cells(self) -> usize {
         self.columns * self.rows
     }
 
-    pub(super) fn position(self, site: usize, table: Table) -> Vec2 {
-        let cell = Vec2::new((site % self.columns) as f32, (site / self.columns) as f32);
+    pub(super) fn position(self, grid_cell: usize, table: Table) -> Vec2 {
+        let cell = Vec2::new((grid_cell % self.columns) as f32, (grid_cell / self.columns) as f32);
         ((cell + 0.5) / Vec2::new(self.columns as f32, self.rows as f32) * 2.0 - 1.0) * table.half()
     }
 
     /// The block that holds a site when the table is cut into `side` by `side`, row by row from the front left.
-    pub(super) fn block(self, site: usize, side: usize) -> usize {
-        site / self.columns * side / self.rows * side + site % self.columns * side / self.columns
+    pub(super) fn block(self, grid_cell: usize, side: usize) -> usize {
+        grid_cell / self.columns * side / self.rows * side + grid_cell % self.columns * side / self.columns
     }
 }

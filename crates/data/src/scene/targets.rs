@@ -4,13 +4,13 @@
 use glam::{Affine3A, Mat3, Vec2};
 
 use super::record::Scene;
-use super::vantage::{FRAMED_TO_PLACE, Vantage};
+use super::table_camera::{FRAMED_TO_PLACE, TableCamera};
 
 impl Scene {
-    pub fn vantage(&self, view: usize) -> Vantage {
+    pub fn table_camera(&self, view: usize) -> TableCamera {
         let camera = &self.views[view].camera;
         let scale = camera.focal_length / Vec2::new(camera.width as f32, camera.height as f32);
-        Vantage {
+        TableCamera {
             intrinsic: Mat3::from_scale_angle_translation(scale, 0.0, Vec2::splat(0.5)),
             to_camera: Affine3A::from_rotation_translation(camera.rotation, camera.position).inverse(),
             half: self.table.half(),
@@ -18,8 +18,8 @@ impl Scene {
     }
 
     /// The homography from the table to a view, if the picture shows enough to tell it.
-    pub fn placement(&self, view: usize) -> Option<Mat3> {
-        (!self.freestanding && self.frames_table(view)).then(|| self.vantage(view).projection())
+    pub fn table_homography(&self, view: usize) -> Option<Mat3> {
+        (!self.freestanding && self.frames_table(view)).then(|| self.table_camera(view).projection())
     }
 
     /// Whether a view holds enough of the table to show where it lies.
@@ -29,12 +29,12 @@ impl Scene {
     }
 
     /// The point of a view at which the middle of an object's footprint lies.
-    pub fn foot(&self, view: usize, object: usize) -> Vec2 {
-        self.vantage(view).in_image(self.objects[object].pose.position.extend(0.0))
+    pub fn ground_point(&self, view: usize, object: usize) -> Vec2 {
+        self.table_camera(view).in_image(self.objects[object].pose.position.extend(0.0))
     }
 
     /// The site of the scene's own grid whose cell holds a point of the table.
-    pub fn site_at(&self, point: Vec2) -> usize {
+    pub fn cell_at(&self, point: Vec2) -> usize {
         let cell = |share: f32, cells: usize| (((share + 1.0) / 2.0 * cells as f32) as usize).min(cells - 1);
         cell(point.y, self.grid.rows) * self.grid.columns + cell(point.x, self.grid.columns)
     }

@@ -19,8 +19,8 @@ use worldflow_reason::language::conclusion;
 
 use super::Endpoint;
 use super::options::Options;
-use crate::asking::{Replies, Respondent};
-use crate::exam::Shown;
+use crate::asking::{Predictor, Replies};
+use crate::exam::LabelledView;
 use crate::rows::Reply;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -138,7 +138,7 @@ impl<'a> Chat<'a> {
     }
 }
 
-impl Respondent for Chat<'_> {
+impl Predictor for Chat<'_> {
     fn describe(&self) -> Result<Value> {
         Ok(self.endpoint.describe())
     }
@@ -148,7 +148,12 @@ impl Respondent for Chat<'_> {
     }
 
     /// The prompt is that of `--native`: each label and its picture, and then the question.
-    fn replies<'a>(&'a self, views: &[Shown], hides: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>> {
+    fn replies<'a>(
+        &'a self,
+        views: &[LabelledView],
+        hides: bool,
+        questions: &'a [(String, String)],
+    ) -> Result<Replies<'a>> {
         let text = |text: &str| json!({"type": "text", "text": text});
         let mut shown = Vec::new();
         for view in views.iter().filter(|_| !hides) {

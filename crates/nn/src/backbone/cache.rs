@@ -7,7 +7,7 @@ use worldflow_core::device::Dtype;
 use worldflow_core::error::Result;
 use worldflow_core::files::checksum;
 
-use super::{Adapter, Backbone, Loaded, Optics, ViewFeatures};
+use super::{Adapter, Backbone, LoadedBackbone, Optics, ViewFeatures};
 use crate::weights::{Precision, Weight, Weights, cache_entry};
 
 /// Features rounded to bf16 as the cache stores them, so that a model meets the same numbers on an image's first use,
@@ -22,13 +22,13 @@ pub fn see_rounded(backbone: &dyn Backbone, image: &RgbImage, optics: Optics, ad
 
 #[derive(Clone)]
 pub struct FeatureCache<'a> {
-    backbone: &'a Loaded,
+    backbone: &'a LoadedBackbone,
     optics: Optics,
     folder: PathBuf,
 }
 
 impl<'a> FeatureCache<'a> {
-    pub fn new(backbone: &'a Loaded, optics: Optics, folder: PathBuf) -> Self {
+    pub fn new(backbone: &'a LoadedBackbone, optics: Optics, folder: PathBuf) -> Self {
         Self { backbone, optics, folder }
     }
 

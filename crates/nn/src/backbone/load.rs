@@ -42,7 +42,7 @@ fn loader(files: &ModelFiles) -> Result<Loader> {
     })
 }
 
-pub struct Loaded {
+pub struct LoadedBackbone {
     pub model: Box<dyn Backbone>,
     pub identity: Identity,
     pub compute: Compute,
@@ -50,7 +50,7 @@ pub struct Loaded {
     matrices: Vec<Frozen>,
 }
 
-impl Loaded {
+impl LoadedBackbone {
     pub fn open(name: &str, revision: Option<&str>, compute: &Compute, progress: Progress) -> Result<Self> {
         if name == TINY {
             let (built, archive) = smolvlm::tiny(compute)?;
@@ -78,7 +78,7 @@ impl Loaded {
         self.matrices.iter().map(Frozen::bytes).sum()
     }
 
-    /// The part of [`Loaded::bytes`] that is the language model's.
+    /// The part of [`LoadedBackbone::bytes`] that is the language model's.
     pub fn language_bytes(&self) -> usize {
         let elements: usize = self.matrices.iter().map(|matrix| matrix.shape().iter().product::<usize>()).sum();
         (self.bytes() as f64 * self.model.decoder().sizes().parameters as f64 / elements as f64) as usize

@@ -24,7 +24,7 @@ pub use chat::Chat;
 pub use decode::{Generation, Prefilled};
 use decoder::{Decoder, Memory};
 use image::RgbImage;
-pub use load::Loaded;
+pub use load::LoadedBackbone;
 pub use prompt::Prefix;
 use tower::Block;
 

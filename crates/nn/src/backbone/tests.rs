@@ -13,8 +13,8 @@ use crate::weights::{Weight, Weights};
 
 const LORA: LoraConfig = LoraConfig { rank: 2, alpha: 6.0, dropout: 0.5 };
 
-fn tiny() -> Loaded {
-    Loaded::open(TINY, None, &Compute::cpu(Dtype::F32), &|_| ()).unwrap()
+fn tiny() -> LoadedBackbone {
+    LoadedBackbone::open(TINY, None, &Compute::cpu(Dtype::F32), &|_| ()).unwrap()
 }
 
 /// `scripts/qwen_reference.py` writes these files.
@@ -22,12 +22,12 @@ fn reference(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/reference").join(name)
 }
 
-fn qwen(family: &str) -> Loaded {
-    Loaded::open(reference(family).to_str().unwrap(), None, &Compute::cpu(Dtype::F32), &|_| ()).unwrap()
+fn qwen(family: &str) -> LoadedBackbone {
+    LoadedBackbone::open(reference(family).to_str().unwrap(), None, &Compute::cpu(Dtype::F32), &|_| ()).unwrap()
 }
 
 /// A toy of each family.
-fn toys() -> [Loaded; 3] {
+fn toys() -> [LoadedBackbone; 3] {
     [tiny(), qwen("qwen3_5"), qwen("qwen3_vl")]
 }
 

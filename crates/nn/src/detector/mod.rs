@@ -9,7 +9,7 @@ use std::path::Path;
 
 use burn::tensor::Tensor;
 use image::RgbImage;
-pub use owlvit::{Dimensions, Gaze, OwlVit, Proposals};
+pub use owlvit::{DetectorDimensions, DetectorInput, OwlVit, Proposals};
 use serde_json::Value;
 use worldflow_core::bounds::Bounds;
 use worldflow_core::error::{Error, Result};

@@ -13,7 +13,7 @@ use worldflow_reason::evidence::Category;
 
 use crate::dataset::shard::Sample;
 use crate::dataset::{ImageKey, PhotoRecord};
-use crate::scene::{Depth, MetricDepth, PosedCamera, Vantage};
+use crate::scene::{Depth, MetricDepth, PosedCamera, TableCamera};
 
 #[derive(Debug)]
 pub(super) struct Photo {
@@ -37,7 +37,7 @@ pub(super) struct Instance {
 pub(super) struct Opened {
     pub colour: RgbImage,
     pub mask: Option<GrayImage>,
-    vantage: Option<Vantage>,
+    table_camera: Option<TableCamera>,
     depth: Option<Depth>,
 }
 
@@ -62,17 +62,18 @@ impl Photo {
         let mask = self.mask.as_ref().map(|(path, objects)| renumber(layer(path, false)?, objects).in_file(path));
         let depth = self.depth.as_ref().map(|(path, scale)| in_metres(layer(path, true)?, *scale).in_file(path));
         let (mask, depth) = (mask.transpose()?, depth.transpose()?);
-        let vantage = self.setting.map(|(camera, table)| camera.vantage(size, table, depth.as_ref()));
-        let vantage = vantage.transpose().in_file(&self.image)?;
-        Ok(Opened { colour, mask, vantage, depth: depth.as_ref().map(in_millimetres) })
+        let table_camera = self.setting.map(|(camera, table)| camera.table_camera(size, table, depth.as_ref()));
+        let table_camera = table_camera.transpose().in_file(&self.image)?;
+        Ok(Opened { colour, mask, table_camera, depth: depth.as_ref().map(in_millimetres) })
     }
 }
 
 impl Opened {
     /// `objects` are the categories of those that the mask numbers.
     pub fn into_sample(self, id: &str, image: &ImageKey, objects: Option<Vec<Category>>) -> Result<Sample> {
-        let Self { colour, mask, vantage, depth } = self;
-        let record = PhotoRecord { id: id.into(), image: image.clone(), objects, vantage, has_depth: depth.is_some() };
+        let Self { colour, mask, table_camera, depth } = self;
+        let record =
+            PhotoRecord { id: id.into(), image: image.clone(), objects, table_camera, has_depth: depth.is_some() };
         let mut sample = Sample::new(id, &record)?.with_picture(image, &colour)?;
         depth.iter().try_for_each(|depth| sample.add_png(image.depth_file(), depth))?;
         mask.iter().try_for_each(|mask| sample.add_png(image.mask_file(), mask))?;

@@ -23,7 +23,7 @@ fn the_true_count_lies_in_every_interval() {
 
 #[test]
 fn a_real_object_that_the_grid_misses_keeps_its_count_open() {
-    let (coarse, mut missed) = (SceneConfig { sites: [4, 4], ..CONFIG.clone() }, 0);
+    let (coarse, mut missed) = (SceneConfig { grid_cells: [4, 4], ..CONFIG.clone() }, 0);
     for scene in (0..4).map(|index| Case::new(index, &coarse).rendered.scene) {
         for (index, object) in scene.objects.iter().enumerate() {
             for views in (0..VIEWS).filter(|&view| !scene.confirms(view, index)).map(ViewSet::single) {
@@ -39,8 +39,8 @@ fn a_real_object_that_the_grid_misses_keeps_its_count_open() {
 #[test]
 fn one_or_two_hidden_sites_of_the_default_grid_are_a_sliver_and_keep_the_count_open() {
     let mut scene = Scene { objects: vec![], grid: Grid { columns: 48, rows: 32 }, ..CASES[0].rendered.scene.clone() };
-    let hiding = [0, 1, 2, 3].map(|sites| {
-        scene.views[0].hidden[0] = (0..48 * 32).map(|site| site < sites).collect();
+    let hiding = [0, 1, 2, 3].map(|grid_cells| {
+        scene.views[0].hidden[0] = (0..48 * 32).map(|grid_cell| grid_cell < grid_cells).collect();
         scene.tallies(ViewSet::single(0), Category(0))[0].hiding
     });
     assert_eq!(hiding, [Hiding::Nowhere, Hiding::Sliver, Hiding::Sliver, Hiding::Placement]);
@@ -165,16 +165,16 @@ fn blind_spots_outside_the_frame_are_told_from_occluded_ones() {
     for (scene, index) in scenes().flat_map(|scene| (0..VIEWS).map(move |view| (scene, view))) {
         let (camera, views) = (scene.views[index].camera, ViewSet::single(index));
         let map = scene.hidden_map(views, Category(0));
-        for (site, &state) in map.iter().enumerate() {
-            let point = scene.grid.position(site, scene.table).extend(0.0);
+        for (grid_cell, &state) in map.iter().enumerate() {
+            let point = scene.grid.position(grid_cell, scene.table).extend(0.0);
             let local = camera.rotation.inverse() * (point - camera.position);
             let beyond = (local.truncate().abs() / local.z * camera.focal_length - HALF_FRAME).max_element();
             let headroom = 0.08 * camera.focal_length / local.z;
-            assert!(state != SiteState::Occluded || (local.z > 0.0 && beyond < 0.01));
-            assert!(state != SiteState::OutOfFrame || local.z < 0.1 || beyond > -headroom);
+            assert!(state != CellState::Occluded || (local.z > 0.0 && beyond < 0.01));
+            assert!(state != CellState::OutOfFrame || local.z < 0.1 || beyond > -headroom);
         }
-        let sites = |wanted| map.iter().filter(|&&state| state == wanted).count();
-        let (out, within) = (sites(SiteState::OutOfFrame), sites(SiteState::Occluded));
+        let grid_cells = |wanted| map.iter().filter(|&&state| state == wanted).count();
+        let (out, within) = (grid_cells(CellState::OutOfFrame), grid_cells(CellState::Occluded));
         assert_eq!(scene.out_of_frame_share(views, Category(0)), out as f32 / (out + within).max(1) as f32);
         (outside, occluded) = (outside + out, occluded + within);
     }

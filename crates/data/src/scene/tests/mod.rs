@@ -21,7 +21,7 @@ static CONFIG: LazyLock<SceneConfig> = LazyLock::new(|| SceneConfig {
     height: 96,
     supersampling: 1,
     views: VIEWS,
-    sites: [32, 20],
+    grid_cells: [32, 20],
     orientations: 2,
     ..SceneConfig::default()
 });
@@ -74,8 +74,8 @@ fn categories() -> impl Iterator<Item = Category> {
 /// The pose that a placement's bit stands for.
 fn pose_of(scene: &Scene, category: Category, placement: usize) -> Pose {
     let yaws = Catalogue::builtin().categories()[category.0].probe().yaws(&CONFIG);
-    let sites = scene.grid.sites();
-    Pose { position: scene.grid.position(placement % sites, scene.table), yaw: yaws[placement / sites] }
+    let grid_cells = scene.grid.grid_cells();
+    Pose { position: scene.grid.position(placement % grid_cells, scene.table), yaw: yaws[placement / grid_cells] }
 }
 
 #[test]
@@ -97,7 +97,8 @@ fn a_record_comes_back_from_json_and_a_damaged_one_is_noticed() {
 
 #[test]
 fn a_setting_out_of_range_is_named() {
-    let (config, Case { structure, brief, seed, .. }) = (SceneConfig { sites: [30, 20], ..CONFIG.clone() }, &CASES[0]);
+    let (config, Case { structure, brief, seed, .. }) =
+        (SceneConfig { grid_cells: [30, 20], ..CONFIG.clone() }, &CASES[0]);
     let error = RenderedScene::generate(Catalogue::builtin(), &config, structure, *brief, *seed).unwrap_err();
     assert!(error.to_string().contains("`sites`"), "{error}");
 }

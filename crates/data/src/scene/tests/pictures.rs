@@ -140,8 +140,8 @@ fn the_reference_tints_each_region_of_an_empty_table() {
 
 #[test]
 fn a_views_placement_and_feet_agree_with_its_camera() {
-    let placed =
-        scenes().flat_map(|scene| (0..VIEWS).filter_map(move |view| Some((scene, view, scene.placement(view)?))));
+    let placed = scenes()
+        .flat_map(|scene| (0..VIEWS).filter_map(move |view| Some((scene, view, scene.table_homography(view)?))));
     let mut checked = 0;
     for (scene, view, to_image) in placed {
         let camera = scene.views[view].camera;
@@ -149,15 +149,18 @@ fn a_views_placement_and_feet_agree_with_its_camera() {
             let pixel = camera.lens().pixel(camera.lens().local(object.pose.position.extend(0.0).into()));
             let point = to_image * (object.pose.position / scene.table.half()).extend(1.0);
             assert!(
-                [scene.foot(view, number), point.truncate() / point.z]
-                    .iter()
-                    .all(|share| (share * 2.0 * HALF_FRAME).distance(pixel) < 0.1)
+                [scene.ground_point(view, number), point.truncate() / point.z].iter().all(|share| (share
+                    * 2.0
+                    * HALF_FRAME)
+                    .distance(pixel)
+                    < 0.1)
             );
             checked += 1;
         }
         assert!(
-            (0..scene.grid.sites())
-                .all(|site| scene.site_at(scene.grid.position(site, scene.table) / scene.table.half()) == site)
+            (0..scene.grid.grid_cells())
+                .all(|grid_cell| scene.cell_at(scene.grid.position(grid_cell, scene.table) / scene.table.half())
+                    == grid_cell)
         );
     }
     assert!(checked > 100);

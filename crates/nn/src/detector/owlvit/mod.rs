@@ -42,7 +42,7 @@ const PROMPTS: [&str; 3] = ["a {}", "a photo of a {}", "a photo of the small {}"
 
 /// How the detector looks at an image.
 #[derive(Clone, Copy, Debug)]
-pub struct Gaze {
+pub struct DetectorInput {
     /// An image is enlarged or shrunk to about this area, in its own shape.
     pub pixels: u32,
     /// The middle features are taken after this many blocks.
@@ -51,7 +51,7 @@ pub struct Gaze {
 
 /// The sizes that the heads on a detector must fit.
 #[derive(Clone, Copy, Debug)]
-pub struct Dimensions {
+pub struct DetectorDimensions {
     pub width: usize,
     pub name_width: usize,
     pub layers: usize,
@@ -95,9 +95,9 @@ impl OwlVit {
         &self.compute
     }
 
-    pub fn dimensions(&self) -> Dimensions {
+    pub fn dimensions(&self) -> DetectorDimensions {
         let (vision, text) = (&self.config.vision_config.encoder, &self.config.text_config.encoder);
-        Dimensions { width: vision.hidden_size, name_width: text.hidden_size, layers: vision.num_hidden_layers }
+        DetectorDimensions { width: vision.hidden_size, name_width: text.hidden_size, layers: vision.num_hidden_layers }
     }
 
     /// The memory that the image tower takes once it is loaded.
@@ -141,7 +141,7 @@ impl Detector for OwlVit {
     }
 
     fn propose(&self, image: &RgbImage) -> Boxes {
-        self.propose_rounded(image, Gaze { pixels: PIXELS, layer: 0 }).boxes()
+        self.propose_rounded(image, DetectorInput { pixels: PIXELS, layer: 0 }).boxes()
     }
 
     fn log_odds(&self, boxes: &Boxes, names: &[&str]) -> Result<Vec<Vec<f32>>> {

@@ -8,7 +8,7 @@ use worldflow_core::bounds::Bounds;
 use worldflow_core::error::Result;
 use worldflow_core::files::checksum;
 
-use super::{Gaze, OwlVit};
+use super::{DetectorInput, OwlVit};
 use crate::detector::{Boxes, fit};
 use crate::kernels::Grid;
 use crate::tensors::values;
@@ -77,22 +77,22 @@ impl Proposals {
 
 impl OwlVit {
     /// Rounded to f16 as the cache stores them, so that the heads meet the same numbers in training and at inference.
-    pub fn propose_rounded(&self, image: &RgbImage, gaze: Gaze) -> Proposals {
-        let size = fit(image, gaze.pixels, self.config.vision_config.patch_size);
-        let rounded = self.propose_at(image, size, gaze.layer).pack().rounded(Precision::F16);
+    pub fn propose_rounded(&self, image: &RgbImage, input: DetectorInput) -> Proposals {
+        let size = fit(image, input.pixels, self.config.vision_config.patch_size);
+        let rounded = self.propose_at(image, size, input.layer).pack().rounded(Precision::F16);
         Proposals::unpack(&rounded).expect("rounding keeps every name and shape")
     }
 
     /// The same, from the cache in `folder`. An entry that is absent or damaged is computed and stored.
-    pub fn propose_cached(&self, image: &RgbImage, gaze: Gaze, folder: &Path) -> Result<Proposals> {
+    pub fn propose_cached(&self, image: &RgbImage, input: DetectorInput, folder: &Path) -> Result<Proposals> {
         let (weights, dtype) = (&self.identity.fingerprint, self.compute.dtype.of_vision());
         let key =
-            format!("{} {:?} {} {} {weights} {dtype}", checksum(image), image.dimensions(), gaze.pixels, gaze.layer);
+            format!("{} {:?} {} {} {weights} {dtype}", checksum(image), image.dimensions(), input.pixels, input.layer);
         let path = cache_entry(folder, &key);
         if let Some(proposals) = Proposals::read(&path, &self.compute.device) {
             return Ok(proposals);
         }
-        let proposals = self.propose_rounded(image, gaze);
+        let proposals = self.propose_rounded(image, input);
         proposals.clone().pack().write_entry(&path, Precision::F16).map(|()| proposals)
     }
 }

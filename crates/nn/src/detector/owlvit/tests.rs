@@ -50,9 +50,9 @@ fn every_box_is_transformers_to_a_pixel_and_every_score_to_a_hundredth_at_two_si
 #[test]
 fn the_cache_gives_what_inference_meets_and_mends_a_damaged_entry() {
     let (detector, folder) = (open(TINY, Dtype::F32).unwrap(), tempfile::tempdir().unwrap());
-    let gaze = Gaze { pixels: 8192, layer: 1 };
-    let expected = values(&detector.propose_rounded(&picture(), gaze).tokens);
-    let cached = || values(&detector.propose_cached(&picture(), gaze, folder.path()).unwrap().tokens);
+    let input = DetectorInput { pixels: 8192, layer: 1 };
+    let expected = values(&detector.propose_rounded(&picture(), input).tokens);
+    let cached = || values(&detector.propose_cached(&picture(), input, folder.path()).unwrap().tokens);
     assert!(cached() == expected && cached() == expected);
     let only = |folder: &std::path::Path| folder.read_dir().unwrap().next().unwrap().unwrap().path();
     std::fs::write(only(&only(folder.path())), "damaged").unwrap();

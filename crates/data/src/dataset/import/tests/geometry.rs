@@ -2,13 +2,13 @@
 
 use glam::{Affine3A, Mat3, Quat, Vec2};
 use worldflow_geometry::plane;
-use worldflow_geometry::plane::{SITES, TABLE};
+use worldflow_geometry::plane::{GRID_CELLS, TABLE};
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::*;
 use crate::dataset::SceneRecord;
 use crate::dataset::testing::small_data;
-use crate::scene::SiteState;
+use crate::scene::CellState;
 
 /// One view, as a user would describe it.
 #[derive(Clone)]
@@ -134,22 +134,23 @@ fn cameras_and_depth_give_the_table_the_feet_and_the_hidden_space_that_the_rende
     let (mut misses, mut agreements) = (Vec::new(), [Vec::new(), Vec::new()]);
     for (index, (record, view)) in views(&records).enumerate() {
         let (photo, scene) = (dataset.marked(Split::Train, index).unwrap(), &record.scene);
-        let (vantage, depth) = (photo.vantage.unwrap(), dataset.depth(&photo.image).unwrap());
-        assert!(vantage.projection().abs_diff_eq(scene.vantage(view).projection(), 1e-3));
-        assert_eq!(vantage.frames_table(), scene.frames_table(view));
+        let (table_camera, depth) = (photo.table_camera.unwrap(), dataset.depth(&photo.image).unwrap());
+        assert!(table_camera.projection().abs_diff_eq(scene.table_camera(view).projection(), 1e-3));
+        assert_eq!(table_camera.frames_table(), scene.frames_table(view));
 
         let mask = generated.mask(&record.images[view]).unwrap();
         let size = Vec2::new(mask.width() as f32, mask.height() as f32);
         for object in (0..scene.objects.len()).filter(|&object| scene.confirms(view, object)) {
             let pixels = mask.enumerate_pixels().filter(|(.., id)| usize::from(id[0]) == object + 1);
-            let foot = vantage.foot(pixels.map(|(x, y, _)| (Vec2::new(x as f32, y as f32) + 0.5) / size), &depth);
-            misses.push(foot.unwrap().distance(scene.foot(view, object)));
+            let ground_point =
+                table_camera.ground_point(pixels.map(|(x, y, _)| (Vec2::new(x as f32, y as f32) + 0.5) / size), &depth);
+            misses.push(ground_point.unwrap().distance(scene.ground_point(view, object)));
         }
         let states = scene.hidden_map(ViewSet::single(view), Category(0));
-        for point in (0..SITES).map(|site| plane::position(site) * 2.0 / TABLE) {
-            let state = states[scene.site_at(point)];
-            if let Some(hides) = vantage.hides(point, &depth).filter(|_| state != SiteState::Blocked) {
-                agreements[usize::from(state != SiteState::RuledOut)].push(hides == (state != SiteState::RuledOut));
+        for point in (0..GRID_CELLS).map(|grid_cell| plane::position(grid_cell) * 2.0 / TABLE) {
+            let state = states[scene.cell_at(point)];
+            if let Some(hides) = table_camera.hides(point, &depth).filter(|_| state != CellState::Blocked) {
+                agreements[usize::from(state != CellState::RuledOut)].push(hides == (state != CellState::RuledOut));
             }
         }
     }

@@ -171,7 +171,7 @@ fn a_new_category_is_rendered_counted_and_pictured() {
     let mut catalogue = catalogue(&entries, &[("a.obj", PYRAMID.as_bytes())]).unwrap();
     catalogue.categories.drain(..catalogue.categories.len() - 1);
     catalogue.occluders.truncate(1);
-    let config = SceneConfig { width: 128, height: 96, views: 3, sites: [16, 12], ..SceneConfig::default() };
+    let config = SceneConfig { width: 128, height: 96, views: 3, grid_cells: [16, 12], ..SceneConfig::default() };
     let (structure, seed) = (Structure::new(Pool::Training, 0, Seed::new(1)), Seed::new(2));
     let brief = Brief { style: Style::Benchmark, density: Density::Sparse, has_new: false };
     let scene = RenderedScene::generate(&catalogue, &config, &structure, brief, seed).unwrap().scene;

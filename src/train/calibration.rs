@@ -8,19 +8,19 @@ use worldflow_core::error::Result;
 use worldflow_core::progress::{Event, Progress};
 use worldflow_core::random::Seed;
 use worldflow_data::dataset::{Dataset, ImageKey, SceneRecord, Split};
-use worldflow_geometry::{Calibration, Case, LARGEST_SET, Rate, Reading, Trial};
-use worldflow_nn::detector::{Gaze, OwlVit, Proposals};
+use worldflow_geometry::{Calibration, Case, LARGEST_SET, Rate, Validation, ViewPrediction};
+use worldflow_nn::detector::{DetectorInput, OwlVit, Proposals};
 use worldflow_nn::weights::{Precision, Weight, Weights};
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::dev::{Measure, spaced};
-use super::examples::Corpus;
+use super::examples::TrainingSet;
 use super::sources::take_turns;
 use super::trainer::Trainer;
-use crate::perception::{Ensemble, RenderTest, Shape, SurfaceBranch, Usual};
+use crate::perception::{Ensemble, FeatureStatistics, PerceptionHeads, RenderTest, Shape};
 
 /// The fewest and the most training views that say what is usual.
-const USUAL_VIEWS: [usize; 2] = [8, 256];
+const STATISTICS_VIEWS: [usize; 2] = [8, 256];
 
 /// The sets of each size that are drawn from a scene.
 const SETS: usize = 8;
@@ -30,9 +30,9 @@ const REPORTED_RISK: f64 = 0.05;
 
 /// A detector, with its cache.
 #[derive(Clone)]
-pub(super) struct Lookout<'a> {
+pub(super) struct CachedDetector<'a> {
     pub detector: &'a OwlVit,
-    pub gaze: Gaze,
+    pub input: DetectorInput,
     pub folder: PathBuf,
     /// The names of the run's categories.
     pub categories: Vec<String>,
@@ -40,61 +40,62 @@ pub(super) struct Lookout<'a> {
     pub others: Vec<String>,
 }
 
-impl Lookout<'_> {
+impl CachedDetector<'_> {
     pub fn shape(&self) -> Shape {
         Shape { detector: self.detector.dimensions(), categories: self.categories.len(), others: self.others.len() }
     }
 
     /// The branch's tensors that are never trained: the embeddings of the names, and what is usual in as many training
     /// views as will be `drawn`. They are rounded now, so that an export in 16 bits holds just these.
-    pub fn constants(&self, corpora: &[Corpus], drawn: usize) -> Result<Weights> {
+    pub fn constants(&self, sets: &[TrainingSet], drawn: usize) -> Result<Weights> {
         let view = |number: usize| {
-            let (corpus, number) = take_turns(corpora, |corpus| corpus.dataset.picture_count(Split::Train) > 0, number);
-            let dataset = corpora[corpus].dataset;
+            let (set, number) = take_turns(sets, |set| set.dataset.picture_count(Split::Train) > 0, number);
+            let dataset = sets[set].dataset;
             Ok(self.look(dataset, &dataset.picture(Split::Train, number)?)?.1)
         };
-        let usual = Usual::measure((0..drawn.clamp(USUAL_VIEWS[0], USUAL_VIEWS[1])).map(view))?;
+        let statistics =
+            FeatureStatistics::measure((0..drawn.clamp(STATISTICS_VIEWS[0], STATISTICS_VIEWS[1])).map(view))?;
         let names = self.detector.embed_names(&[self.categories.clone(), self.others.clone()].concat())?;
         let names: Weights = [("correction.names".to_owned(), Weight::new(names))].into_iter().collect();
-        Ok(names.with("usual", usual).rounded(Precision::F16))
+        Ok(names.with("usual", statistics).rounded(Precision::F16))
     }
 
     pub fn look(&self, dataset: &Dataset, key: &ImageKey) -> Result<(RgbImage, Proposals)> {
         let image = dataset.image(key)?;
-        self.detector.propose_cached(&image, self.gaze, &self.folder).map(|proposals| (image, proposals))
+        self.detector.propose_cached(&image, self.input, &self.folder).map(|proposals| (image, proposals))
     }
 
     /// As at inference, except that OWL-ViT reads photographs with no other detector.
-    pub fn read(&self, branch: &SurfaceBranch, dataset: &Dataset, keys: &[ImageKey]) -> Result<Vec<Reading>> {
+    pub fn read(&self, heads: &PerceptionHeads, dataset: &Dataset, keys: &[ImageKey]) -> Result<Vec<ViewPrediction>> {
         let read = |key| {
             let (image, proposals) = self.look(dataset, key)?;
-            let mut reading = branch.read(&image, proposals.clone(), RenderTest::of(self.detector, self.gaze));
-            if !reading.is_familiar {
-                reading.named = Ensemble::default().name(&self.categories, &[], &branch.open_scores(proposals))?;
+            let mut prediction = heads.read(&image, proposals.clone(), RenderTest::of(self.detector, self.input));
+            if !prediction.in_distribution {
+                prediction.named = Ensemble::default().name(&self.categories, &[], &heads.open_scores(proposals))?;
             }
-            Ok(reading)
+            Ok(prediction)
         };
         keys.iter().map(read).collect()
     }
 }
 
-/// Calibrates `branch` on the dev scenes of the training rooms. Gives its marks on those of other rooms too, which
+/// Calibrates `heads` on the dev scenes of the training rooms. Gives its marks on those of other rooms too, which
 /// nothing was chosen on. With no such scenes, `inherited` thresholds are kept.
 pub(super) fn calibrate(
     trainer: &Trainer,
-    lookout: &Lookout,
-    branch: &SurfaceBranch,
+    detector_cache: &CachedDetector,
+    heads: &PerceptionHeads,
     inherited: Option<Calibration>,
     progress: Progress,
 ) -> Result<(Calibration, Vec<Measure>)> {
-    let (dataset, categories) = (trainer.examiner().dataset, trainer.examiner().lookup());
+    let (dataset, categories) = (trainer.dev_set().dataset, trainer.dev_set().lookup());
     let scenes =
         spaced(dataset.scene_count(Split::Dev), if trainer.config.train.dev_examples == 0 { 0 } else { usize::MAX });
     let (mut seen, mut unseen) = (Vec::new(), Vec::new());
     let case = |&index: &usize| {
         let record = dataset.scene(Split::Dev, index)?;
         let seed = Seed::new(trainer.config.seed).child("calibration").at(index);
-        Ok((record.seen, case(&record, &categories, lookout.read(branch, dataset, &record.images)?, seed)))
+        Ok((record.seen, case(&record, &categories, detector_cache.read(heads, dataset, &record.images)?, seed)))
     };
     trainer.workers.run(&scenes, case, |(is_seen, case)| {
         if is_seen { &mut seen } else { &mut unseen }.push(case);
@@ -111,20 +112,20 @@ pub(super) fn calibrate(
     Ok((calibration, measures))
 }
 
-fn case(record: &SceneRecord, categories: &[Category], readings: Vec<Reading>, seed: Seed) -> Case {
-    let (views, rng) = (readings.len(), &mut seed.rng());
+fn case(record: &SceneRecord, categories: &[Category], predictions: Vec<ViewPrediction>, seed: Seed) -> Case {
+    let (views, rng) = (predictions.len(), &mut seed.rng());
     let sizes = (1..=LARGEST_SET.min(views)).flat_map(|size| [size; SETS]);
     let sets = sizes.map(|size| (0..views).sample(rng, size).into_iter().collect::<ViewSet>());
     Case {
-        readings,
+        predictions,
         truth: categories.iter().map(|&category| record.scene.true_count(category)).collect(),
         sets: sets.map(|views| (views, record.evidence_of(views, categories.iter().copied()))).collect(),
     }
 }
 
 fn measures(cases: &[Case], calibration: &Calibration) -> Vec<Measure> {
-    let trial = Trial::new(cases, &calibration.thresholds);
-    let marks = trial.marks(&calibration.thresholds);
+    let validation = Validation::new(cases, &calibration.thresholds);
+    let marks = validation.marks(&calibration.thresholds);
     let measure = |name, rate: Rate, constant| Measure { name, model: rate.share(), constant, n: rate.cases };
     let mut measures = vec![
         measure("surface_count", marks.confirmed, marks.commonest()),
@@ -132,7 +133,7 @@ fn measures(cases: &[Case], calibration: &Calibration) -> Vec<Measure> {
         measure("surface_absent", marks.absent, 0.0),
         measure("surface_warned", marks.warned, 0.0),
     ];
-    if let Some(safe) = calibration.at_risk(REPORTED_RISK).map(|thresholds| trial.marks(&thresholds)) {
+    if let Some(safe) = calibration.at_risk(REPORTED_RISK).map(|thresholds| validation.marks(&thresholds)) {
         measures.extend([measure("risk_outside", safe.all_outside(), 0.0), measure("risk_exact", safe.exact, 0.0)]);
     }
     measures.retain(|measure| measure.n > 0);

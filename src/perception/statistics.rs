@@ -20,7 +20,7 @@ const FARTHEST: f32 = 1.85;
 const FEATURES_PER_DIRECTION: usize = 6;
 const ROUNDS: usize = 24;
 
-pub(crate) struct Usual {
+pub(crate) struct FeatureStatistics {
     /// `[2, width]` each: a patch's mean, and its standard deviation.
     middle: Tensor<2>,
     tokens: Tensor<2>,
@@ -32,7 +32,7 @@ pub(crate) struct Usual {
     novelty: Tensor<1>,
 }
 
-impl Usual {
+impl FeatureStatistics {
     pub(super) fn new(scope: &Scope, width: usize) -> Self {
         let get = |name, rows| scope.get(name, [rows, width], Init::Constant(1.0)).inner();
         Self {
@@ -72,8 +72,9 @@ impl Usual {
     }
 
     pub fn standardise(&self, mut proposals: Proposals) -> Proposals {
-        let standard =
-            |x: Tensor<2>, usual: &Tensor<2>| (x - usual.clone().narrow(0, 0, 1)) / usual.clone().narrow(0, 1, 1);
+        let standard = |x: Tensor<2>, statistics: &Tensor<2>| {
+            (x - statistics.clone().narrow(0, 0, 1)) / statistics.clone().narrow(0, 1, 1)
+        };
         proposals.middle =
             standard(proposals.middle.clone().flatten(0, 1), &self.middle).reshape(proposals.middle.dims());
         proposals.tokens = standard(proposals.tokens, &self.tokens);
@@ -81,7 +82,7 @@ impl Usual {
     }
 
     /// Of proposals that are standardised.
-    pub(super) fn is_familiar(&self, proposals: &Proposals) -> bool {
+    pub(super) fn in_distribution(&self, proposals: &Proposals) -> bool {
         let patches = proposals.middle.clone().flatten::<2>(0, 1);
         let inside = patches.clone().matmul(self.principal.clone().transpose()).matmul(self.principal.clone());
         let novelty = (patches.clone() - inside).square().mean() / self.novelty.clone();

@@ -7,8 +7,8 @@ use worldflow_core::bits::Bits;
 use worldflow_core::bounds::Bounds;
 use worldflow_reason::evidence::Category;
 
-use super::plane::{self, SITES, TABLE};
-use super::{Homography, Tint};
+use super::plane::{self, GRID_CELLS, TABLE};
+use super::{ColourDescriptor, Homography};
 
 /// A logit is stored in steps of one over this.
 const STEPS: f32 = 8.0;
@@ -20,7 +20,7 @@ const OVERHANG: f32 = 0.05;
 pub(super) const LEAST_ODDS: f32 = -3.0;
 
 #[derive(Clone, Debug, Default)]
-pub struct Reading {
+pub struct ViewPrediction {
     /// Equal for equal pictures.
     pub fingerprint: String,
     /// How many there are, with those that are known by their names alone, which come last.
@@ -30,11 +30,11 @@ pub struct Reading {
     /// What the detectors alone find: all that is in a photograph, and any category that was not trained.
     pub named: Vec<Named>,
     /// `None` if the view does not show where the table lies.
-    pub placement: Option<Arc<Placement>>,
+    pub registration: Option<Arc<Registration>>,
     /// Where it would lie, if the view shows too little of the table or the wall to be sure. No bound rests on this.
-    pub guess: Option<Arc<Placement>>,
+    pub guess: Option<Arc<Registration>>,
     /// Whether the view is like those that the network was trained on.
-    pub is_familiar: bool,
+    pub in_distribution: bool,
 }
 
 /// A box that a detector has named.
@@ -42,7 +42,7 @@ pub struct Reading {
 pub struct Named {
     pub category: Category,
     /// Its log-odds, on DETR's scale.
-    pub odds: f32,
+    pub log_odds: f32,
     pub bounds: Bounds,
 }
 
@@ -50,21 +50,21 @@ pub struct Named {
 pub struct Detection {
     pub bounds: Bounds,
     /// For each category, the log-odds that this is one and shows enough to count.
-    pub odds: Vec<f32>,
+    pub log_odds: Vec<f32>,
     /// By the placement, or else by the guess.
-    pub spot: Option<Spot>,
-    pub tint: Tint,
+    pub location: Option<Location>,
+    pub colour: ColourDescriptor,
 }
 
 /// Where an object stands on the table, and the error to expect in that.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Spot {
+pub struct Location {
     pub position: Vec2,
     pub spread: f32,
 }
 
 #[derive(Clone, Debug)]
-pub struct Placement {
+pub struct Registration {
     /// From [`Homography::fit`].
     pub misfit: f32,
     /// For each category and site, the logit that an object could stand there unconfirmed.
@@ -76,44 +76,48 @@ pub struct Placement {
 /// A reading whose placement or guess fits well enough, with what stands on its table.
 #[derive(Clone)]
 pub(super) struct PlacedView<'a> {
-    pub placement: &'a Placement,
-    pub detections: Vec<(&'a Detection, Spot)>,
+    pub registration: &'a Registration,
+    pub detections: Vec<(&'a Detection, Location)>,
 }
 
-impl Reading {
-    pub(super) fn placed(&self, most_misfit: f32) -> Option<PlacedView<'_>> {
-        let placement =
-            self.placement.as_ref().or(self.guess.as_ref()).filter(|placement| placement.misfit <= most_misfit)?;
-        let detections = self.detections.iter().filter_map(|one| Some((one, one.spot.filter(Spot::is_on_table)?)));
-        Some(PlacedView { placement, detections: detections.collect() })
+impl ViewPrediction {
+    pub(super) fn registered(&self, most_misfit: f32) -> Option<PlacedView<'_>> {
+        let registration = self
+            .registration
+            .as_ref()
+            .or(self.guess.as_ref())
+            .filter(|registration| registration.misfit <= most_misfit)?;
+        let detections =
+            self.detections.iter().filter_map(|one| Some((one, one.location.filter(Location::is_on_table)?)));
+        Some(PlacedView { registration, detections: detections.collect() })
     }
 }
 
 impl<'a> PlacedView<'a> {
     /// The detections that are worth comparing with another view's.
-    pub fn candidates(&self) -> impl Iterator<Item = (&'a Detection, Spot)> {
+    pub fn candidates(&self) -> impl Iterator<Item = (&'a Detection, Location)> {
         self.detections.iter().copied().filter(|(detection, _)| detection.best().1 > LEAST_ODDS)
     }
 }
 
 /// From log-odds.
-pub(super) fn chance(odds: f32) -> f32 {
-    1.0 / (1.0 + (-odds).exp())
+pub(super) fn chance(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds).exp())
 }
 
 impl Detection {
     /// Its likeliest category, with the log-odds.
     pub fn best(&self) -> (Category, f32) {
-        best(&self.odds)
+        best(&self.log_odds)
     }
 }
 
-pub(super) fn best(odds: &[f32]) -> (Category, f32) {
-    let best = (0..odds.len()).rev().max_by(|&one, &other| odds[one].total_cmp(&odds[other]));
-    best.map_or((Category(0), f32::NEG_INFINITY), |best| (Category(best), odds[best]))
+pub(super) fn best(log_odds: &[f32]) -> (Category, f32) {
+    let best = (0..log_odds.len()).rev().max_by(|&one, &other| log_odds[one].total_cmp(&log_odds[other]));
+    best.map_or((Category(0), f32::NEG_INFINITY), |best| (Category(best), log_odds[best]))
 }
 
-impl Spot {
+impl Location {
     fn is_on_table(&self) -> bool {
         (self.position.abs() - TABLE / 2.0).max_element() <= OVERHANG && self.spread.is_finite()
     }
@@ -126,10 +130,10 @@ impl Spot {
     }
 }
 
-impl Placement {
+impl Registration {
     /// `logits` has a row of sites for each category, and then one for the occluders.
     pub fn new(misfit: f32, logits: &[f32]) -> Self {
-        let (hidden, occluders) = logits.split_at(logits.len() - SITES);
+        let (hidden, occluders) = logits.split_at(logits.len() - GRID_CELLS);
         // What is not a number rules nothing out.
         let hidden = hidden.iter().map(|logit| (logit * STEPS).min(i8::MAX.into()).round() as i8).collect();
         Self { misfit, hidden, occluders: Bits::testing(occluders, |logit| logit > 0.0) }
@@ -137,19 +141,19 @@ impl Placement {
 
     /// The greatest chance that one of a category could hide within `reach` of a point, or at the nearest site.
     pub(super) fn chance_hidden(&self, category: Category, point: Vec2, reach: f32) -> f32 {
-        let nearest = plane::site_at(point.clamp(-0.499 * TABLE, 0.499 * TABLE));
-        let near = plane::sites_within(point, reach);
-        let logit = near.chain(nearest).map(|site| self.hidden[category.0 * SITES + site]).max();
+        let nearest = plane::cell_at(point.clamp(-0.499 * TABLE, 0.499 * TABLE));
+        let near = plane::cells_within(point, reach);
+        let logit = near.chain(nearest).map(|grid_cell| self.hidden[category.0 * GRID_CELLS + grid_cell]).max();
         logit.map_or(1.0, |logit| chance(f32::from(logit) / STEPS))
     }
 
     pub(super) fn categories(&self) -> usize {
-        self.hidden.len() / SITES
+        self.hidden.len() / GRID_CELLS
     }
 
     /// The sites whose logit reaches `threshold`.
     pub(super) fn hidden(&self, category: Category, threshold: f32) -> Bits {
         let least = (threshold * STEPS).round() as i8;
-        Bits::testing(&self.hidden[category.0 * SITES..][..SITES], |logit| logit >= least)
+        Bits::testing(&self.hidden[category.0 * GRID_CELLS..][..GRID_CELLS], |logit| logit >= least)
     }
 }

@@ -5,14 +5,14 @@ use std::ops::AddAssign;
 use rayon::prelude::*;
 use worldflow_reason::evidence::{Category, CountInterval, Evidence, ViewSet};
 
-use super::{Association, Merged, Reading, Thresholds};
+use super::{Association, Merged, Thresholds, ViewPrediction};
 
 /// The largest set of views that is marked.
 pub const LARGEST_SET: usize = 5;
 
 /// A scene as the network reads it, with what is true of it.
 pub struct Case {
-    pub readings: Vec<Reading>,
+    pub predictions: Vec<ViewPrediction>,
     /// The true count of each category.
     pub truth: Vec<usize>,
     /// Sets of one to five views, each with its gold evidence.
@@ -28,7 +28,7 @@ pub struct Rate {
 
 /// Each is over sets of views and the categories that are present in the scene, unless it says otherwise.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Marks {
+pub struct Metrics {
     /// The lower bound is gold's.
     pub confirmed: Rate,
     /// How often gold confirms none, one, two and three.
@@ -47,7 +47,7 @@ pub struct Marks {
 }
 
 /// The association of each set of some cases, on which any number of thresholds are then tried.
-pub struct Trial<'a>(Vec<Set<'a>>);
+pub struct Validation<'a>(Vec<Set<'a>>);
 
 struct Set<'a> {
     association: Association<'a>,
@@ -56,13 +56,13 @@ struct Set<'a> {
     truth: &'a [usize],
 }
 
-impl<'a> Trial<'a> {
+impl<'a> Validation<'a> {
     pub fn new(cases: &'a [Case], thresholds: &Thresholds) -> Self {
         let sets = |case: &'a Case| {
             case.sets.iter().map(|(views, gold)| {
-                let readings: Vec<&Reading> = views.iter().map(|view| &case.readings[view]).collect();
+                let predictions: Vec<&ViewPrediction> = views.iter().map(|view| &case.predictions[view]).collect();
                 Set {
-                    association: Association::new(&readings, thresholds),
+                    association: Association::new(&predictions, thresholds),
                     size: views.len(),
                     gold,
                     truth: &case.truth,
@@ -72,8 +72,8 @@ impl<'a> Trial<'a> {
         Self(cases.par_iter().flat_map_iter(sets).collect())
     }
 
-    pub fn marks(&self, thresholds: &Thresholds) -> Marks {
-        self.0.par_iter().map(|set| Marks::of(set, thresholds)).reduce(Marks::default, Marks::join)
+    pub fn marks(&self, thresholds: &Thresholds) -> Metrics {
+        self.0.par_iter().map(|set| Metrics::of(set, thresholds)).reduce(Metrics::default, Metrics::join)
     }
 
     /// For each pair of views, the highest `clash` threshold at which it is said to contradict itself.
@@ -99,7 +99,7 @@ impl AddAssign for Rate {
     }
 }
 
-impl Marks {
+impl Metrics {
     /// Open or closed is right, with the two counting alike.
     pub fn balanced(&self) -> f64 {
         self.open.share().midpoint(self.closed.share())

@@ -17,9 +17,9 @@ const ODDS: [f32; 2] = [0.1, 2.0];
 
 /// The logarithms of red, green and blue.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Tint(Vec3);
+pub struct ColourDescriptor(Vec3);
 
-impl Tint {
+impl ColourDescriptor {
     pub fn of(image: &RgbImage, bounds: Bounds) -> Self {
         let size = Vec2::new(image.width() as f32, image.height() as f32);
         let sample = |number: u32| {
@@ -49,7 +49,8 @@ mod tests {
     #[test]
     fn a_darker_view_of_a_colour_is_like_it_and_another_colour_is_not() {
         let image = RgbImage::from_fn(3, 1, |x, _| Rgb([[200, 40, 40], [150, 25, 25], [40, 200, 40]][x as usize]));
-        let [red, darker, green] = [0.17, 0.5, 1.2].map(|x| Tint::of(&image, Bounds::around([x, 0.5, 0.3, 3.0])));
+        let [red, darker, green] =
+            [0.17, 0.5, 1.2].map(|x| ColourDescriptor::of(&image, Bounds::around([x, 0.5, 0.3, 3.0])));
         assert!(red.likeness(darker) > 1.5 && red.likeness(green) < 0.2);
     }
 }

@@ -4,18 +4,18 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use worldflow_core::error::{Error, Result};
 
-pub(super) struct Once<T> {
+pub(super) struct Lazy<T> {
     loading: Mutex<()>,
     loaded: OnceLock<T>,
 }
 
-impl<T> Default for Once<T> {
+impl<T> Default for Lazy<T> {
     fn default() -> Self {
         Self { loading: Mutex::default(), loaded: OnceLock::new() }
     }
 }
 
-impl<T: Send> Once<T> {
+impl<T: Send> Lazy<T> {
     pub fn get(&self) -> Option<&T> {
         self.loaded.get()
     }

@@ -22,7 +22,7 @@ const DEPTH_ERROR: f32 = 0.015;
 const THICKNESS: f32 = 0.12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Vantage {
+pub struct TableCamera {
     /// From the camera's frame to the image.
     pub(super) intrinsic: Mat3,
     /// From the table's frame to the camera's.
@@ -31,7 +31,7 @@ pub struct Vantage {
     pub(super) half: Vec2,
 }
 
-impl Vantage {
+impl TableCamera {
     /// From a camera's pose, and the table's corners in the same frame, anticlockwise from its front left.
     pub fn new(intrinsic: Mat3, pose: Affine3A, corners: [Vec3; 4]) -> Result<Self, &'static str> {
         let [front_left, front_right, back_right, back_left] = corners;
@@ -63,9 +63,9 @@ impl Vantage {
 
     /// Those of a grid on the table, with so many to a `side`, that are in the picture: where, and at what depth.
     pub(super) fn framed_points(&self, side: u16) -> Vec<(Vec2, f32)> {
-        let site =
+        let grid_cell =
             |cell: u16| (Vec2::new((cell % side).into(), (cell / side).into()) + 0.5) / f32::from(side / 2) - 1.0;
-        let places = (0..side * side).map(|cell| (site(cell) * self.half).extend(0.0));
+        let places = (0..side * side).map(|cell| (grid_cell(cell) * self.half).extend(0.0));
         places.filter_map(|place| Some((self.framed(place)?, self.to_camera.transform_point3(place).z))).collect()
     }
 
@@ -87,7 +87,7 @@ impl Vantage {
     }
 
     /// The point of the image at which the middle of the footprint lies, of a thing that shows at `points`.
-    pub fn foot(&self, points: impl Iterator<Item = Vec2>, depth: &Depth) -> Option<Vec2> {
+    pub fn ground_point(&self, points: impl Iterator<Item = Vec2>, depth: &Depth) -> Option<Vec2> {
         let seen: Vec<Vec3> = points.filter_map(|point| self.shown_at(point, depth)).collect();
         // Depth is least reliable at a thing's outline, so the extremes are left out.
         let middle = |axis: usize| {

@@ -6,15 +6,15 @@ use worldflow_core::error::{Error, Result};
 use worldflow_core::progress::{Event, Progress};
 use worldflow_data::dataset::Split;
 
-use super::best::{self, Contest};
+use super::best::{self, BestMetric};
 use super::curriculum::Update;
-use super::log::{Book, Log};
+use super::log::{Log, LogFile};
 use super::run::Run;
 use super::signals::Signals;
 use super::sources;
 use super::trainer::{State, Trainer};
 
-pub(super) struct Keeper<'a> {
+pub(super) struct TrainingLoop<'a> {
     trainer: &'a Trainer<'a>,
     run: &'a Run,
     /// Of updates and of checks. Only the first rank has them, and only that one writes.
@@ -22,11 +22,11 @@ pub(super) struct Keeper<'a> {
     progress: Progress<'a>,
 }
 
-impl<'a> Keeper<'a> {
+impl<'a> TrainingLoop<'a> {
     pub fn new(trainer: &'a Trainer, run: &'a Run, progress: Progress<'a>) -> Result<Self> {
         let saved = run.latest.as_ref().map(|(stage, note)| (stage.number(), note.step));
-        let log = |book| Log::resume(&run.folder, book, saved);
-        let logs = if trainer.ranks.is_first() { Some([log(Book::Updates)?, log(Book::Checks)?]) } else { None };
+        let log = |log_file| Log::resume(&run.folder, log_file, saved);
+        let logs = if trainer.ranks.is_first() { Some([log(LogFile::Updates)?, log(LogFile::Checks)?]) } else { None };
         if best::is_users(&run.folder) {
             progress(Event::Notice("the run has a `best` of your own, so no best checkpoint is kept".into()));
         }
@@ -101,9 +101,9 @@ impl<'a> Keeper<'a> {
         let Some([_, checks]) = &mut self.logs else { return Ok(()) };
         // Before a stage's last phase, part of the model has yet to learn.
         let competes = !matches!(update, Update::Views | Update::Queries) && check.loss.is_finite();
-        let dev_digest = sources::digest(self.trainer.corpora.iter().map(|corpus| corpus.dataset), Split::Dev);
-        let contest = Contest { stage, steps: state.steps, examples, dev_digest };
-        let is_best = competes && best::offer(&self.run.folder, contest, step, check.loss)?;
+        let dev_digest = sources::digest(self.trainer.sets.iter().map(|set| set.dataset), Split::Dev);
+        let metric = BestMetric { stage, steps: state.steps, examples, dev_digest };
+        let is_best = competes && best::offer(&self.run.folder, metric, step, check.loss)?;
         checks.append(&check)?;
         (self.progress)(Event::checked(stage as u8, step, check.loss, is_best));
         Ok(())

@@ -7,8 +7,8 @@ use worldflow_geometry::Detection;
 const SAME_BOX: f32 = 0.65;
 
 /// The `most` likeliest boxes from odds of `least` up, without those that repeat a likelier one.
-pub(crate) fn shortlist(bounds: &[Bounds], odds: &[Vec<f32>], least: f32, most: usize) -> Vec<usize> {
-    let best: Vec<f32> = odds.iter().map(|odds| odds.iter().copied().fold(f32::MIN, f32::max)).collect();
+pub(crate) fn top_k_nms(bounds: &[Bounds], log_odds: &[Vec<f32>], least: f32, most: usize) -> Vec<usize> {
+    let best: Vec<f32> = log_odds.iter().map(|log_odds| log_odds.iter().copied().fold(f32::MIN, f32::max)).collect();
     let mut order: Vec<usize> = (0..bounds.len()).filter(|&patch| best[patch] >= least).collect();
     order.sort_by(|&one, &other| best[other].total_cmp(&best[one]));
     let mut kept: Vec<usize> = Vec::new();
@@ -21,7 +21,7 @@ pub(crate) fn shortlist(bounds: &[Bounds], odds: &[Vec<f32>], least: f32, most: 
 }
 
 /// Drops each detection that may be a piece of a likelier one of its category, or the same thing under another name.
-pub(super) fn distinct(mut detections: Vec<Detection>) -> Vec<Detection> {
+pub(super) fn nms(mut detections: Vec<Detection>) -> Vec<Detection> {
     let repeats = |one: &Detection, likelier: &Detection| {
         let (overlap, containment) = (one.bounds.overlap(likelier.bounds), one.bounds.containment(likelier.bounds));
         overlap > 0.55 || one.best().0 == likelier.best().0 && (overlap > 0.35 || containment > 0.75)

@@ -7,21 +7,21 @@ use worldflow_nn::detector::Proposals;
 use worldflow_nn::tensors::values;
 use worldflow_nn::weights::{Init, Scope};
 
-use super::layers::thin;
+use super::layers::maybe_dropout;
 use super::{SETTINGS, Shape};
 
 /// The share of the correction that counts on a photograph, and only where it is in a category's favour. It has learned
 /// to reject whatever is unlike our renders, as many a real object is.
 const CAUTIOUS_STRENGTH: f32 = 0.15;
 
-pub(crate) struct Correction {
+pub(crate) struct ClassAdapter {
     /// `[categories + others, name width]`, from the text tower. They are never trained.
     names: Tensor<2>,
     change: Mlp,
     pub(super) categories: usize,
 }
 
-impl Correction {
+impl ClassAdapter {
     pub(super) fn new(scope: &Scope, width: usize, shape: Shape) -> Self {
         let Shape { detector, categories, others } = shape;
         let change = Mlp::new(&scope.at("change"), detector.width, 8 * width, categories);
@@ -36,7 +36,7 @@ impl Correction {
     pub fn forward(&self, proposals: &Proposals, noise: Option<Seed>) -> Tensor<2> {
         let own = proposals.logits(self.names.clone().narrow(0, 0, self.categories));
         let nothing = Tensor::zeros([own.dims()[0], 1], &own.device());
-        Tensor::cat(vec![nothing, own + self.change.forward(thin(proposals.tokens.clone(), 0.2, noise))], 1)
+        Tensor::cat(vec![nothing, own + self.change.forward(maybe_dropout(proposals.tokens.clone(), 0.2, noise))], 1)
     }
 
     /// Each box's logits of the categories and then of the other names, as the detector gives them.

@@ -7,7 +7,7 @@ use burn::tensor::Tensor;
 use glam::Vec2;
 use image::RgbImage;
 use worldflow_core::random::Seed;
-use worldflow_geometry::plane::{COLUMNS, ROWS, SITES, TABLE};
+use worldflow_geometry::plane::{COLUMNS, GRID_CELLS, ROWS, TABLE};
 use worldflow_geometry::{Homography, Match, plane};
 use worldflow_nn::backbone::layers::{Linear, Mlp};
 use worldflow_nn::backbone::tower::Block;
@@ -17,15 +17,15 @@ use worldflow_nn::tensors::{floats, values};
 use worldflow_nn::weights::Scope;
 
 use super::Shape;
-use super::layers::{Convolutions, bounded, coarsen, level, normalise, refine, thin};
+use super::layers::{Convolutions, bounded, coarsen, level, maybe_dropout, normalise, refine};
 
 /// The spread of a cell whose head says zero, in halves of the table.
 const USUAL_SPREAD: f32 = 0.1;
 
 /// The numbers that tell a site where it is, and how the camera sees it.
-const SITE_FACTS: usize = 11;
+const CELL_FEATURES: usize = 11;
 
-pub(crate) struct Terrain {
+pub(crate) struct PlaneHead {
     /// To cells of 4, 8 and 16 pixels.
     down: [(Linear, Convolutions); 3],
     detector: Linear,
@@ -35,8 +35,8 @@ pub(crate) struct Terrain {
     /// Back to cells of 8 and 4 pixels.
     up: [(Linear, Convolutions); 2],
     rays: Mlp,
-    to_sites: [Linear; 3],
-    on_sites: Convolutions,
+    to_cells: [Linear; 3],
+    on_cells: Convolutions,
     hidden: Mlp,
 }
 
@@ -54,7 +54,7 @@ pub(crate) struct Rays {
     pub near: Tensor<2>,
 }
 
-impl Terrain {
+impl PlaneHead {
     pub(super) fn new(scope: &Scope, width: usize, shape: Shape) -> Self {
         let stage = |name, inputs, outputs, width, layers| {
             (
@@ -63,7 +63,7 @@ impl Terrain {
             )
         };
         let (fine, middle, coarse) = (width, 2 * width, 4 * width);
-        let to_sites = |(part, inputs)| Linear::new(&scope.at("to_sites").at(part), inputs, width);
+        let to_cells = |(part, inputs)| Linear::new(&scope.at("to_sites").at(part), inputs, width);
         Self {
             down: [
                 stage("down.0", 4 * 4 * 3, fine, fine, 1),
@@ -75,8 +75,8 @@ impl Terrain {
             context: [0, 1].map(|layer| Block::learned(&scope.at("context").at(layer), coarse, 4)),
             up: [stage("up.0", coarse, 4 * middle, middle, 1), stage("up.1", middle, 4 * fine, fine, 1)],
             rays: Mlp::new(&scope.at("rays"), middle, middle, 5),
-            to_sites: [(0, middle), (1, fine), (2, SITE_FACTS)].map(to_sites),
-            on_sites: Convolutions::new(&scope.at("on_sites"), width, 3),
+            to_cells: [(0, middle), (1, fine), (2, CELL_FEATURES)].map(to_cells),
+            on_cells: Convolutions::new(&scope.at("on_sites"), width, 3),
             hidden: Mlp::new(&scope.at("hidden"), width, middle, shape.categories + 1),
         }
     }
@@ -95,7 +95,7 @@ impl Terrain {
         let (x, grid) = coarsen(&self.down[2].0, middle.0.clone(), middle.1, 2);
         let places = cell_middles(grid).flat_map(|point| (point * 4.0 - 2.0).to_array()).collect();
         let x = x
-            + self.detector.forward(thin(proposals.middle.clone().flatten(0, 1), 0.15, noise))
+            + self.detector.forward(maybe_dropout(proposals.middle.clone().flatten(0, 1), 0.15, noise))
             + self.place.forward(floats(places, [grid.cells(), 2], &device));
         let x = self.context.iter().fold(self.down[2].1.forward(x, grid), |x, block| block.forward(x, None));
 
@@ -122,23 +122,23 @@ impl Terrain {
         cell_middles(grid).zip(cells.as_chunks().0).filter_map(one).collect()
     }
 
-    /// `[sites, categories + 1]`: the logits that each category could hide at a site, and that an occluder is on it.
+    /// `[grid_cells, categories + 1]`: the logits that each category could hide at a site, and that an occluder is on it.
     pub fn hidden(&self, Maps(maps): &Maps, homography: &Homography) -> Tensor<2> {
-        let in_image = |site| homography.in_image(plane::position(site)).unwrap_or(Vec2::NEG_ONE);
-        let points: Vec<Vec2> = (0..SITES).map(in_image).collect();
-        let facts = points.iter().enumerate().flat_map(|(site, point)| {
-            let (position, inset) = (plane::position(site), (0.5 - (point - 0.5).abs()) * 10.0);
+        let in_image = |grid_cell| homography.in_image(plane::position(grid_cell)).unwrap_or(Vec2::NEG_ONE);
+        let points: Vec<Vec2> = (0..GRID_CELLS).map(in_image).collect();
+        let facts = points.iter().enumerate().flat_map(|(grid_cell, point)| {
+            let (position, inset) = (plane::position(grid_cell), (0.5 - (point - 0.5).abs()) * 10.0);
             let [a, b, c, d] = homography.slopes(position).to_cols_array();
             let (share, edge) = (position / TABLE * 2.0, (TABLE / 2.0 - position.abs()).min(Vec2::splat(0.15)) * 20.0);
             let facts = [share.x, share.y, edge.x, edge.y, inset.x, inset.y, inset.min_element().signum(), a, b, c, d];
             facts.map(|fact| if fact.is_nan() { 0.0 } else { fact.clamp(-3.0, 3.0) })
         });
-        let facts = self.to_sites[2].forward(floats(facts.collect(), [SITES, SITE_FACTS], &maps[0].0.device()));
+        let facts = self.to_cells[2].forward(floats(facts.collect(), [GRID_CELLS, CELL_FEATURES], &maps[0].0.device()));
         let read = |((x, grid), layer): (&(Tensor<2>, Grid), &Linear)| {
             grid.sample(layer.forward(normalise(x.clone())), &points)
         };
-        let x = maps.iter().zip(&self.to_sites).map(read).fold(facts, Tensor::add);
-        self.hidden.forward(normalise(self.on_sites.forward(x, Grid { rows: ROWS, columns: COLUMNS })))
+        let x = maps.iter().zip(&self.to_cells).map(read).fold(facts, Tensor::add);
+        self.hidden.forward(normalise(self.on_cells.forward(x, Grid { rows: ROWS, columns: COLUMNS })))
     }
 }
 

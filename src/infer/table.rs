@@ -2,15 +2,15 @@
 
 use glam::Vec2;
 use worldflow_core::bits::Bits;
-use worldflow_geometry::plane::SITES;
-use worldflow_geometry::{Association, Merged, Reading, Thresholds, next_view};
+use worldflow_geometry::plane::GRID_CELLS;
+use worldflow_geometry::{Association, Merged, Thresholds, ViewPrediction, next_view};
 use worldflow_reason::evidence::{Arrangement, Category, Census, CountInterval, Lattice, Quantity, Region, ViewSet};
 use worldflow_reason::language::{Noun, Scope, region_name};
 
 use super::perception::Perception;
 use super::{Count, Counts, NextView, Node, Object, OpenBecause, Sighting, View, Warning};
 
-pub(crate) struct Survey {
+pub(crate) struct TableEvidence {
     pub nouns: Vec<Noun>,
     pub merged: Merged,
     pub subsets: Vec<ViewSet>,
@@ -23,28 +23,33 @@ pub(crate) struct Survey {
     pub(super) warnings: Vec<Warning>,
 }
 
-impl Survey {
+impl TableEvidence {
     /// There is a reading for each of `views` that is evidence.
-    pub(super) fn new(perception: &Perception, nouns: Vec<Noun>, readings: &[&Reading], views: &[View]) -> Self {
+    pub(super) fn new(
+        perception: &Perception,
+        nouns: Vec<Noun>,
+        predictions: &[&ViewPrediction],
+        views: &[View],
+    ) -> Self {
         let views: Vec<&View> = views.iter().filter(|view| view.is_evidence()).collect();
-        let mut survey = Self::of(nouns, perception.trained, readings, &perception.thresholds, &views);
-        let is_uncovered = perception.has_risk && readings.iter().any(|reading| !reading.is_familiar);
-        survey
+        let mut table = Self::of(nouns, perception.trained, predictions, &perception.thresholds, &views);
+        let is_uncovered = perception.has_risk && predictions.iter().any(|prediction| !prediction.in_distribution);
+        table
             .warnings
             .splice(0..0, perception.warnings.iter().cloned().chain(is_uncovered.then(Warning::risk_not_covered)));
-        survey
+        table
     }
 
     pub(super) fn of(
         nouns: Vec<Noun>,
         trained: usize,
-        readings: &[&Reading],
+        predictions: &[&ViewPrediction],
         thresholds: &Thresholds,
         views: &[&View],
     ) -> Self {
-        let association = Association::new(readings, thresholds);
+        let association = Association::new(predictions, thresholds);
         let merged = Merged::of(&association, thresholds);
-        let mut survey = Self {
+        let mut table = Self {
             nouns,
             arrangement: association.arrangement(&merged),
             merged,
@@ -57,12 +62,12 @@ impl Survey {
         };
         let node = |&subset: &ViewSet| Node {
             views: subset.iter().map(|view| view + 1).collect(),
-            counts: survey.counts(subset),
+            counts: table.counts(subset),
         };
-        survey.lattice = survey.subsets.iter().map(node).collect();
-        survey.objects = survey.objects(views);
-        survey.warnings = survey.warnings(readings);
-        survey
+        table.lattice = table.subsets.iter().map(node).collect();
+        table.objects = table.objects(views);
+        table.warnings = table.warnings(predictions);
+        table
     }
 
     pub fn lattice(&self) -> Lattice<'_> {
@@ -89,18 +94,18 @@ impl Survey {
     }
 
     /// The sites at which any of `categories` could still be. With no category, any of them all.
-    pub fn open_sites(&self, views: ViewSet, categories: &[Category]) -> Bits {
-        let mut sites = Bits::zeros(SITES);
+    pub fn open_cells(&self, views: ViewSet, categories: &[Category]) -> Bits {
+        let mut grid_cells = Bits::zeros(GRID_CELLS);
         let asked = self.categories().filter(|category| categories.is_empty() || categories.contains(category));
         let open =
             asked.filter(|&category| category.0 < self.trained && !self.merged.count(views, category).is_exact());
-        open.for_each(|category| sites |= &self.merged.open_sites(views, category));
-        sites
+        open.for_each(|category| grid_cells |= &self.merged.open_cells(views, category));
+        grid_cells
     }
 
     pub fn next_view(&self, categories: &[Category]) -> Option<NextView> {
-        self.all().iter().find(|&view| self.merged.is_placed(view))?;
-        let (azimuth, share) = next_view(&self.open_sites(self.all(), categories), &self.merged.occluders())?;
+        self.all().iter().find(|&view| self.merged.is_registered(view))?;
+        let (azimuth, share) = next_view(&self.open_cells(self.all(), categories), &self.merged.occluders())?;
         let side = if azimuth < 0.0 { "left" } else { "right" };
         let direction = match azimuth.abs() {
             ..20.0 => "front".to_owned(),
@@ -127,8 +132,8 @@ impl Survey {
 
     /// The objects, and the unmatched sightings.
     fn objects(&self, views: &[&View]) -> [Vec<Object>; 2] {
-        let object = |sightings: &[worldflow_geometry::Sighting], region: Option<Region>| {
-            let in_view = |view: usize, one: &worldflow_geometry::Sighting| {
+        let object = |sightings: &[worldflow_geometry::ViewDetection], region: Option<Region>| {
+            let in_view = |view: usize, one: &worldflow_geometry::ViewDetection| {
                 let size = Vec2::new(views[view].image.width() as f32, views[view].image.height() as f32);
                 let [low, high] =
                     [one.bounds.low, one.bounds.high].map(|share| (share.clamp(Vec2::ZERO, Vec2::ONE) * size).round());
@@ -150,19 +155,19 @@ impl Survey {
         ]
     }
 
-    fn warnings(&self, readings: &[&Reading]) -> Vec<Warning> {
+    fn warnings(&self, predictions: &[&ViewPrediction]) -> Vec<Warning> {
         let views = |test: &dyn Fn(usize) -> bool| {
             Some(self.labelled(self.all().iter().filter(|&view| test(view)).collect())).filter(|all| !all.is_empty())
         };
-        let photographs = views(&|view| !readings[view].is_familiar);
-        let unplaced = views(&|view| readings[view].is_familiar && !self.merged.is_placed(view));
+        let photographs = views(&|view| !predictions[view].in_distribution);
+        let unplaced = views(&|view| predictions[view].in_distribution && !self.merged.is_registered(view));
         let clash = |one: worldflow_geometry::Contradiction| {
             Warning::views_clash(one.views.map(|view| &self.labels[view]), &self.name(one.category))
         };
         let exceeded =
             self.merged.exceeded.first().map(|category| Warning::count_exceeded(&self.nouns[category.0].plural));
         let all = [
-            photographs.map(|labels| Warning::photographs((labels.len() < readings.len()).then_some(&labels))),
+            photographs.map(|labels| Warning::photographs((labels.len() < predictions.len()).then_some(&labels))),
             unplaced.map(|labels| Warning::view_not_placed(&labels)),
             self.merged.contradiction.map(clash).or(exceeded),
         ];

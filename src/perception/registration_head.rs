@@ -11,18 +11,18 @@ use worldflow_nn::detector::Proposals;
 use worldflow_nn::tensors::values;
 use worldflow_nn::weights::Scope;
 
-use super::layers::thin;
+use super::layers::maybe_dropout;
 
 /// The share of a view that the wall must fill. It is usually 0.3, and seems about 0.04 where there is none.
 const LEAST_WALL: f32 = 0.09;
 
-pub(crate) struct Framing {
+pub(crate) struct RegistrationHead {
     table: Mlp,
     /// A checkpoint may have none, and then `table` answers for both.
     wall: Option<Mlp>,
 }
 
-impl Framing {
+impl RegistrationHead {
     pub(super) fn new(scope: &Scope, features: usize, width: usize) -> Self {
         let head = |name| Mlp::new(&scope.at(name), features, 2 * width, 1);
         let has_wall = scope.at("wall").is_given() || !scope.at("placeable").is_given();
@@ -36,10 +36,15 @@ impl Framing {
 
     /// `[patches]`: the logit that each shows a wall close behind the table.
     pub fn wall(&self, proposals: &Proposals, noise: Option<Seed>) -> Option<Tensor<1>> {
-        Some(self.wall.as_ref()?.forward(thin(proposals.middle.clone().flatten(0, 1), 0.15, noise)).reshape([-1]))
+        Some(
+            self.wall
+                .as_ref()?
+                .forward(maybe_dropout(proposals.middle.clone().flatten(0, 1), 0.15, noise))
+                .reshape([-1]),
+        )
     }
 
-    pub(super) fn allows_placing(&self, proposals: &Proposals) -> bool {
+    pub(super) fn allows_registration(&self, proposals: &Proposals) -> bool {
         values(&self.table(proposals))[0] > 0.0
             && self.wall(proposals, None).is_none_or(|wall| values(&sigmoid(wall).mean())[0] >= LEAST_WALL)
     }

@@ -9,15 +9,15 @@ use worldflow_core::files::checksum;
 
 const IMAGES: usize = 16;
 
-pub(super) struct Remembered<T>(Mutex<VecDeque<(String, T)>>);
+pub(super) struct ImageCache<T>(Mutex<VecDeque<(String, T)>>);
 
-impl<T> Default for Remembered<T> {
+impl<T> Default for ImageCache<T> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T: Clone> Remembered<T> {
+impl<T: Clone> ImageCache<T> {
     pub fn get(&self, image: &RgbImage, work: impl FnOnce() -> T) -> T {
         let Ok(result) = self.try_get(image, || Ok::<_, Infallible>(work()));
         result

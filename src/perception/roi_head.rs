@@ -15,7 +15,7 @@ use worldflow_nn::tensors::{floats, rows};
 use worldflow_nn::weights::Scope;
 
 use super::Shape;
-use super::layers::{Convolutions, bounded, coarsen, level, normalise, thin};
+use super::layers::{Convolutions, bounded, coarsen, level, maybe_dropout, normalise};
 
 /// The pixels along a crop's side, and that side in lengths of its box.
 const SIDE: usize = 32;
@@ -31,22 +31,22 @@ pub(crate) struct Crop {
     pub size: Vec2,
 }
 
-pub(crate) struct Inspector {
+pub(crate) struct RoiHead {
     stages: Vec<(Linear, Convolutions)>,
     summary: Linear,
     scale: Linear,
     class: Linear,
-    foot: Mlp,
+    ground_point: Mlp,
     features: Mlp,
 }
 
 /// A row for each box.
-pub(crate) struct Opinions {
+pub(crate) struct RoiOutputs {
     /// `[boxes, 1 + categories]` each, where the first class is "nothing".
     pub of_pixels: Tensor<2>,
     pub of_features: Tensor<2>,
     /// `[boxes, 4]`: the foot's offset from the middle in [`Crop::offset`]'s units, and the logarithms of its spreads.
-    pub feet: Tensor<2>,
+    pub ground_points: Tensor<2>,
 }
 
 impl Crop {
@@ -59,8 +59,8 @@ impl Crop {
         (point - self.middle) / self.size / USUAL_SPREAD
     }
 
-    /// From a row of [`Opinions::feet`] to a point of the picture and its spreads.
-    pub(super) fn foot(self, [x, y, across, down]: [f32; 4]) -> (Vec2, Vec2) {
+    /// From a row of [`RoiOutputs::ground_points`] to a point of the picture and its spreads.
+    pub(super) fn ground_point(self, [x, y, across, down]: [f32; 4]) -> (Vec2, Vec2) {
         let unit = self.size * USUAL_SPREAD;
         (self.middle + Vec2::new(x, y) * unit, Vec2::new(across, down).exp() * unit.abs())
     }
@@ -86,7 +86,7 @@ fn bilinear(picture: &RgbImage, point: Vec2) -> Option<glam::Vec3A> {
     Some(grid.around(point)?.into_iter().map(|(pixel, weight)| colour(pixel) * weight).sum())
 }
 
-impl Inspector {
+impl RoiHead {
     pub(super) fn new(scope: &Scope, width: usize, shape: Shape) -> Self {
         let stage = |(stage, (inputs, outputs, layers))| {
             let scope = scope.at("stages").at(stage);
@@ -98,7 +98,7 @@ impl Inspector {
             summary: Linear::new(&scope.at("summary"), 3 * width * (SIDE / 8).pow(2), hidden),
             scale: Linear::new(&scope.at("scale"), 1, hidden),
             class: Linear::new(&scope.at("class"), hidden, classes),
-            foot: Mlp::new(&scope.at("foot"), hidden, 2 * width, 4),
+            ground_point: Mlp::new(&scope.at("foot"), hidden, 2 * width, 4),
             features: Mlp::new(&scope.at("features"), 2 * shape.detector.width, hidden, classes),
         }
     }
@@ -111,7 +111,7 @@ impl Inspector {
         chosen: &[usize],
         crops: &[Crop],
         noise: Option<Seed>,
-    ) -> Opinions {
+    ) -> RoiOutputs {
         let (device, mut levels) = (proposals.tokens.device(), Vec::new());
         crops.iter().for_each(|crop| crop.sample(picture, &mut levels));
         let start = (floats(levels, [crops.len() * SIDE * SIDE, 3], &device), Grid { rows: SIDE, columns: SIDE });
@@ -126,11 +126,14 @@ impl Inspector {
         let middles: Vec<Vec2> = crops.iter().map(|crop| crop.middle.clamp(Vec2::ZERO, Vec2::ONE)).collect();
         let middle = proposals.grid().sample(proposals.middle.clone().flatten(0, 1), &middles);
         let features = Tensor::cat(vec![middle, rows(proposals.tokens.clone(), chosen.iter().copied())], 1);
-        let feet = self.foot.forward(summary.clone());
-        Opinions {
+        let ground_points = self.ground_point.forward(summary.clone());
+        RoiOutputs {
             of_pixels: self.class.forward(summary),
-            of_features: self.features.forward(thin(features, 0.35, noise)),
-            feet: Tensor::cat(vec![feet.clone().narrow(1, 0, 2), bounded(feet.narrow(1, 2, 2))], 1),
+            of_features: self.features.forward(maybe_dropout(features, 0.35, noise)),
+            ground_points: Tensor::cat(
+                vec![ground_points.clone().narrow(1, 0, 2), bounded(ground_points.narrow(1, 2, 2))],
+                1,
+            ),
         }
     }
 }
