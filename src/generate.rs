@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use worldflow_core::error::Result;
 use worldflow_core::progress::Progress;
 use worldflow_core::ranks::Ranks;
-use worldflow_data::dataset::{Job, Part, Split, was_begun_with};
+use worldflow_data::dataset::{Job, Part, Split};
 use worldflow_data::scene::Catalogue;
 
 use crate::config::Config;
@@ -66,7 +66,6 @@ impl Generating {
     /// Writes whatever the folder lacks, and writes again any shard that is damaged.
     pub fn run(&self, progress: Progress) -> Result<()> {
         let Self { config, out, splits, assets, part, ranks } = self;
-        let config = config.edition(|config| was_begun_with(out, &config.data).then_some(0));
         let own = assets.as_deref().map(Catalogue::with_assets).transpose()?;
         let catalogue = own.as_ref().unwrap_or(Catalogue::builtin());
         if *part == Part::WHOLE {

@@ -55,6 +55,7 @@ pub use worldflow_eval::{
 pub use {
     worldflow_core::lines::LINE_MEGABYTES,
     worldflow_core::output::Staging,
+    worldflow_core::progress::stage_name,
     worldflow_core::rows::{Fields, Row, rows, without_image_tags},
     worldflow_core::spelling::with_nearest,
     worldflow_nn::kernels::keep_freed_memory,

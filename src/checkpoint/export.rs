@@ -10,8 +10,8 @@ use worldflow_core::output::Staging;
 use worldflow_nn::weights::Weights;
 
 use super::{
-    ADAPTER_FILE, CALIBRATION_FILE, CORE_FILE, Checkpoint, DESCRIPTION_FILE, Description, PEFT_PREFIX, Place, RUN_FILE,
-    StoredCalibration,
+    ADAPTER_FILE, CALIBRATION_FILE, CORE_FILE, Checkpoint, DESCRIPTION_FILE, Description, PEFT_PREFIX, PERCEPTION,
+    PERCEPTION_FILE, Place, QUERIES, RUN_FILE, StoredCalibration, VERSION,
 };
 
 pub(crate) const CARD_FILE: &str = "README.md";
@@ -26,6 +26,7 @@ pub fn export_checkpoint(run: impl AsRef<Path>, out: impl AsRef<Path>) -> Result
         return Err(Error::file(out, "holds a training run; export to a folder of its own"));
     }
     checkpoint.description.origin.hide_paths();
+    checkpoint.description.origin.version = VERSION;
     let staging = Staging::new(out)?;
     write(checkpoint, staging.path())?;
     if read_json::<Description>(&out.join(DESCRIPTION_FILE)).is_err() {
@@ -35,11 +36,11 @@ pub fn export_checkpoint(run: impl AsRef<Path>, out: impl AsRef<Path>) -> Result
     if has_edited_card(out) {
         remove(&staging.path().join(CARD_FILE))?;
     }
-    if !staging.path().join(CALIBRATION_FILE).exists() {
-        remove(&out.join(CALIBRATION_FILE))?;
+    let files = [CORE_FILE, PERCEPTION_FILE, CALIBRATION_FILE, PEFT_FILE, ADAPTER_FILE, CARD_FILE, DESCRIPTION_FILE];
+    for stale in [PERCEPTION_FILE, CALIBRATION_FILE].into_iter().filter(|name| !staging.path().join(name).exists()) {
+        remove(&out.join(stale))?;
     }
-    staging
-        .finish(&[CORE_FILE, CALIBRATION_FILE, PEFT_FILE, ADAPTER_FILE, CARD_FILE, DESCRIPTION_FILE], DESCRIPTION_FILE)
+    staging.finish(&files, DESCRIPTION_FILE)
 }
 
 /// Whether `export` has another model card than it was written with.
@@ -49,7 +50,8 @@ pub(crate) fn has_edited_card(export: &Path) -> bool {
 }
 
 fn write(checkpoint: Checkpoint, out: &Path) -> Result<()> {
-    let Checkpoint { description, mut core, adapter, additions, calibration, .. } = checkpoint;
+    let Checkpoint { description, weights, calibration, .. } = checkpoint;
+    let (mut core, adapter) = (weights.under("core"), weights.under("adapter"));
     let (lora, backbone) = (description.origin.config.lora, &description.origin.backbone);
     // Whole paths, because the vision tower has projections of the same names.
     let targets: Vec<&str> = adapter.0.keys().filter_map(|name| name.strip_suffix(".lora_A.weight")).collect();
@@ -70,10 +72,13 @@ fn write(checkpoint: Checkpoint, out: &Path) -> Result<()> {
         peft["modules_to_save"] = blocks.into();
     }
     let precision = description.origin.config.model.precision();
-    core.0.extend(additions.0);
+    core.0.extend(weights.partition(&QUERIES).0.0);
     core.write_as(&out.join(CORE_FILE), precision)?;
-    if let Some(calibration) = calibration {
-        StoredCalibration::write(out, description.updates[0], calibration)?;
+    if description.origin.perception.is_some() {
+        weights.partition(&[PERCEPTION]).0.write_as(&out.join(PERCEPTION_FILE), precision)?;
+    }
+    if let Some(StoredCalibration { step, calibration, .. }) = calibration {
+        StoredCalibration::write(out, step, calibration)?;
     }
     write_json(&out.join(PEFT_FILE), &peft)?;
     Weights::default().with(PEFT_PREFIX, adapter).write_as(&out.join(ADAPTER_FILE), precision)?;

@@ -1,4 +1,4 @@
-//! The two stored forms of a trained model: a run's folder, and its export. `docs/formats.md` describes both.
+//! The two stored forms of a trained model: a run's folder, and its export. `docs/reference/formats.md` describes both.
 
 pub(crate) mod export;
 
@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{checksum, read_json, read_versioned, write_json};
 use worldflow_geometry::Calibration;
@@ -17,12 +19,13 @@ use worldflow_reason::language::Noun;
 use crate::config::Config;
 
 /// The format version of runs and exports.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 pub(crate) const RUN_FILE: &str = "run.json";
 pub(crate) const CALIBRATION_FILE: &str = "calibration.json";
 pub(crate) const DESCRIPTION_FILE: &str = "worldflow.json";
 const CORE_FILE: &str = "worldflow.safetensors";
+const PERCEPTION_FILE: &str = "perception.safetensors";
 const ADAPTER_FILE: &str = "adapter_model.safetensors";
 
 /// The first parts of the names of our additions' tensors, in a run and in an export alike.
@@ -99,22 +102,22 @@ pub(crate) struct PerceptionOrigin {
     pub others: Vec<String>,
 }
 
-/// `calibration.json`. It holds for the weights at the end of stage 1, which no later stage changes.
+/// `calibration.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StoredCalibration {
     pub version: u32,
-    /// The updates of stage 1 after which it was made.
+    /// The updates of perception after which it was made.
     pub step: usize,
     #[serde(flatten)]
     pub calibration: Calibration,
 }
 
 impl StoredCalibration {
-    /// The calibration in `folder`, unless there is none for the weights after `step` updates.
-    pub fn read(folder: &Path, step: usize) -> Result<Option<Calibration>> {
+    /// The calibration in `folder`, unless it is for other weights than those after any given `step`.
+    pub fn read(folder: &Path, step: Option<usize>) -> Result<Option<Self>> {
         let path = folder.join(CALIBRATION_FILE);
         let stored: Option<Self> = path.exists().then(|| read_versioned(&path, VERSION)).transpose()?;
-        Ok(stored.filter(|stored| stored.step == step).map(|stored| stored.calibration))
+        Ok(stored.filter(|stored| step.is_none_or(|step| stored.step == step)))
     }
 
     pub fn write(folder: &Path, step: usize, calibration: Calibration) -> Result<()> {
@@ -163,8 +166,13 @@ impl StageNote {
     }
 }
 
+/// What the files of a stage are called. Perception is stage 0.
+pub(crate) fn stage_name(number: usize) -> String {
+    if number == 0 { "perception".into() } else { format!("stage-{number}") }
+}
+
 pub(crate) fn stage_file(run: &Path, number: usize) -> PathBuf {
-    run.join(format!("stage-{number}.safetensors"))
+    run.join(stage_name(number)).with_extension("safetensors")
 }
 
 /// Where a checkpoint is.
@@ -174,13 +182,19 @@ pub(crate) enum Place {
     Folder(PathBuf),
 }
 
-/// The export in `models/`.
-const BUILTIN: [(&str, &[u8]); 4] = [
-    (DESCRIPTION_FILE, include_bytes!("../../models/worldflow.json")),
-    (CALIBRATION_FILE, include_bytes!("../../models/calibration.json")),
-    (CORE_FILE, include_bytes!("../../models/worldflow.safetensors")),
-    (ADAPTER_FILE, include_bytes!("../../models/adapter_model.safetensors")),
-];
+/// A file of the export in `models/`.
+fn builtin(name: &str) -> Result<&'static [u8]> {
+    #[cfg(feature = "built-in")]
+    return Ok(match name {
+        DESCRIPTION_FILE => include_bytes!("../../models/worldflow.json"),
+        CALIBRATION_FILE => include_bytes!("../../models/calibration.json"),
+        PERCEPTION_FILE => include_bytes!("../../models/perception.safetensors"),
+        CORE_FILE => include_bytes!("../../models/worldflow.safetensors"),
+        _ => include_bytes!("../../models/adapter_model.safetensors"),
+    });
+    #[cfg(not(feature = "built-in"))]
+    Err(Error::file(name, "is not in this build; give a --checkpoint, or build with the feature `built-in`"))
+}
 
 impl Place {
     /// What messages call it.
@@ -197,7 +211,9 @@ impl Place {
         let mut checksums = Vec::new();
         match self {
             Self::Builtin => {
-                checksums.extend(BUILTIN.iter().filter(|file| is_weights(file.0.as_ref())).map(|file| checksum(file.1)))
+                for name in [PERCEPTION_FILE, CORE_FILE, ADAPTER_FILE] {
+                    checksums.push(checksum(builtin(name)?));
+                }
             }
             Self::Folder(folder) => {
                 for file in std::fs::read_dir(folder).in_file(folder)? {
@@ -211,19 +227,31 @@ impl Place {
         checksums.sort();
         Ok(checksum(checksums.concat().as_bytes()))
     }
+
+    fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        match self {
+            Self::Builtin => serde_json::from_slice(builtin(name)?).in_file(name),
+            Self::Folder(folder) => read_versioned(&folder.join(name), VERSION),
+        }
+    }
+
+    fn weights(&self, name: &str, device: &Device) -> Result<Weights> {
+        match self {
+            Self::Builtin => Ok(Archive::embedded(builtin(name)?, name)?.weights(device, |_| true)),
+            Self::Folder(folder) => Weights::read(&folder.join(name), device),
+        }
+    }
 }
 
 /// All that inference needs besides the backbone and the detector.
 pub(crate) struct Checkpoint {
     pub place: Place,
     pub description: Description,
-    pub core: Weights,
-    pub adapter: Weights,
-    /// Those of [`PERCEPTION`] and [`QUERIES`], under their whole names.
-    pub additions: Weights,
-    /// Only training uses this head, so an export has none.
-    pub compatibility: Weights,
-    pub calibration: Option<Calibration>,
+    /// The config as its file has it, by which `eval` knows the checkpoint whatever keys a later release adds.
+    pub stored_config: Value,
+    /// Under the names that a run gives them. With perception alone, it has no others.
+    pub weights: Weights,
+    pub calibration: Option<StoredCalibration>,
 }
 
 impl Checkpoint {
@@ -231,11 +259,11 @@ impl Checkpoint {
     pub fn open(place: &Place, device: &Device) -> Result<Self> {
         let folder = place.path();
         let checkpoint = if matches!(place, Place::Builtin) {
-            Self::builtin(device)?
+            Self::from_export(place, device)?
         } else if folder.join(RUN_FILE).exists() {
-            Self::from_run(folder, device)?
+            Self::from_run(place, device)?
         } else if folder.join(DESCRIPTION_FILE).exists() {
-            Self::from_export(folder, device)?
+            Self::from_export(place, device)?
         } else {
             let reason =
                 format!("has no {RUN_FILE} or {DESCRIPTION_FILE}; give a folder from `train` or `export checkpoint`");
@@ -251,60 +279,61 @@ impl Checkpoint {
         Ok(checkpoint)
     }
 
-    fn from_run(run: &Path, device: &Device) -> Result<Self> {
-        let origin: Origin = read_versioned(&run.join(RUN_FILE), VERSION)?;
-        let notes = [StageNote::read(run, 1)?, StageNote::read(run, 2)?, StageNote::read(run, 3)?];
-        let latest = notes.iter().rposition(Option::is_some);
-        let latest = latest.ok_or_else(|| Error::file(run, "has saved no weights yet; run `worldflow train` first"))?;
-        let weights = Weights::read(&stage_file(run, latest + 1), device)?;
-        let (precision, updates) =
-            (origin.config.model.precision(), notes.map(|note| note.map_or(0, |note| note.step)));
-        let [core, adapter, additions] =
-            [weights.under("core"), weights.under("adapter"), split(&weights).0].map(|part| part.rounded(precision));
-        let calibration = StoredCalibration::read(run, updates[0])?;
+    /// Whether the paper's model is there, and not only perception.
+    pub fn has_generator(&self) -> bool {
+        !self.weights.under("core").0.is_empty()
+    }
+
+    pub fn calibration(&self) -> Option<&Calibration> {
+        self.calibration.as_ref().map(|stored| &stored.calibration)
+    }
+
+    fn from_run(place: &Place, device: &Device) -> Result<Self> {
+        let (run, origin): (_, Origin) = (place.path(), place.json(RUN_FILE)?);
+        let made = |stage| Ok::<_, Error>(StageNote::read(run, stage)?.map(|note| note.step));
+        let (perception, stages) = (made(0)?, [made(1)?, made(2)?, made(3)?]);
+        let saved = Vec::from_iter([stages.iter().rposition(Option::is_some).map(|at| at + 1), perception.map(|_| 0)]);
+        let mut weights = Weights::default();
+        for stage in saved.into_iter().flatten() {
+            weights.0.extend(Weights::read(&stage_file(run, stage), device)?.0);
+        }
+        if weights.0.is_empty() {
+            return Err(Error::file(run, "has saved no weights yet; run `worldflow train` first"));
+        }
+        let used = weights.partition(&["core", "adapter", PERCEPTION, QUERIES[0], QUERIES[1]]).0;
         Ok(Self {
-            place: Place::Folder(run.to_owned()),
-            description: Description { origin, updates },
-            core,
-            adapter,
-            additions,
-            compatibility: weights.under("compatibility"),
-            calibration,
+            place: place.clone(),
+            stored_config: place.json::<Value>(RUN_FILE)?["config"].take(),
+            // Only training uses this head, so an export has none.
+            weights: used
+                .rounded(origin.config.model.precision())
+                .with("compatibility", weights.under("compatibility")),
+            // Up to version 2, perception was a part of stage 1.
+            calibration: StoredCalibration::read(run, perception.or(stages[0]))?,
+            description: Description { origin, updates: stages.map(Option::unwrap_or_default) },
         })
     }
 
-    fn from_export(folder: &Path, device: &Device) -> Result<Self> {
-        let mut description: Description = read_versioned(&folder.join(DESCRIPTION_FILE), VERSION)?;
-        description.origin.find_folders(folder);
-        let calibration = StoredCalibration::read(folder, description.updates[0])?;
-        let [core, adapter] = [CORE_FILE, ADAPTER_FILE].map(|name| Weights::read(&folder.join(name), device));
-        Ok(Self::exported(Place::Folder(folder.to_owned()), description, calibration, [core?, adapter?]))
-    }
-
-    fn builtin(device: &Device) -> Result<Self> {
-        let [description, calibration, core, adapter] = BUILTIN;
-        let description = serde_json::from_slice(description.1).in_file(description.0)?;
-        let calibration: StoredCalibration = serde_json::from_slice(calibration.1).in_file(calibration.0)?;
-        let [core, adapter] = [core, adapter]
-            .map(|(name, bytes)| Archive::embedded(bytes, name).map(|all| all.weights(device, |_| true)));
-        Ok(Self::exported(Place::Builtin, description, Some(calibration.calibration), [core?, adapter?]))
-    }
-
-    fn exported(
-        place: Place,
-        description: Description,
-        calibration: Option<Calibration>,
-        [core, adapter]: [Weights; 2],
-    ) -> Self {
+    fn from_export(place: &Place, device: &Device) -> Result<Self> {
+        let mut description: Description = place.json(DESCRIPTION_FILE)?;
+        description.origin.find_folders(place.path());
+        let (mut weights, core) = place.weights(CORE_FILE, device)?.partition(&[PERCEPTION, QUERIES[0], QUERIES[1]]);
+        // Up to version 2, perception's tensors were in that file too.
+        if description.origin.version > 2 && description.origin.perception.is_some() {
+            weights.0.extend(place.weights(PERCEPTION_FILE, device)?.0);
+        }
         // A tensor without the prefix keeps its name, so that building the adapter refuses it.
         let own_name = |name: String| name.strip_prefix(&format!("{PEFT_PREFIX}.")).map_or(name.clone(), str::to_owned);
-        let adapter = adapter.0.into_iter().map(|(name, weight)| (own_name(name), weight)).collect();
-        let (additions, core) = split(&core);
-        Self { place, description, core, adapter, additions, compatibility: Weights::default(), calibration }
+        let adapter = place.weights(ADAPTER_FILE, device)?.0.into_iter().map(|(name, one)| (own_name(name), one));
+        Ok(Self {
+            place: place.clone(),
+            description,
+            stored_config: place.json::<Value>(DESCRIPTION_FILE)?["config"].take(),
+            weights: weights.with("core", core).with("adapter", adapter.collect()),
+            calibration: match place {
+                Place::Builtin => Some(place.json(CALIBRATION_FILE)?),
+                Place::Folder(folder) => StoredCalibration::read(folder, None)?,
+            },
+        })
     }
-}
-
-/// Our additions' tensors, and the rest.
-fn split(weights: &Weights) -> (Weights, Weights) {
-    weights.partition(&[PERCEPTION, QUERIES[0], QUERIES[1]])
 }

@@ -9,7 +9,7 @@ use super::{Failure, Outcome};
 
 #[derive(Args)]
 pub struct ConfigFlags {
-    /// A preset (tiny, quick, cpu, tune, paper, onescene) or a TOML file
+    /// A preset (tiny, quick, cpu, builtin, tune, paper, onescene) or a TOML file
     #[arg(long, value_name = "C")]
     config: PathBuf,
     /// Change one setting, such as train.stage3.steps=200

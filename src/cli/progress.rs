@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressStyle};
-use worldflow::Event;
+use worldflow::{Event, stage_name};
 
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -37,11 +37,11 @@ impl Display {
                 current.take_if(|current| current.name != job);
                 current.get_or_insert_with(|| Job::new(job, done)).advance(done, total);
             }
-            Event::Resumed { stage, step, .. } => print(format!("resumed at stage {stage} step {step}")),
+            Event::Resumed { stage, step, .. } => print(format!("resumed at {} step {step}", stage_name(stage))),
             Event::Updated { loss, .. } => current.iter_mut().for_each(|job| job.detail = format!(", loss {loss:.4}")),
             Event::Checked { stage, step, loss, is_best, .. } => {
                 let best = if is_best { ", the best so far" } else { "" };
-                print(format!("stage {stage} step {step}: dev loss {loss:.4}{best}"));
+                print(format!("{} step {step}: dev loss {loss:.4}{best}", stage_name(stage)));
             }
             Event::Notice(message) => print(format!("note: {message}")),
             _ => {}

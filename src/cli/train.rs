@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use worldflow::{Measure, Progress, Ranks, Stage, StageReport, Training};
+use worldflow::{Measure, Progress, Ranks, Stage, StageReport, Training, stage_name};
 
 use super::options::{ComputeFlags, ConfigFlags, is_builtin};
 use super::{Outcome, print, print_json};
@@ -37,6 +37,8 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Stages {
+    /// Objects and hidden space in each view, without the language model; 1 and all run it first where it is needed
+    Perception,
     /// Entities, coverage and counts
     #[value(name = "1")]
     First,
@@ -46,7 +48,7 @@ enum Stages {
     /// Answers, with the first two replayed
     #[value(name = "3")]
     Third,
-    /// All three in turn
+    /// All of them in turn
     All,
 }
 
@@ -62,6 +64,7 @@ pub fn run(arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -
         None => training,
     };
     let training = match arguments.stage {
+        Stages::Perception => training.stage(Stage::Perception),
         Stages::First => training.stage(Stage::Grounding),
         Stages::Second => training.stage(Stage::Compatibility),
         Stages::Third => training.stage(Stage::Joint),
@@ -72,10 +75,12 @@ pub fn run(arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -
         return Ok(());
     }
     if json {
-        return print_json(&json!({"out": arguments.out.display().to_string(), "stages": reports}));
+        let (perception, stages): (Vec<_>, _) = reports.iter().partition(|report| report.stage == 0);
+        let out = arguments.out.display().to_string();
+        return print_json(&json!({"out": out, "perception": perception.first(), "stages": stages}));
     }
     for StageReport { stage, steps, dev, .. } in reports {
-        print(format_args!("stage {stage} finished after {steps} updates"))?;
+        print(format_args!("{} finished after {steps} updates", stage_name(stage as u8)))?;
         if !dev.is_empty() {
             print(format_args!("  {:<16} {:>6} {:>9} {:>7}", "on dev", "model", "constant", "cases"))?;
         }

@@ -1,16 +1,17 @@
 //! Settings: presets, TOML files and single overrides.
 
+mod presets;
 mod term;
 mod train;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 pub(crate) use term::Term;
 use toml::{Table, Value};
 pub(crate) use train::{Cycle, StageConfig, TrainConfig, Update};
-use worldflow_core::error::{Error, InFile, Result, is_default, require};
-use worldflow_core::files::read_text;
+use worldflow_core::error::{Error, InFile, Result, require};
 use worldflow_core::spelling::with_nearest;
 use worldflow_data::dataset::DataConfig;
 use worldflow_nn::backbone::LoraConfig;
@@ -18,33 +19,6 @@ use worldflow_nn::backbone::LoraConfig;
 use crate::model::{ModelConfig, Part};
 use crate::perception::PerceptionConfig;
 use crate::queries::QueryConfig;
-
-const VERSION: i64 = 5;
-
-/// The preset that sets every key, and on which a file builds unless it names another `base`.
-const ROOT: &str = "paper";
-
-/// The longest chain of files that build on one another, which also ends one that is a circle.
-const MOST_FILES: usize = 8;
-
-const PRESETS: [(&str, &str); 6] = [
-    ("tiny", include_str!("../../configs/tiny.toml")),
-    ("quick", include_str!("../../configs/quick.toml")),
-    ("cpu", include_str!("../../configs/cpu.toml")),
-    ("tune", include_str!("../../configs/tune.toml")),
-    ("onescene", include_str!("../../configs/onescene.toml")),
-    (ROOT, include_str!("../../configs/paper.toml")),
-];
-
-/// The presets of earlier versions that have changed since, each with the last version that had it.
-const FORMER_PRESETS: [(i64, &str, &str); 6] = [
-    (1, "tiny", include_str!("../../configs/former/1/tiny.toml")),
-    (1, "quick", include_str!("../../configs/former/1/quick.toml")),
-    (1, "cpu", include_str!("../../configs/former/1/cpu.toml")),
-    (2, "cpu", include_str!("../../configs/former/2/cpu.toml")),
-    (3, "cpu", include_str!("../../configs/former/3/cpu.toml")),
-    (4, "cpu", include_str!("../../configs/former/4/cpu.toml")),
-];
 
 /// Everything that decides a data set and a training run.
 ///
@@ -64,45 +38,32 @@ pub struct Config {
     pub(crate) model: ModelConfig,
     pub(crate) lora: LoraConfig,
     pub(crate) train: TrainConfig,
-    #[serde(default, skip_serializing_if = "is_default", rename = "surface")]
+    #[serde(default, rename = "surface")]
     pub(crate) perception: PerceptionConfig,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub(crate) queries: QueryConfig,
-    /// What the same preset or file, with the same changes, meant to earlier releases.
-    #[serde(skip)]
-    former: Vec<Config>,
 }
 
 impl Config {
     /// Loads a preset by name, or else a TOML file.
     pub fn load(source: impl AsRef<Path>) -> Result<Self> {
-        let source = source.as_ref();
-        let text = match source.to_str().filter(|name| preset(name, VERSION).is_some()) {
-            Some(name) => format!("base = '{name}'"),
-            None if source.exists() => read_text(source).in_file(source)?,
-            None => return Err(Error::file(source, format!("is neither a file nor a preset ({})", preset_names()))),
-        };
-        let at = |version| resolve(&text, version, &[source]).and_then(Self::from_table);
-        let former = (1..VERSION).rev().filter_map(|version| at(version).ok()).collect();
-        Ok(Self { former, ..at(VERSION).in_file(source)? })
+        Self::from_table(presets::read(source.as_ref())?).in_file(source)
     }
 
     /// Changes one setting, such as `train.stage1.steps`. `value` is read as TOML, or else taken as text.
     pub fn set(self, key: &str, value: &str) -> Result<Self> {
-        let former = self.former.iter().filter_map(|former| former.clone().set(key, value).ok()).collect();
         let value = value.parse().unwrap_or_else(|_| Value::from(value));
-        let change = key.rsplit('.').fold(value, |value, name| Table::from_iter([(name.to_owned(), value)]).into());
-        let mut table = self.to_table();
-        merge(&mut table, change.try_into().expect("a key has at least one part"));
-        let config = Self::from_table(table).map_err(|reason| Error::Config(format!("cannot set {key}: {reason}")))?;
-        Ok(Self { former, ..config })
+        self.with([(key.to_owned(), value)]).map_err(|reason| Error::Config(format!("cannot set {key}: {reason}")))
     }
 
-    /// Itself, unless what it meant to an earlier release is nearer to work that is to be carried on. One that does not
-    /// fit that work has no `distance`.
-    pub(crate) fn edition(&self, distance: impl Fn(&Self) -> Option<usize>) -> &Self {
-        let fitting = [self].into_iter().chain(&self.former).filter_map(|config| Some((distance(config)?, config)));
-        fitting.min_by_key(|(distance, _)| *distance).map_or(self, |(_, config)| config)
+    /// With other values for some dotted keys.
+    pub(crate) fn with(&self, changes: impl IntoIterator<Item = (String, Value)>) -> Result<Self, String> {
+        let mut table = self.to_table();
+        for (key, value) in changes {
+            let change = key.rsplit('.').fold(value, |value, name| Table::from_iter([(name.to_owned(), value)]).into());
+            presets::merge(&mut table, change.try_into().expect("a key has at least one part"));
+        }
+        Self::from_table(table)
     }
 
     /// The query tokens' settings, if there are any. They read the surface branch's evidence.
@@ -121,9 +82,10 @@ impl Config {
         ]
     }
 
-    /// The dotted keys whose values differ in `other`.
-    pub(crate) fn differences(&self, other: &Self) -> Vec<String> {
-        differences(&self.to_table(), &other.to_table())
+    /// The values of `other` that differ from its own, by dotted key.
+    pub(crate) fn differences(&self, other: &Self) -> BTreeMap<String, Value> {
+        let own = dotted(self.to_table());
+        dotted(other.to_table()).into_iter().filter(|(key, value)| own.get(key) != Some(value)).collect()
     }
 
     /// Names the first setting that is out of range.
@@ -182,67 +144,23 @@ impl Config {
     }
 }
 
-fn preset(name: &str, version: i64) -> Option<&'static str> {
-    let former = FORMER_PRESETS.into_iter().filter(|former| former.0 >= version).map(|(_, name, text)| (name, text));
-    former.chain(PRESETS).find(|(preset, _)| *preset == name).map(|(_, text)| text)
-}
-
-fn preset_names() -> String {
-    PRESETS.map(|(name, _)| name).join(", ")
-}
-
-/// The settings of `text` laid over those of its base, as that was at the text's own version or else at `version`.
-/// `files` are those that have led here.
-fn resolve(text: &str, version: i64, files: &[&Path]) -> Result<Table, String> {
-    let mut own: Table = text.parse().map_err(|error: toml::de::Error| error.to_string())?;
-    let version = own.remove("version").unwrap_or(version.into());
-    let Some(version) = version.as_integer().filter(|version| (1..=VERSION).contains(version)) else {
-        return Err(format!("has format version {version}, and this release reads up to {VERSION}"));
+fn dotted(table: Table) -> BTreeMap<String, Value> {
+    let leaves = |(key, value)| match value {
+        Value::Table(inner) => {
+            dotted(inner).into_iter().map(|(rest, value)| (format!("{key}.{rest}"), value)).collect()
+        }
+        value => vec![(key, value)],
     };
-    if Some(text) == preset(ROOT, version) {
-        return Ok(own);
-    }
-    let base = own.remove("base").unwrap_or_else(|| ROOT.into());
-    let name = base.as_str().unwrap_or_default();
-    let mut table = match preset(name, version) {
-        Some(text) => resolve(text, version, files)?,
-        None if !name.ends_with(".toml") => {
-            return Err(format!("base {base} is neither a preset ({}) nor a .toml file", preset_names()));
-        }
-        None if files.len() == MOST_FILES => return Err(format!("its bases go more than {MOST_FILES} files deep")),
-        None => {
-            let path = files[files.len() - 1].with_file_name(name);
-            let text = read_text(&path).map_err(|error| error.to_string());
-            let table = text.and_then(|text| resolve(&text, version, &[files, &[&path]].concat()));
-            table.map_err(|reason| format!("base {base}: {reason}"))?
-        }
-    };
-    merge(&mut table, own);
-    Ok(table)
-}
-
-fn merge(table: &mut Table, changes: Table) {
-    for (key, change) in changes {
-        match (table.get_mut(&key), change) {
-            (Some(Value::Table(inner)), Value::Table(changes)) => merge(inner, changes),
-            (_, change) => drop(table.insert(key, change)),
-        }
-    }
-}
-
-fn differences(left: &Table, right: &Table) -> Vec<String> {
-    let keys = left.iter().flat_map(|(key, value)| match (value, right.get(key)) {
-        (Value::Table(left), Some(Value::Table(right))) => {
-            differences(left, right).iter().map(|inner| format!("{key}.{inner}")).collect()
-        }
-        (value, other) => Vec::from_iter((other != Some(value)).then(|| key.clone())),
-    });
-    keys.chain(right.keys().filter(|key| !left.contains_key(*key)).cloned()).collect()
+    table.into_iter().flat_map(leaves).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn changed(one: &Config, other: &Config) -> Vec<String> {
+        one.differences(other).into_keys().collect()
+    }
 
     fn load(text: &str) -> Result<Config> {
         let file = tempfile::NamedTempFile::new().unwrap();
@@ -252,7 +170,7 @@ mod tests {
 
     #[test]
     fn every_preset_loads() {
-        for (name, _) in PRESETS {
+        for name in ["tiny", "quick", "cpu", "builtin", "tune", "onescene", "paper"] {
             assert_eq!(Config::load(name).unwrap().backbone == "tiny", name == "tiny");
         }
     }
@@ -260,7 +178,7 @@ mod tests {
     #[test]
     fn a_file_changes_only_what_it_names() {
         let config = load("base = 'tiny'\n[train.stage2]\nsteps = 77").unwrap();
-        assert_eq!(config.differences(&Config::load("tiny").unwrap()), ["train.stage2.steps"]);
+        assert_eq!(changed(&config, &Config::load("tiny").unwrap()), ["train.stage2.steps"]);
         assert_eq!(config, Config::load("tiny").unwrap().set("train.stage2.steps", "77").unwrap());
     }
 
@@ -272,10 +190,7 @@ mod tests {
             Config::load(folder.path().join(name))
         };
         let first = load("first.toml", "base = 'tiny'\nseed = 7\nlora.rank = 2").unwrap();
-        assert_eq!(
-            load("second.toml", "base = 'first.toml'\nlora.rank = 3").unwrap().differences(&first),
-            ["lora.rank"]
-        );
+        assert_eq!(changed(&load("second.toml", "base = 'first.toml'\nlora.rank = 3").unwrap(), &first), ["lora.rank"]);
         assert!(load("first.toml", "base = 'second.toml'").unwrap_err().to_string().contains("files deep"));
     }
 
@@ -286,23 +201,22 @@ mod tests {
     }
 
     #[test]
-    fn a_setting_that_only_one_side_writes_is_a_difference() {
-        let (key, plain) = ("train.unfrozen_vision_layers", Config::load("tiny").unwrap());
-        let changed = plain.clone().set(key, "1").unwrap();
-        assert_eq!([plain.differences(&changed), changed.differences(&plain)], [[key], [key]]);
+    fn the_builtin_preset_is_the_recipe_of_the_builtin_checkpoint() {
+        let stored: serde_json::Value = serde_json::from_str(include_str!("../../models/worldflow.json")).unwrap();
+        assert_eq!(Config::deserialize(&stored["config"]).unwrap(), Config::load("builtin").unwrap());
+        assert_eq!(load("version = 4\nbase = 'cpu'").unwrap(), Config::load("builtin").unwrap());
     }
 
     #[test]
     fn a_file_of_version_1_builds_on_the_presets_of_version_1() {
         let (old, new) = (load("version = 1\nbase = 'cpu'").unwrap(), Config::load("cpu").unwrap());
         assert!(!old.perception.enabled && old.data.train_scenes == 720 && new.perception.enabled);
-        assert!(new.edition(|config| (!config.perception.enabled).then_some(0)).differences(&old).is_empty());
     }
 
     #[test]
     fn a_file_of_version_2_has_no_panned_views() {
         let (old, new) = (load("version = 2\nbase = 'cpu'").unwrap(), load("version = 3\nbase = 'cpu'").unwrap());
-        assert_eq!(old.differences(&new), ["data.scene.panned_share"]);
+        assert_eq!(changed(&old, &new), ["data.scene.panned_share"]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{Result, is_default, require};
+use worldflow_core::error::{Result, require};
 
 use super::Term;
 
@@ -44,7 +44,7 @@ pub(crate) struct TrainConfig {
     /// most examples in a check.
     pub dev_examples: usize,
     /// How often each part of a stage measures its loss on dev.
-    #[serde(default = "usual_checks", skip_serializing_if = "is_usual_checks")]
+    #[serde(default = "usual_checks")]
     pub dev_checks: usize,
     /// Examples worked on at once, which share the cores. Each holds its own activations. The result is the same.
     pub workers: usize,
@@ -52,10 +52,10 @@ pub(crate) struct TrainConfig {
     #[serde(default)]
     pub recompute: bool,
     /// How many of the vision tower's last blocks the answer updates of stage 3 train, at the LoRA's rate.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub unfrozen_vision_layers: usize,
     /// The memory that training may take, in GB. Zero is all that the device has.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     pub memory_gb: f64,
     /// The time between saves.
     pub save_seconds: f64,
@@ -96,10 +96,6 @@ pub(crate) enum Update {
 
 fn usual_checks() -> usize {
     5
-}
-
-fn is_usual_checks(checks: &usize) -> bool {
-    *checks == usual_checks()
 }
 
 impl StageConfig {

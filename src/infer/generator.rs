@@ -39,7 +39,11 @@ impl Generator {
     fn new(checkpoint: &Checkpoint, backbone: &dyn Backbone) -> Result<Self, String> {
         let Description { origin, updates } = &checkpoint.description;
         let (config, device) = (&origin.config, backbone.device());
-        let adapter = checkpoint.adapter.build(device, |scope| Adapter::new(scope, config.lora, backbone))?;
+        if !checkpoint.has_generator() {
+            return Err("has only perception, so only the evidence answerer; train stages 1 to 3 for more".into());
+        }
+        let adapter =
+            checkpoint.weights.under("adapter").build(device, |scope| Adapter::new(scope, config.lora, backbone))?;
         let (blocks, unfrozen) = (adapter.vision_blocks(), config.train.unfrozen_vision_layers);
         if updates[2] > 0 && blocks != unfrozen {
             return Err(format!("the adapter has {blocks} vision blocks, where {unfrozen} were trained"));
@@ -51,11 +55,12 @@ impl Generator {
         };
         Ok(Self {
             core: checkpoint
-                .core
+                .weights
+                .under("core")
                 .build(device, |scope| WorldFlow::new(scope, &config.model, backbone.dimensions(), categories))?,
             adapter,
             optics: config.model.optics(),
-            queries: checkpoint.additions.partition(&QUERIES).0.build(device, queries)?,
+            queries: checkpoint.weights.partition(&QUERIES).0.build(device, queries)?,
             trained: checkpoint.description.all_updates()[2] > 0,
         })
     }

@@ -92,6 +92,7 @@ impl Info {
             answerers: match (origin, &detector) {
                 (None, _) => vec![Answerer::Native],
                 (_, None) => vec![Answerer::Generator],
+                _ if checkpoint.is_some_and(|own| !own.has_generator()) => vec![Answerer::Evidence],
                 _ => vec![Answerer::Evidence, Answerer::Generator],
             },
             categories: origin.iter().flat_map(|origin| options.nouns(origin)).map(|noun| noun.singular).collect(),
@@ -105,7 +106,7 @@ impl Info {
                 question_words: MAX_WORDS,
                 question_characters: QUESTION_CHARACTERS,
                 megapixels: MOST_MEGAPIXELS,
-                least_risk: checkpoint.and_then(|checkpoint| checkpoint.calibration.as_ref()?.least_risk()),
+                least_risk: checkpoint.and_then(|checkpoint| checkpoint.calibration()?.least_risk()),
             },
             devices: ["cpu"].into_iter().chain(cfg!(feature = "wgpu").then_some("wgpu")).collect(),
             device: compute.name().to_owned(),

@@ -79,7 +79,7 @@ impl Perception {
         let (trained, nouns) = (origin.categories.len(), options.nouns(origin));
         let shape = Shape { detector: owlvit.dimensions(), categories: trained, others: perception.others.len() };
         let heads = checkpoint
-            .additions
+            .weights
             .under(PERCEPTION)
             .build(&compute.device, |scope| PerceptionHeads::new(scope, config, shape))
             .map_err(|fault| Error::file(checkpoint.place.path(), fault))?;
@@ -87,7 +87,7 @@ impl Perception {
         // A name that the detector cannot read is refused now, and not at the first view.
         nouns[trained..].iter().try_for_each(|noun| owlvit.embed_names(&[&noun.singular]).map(drop))?;
 
-        let calibration = checkpoint.calibration.clone().unwrap_or_default();
+        let calibration = checkpoint.calibration().cloned().unwrap_or_default();
         let (thresholds, warning) = match options.risk.map(|risk| calibration.at_risk(risk)) {
             None => (calibration.thresholds, (calibration.scenes == 0).then(Warning::uncalibrated)),
             Some(Some(thresholds)) => (thresholds, None),

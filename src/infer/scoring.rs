@@ -53,7 +53,7 @@ impl Predictor for ModelPredictor<'_> {
         let mut described = json!({
             "checkpoint": checkpoint.map(|checkpoint| checkpoint.place.path().display().to_string()),
             "checkpoint_hash": checkpoint.map(|checkpoint| checkpoint.place.hash()).transpose()?,
-            "config": origin.map(|origin| &origin.config),
+            "config": checkpoint.map(|checkpoint| &checkpoint.stored_config),
             "updates": checkpoint.map(|checkpoint| checkpoint.description.updates),
             "backbone": backbone.name,
             "revision": backbone.revision,
@@ -62,7 +62,7 @@ impl Predictor for ModelPredictor<'_> {
             "max_new_tokens": max_new_tokens,
         });
         if let Some(perception) = origin.and_then(|origin| origin.perception.as_ref()) {
-            let thresholds = checkpoint.and_then(|checkpoint| Some(checkpoint.calibration.as_ref()?.thresholds));
+            let thresholds = checkpoint.and_then(|checkpoint| Some(checkpoint.calibration()?.thresholds));
             described["surface"] = json!({
                 "detector_hash": perception.detector.fingerprint,
                 "photograph_detectors": photograph_detectors,

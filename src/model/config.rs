@@ -23,10 +23,10 @@ pub(crate) struct ModelConfig {
     /// The vision block, counted from one, whose output the evidence modules read. Zero is the tower's own output.
     pub feature_layer: usize,
     /// Round the trained weights to f16 in an export and for inference, which halves a checkpoint.
-    #[serde(default, skip_serializing_if = "worldflow_core::error::is_default")]
+    #[serde(default)]
     pub half_precision: bool,
     /// The parts that an ablation leaves out. Their weights are still there, and nothing reads or supervises them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub without: Vec<Part>,
 }
 

@@ -15,7 +15,7 @@ pub(crate) use reader::{ITEMS, Judgments, POINTERS, QueryReader};
 use serde::{Deserialize, Serialize};
 pub(crate) use signals::compared;
 pub(crate) use tokens::{QueryContext, QueryTokens};
-use worldflow_core::error::{Result, is_default, require};
+use worldflow_core::error::{Result, require};
 
 /// The `[queries]` table of a config.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,6 @@ pub(crate) struct QueryConfig {
     pub width: usize,
     pub layers: usize,
     /// The blocks of the drafter, which learns with the reader. With none, the generator gets no draft.
-    #[serde(skip_serializing_if = "is_default")]
     pub draft_layers: usize,
     /// The reader's updates in stage 1, the groups of questions in each, and the peak rate.
     pub steps: usize,

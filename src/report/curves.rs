@@ -17,7 +17,7 @@ type Scalars = BTreeMap<String, [Vec<[f64; 2]>; 2]>;
 /// For each stage, the charts of each kind of update in the order of their first updates.
 pub(super) fn parts(run: &Path) -> Result<BTreeMap<usize, Vec<Value>>> {
     let mut parts: Vec<((usize, String), Scalars)> = Vec::new();
-    for log_file in [LogFile::Updates, LogFile::Checks] {
+    for log_file in LogFile::ALL {
         for row in log_file.read(run)? {
             let (LogRow { stage, step, update, scalars }, _) = row.in_file(run)?;
             let key = (stage, update);
@@ -26,7 +26,7 @@ pub(super) fn parts(run: &Path) -> Result<BTreeMap<usize, Vec<Value>>> {
                 parts.push((key, BTreeMap::new()));
             }
             for (name, value) in scalars {
-                parts[place].1.entry(name).or_default()[log_file as usize]
+                parts[place].1.entry(name).or_default()[usize::from(log_file.is_of_checks())]
                     .extend(value.map(|value| [step as f64, value]));
             }
         }

@@ -10,7 +10,7 @@ use worldflow_core::progress::{Event, Progress};
 use worldflow_data::dataset::{Dataset, Split};
 
 use super::{all, curves};
-use crate::checkpoint::StageNote;
+use crate::checkpoint::{StageNote, stage_file, stage_name};
 use crate::infer::{Answerer, ModelOptions, View};
 use crate::train::{BestRecord, OWN_DATA, Record, spaced};
 
@@ -30,7 +30,7 @@ pub fn inspect_run(
     let (run, mut gallery) = (run.as_ref(), Gallery::default());
     let (record, mut parts) = (Record::read(run)?, curves::parts(run)?);
     let stage = |number: usize| {
-        let (note, report) = (StageNote::read(run, number)?, run.join(format!("stage-{number}.json")));
+        let (note, report) = (StageNote::read(run, number)?, run.join(stage_name(number) + ".json"));
         Ok(json!({
             "number": number,
             "saved": note.map(|note| [note.step, note.steps]),
@@ -38,7 +38,7 @@ pub fn inspect_run(
             "parts": parts.remove(&number).unwrap_or_default(),
         }))
     };
-    let stages = all((1..=3).map(stage))?;
+    let stages = all((0..=3).map(stage))?;
     let predictions = model.map(|model| predictions(run, &record, model, &mut gallery, progress)).transpose();
     let excuse = predictions.as_ref().err().map(Error::to_string);
     if let Some(excuse) = &excuse {
@@ -70,7 +70,12 @@ fn predictions(
     let dataset = datasets.iter().find(|dataset| dataset.dialogue_count(Split::Dev) > 0);
     let dataset = dataset.ok_or_else(|| Error::file(&data[0], "has no dev questions"))?;
     let chosen = spaced(dataset.dialogue_count(Split::Dev), GROUPS);
-    let answerers = record.origin.perception.iter().map(|_| Answerer::Evidence).chain([Answerer::Generator]);
+    let answerers = record
+        .origin
+        .perception
+        .iter()
+        .map(|_| Answerer::Evidence)
+        .chain(stage_file(run, 1).exists().then_some(Answerer::Generator));
     let load =
         |answerer| Ok((answerer, model.clone().answerer(answerer).max_new_tokens(LONGEST_REPLY).load(progress)?));
     let models = answerers.map(load).collect::<Result<Vec<_>>>()?;

@@ -7,10 +7,9 @@ use serde::{Deserialize, Serialize};
 use worldflow_core::error::{InFile, Result};
 use worldflow_core::files::{read_versioned, write_json};
 use worldflow_core::output::entries;
-use worldflow_geometry::Calibration;
 
+use crate::checkpoint::CALIBRATION_FILE;
 use crate::checkpoint::export::{CARD_FILE, export_checkpoint, has_edited_card};
-use crate::checkpoint::{CALIBRATION_FILE, StoredCalibration};
 
 const VERSION: u32 = 1;
 const FOLDER: &str = "best";
@@ -78,12 +77,6 @@ pub(super) fn settle(run: &Path) -> Result<()> {
         return remove(&best).and_then(|()| fs::rename(&draft, &best).in_file(&best));
     }
     remove(&draft)
-}
-
-/// The best of stage 1 is kept before the calibration is made, but after the surface branch's last update.
-pub(super) fn calibrate(run: &Path, steps: usize, calibration: &Calibration) -> Result<()> {
-    let mark = BestRecord::read(run)?.filter(|mark| (mark.metric.stage, mark.metric.steps) == (1, steps));
-    mark.map_or(Ok(()), |mark| StoredCalibration::write(&run.join(FOLDER), mark.step, calibration.clone()))
 }
 
 #[cfg(test)]

@@ -1,26 +1,17 @@
-//! The surface branch on a data set: its detector's cache, its calibration, and its marks on unseen rooms.
+//! Calibrates perception on dev, and measures it on unseen rooms.
 
-use std::path::PathBuf;
-
-use image::RgbImage;
 use rand::seq::IteratorRandom;
 use worldflow_core::error::Result;
 use worldflow_core::progress::{Event, Progress};
 use worldflow_core::random::Seed;
-use worldflow_data::dataset::{Dataset, ImageKey, SceneRecord, Split};
+use worldflow_data::dataset::{SceneRecord, Split};
 use worldflow_geometry::{Calibration, Case, LARGEST_SET, Rate, Validation, ViewPrediction};
-use worldflow_nn::detector::{DetectorInput, OwlVit, Proposals};
-use worldflow_nn::weights::{Precision, Weight, Weights};
 use worldflow_reason::evidence::{Category, ViewSet};
 
+use super::detector::CachedDetector;
 use super::dev::{Measure, spaced};
-use super::examples::TrainingSet;
-use super::sources::take_turns;
 use super::trainer::Trainer;
-use crate::perception::{Ensemble, FeatureStatistics, PerceptionHeads, RenderTest, Shape};
-
-/// The fewest and the most training views that say what is usual.
-const STATISTICS_VIEWS: [usize; 2] = [8, 256];
+use crate::perception::PerceptionHeads;
 
 /// The sets of each size that are drawn from a scene.
 const SETS: usize = 8;
@@ -28,58 +19,7 @@ const SETS: usize = 8;
 /// The risk at which a stage's report tries the ladder.
 const REPORTED_RISK: f64 = 0.05;
 
-/// A detector, with its cache.
-#[derive(Clone)]
-pub(super) struct CachedDetector<'a> {
-    pub detector: &'a OwlVit,
-    pub input: DetectorInput,
-    pub folder: PathBuf,
-    /// The names of the run's categories.
-    pub categories: Vec<String>,
-    /// The names of things that are not counted.
-    pub others: Vec<String>,
-}
-
-impl CachedDetector<'_> {
-    pub fn shape(&self) -> Shape {
-        Shape { detector: self.detector.dimensions(), categories: self.categories.len(), others: self.others.len() }
-    }
-
-    /// The branch's tensors that are never trained: the embeddings of the names, and what is usual in as many training
-    /// views as will be `drawn`. They are rounded now, so that an export in 16 bits holds just these.
-    pub fn constants(&self, sets: &[TrainingSet], drawn: usize) -> Result<Weights> {
-        let view = |number: usize| {
-            let (set, number) = take_turns(sets, |set| set.dataset.picture_count(Split::Train) > 0, number);
-            let dataset = sets[set].dataset;
-            Ok(self.look(dataset, &dataset.picture(Split::Train, number)?)?.1)
-        };
-        let statistics =
-            FeatureStatistics::measure((0..drawn.clamp(STATISTICS_VIEWS[0], STATISTICS_VIEWS[1])).map(view))?;
-        let names = self.detector.embed_names(&[self.categories.clone(), self.others.clone()].concat())?;
-        let names: Weights = [("correction.names".to_owned(), Weight::new(names))].into_iter().collect();
-        Ok(names.with("usual", statistics).rounded(Precision::F16))
-    }
-
-    pub fn look(&self, dataset: &Dataset, key: &ImageKey) -> Result<(RgbImage, Proposals)> {
-        let image = dataset.image(key)?;
-        self.detector.propose_cached(&image, self.input, &self.folder).map(|proposals| (image, proposals))
-    }
-
-    /// As at inference, except that OWL-ViT reads photographs with no other detector.
-    pub fn read(&self, heads: &PerceptionHeads, dataset: &Dataset, keys: &[ImageKey]) -> Result<Vec<ViewPrediction>> {
-        let read = |key| {
-            let (image, proposals) = self.look(dataset, key)?;
-            let mut prediction = heads.read(&image, proposals.clone(), RenderTest::of(self.detector, self.input));
-            if !prediction.in_distribution {
-                prediction.named = Ensemble::default().name(&self.categories, &[], &heads.open_scores(proposals))?;
-            }
-            Ok(prediction)
-        };
-        keys.iter().map(read).collect()
-    }
-}
-
-/// Calibrates `heads` on the dev scenes of the training rooms. Gives its marks on those of other rooms too, which
+/// Calibrates `heads` on the dev scenes of the training rooms. Gives its metrics on those of other rooms too, which
 /// nothing was chosen on. With no such scenes, `inherited` thresholds are kept.
 pub(super) fn calibrate(
     trainer: &Trainer,
@@ -88,7 +28,8 @@ pub(super) fn calibrate(
     inherited: Option<Calibration>,
     progress: Progress,
 ) -> Result<(Calibration, Vec<Measure>)> {
-    let (dataset, categories) = (trainer.dev_set().dataset, trainer.dev_set().lookup());
+    let set = &trainer.sets[trainer.dev_set()];
+    let (dataset, categories) = (set.dataset, set.lookup());
     let scenes =
         spaced(dataset.scene_count(Split::Dev), if trainer.config.train.dev_examples == 0 { 0 } else { usize::MAX });
     let (mut seen, mut unseen) = (Vec::new(), Vec::new());

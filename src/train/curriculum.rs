@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 use std::fmt;
 
 use rand::seq::SliceRandom;
+use worldflow_core::progress::stage_name;
 use worldflow_core::random::Seed;
 use worldflow_reason::evidence::ViewSet;
 
@@ -14,7 +15,9 @@ use crate::config::{Config, Cycle, StageConfig};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Stage {
-    /// Stage 1: the surface branch, the query reader and then the evidence modules learn entities, coverage and counts.
+    /// The detector's heads learn objects and hidden space. It opens no language model, and no other stage changes them.
+    Perception = 0,
+    /// Stage 1: the query reader and then the evidence modules learn entities, coverage and counts.
     Grounding = 1,
     /// Stage 2: the subset encoder learns which counterworlds a set of views leaves possible.
     Compatibility = 2,
@@ -23,9 +26,10 @@ pub enum Stage {
 }
 
 impl Stage {
+    /// Those of the paper's model.
     pub(super) const ALL: [Self; 3] = [Self::Grounding, Self::Compatibility, Self::Joint];
 
-    /// From 1 to 3.
+    /// From 1 to 3, or 0 for perception.
     pub fn number(self) -> usize {
         self as usize
     }
@@ -43,12 +47,11 @@ impl Stage {
 
     /// Its phases, shortened alike to `most` updates in all.
     pub(super) fn phases(self, config: &Config, most: usize) -> Vec<Phase> {
-        let own = Phase { cycle: self.cycle(config.train.cycle), settings: config.train.stages()[self.number() - 1] };
-        let additions = [Update::Views, Update::Queries].into_iter().zip(config.additions());
-        let additions = additions.filter(|_| self == Self::Grounding && own.settings.steps > 0);
-        let mut phases: Vec<Phase> =
-            additions.map(|(update, settings)| Phase { cycle: vec![update], settings }).collect();
-        phases.push(own);
+        let ([perception, reader], [first, second, third]) = (config.additions(), config.train.stages());
+        let settings = [perception, first, second, third][self.number()];
+        let has_reader = self == Self::Grounding && settings.steps > 0;
+        let mut phases = Vec::from_iter(has_reader.then(|| Phase { cycle: vec![Update::Queries], settings: reader }));
+        phases.push(Phase { cycle: self.cycle(config.train.cycle), settings });
         phases.iter_mut().for_each(|phase| phase.leave_out(&config.train.idle));
         let (mut wanted, mut left) = (phases.iter().map(|phase| phase.settings.steps).sum::<usize>(), most);
         for StageConfig { steps, .. } in phases.iter_mut().map(|phase| &mut phase.settings) {
@@ -76,6 +79,7 @@ impl Stage {
     /// The kinds of update that the stage's last phase makes in turn.
     fn cycle(self, joint: Cycle) -> Vec<Update> {
         let runs = match self {
+            Self::Perception => vec![(Update::Views, 1)],
             Self::Grounding => vec![(Update::Scenes, 1)],
             Self::Compatibility => vec![(Update::Worlds, 1)],
             Self::Joint => {
@@ -88,7 +92,7 @@ impl Stage {
 
 impl fmt::Display for Stage {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.number().fmt(formatter)
+        stage_name(*self as u8).fmt(formatter)
     }
 }
 
@@ -127,6 +131,14 @@ impl Update {
         };
         name.strip_prefix("core.").unwrap_or(name).split('.').next().is_some_and(|part| parts.contains(&part))
     }
+}
+
+/// How many examples of one kind a stage of so many updates draws, after the first `made`.
+pub(super) fn drawn(config: &Config, (stage, steps): (Stage, usize), made: usize, update: Update) -> usize {
+    let of_phase = |Phase { cycle, settings }: Phase| {
+        cycle.into_iter().cycle().take(settings.steps).map(move |kind| usize::from(kind == update) * settings.batch)
+    };
+    stage.phases(config, steps).into_iter().flat_map(of_phase).skip(made).sum()
 }
 
 /// The kind of update number `step`, counted from zero, and how many of that kind came before it.
@@ -176,13 +188,13 @@ mod tests {
     }
 
     #[test]
-    fn stage_1_trains_the_additions_first_and_a_shorter_one_keeps_their_shares() {
+    fn stage_1_trains_the_reader_first_and_a_shorter_one_keeps_their_shares() {
         let config = Config::load("tiny").unwrap();
         let updates = |steps| {
             (0..steps).map(|step| Stage::Grounding.phase_at(&config, step, steps).0.cycle[0]).collect::<Vec<_>>()
         };
-        assert_eq!(Stage::Grounding.steps(&config), 16 + 8 + 16);
-        assert_eq!(updates(5), [Update::Views, Update::Views, Update::Queries, Scenes, Scenes]);
+        assert_eq!(Stage::Grounding.steps(&config), 8 + 16);
+        assert_eq!(updates(3), [Update::Queries, Scenes, Scenes]);
         assert_eq!(Stage::Grounding.steps(&config.set("train.stage1.steps", "0").unwrap()), 0);
     }
 

@@ -11,9 +11,11 @@ use worldflow_nn::tensors::{argmax, values};
 use worldflow_reason::evidence::ViewSet;
 
 use super::curriculum::Stage;
-use super::examples::{Drafts, EvidenceSource, QueryExample, SceneExample, WorldsExample};
+use super::examples::{Drafts, QueryExample, SceneExample, WorldsExample};
 use super::networks::Networks;
-use super::trainer::{State, Trainer};
+use super::objective::ModelObjective;
+use super::state::State;
+use super::trainer::Trainer;
 use crate::model::{EntityLogits, Part};
 use crate::queries::compared;
 
@@ -40,14 +42,13 @@ type Cases = Vec<(&'static str, Vec<(f32, f32)>)>;
 /// Measures every subset of evenly spaced dev examples. Data without a generated dev split gives no measures.
 pub(super) fn measure(
     trainer: &Trainer,
+    objective: &ModelObjective,
     state: &State,
-    evidence_source: Option<EvidenceSource>,
     progress: Progress,
 ) -> Result<Vec<Measure>> {
-    let mut set = trainer.dev_set().clone();
-    set.evidence_source = evidence_source;
-    let (set, dataset, networks) = (&set, set.dataset, trainer.architecture().networks(&state.weights)?);
-    let reader = trainer.config.queries().map(|_| trainer.architecture().reader(&state.weights)).transpose()?;
+    let set = objective.perceived(trainer.dev_set());
+    let (set, dataset, networks) = (&set, set.dataset, objective.architecture.networks(&state.weights)?);
+    let reader = trainer.config.queries().map(|_| objective.architecture.reader(&state.weights)).transpose()?;
     let spaced = |count| spaced(count, trainer.config.train.dev_examples);
     let groups = spaced(dataset.group_count(Split::Dev));
     let worlds = spaced(if state.stage > Stage::Grounding && trainer.config.model.has(Part::Lattice) {
@@ -60,11 +61,7 @@ pub(super) fn measure(
     let mut take = |cases: Cases| {
         cases.into_iter().for_each(|(name, cases)| all.entry(name).or_default().extend(cases));
         done += 1;
-        progress(Event::advanced(
-            &format!("measuring stage {} on dev", state.stage),
-            done,
-            groups.len() + worlds.len(),
-        ));
+        progress(Event::advanced(&format!("measuring {} on dev", state.stage), done, groups.len() + worlds.len()));
     };
     let on_group = |&index: &usize| {
         let group = dataset.group(Split::Dev, index)?;

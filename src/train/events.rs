@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// TensorBoard reads every file that has `tfevents` in its name.
-const FILE: &str = "events.out.tfevents.0.worldflow";
+pub(super) const FILE: &str = "events.out.tfevents.0.worldflow";
 
 /// The numbers of the fields of an `Event`, a `Summary` and a `Summary.Value`.
 const WALL_TIME: u8 = 1;

@@ -6,7 +6,7 @@ use worldflow_nn::backbone::LoraConfig;
 use worldflow_nn::tensors::{cat, flags, rows};
 use worldflow_nn::weights::{Precision, Weight, Weights};
 
-use super::calibration::CachedDetector;
+use super::detector::CachedDetector;
 use crate::checkpoint::{Checkpoint, Origin};
 use crate::config::Config;
 use crate::perception::PerceptionConfig;
@@ -48,9 +48,7 @@ pub(super) fn weights(
     detector_cache: Option<&CachedDetector>,
     learns_hiding: impl Fn(&str) -> bool,
 ) -> Result<Weights> {
-    let Checkpoint { description, core, adapter, additions, compatibility, .. } = checkpoint;
-    let parts = [("core", core), ("adapter", adapter), ("compatibility", compatibility)];
-    let mut weights = parts.into_iter().fold(additions.clone(), |all, (name, part)| all.with(name, part.clone()));
+    let (description, mut weights) = (&checkpoint.description, checkpoint.weights.clone());
     let known = description.origin.categories.len();
     let Some(detector_cache) = detector_cache.filter(|detector_cache| detector_cache.categories.len() > known) else {
         return Ok(weights);

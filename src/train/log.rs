@@ -10,18 +10,23 @@ use worldflow_core::error::{InFile, Result};
 use worldflow_core::files::replace;
 use worldflow_core::lines::{LINE_MEGABYTES, lines};
 
-use super::events::Events;
+use super::curriculum::Stage;
+use super::events::{self, Events};
+use crate::checkpoint::stage_name;
 
-/// Which of a run's two logs.
+/// Which of a run's logs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum LogFile {
     /// A row for each update.
     Updates,
     /// A row for each check on dev.
     Checks,
+    /// The same two, of perception.
+    PerceptionUpdates,
+    PerceptionChecks,
 }
 
-/// A row of either.
+/// A row of any.
 #[derive(Debug, Deserialize)]
 pub(crate) struct LogRow {
     pub stage: usize,
@@ -44,8 +49,27 @@ pub(super) struct Log {
 }
 
 impl LogFile {
+    pub const ALL: [Self; 4] = [Self::Updates, Self::Checks, Self::PerceptionUpdates, Self::PerceptionChecks];
+
+    pub(super) fn of(stage: Stage) -> [Self; 2] {
+        Self::ALL.as_chunks().0[usize::from(stage == Stage::Perception)]
+    }
+
     pub fn file(self) -> &'static str {
-        ["metrics.jsonl", "dev.jsonl"][self as usize]
+        ["metrics.jsonl", "dev.jsonl", "perception-metrics.jsonl", "perception-dev.jsonl"][self as usize]
+    }
+
+    pub fn is_of_checks(self) -> bool {
+        matches!(self, Self::Checks | Self::PerceptionChecks)
+    }
+
+    /// They are made again from the rows.
+    pub(super) fn forget_events(self, run: &Path, stage: usize) {
+        _ = std::fs::remove_file(self.events_folder(run, stage).join(events::FILE));
+    }
+
+    fn events_folder(self, run: &Path, stage: usize) -> PathBuf {
+        run.join("tensorboard").join(stage_name(stage) + if self.is_of_checks() { "-dev" } else { "" })
     }
 
     fn path(self, run: &Path) -> PathBuf {
@@ -65,12 +89,12 @@ impl LogFile {
 impl Log {
     /// Opens it less the rows after the `saved` stage and step, which will be made again.
     pub fn resume(run: &Path, log_file: LogFile, saved: Option<(usize, usize)>) -> Result<Self> {
-        let (path, rows, mut counts) = (log_file.path(run), log_file.read(run)?, [0; 3]);
+        let (path, rows, mut counts) = (log_file.path(run), log_file.read(run)?, [0; 4]);
         replace(&path, |file| {
             let mut file = BufWriter::new(file);
             for row in rows {
                 let (LogRow { stage, step, .. }, text) = row?;
-                if let Some(count) = counts.get_mut(stage.wrapping_sub(1)).filter(|_| Some((stage, step)) <= saved) {
+                if let Some(count) = counts.get_mut(stage).filter(|_| Some((stage, step)) <= saved) {
                     *count += 1;
                     file.write_all(&[&text[..], b"\n"].concat())?;
                 }
@@ -85,7 +109,7 @@ impl Log {
         for row in log_file.read(run)? {
             let (entry, _) = row.in_file(&path)?;
             if log.last.is_none_or(|(stage, _)| stage != entry.stage) {
-                present = log.turn_to(entry.stage, counts[entry.stage - 1])?;
+                present = log.turn_to(entry.stage, counts[entry.stage])?;
             }
             match present.checked_sub(1) {
                 Some(rest) => (present, log.last) = (rest, Some((entry.stage, entry.step))),
@@ -115,19 +139,15 @@ impl Log {
         let scalars: Vec<_> =
             scalars.into_iter().chain(own_loss).map(|(tag, it)| (tag, it.unwrap_or(f64::NAN))).collect();
         self.last = Some((stage, step));
-        let folder = self.events_folder(stage);
+        let folder = self.log_file.events_folder(&self.run, stage);
         self.events.iter_mut().try_for_each(|(_, events)| events.add(step, &scalars)).in_file(folder)
     }
 
     /// Says how many of the stage's first `rows` have their events already.
     fn turn_to(&mut self, stage: usize, rows: usize) -> Result<usize> {
-        let folder = self.events_folder(stage);
+        let folder = self.log_file.events_folder(&self.run, stage);
         let (events, present) = Events::resume(&folder, rows).in_file(&folder)?;
         self.events = Some((stage, events));
         Ok(present)
-    }
-
-    fn events_folder(&self, stage: usize) -> PathBuf {
-        self.run.join("tensorboard").join(format!("stage-{stage}{}", ["", "-dev"][self.log_file as usize]))
     }
 }

@@ -1,5 +1,5 @@
 //! Estimates the peak memory of training before anything large is loaded or generated, and refuses a run that cannot
-//! fit. `docs/devices.md` compares the estimate with measured peaks.
+//! fit. `docs/results.md` compares the estimate with measured peaks.
 
 use std::fmt;
 
@@ -80,8 +80,7 @@ pub(super) fn check(
     plan: &[(Stage, usize)],
     progress: Progress,
 ) -> Result<()> {
-    let made = |stage| run.latest.as_ref().filter(|(latest, _)| *latest == stage).map_or(0, |(_, note)| note.step);
-    let unfinished = plan.iter().filter(|&&(stage, steps)| steps > made(stage));
+    let unfinished = plan.iter().filter(|&&(stage, steps)| steps > run.made(stage));
     let updates: Vec<Update> = unfinished.flat_map(|(stage, _)| stage.updates(config)).collect();
     let extent = |config: &Config| given.unwrap_or(config.data.extent());
     let needed = estimate(config, extent(config), backbone, detector, &updates)?;
@@ -103,7 +102,7 @@ pub(super) fn check(
         let smaller = config.clone().set(key, &value)?;
         let total = estimate(&smaller, extent(&smaller), backbone, detector, &updates)?.total();
         if total < needed.total() - needed.total() / 50 {
-            let fresh = if run.check_config(&smaller).is_ok() { "" } else { ", in a new run" };
+            let fresh = if run.is_free(key) { "" } else { ", in a new run" };
             refusal += &format!("\n  --set {key}={value} needs {}{fresh}", gigabytes(total));
         }
     }

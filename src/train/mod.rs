@@ -1,8 +1,9 @@
-//! The three-stage curriculum (sections 4.7 and 5.1).
+//! Training: perception, and then the three stages of the paper (sections 4.7 and 5.1).
 
 mod best;
 mod calibration;
 mod curriculum;
+mod detector;
 mod dev;
 mod draw;
 mod events;
@@ -12,13 +13,17 @@ mod log;
 pub(crate) mod losses;
 mod matching;
 mod memory;
+mod migration;
 mod networks;
+mod objective;
 pub(crate) mod optimiser;
+mod perception;
 mod run;
 mod signals;
 mod sources;
 mod stages;
 mod start;
+mod state;
 mod sums;
 #[cfg(test)]
 mod tests;
@@ -29,33 +34,39 @@ mod workers;
 use std::path::PathBuf;
 
 pub(crate) use best::BestRecord;
-use calibration::CachedDetector;
 pub use curriculum::Stage;
-use curriculum::Update;
+use detector::CachedDetector;
 pub use dev::Measure;
 pub(crate) use dev::spaced;
-use examples::{EvidenceSource, TrainingSet};
+use examples::{EncodedSet, EvidenceSource, TrainingSet};
 pub(crate) use log::{LogFile, LogRow};
+use networks::Architecture;
+use objective::ModelObjective;
+use perception::PerceptionObjective;
 pub(crate) use run::Record;
+use run::Run;
 use signals::Signals;
 pub use stages::StageReport;
 use start::Start;
 use trainer::Trainer;
 use workers::Workers;
 use worldflow_core::device::{Device, Dtype};
-use worldflow_core::error::{Error, Result};
+use worldflow_core::error::{Error, Result, require};
 use worldflow_core::progress::{Event, Progress};
 use worldflow_core::ranks::Ranks;
 use worldflow_data::dataset::{Dataset, Split};
-use worldflow_nn::backbone::FeatureCache;
+use worldflow_nn::backbone::{FeatureCache, LoadedBackbone};
 use worldflow_nn::kernels::Compute;
 
-use crate::checkpoint::{PerceptionOrigin, Place};
+use crate::checkpoint::{PerceptionOrigin, Place, StoredCalibration};
 use crate::config::Config;
 use crate::generate::Generating;
 
 /// Where a run keeps the data that it generates.
 pub(crate) const OWN_DATA: &str = "data";
+
+/// Where it caches the features of the frozen models.
+const FEATURES: &str = "features";
 
 /// Where it keeps the scenes that remind a checkpoint of its categories, and the most of them.
 const REPLAY_DATA: &str = "replay";
@@ -103,8 +114,8 @@ impl Training {
         }
     }
 
-    /// Trains one stage. The stage before it must have finished in the same folder, unless the run has an
-    /// [`init`](Self::init).
+    /// Trains one stage. Stage 1 trains perception first where that is needed. Before a later one, the stage before it
+    /// must have finished in the same folder, unless the run has an [`init`](Self::init).
     pub fn stage(self, stage: Stage) -> Self {
         Self { only: Some(stage), ..self }
     }
@@ -170,69 +181,80 @@ impl Training {
         ranks.require_joined()?;
         let compute = Compute::open(ranks.device(self.device), self.dtype, progress)?;
         let start = Start::open(self, &compute)?;
-        let (run, mut config) = (&start.run, start.config(self)?);
+        let (run, mut config) = (&start.run, start.config(self, progress)?);
         let folders = start.folders(&self.data)?;
         let mut datasets = folders.iter().map(Dataset::open).collect::<Result<Vec<_>>>()?;
-        let plan = self.plan(&start, &mut config, &datasets, progress)?;
+        let (perception_steps, plan) = self.plan(&start, &mut config, &datasets, progress)?;
 
         let config = &config;
-        let (backbone, detector) = start.open_models(config, &compute, progress)?;
-        let largest = datasets.iter().map(Dataset::extent).max_by_key(|one| one.scene.area() * one.train_views as u64);
-        memory::check(config, largest, (&backbone, detector.as_ref()), run, &plan, progress)?;
+        let backbone = (!plan.is_empty()).then(|| start.open_backbone(config, &compute, progress)).transpose()?;
+        let detector =
+            config.perception.enabled.then(|| start.open_detector(config, &compute, progress)).transpose()?;
+        if let Some(backbone) = &backbone {
+            let largest =
+                datasets.iter().map(Dataset::extent).max_by_key(|one| one.scene.area() * one.train_views as u64);
+            let plan = [&[(Stage::Perception, perception_steps)], &plan[..]].concat();
+            memory::check(config, largest, (backbone, detector.as_ref()), run, &plan, progress)?;
+        }
         if datasets.is_empty() {
             datasets.push(self.generate(config, progress)?);
         }
-        let record = start.record(config, (folders, &datasets), (&backbone, detector.as_ref()))?;
+        let record = start.record(config, (folders, &datasets), (backbone.as_ref(), detector.as_ref()))?;
         if ranks.is_first() {
             run.write_record(&record)?;
         }
-
-        let trains_on_views =
-            plan.iter().any(|(stage, steps)| *steps > 0 && stage.updates(config).any(|update| update == Update::Views));
-        let needs_replay = start.is_inherited() && trains_on_views && sources::would_forget(&datasets, &record.origin);
+        let learns_views = perception_steps > run.made(Stage::Perception);
+        let needs_replay = start.is_inherited() && learns_views && sources::would_forget(&datasets, &record.origin);
         let replay = needs_replay.then(|| self.replay(config, progress)).transpose()?;
 
-        let (Record { origin, inherited, .. }, folder) = (record, self.out.join("features"));
-        let detector_cache =
-            detector.as_ref().zip(origin.perception).map(|(detector, PerceptionOrigin { others, .. })| {
-                CachedDetector {
-                    detector,
-                    input: config.perception.input(),
-                    folder: folder.clone(),
-                    categories: origin.categories.clone(),
-                    others,
-                }
-            });
-        let (cache, evidence_source) = (
-            FeatureCache::new(&backbone, config.model.optics(), folder),
-            detector_cache.is_some().then_some(EvidenceSource::Gold),
-        );
-        let set =
-            |dataset| TrainingSet::new(dataset, &origin.categories, &*backbone.model, cache.clone(), evidence_source);
-        let replay = replay.iter().map(|dataset| set(dataset).map(TrainingSet::for_replay));
-        let sets = datasets.iter().map(set).chain(replay).collect::<Result<_>>()?;
-        let (workers, init) = (Workers::new(config.train.workers)?, start.init.as_ref());
-        let trainer = Trainer { config, sets, init, inherited, workers, detector_cache, ranks, signals };
-        stages::train(&trainer, &backbone, run, &plan, progress)
+        let Record { origin, inherited, .. } = record;
+        let sets = datasets.iter().map(|own| (own, false)).chain(replay.iter().map(|replay| (replay, true)));
+        let sets = sets.map(|(dataset, is_replay)| TrainingSet::new(dataset, &origin.categories, is_replay)).collect();
+        let trainer = Trainer { config, sets, workers: Workers::new(config.train.workers)?, ranks, signals };
+        let perception = detector.as_ref().zip(origin.perception).map(|(detector, PerceptionOrigin { others, .. })| {
+            let (input, folder, categories) = (config.perception.input(), self.out.join(FEATURES), origin.categories);
+            PerceptionObjective { config, detector: CachedDetector { detector, input, folder, categories, others } }
+        });
+        start.inherit(&trainer, perception.as_ref().map(|own| &own.detector), perception_steps, &compute.device)?;
+        ranks.wait();
+
+        let mut reports = Vec::new();
+        if let Some(perception) = &perception {
+            reports.extend(perception.train(&trainer, run, perception_steps, inherited, progress)?);
+        }
+        if let Some(backbone) = &backbone {
+            reports.extend(train_model(&trainer, backbone, perception.as_ref(), run, &plan, progress)?);
+        }
+        Ok(reports)
     }
 
-    /// Leaves out of `config` the updates for which the data has no example, and names what is skipped.
+    /// The updates that perception should end at, and the stages after it. This leaves out of `config` the updates for
+    /// which the data has no example, and names what is skipped.
     fn plan(
         &self,
         start: &Start,
         config: &mut Config,
         datasets: &[Dataset],
         progress: Progress,
-    ) -> Result<Vec<(Stage, usize)>> {
-        let asked = Stage::ALL.into_iter().filter(|&stage| self.only.is_none_or(|only| only == stage));
+    ) -> Result<(usize, Vec<(Stage, usize)>)> {
+        let (run, is_asked) = (&start.run, |stage| self.only.is_none_or(|only| only == stage));
+        let is_alone = self.only == Some(Stage::Perception);
+        require("surface.enabled", !is_alone || config.perception.enabled, "true to train perception")?;
+        let is_first = is_asked(Stage::Grounding) && run.latest() <= Some(Stage::Grounding);
+        let perception = (is_alone || is_first && config.train.stage1.steps > 0).then_some(Stage::Perception);
+
+        let asked = Stage::ALL.into_iter().filter(|&stage| is_asked(stage)).chain(perception);
         let wanted = Vec::from_iter(asked.flat_map(|stage| stage.updates(config)));
         datasets.iter().filter_map(|dataset| sources::notice(dataset, &wanted)).map(Event::Notice).for_each(progress);
         config.train.idle = sources::idle(datasets, config);
-        if !config.train.idle.is_empty() && Stage::ALL.iter().all(|stage| stage.steps(config) == 0) {
+        let has_nothing = Stage::ALL.into_iter().chain(perception).all(|stage| stage.steps(config) == 0);
+        if !config.train.idle.is_empty() && has_nothing {
             let reason = "nothing is left to train: the data's train split has no target for what the config asks";
             return Err(Error::Data(reason.into()));
         }
-        stages::plan(&start.run, self.only, start.is_inherited(), |stage| stage.steps(config).min(self.max_steps))
+        let steps = |stage: Stage| stage.steps(config).min(self.max_steps);
+        let planned = run.note(Stage::Perception).map_or(0, |note| note.steps);
+        Ok((perception.map_or(planned, steps), stages::plan(run, self.only, start.is_inherited(), steps)?))
     }
 
     /// Generated scenes, whose views take turns with the imported ones.
@@ -252,4 +274,32 @@ impl Training {
         Generating::new(config.clone(), &folder).splits([Split::Train, Split::Dev]).ranks(self.ranks).run(progress)?;
         Dataset::open(folder)
     }
+}
+
+/// Goes through the `plan` of the paper's model, beside the `perception` that the run has saved.
+fn train_model(
+    trainer: &Trainer,
+    loaded: &LoadedBackbone,
+    perception: Option<&PerceptionObjective>,
+    run: &Run,
+    plan: &[(Stage, usize)],
+    progress: Progress,
+) -> Result<Vec<StageReport>> {
+    let (config, backbone) = (trainer.config, &*loaded.model);
+    let saved = perception.zip(run.load(&[Stage::Perception], backbone.device())?);
+    let heads = saved.map(|(perception, state)| perception.exported(&state.weights)).transpose()?;
+    let calibration = StoredCalibration::read(&run.folder, None)?.map(|stored| stored.calibration).unwrap_or_default();
+    let cache = FeatureCache::new(loaded, config.model.optics(), run.folder.join(FEATURES));
+    let encoded = |set| EncodedSet::new(set, backbone, cache.clone(), perception.map(|_| EvidenceSource::Gold));
+    let objective = ModelObjective {
+        architecture: Architecture {
+            config,
+            backbone,
+            categories: perception.map(|own| own.detector.categories.len()),
+        },
+        sets: trainer.sets.iter().map(encoded).collect::<Result<_>>()?,
+        perception: (perception.zip(heads.as_ref()))
+            .map(|(own, heads)| EvidenceSource::Predicted(&own.detector, heads, calibration.thresholds)),
+    };
+    stages::train((trainer, &objective), loaded, run, plan, progress)
 }

@@ -1,4 +1,4 @@
-//! Everything that training changes, as one set of named tensors.
+//! All that stages 1 to 3 change, as one set of named tensors.
 
 use burn::tensor::Device;
 use worldflow_core::error::{Error, Result};
@@ -7,13 +7,11 @@ use worldflow_nn::backbone::{Adapter, Backbone};
 use worldflow_nn::weights::{Scope, Weights};
 
 use super::curriculum::Update;
-use crate::checkpoint::{PERCEPTION, QUERIES};
+use crate::checkpoint::QUERIES;
 use crate::config::Config;
 use crate::model::{CompatibilityHead, WorldFlow};
-use crate::perception::{PerceptionHeads, Shape};
 use crate::queries::{QueryReader, QueryTokens};
 
-/// All but the surface branch, which learns alone.
 pub(super) struct Networks {
     pub core: WorldFlow,
     pub adapter: Adapter,
@@ -28,38 +26,22 @@ pub(super) struct Networks {
 pub(super) struct Architecture<'a> {
     pub config: &'a Config,
     pub backbone: &'a dyn Backbone,
-    /// Of the surface branch, if there is one.
-    pub shape: Option<Shape>,
+    /// How many perception has, if there is any.
+    pub categories: Option<usize>,
 }
 
 impl Architecture<'_> {
-    /// `constants` are the surface branch's tensors that are not drawn.
-    pub fn initial_weights(self, constants: Weights) -> Weights {
-        let all = |scope: &Scope| (self.networks_in(scope), self.shape.map(|shape| self.perception_in(scope, shape)));
-        let weights = Weights::random(Seed::new(self.config.seed).child("weights"), self.backbone.device(), all);
-        restart_teacher(weights.with(PERCEPTION, constants))
-    }
-
-    /// `inherited`, with a new compatibility head unless it has one.
-    pub fn completed(self, inherited: Weights) -> Weights {
-        let head = |scope: &Scope| CompatibilityHead::new(&scope.at("compatibility"), &self.config.model);
-        let mut weights = Weights::random(Seed::new(self.config.seed).child("weights"), self.backbone.device(), head);
-        weights.0.extend(inherited.0);
-        restart_teacher(weights)
+    pub fn initial_weights(self) -> Weights {
+        let seed = Seed::new(self.config.seed).child("weights");
+        restart_teacher(Weights::random(seed, self.backbone.device(), |scope| self.networks_in(scope)))
     }
 
     pub fn networks(self, weights: &Weights) -> Result<Networks> {
-        self.build(&weights.partition(&[PERCEPTION]).1, |scope| self.networks_in(scope))
-    }
-
-    pub fn perception(self, weights: &Weights) -> Result<PerceptionHeads> {
-        let shape = self.shape.expect("only a run with a surface branch asks for it");
-        self.build(&weights.partition(&[PERCEPTION]).0, |scope| self.perception_in(scope, shape))
+        self.build(weights, |scope| self.networks_in(scope))
     }
 
     pub fn reader(self, weights: &Weights) -> Result<QueryReader> {
-        let (width, categories) =
-            (self.backbone.dimensions().language_width, self.shape.map_or(0, |shape| shape.categories));
+        let (width, categories) = (self.backbone.dimensions().language_width, self.categories.unwrap_or(0));
         self.build(&weights.under(QUERIES[0]), |scope| QueryReader::new(scope, self.config.queries, width, categories))
     }
 
@@ -69,8 +51,7 @@ impl Architecture<'_> {
 
     fn networks_in(self, scope: &Scope) -> Networks {
         let (config, dimensions) = (self.config, self.backbone.dimensions());
-        let (categories, widths) =
-            (self.shape.map(|shape| shape.categories), [config.model.width, dimensions.language_width]);
+        let (categories, widths) = (self.categories, [config.model.width, dimensions.language_width]);
         let core = |name| WorldFlow::new(&scope.at(name), &config.model, dimensions, categories);
         Networks {
             core: core("core"),
@@ -84,14 +65,18 @@ impl Architecture<'_> {
         }
     }
 
-    fn perception_in(self, scope: &Scope, shape: Shape) -> PerceptionHeads {
-        PerceptionHeads::new(&scope.at(PERCEPTION), &self.config.perception, shape)
-    }
-
     fn build<T>(self, weights: &Weights, network: impl FnOnce(&Scope) -> T) -> Result<T> {
         let network = weights.build(self.backbone.device(), network);
         network.map_err(|fault| Error::Training(format!("the run's weights do not fit its config: {fault}")))
     }
+}
+
+/// `inherited`, with a teacher, and with a new compatibility head unless it has one.
+pub(super) fn completed(inherited: Weights, config: &Config, device: &Device) -> Weights {
+    let head = |scope: &Scope| CompatibilityHead::new(&scope.at("compatibility"), &config.model);
+    let mut weights = Weights::random(Seed::new(config.seed).child("weights"), device, head);
+    weights.0.extend(inherited.0);
+    restart_teacher(weights)
 }
 
 /// The weights of one example's pass, in which those that `update` trains record their gradients.

@@ -11,19 +11,22 @@ use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{read_json, read_versioned, remove_drafts, write_json};
 use worldflow_core::output::{FolderLock, require_absent, require_replaceable};
 use worldflow_core::ranks::Ranks;
-use worldflow_geometry::{Calibration, Thresholds};
-use worldflow_nn::weights::Weights;
+use worldflow_geometry::Calibration;
 
 use super::best;
 use super::curriculum::Stage;
 use super::log::LogFile;
-use super::optimiser::AdamW;
-use super::trainer::State;
-use crate::checkpoint::{CALIBRATION_FILE, DESCRIPTION_FILE, Origin, RUN_FILE, StageNote, VERSION, stage_file};
-use crate::config::Config;
+use super::migration::migrate;
+use super::state::State;
+use crate::checkpoint::{
+    CALIBRATION_FILE, DESCRIPTION_FILE, Origin, PERCEPTION, RUN_FILE, StageNote, VERSION, stage_file, stage_name,
+};
 
-/// The prefixes of Adam's two moments in a stage's file.
-const MOMENTS: [&str; 2] = ["adam_mean", "adam_square"];
+/// The settings that change no saved weight, and those that only stage 3 reads.
+const ALWAYS_FREE: [&str; 6] =
+    ["backbone", "train.workers", "train.recompute", "train.memory_gb", "train.save_seconds", "train.dev_"];
+const JOINT_KEYS: [&str; 4] =
+    ["train.cycle", "train.answer_groups", "train.lora_learning_rate", "train.unfrozen_vision_layers"];
 
 /// `run.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -58,8 +61,8 @@ pub(super) struct Run {
     pub folder: PathBuf,
     /// What the saved stages were trained with, if any has been saved.
     pub record: Option<Record>,
-    /// The stage that was saved last, and how far it had come.
-    pub latest: Option<(Stage, StageNote)>,
+    /// How far each stage had come when the folder was opened, by its number.
+    notes: Vec<Option<StageNote>>,
     /// The first rank holds it.
     _lock: Option<(File, FolderLock)>,
 }
@@ -68,66 +71,57 @@ impl Run {
     pub fn open(folder: &Path, ranks: Ranks) -> Result<Self> {
         let lock = ranks.is_first().then(|| claim(folder)).transpose()?;
         ranks.wait();
-        let mut latest = None;
-        for stage in Stage::ALL {
-            latest = StageNote::read(folder, stage.number())?.map(|note| (stage, note)).or(latest);
-        }
-        let record = latest.is_some().then(|| Record::read(folder)).transpose()?;
-        Ok(Self { folder: folder.to_owned(), record, latest, _lock: lock })
+        let notes = (0..=3).map(|stage| StageNote::read(folder, stage)).collect::<Result<Vec<_>>>()?;
+        let record = notes.iter().any(Option::is_some).then(|| Record::read(folder)).transpose()?;
+        // No rank may save before all have looked.
+        ranks.wait();
+        Ok(Self { folder: folder.to_owned(), record, notes, _lock: lock })
     }
 
-    /// Refuses a `config` that would have trained the saved stages differently. The backbone, the detector and
-    /// the data are compared by their content, once they are loaded.
-    pub fn check_config(&self, config: &Config) -> Result<()> {
-        let (Some(record), Some((latest, _))) = (&self.record, &self.latest) else { return Ok(()) };
-        let mut free = [
-            "backbone",
-            "train.workers",
-            "train.recompute",
-            "train.memory_gb",
-            "train.save_seconds",
-            "train.dev_examples",
-            "train.dev_checks",
-        ]
-        .map(String::from)
-        .to_vec();
-        free.extend(Stage::ALL.iter().filter(|stage| *stage > latest).map(|stage| format!("train.stage{stage}")));
-        if *latest < Stage::Joint {
-            free.extend(
-                ["train.cycle", "train.answer_groups", "train.lora_learning_rate", "train.unfrozen_vision_layers"]
-                    .map(String::from),
-            );
-        }
-        let mut changed = record.origin.config.differences(config);
-        changed.retain(|key| key != "surface.detector" && !free.iter().any(|free| key.starts_with(free)));
-        if changed.is_empty() {
-            return Ok(());
-        }
-        let advice = "use the settings in its run.json, or another --out";
-        Err(Error::file(&self.folder, format!("was started with another {}; {advice}", changed.join(", "))))
+    pub fn note(&self, stage: Stage) -> Option<&StageNote> {
+        self.notes[stage.number()].as_ref()
+    }
+
+    pub fn made(&self, stage: Stage) -> usize {
+        self.note(stage).map_or(0, |note| note.step)
+    }
+
+    /// The last stage of the paper's model that was saved.
+    pub fn latest(&self) -> Option<Stage> {
+        Stage::ALL.into_iter().rfind(|&stage| self.note(stage).is_some())
+    }
+
+    /// Whether the setting `key` can change without bearing on what is saved. The backbone and the detector are
+    /// compared by their content, once they are loaded.
+    pub fn is_free(&self, key: &str) -> bool {
+        let is_among = |keys: &[&str]| keys.iter().any(|own| key.starts_with(own));
+        let begun = Stage::ALL.into_iter().rfind(|&stage| self.made(stage) > 0);
+        let later = |stage: Stage| Some(stage) > begun;
+        self.record.is_none()
+            || key == "surface.detector"
+            || is_among(&ALWAYS_FREE)
+            || Stage::ALL
+                .into_iter()
+                .any(|stage| later(stage) && is_among(&[&format!("train.stage{}", stage.number())]))
+            || later(Stage::Joint) && is_among(&JOINT_KEYS)
+            || self.made(Stage::Perception) == 0
+                && is_among(&["surface.steps", "surface.batch", "surface.learning_rate"])
+            || self.latest().is_none() && !is_among(&["seed", "data.", "surface.", "model.half_precision"])
     }
 
     pub fn write_record(&self, record: &Record) -> Result<()> {
         write_json(&self.folder.join(RUN_FILE), record)
     }
 
-    /// The state that was saved last.
-    pub fn load(&self, device: &Device) -> Result<Option<State>> {
-        let Some((stage, StageNote { step, steps, touched })) = self.latest.clone() else { return Ok(None) };
-        let mut weights = Weights::read(&stage_file(&self.folder, stage.number()), device)?;
-        let moments = MOMENTS.map(|prefix| weights.under(prefix));
-        weights.0.retain(|name, _| !MOMENTS.iter().any(|prefix| name.starts_with(prefix)));
-        let (optimiser, thresholds) = (AdamW { moments, touched }, Thresholds::default());
-        Ok(Some(State { stage, step, steps, weights, optimiser, thresholds }))
-    }
-
-    /// Replaces the stage's file in one step.
-    pub fn save(&self, state: &State) -> Result<()> {
-        let path = stage_file(&self.folder, state.stage.number());
-        let note = StageNote { step: state.step, steps: state.steps, touched: state.optimiser.touched.clone() };
-        let [mean, square] = state.optimiser.moments.clone();
-        let all = state.weights.clone().with(MOMENTS[0], mean).with(MOMENTS[1], square);
-        all.write(&path, Some(&serde_json::to_string(&note).in_file(&path)?))
+    /// The state of the last of `stages` that is saved by now.
+    pub fn load(&self, stages: &[Stage], device: &Device) -> Result<Option<State>> {
+        let stage = stages.iter().rfind(|stage| stage_file(&self.folder, stage.number()).exists());
+        let mut state = stage.map(|&stage| State::read(&self.folder, stage, device)).transpose()?;
+        // Up to version 2, every stage's file had a copy of perception.
+        for state in state.iter_mut().filter(|state| state.stage != Stage::Perception) {
+            state.weights = state.weights.partition(&[PERCEPTION]).1;
+        }
+        Ok(state)
     }
 }
 
@@ -148,7 +142,7 @@ fn claim(folder: &Path) -> Result<(File, FolderLock)> {
     }
     let locks = (lock, FolderLock::exclusive(folder)?);
     require_own(folder)?;
-    remove_drafts(folder).and_then(|()| best::settle(folder)).map(|()| locks)
+    remove_drafts(folder).and_then(|()| best::settle(folder)).and_then(|()| migrate(folder)).map(|()| locks)
 }
 
 /// A run writes its record first. Without one, any file that has a name of a run's is someone else's.
@@ -157,8 +151,7 @@ fn require_own(folder: &Path) -> Result<()> {
         let is_record = |path: &Path| read_json::<Value>(path).is_ok_and(|record| record["data_digest"].is_string());
         return require_replaceable(&folder.join(RUN_FILE), "record of a run", is_record);
     }
-    let stages =
-        Stage::ALL.into_iter().flat_map(|stage| ["json", "safetensors"].map(|kind| format!("stage-{stage}.{kind}")));
-    let others = [LogFile::Updates.file(), LogFile::Checks.file(), CALIBRATION_FILE, DESCRIPTION_FILE];
+    let stages = (0..=3).flat_map(|stage| ["json", "safetensors"].map(|kind| format!("{}.{kind}", stage_name(stage))));
+    let others = [CALIBRATION_FILE, DESCRIPTION_FILE].into_iter().chain(LogFile::ALL.map(LogFile::file));
     require_absent(folder, stages.chain(others.map(String::from)))
 }

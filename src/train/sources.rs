@@ -1,7 +1,8 @@
 //! What a run makes of its data sets: its categories, whose turn it is, and what none of them can teach.
 
+use worldflow_core::error::Result;
 use worldflow_core::files::checksum;
-use worldflow_data::dataset::{Annotations, Dataset, Split};
+use worldflow_data::dataset::{Annotations, Dataset, ImageKey, Split};
 use worldflow_data::scene::Catalogue;
 use worldflow_reason::language::Noun;
 
@@ -84,6 +85,24 @@ pub(super) fn notice(dataset: &Dataset, updates: &[Update]) -> Option<String> {
     let terms = Vec::from_iter(lacking.flat_map(|(.., terms)| terms).map(Term::to_string)).join(", ");
     let folder = dataset.folder().display();
     (!terms.is_empty()).then(|| format!("{folder} has no target for these losses, which are skipped on it: {terms}"))
+}
+
+/// The training images of the counterworlds, or else of the scenes and the marked pictures.
+pub(super) fn training_images(dataset: &Dataset, update: Update) -> Result<Vec<ImageKey>> {
+    let (split, mut images) = (Split::Train, Vec::new());
+    if update == Update::Worlds {
+        for index in 0..dataset.counterworld_count(split) {
+            images.extend(dataset.counterworlds(split, index)?.images.into_iter().flatten());
+        }
+        return Ok(images);
+    }
+    for index in 0..dataset.scene_count(split) {
+        images.extend(dataset.scene(split, index)?.images);
+    }
+    for index in 0..dataset.marked_count(split) {
+        images.push(dataset.marked(split, index)?.image);
+    }
+    Ok(images)
 }
 
 #[cfg(test)]

@@ -3,17 +3,24 @@
 
 use std::path::PathBuf;
 
+use burn::tensor::Device;
 use worldflow_core::error::{Error, InFile, Result, require};
-use worldflow_core::progress::Progress;
+use worldflow_core::progress::{Event, Progress};
 use worldflow_data::dataset::{Dataset, Split};
 use worldflow_geometry::Calibration;
 use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::detector::OwlVit;
+use worldflow_nn::hub::Identity;
 use worldflow_nn::kernels::Compute;
 
+use super::curriculum::Stage;
+use super::detector::CachedDetector;
+use super::networks::completed;
 use super::run::{Record, Run};
+use super::state::State;
+use super::trainer::Trainer;
 use super::{Training, inherit, sources};
-use crate::checkpoint::{Ancestor, Checkpoint, Origin, PerceptionOrigin, VERSION};
+use crate::checkpoint::{Ancestor, Checkpoint, Origin, PERCEPTION, PerceptionOrigin, VERSION};
 use crate::config::Config;
 use crate::perception::other_names;
 
@@ -41,6 +48,13 @@ impl Start {
             let reason = "was not started from this --init; drop the flag to resume it, or use another --out";
             return Err(Error::file(&run.folder, reason));
         }
+        let has_perception = run.record.as_ref().is_some_and(|record| record.origin.perception.is_some());
+        if ancestor.is_some() && init.is_none() && has_perception && run.note(Stage::Perception).is_none() {
+            return Err(Error::file(
+                &run.folder,
+                "was stopped before it had saved all that it inherits; give its --init",
+            ));
+        }
         Ok(Self { run, init, ancestor })
     }
 
@@ -48,22 +62,23 @@ impl Start {
         self.ancestor.is_some()
     }
 
-    /// The settings to train with, which the saved stages must agree with.
-    pub fn config(&self, training: &Training) -> Result<Config> {
-        let settled = |config: &Config| {
-            let mut config = config.clone();
-            if let Some(origin) = self.origin().filter(|_| self.is_inherited()) {
-                inherit::take_shape(&mut config, &origin.config);
-            }
-            config.backbone = training.backbone.clone().unwrap_or(config.backbone);
-            config
-        };
-        let distance = |config: &Config| {
-            let (config, record) = (settled(config), self.run.record.as_ref()?);
-            self.run.check_config(&config).is_ok().then(|| record.origin.config.differences(&config).len())
-        };
-        let config = settled(training.config.edition(distance));
-        config.validate().and_then(|()| self.run.check_config(&config)).map(|()| config)
+    /// The settings to train with. A run keeps those that its saved stages rest on, and says where that matters.
+    pub fn config(&self, training: &Training, progress: Progress) -> Result<Config> {
+        let mut given = training.config.clone();
+        if let Some(origin) = self.origin().filter(|_| self.is_inherited()) {
+            inherit::take_shape(&mut given, &origin.config);
+        }
+        given.backbone = training.backbone.clone().unwrap_or(given.backbone);
+        let Some(record) = &self.run.record else { return given.validate().map(|()| given) };
+
+        let differences = record.origin.config.differences(&given).into_iter();
+        let (taken, ignored): (Vec<_>, _) = differences.partition(|(key, _)| self.run.is_free(key));
+        for (what, changes) in [("keeps its stored settings, and ignores", &ignored), ("goes on with", &taken)] {
+            let listed =
+                changes.iter().map(|(key, value)| format!("{key} = {value}")).reduce(|all, one| all + ", " + &one);
+            listed.inspect(|listed| progress(Event::Notice(format!("the run {what} these of --config: {listed}"))));
+        }
+        record.origin.config.with(taken).map_err(Error::Config)
     }
 
     /// Those that are `given`, or else those that the run was begun on. With none, it generates its own.
@@ -74,13 +89,8 @@ impl Start {
         }
     }
 
-    /// The backbone and any detector. Once there is an origin, a name in `config` only says where to find its weights.
-    pub fn open_models(
-        &self,
-        config: &Config,
-        compute: &Compute,
-        progress: Progress,
-    ) -> Result<(LoadedBackbone, Option<OwlVit>)> {
+    /// Once there is an origin, a name in `config` only says where to find its weights.
+    pub fn open_backbone(&self, config: &Config, compute: &Compute, progress: Progress) -> Result<LoadedBackbone> {
         let name = config.backbone.as_str();
         let backbone = match self.origin() {
             Some(origin) => {
@@ -93,7 +103,7 @@ impl Start {
         let rule = format!("at most this backbone's {layers}");
         require("model.feature_layer", config.model.feature_layer <= layers, &rule)?;
         require("train.unfrozen_vision_layers", config.train.unfrozen_vision_layers <= layers, &rule)?;
-        Ok((backbone, config.perception.enabled.then(|| self.open_detector(config, compute, progress)).transpose()?))
+        Ok(backbone)
     }
 
     /// Refuses other data than the run was begun on.
@@ -101,7 +111,7 @@ impl Start {
         &self,
         config: &Config,
         (folders, datasets): (Vec<PathBuf>, &[Dataset]),
-        (backbone, detector): (&LoadedBackbone, Option<&OwlVit>),
+        (backbone, detector): (Option<&LoadedBackbone>, Option<&OwlVit>),
     ) -> Result<Record> {
         let data_digest = sources::digest(datasets.iter(), Split::Train);
         if self.run.record.as_ref().is_some_and(|record| record.data_digest != data_digest) {
@@ -117,7 +127,9 @@ impl Start {
         let inherited = self.inherited(categories.len());
         let perception =
             detector.map(|detector| PerceptionOrigin { detector: detector.identity.clone(), plurals, others });
-        let (config, backbone, init) = (config.clone(), backbone.identity.clone(), self.ancestor.clone());
+        let backbone = backbone.map(|own| &own.identity).or(self.origin().map(|origin| &origin.backbone)).cloned();
+        let backbone = backbone.unwrap_or_else(|| Identity::unopened(&config.backbone));
+        let (config, init) = (config.clone(), self.ancestor.clone());
         let imported_questions = Some(
             datasets.iter().any(|dataset| dataset.dialogue_count(Split::Train) > 0 && dataset.annotations().is_some())
                 || self.origin().is_some_and(|origin| origin.imported_questions == Some(true))
@@ -126,6 +138,28 @@ impl Start {
         let origin = Origin { version: VERSION, config, categories, backbone, perception, init, imported_questions };
         let mut folders = folders.into_iter();
         Ok(Record { origin, data: folders.next(), more_data: folders.collect(), data_digest, inherited })
+    }
+
+    /// Saves what the run inherits as its first states, so that it needs the checkpoint no more. Its perception will be
+    /// trained on so many `steps`.
+    pub fn inherit(
+        &self,
+        trainer: &Trainer,
+        detector: Option<&CachedDetector>,
+        steps: usize,
+        device: &Device,
+    ) -> Result<()> {
+        let (Some(checkpoint), true) = (&self.init, trainer.ranks.is_first()) else { return Ok(()) };
+        let teaches = |name: &str| trainer.sets.iter().any(|set| sources::teaches_hiding(set.dataset, name));
+        let (perception, rest) =
+            inherit::weights(checkpoint, detector, |name| steps > 0 && teaches(name))?.partition(&[PERCEPTION]);
+        if checkpoint.has_generator() && self.run.latest().is_none() {
+            State::new(Stage::Grounding, 0, completed(rest, trainer.config, device)).save(&self.run.folder)?;
+        }
+        if detector.is_some() && self.run.note(Stage::Perception).is_none() {
+            State::new(Stage::Perception, 0, perception).save(&self.run.folder)?;
+        }
+        Ok(())
     }
 
     fn origin(&self) -> Option<&Origin> {
@@ -138,12 +172,15 @@ impl Start {
         if let Some(record) = &self.run.record {
             return record.inherited.clone();
         }
-        let Checkpoint { calibration, description, .. } = self.init.as_ref()?;
-        let has_grown = categories > description.origin.categories.len();
-        calibration.clone().map(|calibration| if has_grown { calibration.without_risks() } else { calibration })
+        let checkpoint = self.init.as_ref()?;
+        let has_grown = categories > checkpoint.description.origin.categories.len();
+        checkpoint
+            .calibration()
+            .cloned()
+            .map(|calibration| if has_grown { calibration.without_risks() } else { calibration })
     }
 
-    fn open_detector(&self, config: &Config, compute: &Compute, progress: Progress) -> Result<OwlVit> {
+    pub fn open_detector(&self, config: &Config, compute: &Compute, progress: Progress) -> Result<OwlVit> {
         let name = config.perception.detector.as_str();
         let detector = match self.origin().and_then(|origin| Some((&origin.config, origin.perception.as_ref()?))) {
             Some((begun, perception)) => {

@@ -3,7 +3,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use burn::tensor::Tensor;
 use tempfile::TempDir;
 use worldflow_data::dataset::{Dialogue, Question, QuestionGroup};
-use worldflow_geometry::Thresholds;
 use worldflow_nn::backbone::{LoadedBackbone, Prefilled};
 use worldflow_nn::detector::OwlVit;
 use worldflow_nn::tensors::testing::assert_close;
@@ -12,8 +11,8 @@ use worldflow_nn::weights::Weights;
 
 use super::examples::answers::{Prompt, answer_losses};
 use super::networks::Networks;
-use super::optimiser::AdamW;
-use super::trainer::{Metrics, State};
+use super::state::State;
+use super::trainer::{Metrics, Objective};
 use super::*;
 use crate::config::Term;
 use crate::model::Facts;
@@ -45,32 +44,49 @@ impl Fixture {
     }
 
     pub fn networks(&self) -> Networks {
-        self.trainer().architecture().networks(&self.initial_weights()).unwrap()
+        self.architecture().networks(&self.architecture().initial_weights()).unwrap()
+    }
+
+    fn architecture(&self) -> Architecture<'_> {
+        Architecture {
+            config: &self.config,
+            backbone: &*self.backbone.model,
+            categories: Some(self.dataset.nouns().len()),
+        }
     }
 
     fn initial_weights(&self) -> Weights {
-        self.trainer().initial_weights(0).unwrap()
+        self.architecture().initial_weights()
     }
 
     fn trainer(&self) -> Trainer<'_> {
-        let cache = FeatureCache::new(&self.backbone, self.config.model.optics(), self.folder.path().join("features"));
-        let categories = self.dataset.category_names();
-        let set =
-            TrainingSet::new(&self.dataset, &categories, &*self.backbone.model, cache, Some(EvidenceSource::Gold))
-                .unwrap();
-        let (input, folder) = (self.config.perception.input(), self.folder.path().join("features"));
-        let detector_cache =
-            Some(CachedDetector { detector: &self.detector, input, folder, categories, others: vec!["shoe".into()] });
+        let sets = vec![TrainingSet::new(&self.dataset, &self.dataset.category_names(), false)];
         let workers = Workers::new(self.config.train.workers).unwrap();
-        let (config, sets, ranks) = (&self.config, vec![set], Ranks::default());
-        Trainer { config, sets, init: None, inherited: None, detector_cache, workers, ranks, signals: None }
+        Trainer { config: &self.config, sets, workers, ranks: Ranks::default(), signals: None }
+    }
+
+    fn encoded<'a>(&'a self, trainer: &'a Trainer) -> EncodedSet<'a> {
+        let cache = FeatureCache::new(&self.backbone, self.config.model.optics(), self.folder.path().join(FEATURES));
+        EncodedSet::new(&trainer.sets[0], &*self.backbone.model, cache, Some(EvidenceSource::Gold)).unwrap()
+    }
+
+    fn perception(&self) -> PerceptionObjective<'_> {
+        let (input, folder) = (self.config.perception.input(), self.folder.path().join(FEATURES));
+        let (categories, others) = (self.dataset.category_names(), vec!["shoe".into()]);
+        let detector = CachedDetector { detector: &self.detector, input, folder, categories, others };
+        PerceptionObjective { config: &self.config, detector }
     }
 
     fn train(&self, stage: Stage, steps: usize) -> (Weights, Vec<Metrics>) {
-        let trainer = self.trainer();
-        let (weights, optimiser, thresholds) = (self.initial_weights(), AdamW::default(), Thresholds::default());
-        let mut state = State { stage, step: 0, steps, weights, optimiser, thresholds };
-        let log = (0..steps).map(|_| trainer.update(&mut state).unwrap()).collect();
+        let (trainer, perception) = (self.trainer(), self.perception());
+        let model =
+            ModelObjective { architecture: self.architecture(), sets: vec![self.encoded(&trainer)], perception: None };
+        let (objective, weights): (&dyn Objective, _) = match stage {
+            Stage::Perception => (&perception, perception.initial_weights(&trainer, 0).unwrap()),
+            _ => (&model, self.initial_weights()),
+        };
+        let mut state = State::new(stage, steps, weights);
+        let log = (0..steps).map(|_| trainer.update(objective, &mut state).unwrap()).collect();
         (state.weights, log)
     }
 
@@ -99,8 +115,7 @@ fn remaining(log: &[Metrics]) -> BTreeMap<Term, f64> {
 
 #[test]
 fn stage_1_fits_two_scenes_in_all_thirteen_terms_and_trains_only_the_evidence_modules() {
-    let fixture =
-        Fixture::new(&[("train.stage1.learning_rate", "5e-3"), ("surface.steps", "0"), ("queries.steps", "0")]);
+    let fixture = Fixture::new(&[("train.stage1.learning_rate", "5e-3"), ("queries.steps", "0")]);
     let (weights, log) = fixture.train(Stage::Grounding, 400);
     let remaining = remaining(&log);
     assert_eq!(remaining.len(), 13);
@@ -110,14 +125,9 @@ fn stage_1_fits_two_scenes_in_all_thirteen_terms_and_trains_only_the_evidence_mo
 }
 
 #[test]
-fn the_surface_branch_fits_ten_views_in_all_ten_terms_and_keeps_its_names() {
-    let fixture = Fixture::new(&[
-        ("surface.steps", "300"),
-        ("surface.learning_rate", "1e-2"),
-        ("queries.steps", "0"),
-        ("train.stage1.steps", "1"),
-    ]);
-    let (weights, log) = fixture.train(Stage::Grounding, 300);
+fn perception_fits_ten_views_in_all_ten_terms_and_keeps_its_names() {
+    let fixture = Fixture::new(&[("surface.steps", "300"), ("surface.learning_rate", "1e-2")]);
+    let (weights, log) = fixture.train(Stage::Perception, 300);
     let mean =
         |rows: &[Metrics], term| rows.iter().filter_map(|row| row.terms.get(term)).sum::<f64>() / rows.len() as f64;
     assert_eq!(log[0].terms.len(), 10);
@@ -126,13 +136,12 @@ fn the_surface_branch_fits_ten_views_in_all_ten_terms_and_keeps_its_names() {
         assert!(last < first - 0.3 * first.abs(), "{term} went from {first} to {last}");
     }
     let names = |weights: &Weights| values(&weights.0["surface.correction.names"].values);
-    assert_eq!(names(&weights), names(&fixture.initial_weights()));
+    assert_eq!(names(&weights), names(&fixture.train(Stage::Perception, 0).0));
 }
 
 #[test]
 fn the_reader_learns_from_questions_and_evidence_alone() {
     let changes = [
-        ("surface.steps", "0"),
         ("queries.steps", "2000"),
         ("queries.width", "32"),
         ("queries.learning_rate", "1e-2"),
@@ -147,7 +156,6 @@ fn the_reader_learns_from_questions_and_evidence_alone() {
 #[test]
 fn the_drafter_learns_and_writes_one_token_at_a_time_what_it_predicts_all_at_once() {
     let changes = [
-        ("surface.steps", "0"),
         ("queries.steps", "2000"),
         ("queries.draft_layers", "1"),
         ("queries.learning_rate", "1e-2"),
@@ -157,7 +165,7 @@ fn the_drafter_learns_and_writes_one_token_at_a_time_what_it_predicts_all_at_onc
     let (weights, log) = fixture.train(Stage::Grounding, 100);
     assert!(remaining(&log)[&Term::Draft] < 0.5, "{:?}", remaining(&log));
 
-    let (backbone, reader) = (&*fixture.backbone.model, fixture.trainer().architecture().reader(&weights).unwrap());
+    let (backbone, reader) = (&*fixture.backbone.model, fixture.architecture().reader(&weights).unwrap());
     let group = fixture.dataset.group(Split::Train, 0).unwrap();
     let (record, subsets) = (fixture.dataset.scene_of(&group).unwrap(), compared(&group.labels));
     let facts = Facts::new(&record.scene.lattice(&group.views), &subsets, record.categories(), backbone.device());
@@ -178,7 +186,7 @@ fn the_drafter_learns_and_writes_one_token_at_a_time_what_it_predicts_all_at_onc
 }
 
 #[test]
-fn stage_2_fits_a_group_and_leaves_perception_as_it_was() {
+fn stage_2_fits_a_group_and_leaves_the_earlier_modules_as_they_were() {
     let fixture = Fixture::new(&[("train.stage2.learning_rate", "3e-3"), ("train.stage2.batch", "1")]);
     let (weights, log) = fixture.train(Stage::Compatibility, 1500);
     let remaining = remaining(&log);
@@ -206,13 +214,14 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
     assert_eq!(
         fixture.changed_parts(&weights).len(),
         11,
-        "all but the surface branch and the reader train: {:?}",
+        "all but the reader train: {:?}",
         fixture.changed_parts(&weights)
     );
 
     // Decoding, which shares no indexing with the loss, gives back what was taught.
-    let (backbone, set) = (&*fixture.backbone.model, fixture.trainer().sets.remove(0));
-    let networks = fixture.trainer().architecture().networks(&weights).unwrap();
+    let trainer = fixture.trainer();
+    let (backbone, set) = (&*fixture.backbone.model, fixture.encoded(&trainer));
+    let networks = fixture.architecture().networks(&weights).unwrap();
     let group = fixture.dataset.group(Split::Train, 0).unwrap();
     let evidence = set.gold(&fixture.dataset.scene_of(&group).unwrap().scene, &group.views);
     let Prompt { prefix, queries, .. } = Prompt::new(&set, &Dialogue::from(&group), Some(evidence), &networks).unwrap();
@@ -229,7 +238,8 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
 #[test]
 fn the_answer_loss_of_a_group_is_the_source_weighted_mean_of_its_questions_alone() {
     let fixture = Fixture::new(&[]);
-    let (set, networks) = (fixture.trainer().sets.remove(0), fixture.networks());
+    let trainer = fixture.trainer();
+    let (set, networks) = (fixture.encoded(&trainer), fixture.networks());
     let mut group = fixture.dataset.group(Split::Train, 0).unwrap();
     group.questions.iter_mut().zip(1_u8..).for_each(|(question, weight)| question.weight = weight.into());
     let loss = |group: &QuestionGroup| values(&answer_losses(&set, group, &networks, false).unwrap()[0].1)[0];
@@ -252,7 +262,8 @@ fn an_update_on_groups_of_mixed_views_has_the_mean_loss_of_its_questions_one_at_
         let groups: Vec<_> = (0..count).map(|index| fixture.dataset.group(Split::Train, index).unwrap()).collect();
         assert!(groups.iter().any(|group| group.views.len() != groups[0].views.len()));
 
-        let (set, networks) = (fixture.trainer().sets.remove(0), fixture.networks());
+        let trainer = fixture.trainer();
+        let (set, networks) = (fixture.encoded(&trainer), fixture.networks());
         let mut alone = Vec::new();
         for (group, question) in groups.iter().flat_map(|group| group.questions.iter().map(move |one| (group, one))) {
             let single = QuestionGroup { questions: vec![question.clone()], ..group.clone() };

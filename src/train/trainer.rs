@@ -5,26 +5,25 @@ use std::collections::BTreeMap;
 use burn::tensor::Tensor;
 use serde::Serialize;
 use worldflow_core::error::{Error, Result};
+use worldflow_core::progress::{Event, Progress};
 use worldflow_core::random::Seed;
 use worldflow_core::ranks::Ranks;
-use worldflow_data::dataset::Split;
-use worldflow_geometry::{Calibration, Thresholds};
+use worldflow_data::dataset::{ImageKey, Split};
 use worldflow_nn::tensors::vector;
 use worldflow_nn::weights::Weights;
 
-use super::calibration::CachedDetector;
 use super::curriculum::{Phase, Stage, Update, example_at, rate_factor, update_at};
 use super::dev::spaced;
 use super::draw::Draw;
 use super::examples::TrainingSet;
-use super::inherit;
-use super::networks::{Architecture, tracked, update_teacher};
-use super::optimiser::{AdamW, Gradients, Optimiser};
+use super::losses::Losses;
+use super::networks::{tracked, update_teacher};
+use super::optimiser::{Gradients, Optimiser};
 use super::signals::Signals;
 use super::sources::{self, take_turns};
+use super::state::State;
 use super::sums::{Sums, UnreadTerms};
 use super::workers::Workers;
-use crate::checkpoint::Checkpoint;
 use crate::config::{Config, Term};
 
 /// The fewest updates between two checks on dev, and the fewest examples in one.
@@ -32,26 +31,6 @@ const SHORTEST_LAP: usize = 4;
 const LEAST_CHECKED: usize = 4;
 /// All the checks together take one example for this many that are trained on.
 const TRAINED_PER_CHECKED: usize = 10;
-
-/// All that changes during a stage.
-#[derive(Debug)]
-pub(super) struct State {
-    pub stage: Stage,
-    /// Updates made.
-    pub step: usize,
-    /// Updates planned.
-    pub steps: usize,
-    pub weights: Weights,
-    pub optimiser: AdamW,
-    /// Those of the calibration, with which stage 3 reads imported views.
-    pub thresholds: Thresholds,
-}
-
-impl State {
-    pub fn stopped(&self) -> Error {
-        Error::stopped(self.stage as u8, self.step)
-    }
-}
 
 /// A row of `metrics.jsonl`, or of `dev.jsonl`, which lacks the last two.
 #[derive(Debug, Serialize)]
@@ -69,48 +48,54 @@ pub(super) struct Metrics {
     gradient_norm: Option<f64>,
 }
 
+/// The losses of what is being trained: perception, or the paper's model.
+pub(super) trait Objective: Sync {
+    fn losses(&self, draw: &Draw, weights: &Weights, seed: Seed) -> Result<Losses>;
+}
+
 pub(super) struct Trainer<'a> {
     pub config: &'a Config,
     /// At least one.
     pub sets: Vec<TrainingSet<'a>>,
-    /// The checkpoint to start from, and its calibration, which a run also has when it is resumed without it.
-    pub init: Option<&'a Checkpoint>,
-    pub inherited: Option<Calibration>,
     pub workers: Workers,
-    /// `None` without a surface branch.
-    pub detector_cache: Option<CachedDetector<'a>>,
     pub ranks: Ranks,
     pub signals: Option<&'static Signals>,
 }
 
 impl Trainer<'_> {
-    pub fn architecture(&self) -> Architecture<'_> {
-        Architecture {
-            config: self.config,
-            backbone: self.sets[0].backbone,
-            shape: self.detector_cache.as_ref().map(CachedDetector::shape),
-        }
+    /// Has the ranks and their workers do `work` on every image of the data sets that is `listed` with its set's place.
+    /// No rank goes on before all have finished.
+    pub fn for_each_image(
+        &self,
+        job: &str,
+        listed: &[(usize, ImageKey)],
+        work: impl Fn(usize, &ImageKey) -> Result<()> + Sync,
+        progress: Progress,
+    ) -> Result<()> {
+        let (own, mut done) = (self.ranks.share(listed), 1..);
+        let report = |()| progress(Event::advanced(job, done.next().unwrap_or(0), own.len()));
+        self.workers.run(own, |(place, key)| work(*place, key), report).map(|()| self.ranks.wait())
     }
 
-    /// For a run whose surface branch will be trained on so many `views`.
-    pub fn initial_weights(&self, views: usize) -> Result<Weights> {
-        if let Some(checkpoint) = self.init {
-            let teaches = |name: &str| self.sets.iter().any(|set| sources::teaches_hiding(set.dataset, name));
-            let weights =
-                inherit::weights(checkpoint, self.detector_cache.as_ref(), |name| views > 0 && teaches(name))?;
-            return Ok(self.architecture().completed(weights));
+    /// The images of a kind of update, if `drawn` examples pass over all of them. A shorter run reads only those that
+    /// it meets.
+    pub fn images_in_full(&self, update: Update, drawn: usize) -> Result<Vec<(usize, ImageKey)>> {
+        let mut images = Vec::new();
+        if drawn > 0 && drawn >= self.training_examples(update)?.iter().sum() {
+            for (place, set) in self.sets.iter().enumerate().filter(|(_, set)| set.serves(update)) {
+                images.extend(sources::training_images(set.dataset, update)?.into_iter().map(|key| (place, key)));
+            }
         }
-        let constants = self.detector_cache.as_ref().map(|detector_cache| detector_cache.constants(&self.sets, views));
-        Ok(self.architecture().initial_weights(constants.transpose()?.unwrap_or_default()))
+        Ok(images)
     }
 
-    /// The data that the dev measures and the calibration are made on: the first that has generated dev scenes.
-    pub fn dev_set(&self) -> &TrainingSet<'_> {
-        self.sets.iter().find(|set| set.dataset.scene_count(Split::Dev) > 0).unwrap_or(&self.sets[0])
+    /// The place of the data for the dev measures and the calibration: the first that has generated dev scenes.
+    pub fn dev_set(&self) -> usize {
+        self.sets.iter().position(|set| set.dataset.scene_count(Split::Dev) > 0).unwrap_or(0)
     }
 
     /// Makes the next update. It is a function of the state, the config and the data alone. An error leaves the state as it was.
-    pub fn update(&self, state: &mut State) -> Result<Metrics> {
+    pub fn update(&self, objective: &dyn Objective, state: &mut State) -> Result<Metrics> {
         let (train, stage) = (&self.config.train, state.stage);
         let (phase, step) = stage.phase_at(self.config, state.step, state.steps);
         let (update, earlier) = update_at(&phase.cycle, step);
@@ -123,7 +108,7 @@ impl Trainer<'_> {
         };
         let draws = self.draws(Split::Train, update, (earlier * batch..(earlier + 1) * batch).map(place))?;
 
-        let Sums { mut gradients, terms, is_cut_short } = self.sum(state, &draws, seed.child("example"))?;
+        let Sums { mut gradients, terms, is_cut_short } = self.sum(objective, state, &draws, seed.child("example"))?;
         if is_cut_short {
             return Err(state.stopped());
         }
@@ -131,7 +116,7 @@ impl Trainer<'_> {
         if !(loss + gradient_norm).is_finite() {
             let batch = draws.iter().map(Draw::name).collect::<Result<Vec<_>>>()?;
             return Err(Error::Training(format!(
-                "the loss or its gradient is not finite at stage {stage} step {}, on the batch {}; the last save is \
+                "the loss or its gradient is not finite at {stage} step {}, on the batch {}; the last save is \
                  intact, and a lower learning rate in a new run may help",
                 state.step + 1,
                 batch.join(", ")
@@ -165,13 +150,13 @@ impl Trainer<'_> {
     }
 
     /// The loss on evenly spaced dev examples, which are the same each time.
-    pub fn check(&self, state: &State, update: Update, examples: usize) -> Result<Metrics> {
+    pub fn check(&self, objective: &dyn Objective, state: &State, update: Update, examples: usize) -> Result<Metrics> {
         let counts = self.examples(Split::Dev, update).into_iter().enumerate();
         let all = Vec::from_iter(counts.flat_map(|(set, count)| (0..count).map(move |index| (set, index))));
         let places =
             spaced(all.len(), examples).into_iter().enumerate().map(|(number, at)| (number, all[at].0, all[at].1));
         let draws = self.draws(Split::Dev, update, places)?;
-        let Sums { terms, .. } = self.sum(state, &draws, Seed::new(self.config.seed).child("check"))?;
+        let Sums { terms, .. } = self.sum(objective, state, &draws, Seed::new(self.config.seed).child("check"))?;
         let (stage, step, loss) = (state.stage.number(), state.step, self.weighted(&terms));
         Ok(Metrics { stage, step, update, loss, terms, learning_rate: None, gradient_norm: None })
     }
@@ -183,7 +168,7 @@ impl Trainer<'_> {
     }
 
     /// Having none is an error.
-    pub fn training_examples(&self, update: Update) -> Result<Vec<usize>> {
+    fn training_examples(&self, update: Update) -> Result<Vec<usize>> {
         let what = match update {
             Update::Scenes | Update::Queries | Update::Views => "scenes",
             Update::Worlds => "counterworlds",
@@ -208,10 +193,10 @@ impl Trainer<'_> {
         places: impl Iterator<Item = (usize, usize, usize)>,
     ) -> Result<Vec<Draw<'_>>> {
         let mut draws = Vec::new();
-        for (number, set, index) in places {
-            let set = &self.sets[set];
+        for (number, source, index) in places {
+            let set = &self.sets[source];
             let size = if update == Update::Answers { set.dataset.dialogue(split, index)?.exchanges.len() } else { 1 };
-            draws.push(Draw { set, update, split, number, index, share: size as f64 });
+            draws.push(Draw { set, source, update, split, number, index, share: size as f64 });
         }
         let total: f64 = draws.iter().map(|draw| draw.share).sum();
         Ok(draws.into_iter().map(|draw| Draw { share: draw.share / total, ..draw }).collect())
@@ -222,10 +207,11 @@ impl Trainer<'_> {
     }
 
     /// Each rank works on its share of the draws. A signal does not wait for the examples that have not been begun.
-    fn sum(&self, state: &State, draws: &[Draw], seed: Seed) -> Result<Sums> {
+    fn sum(&self, objective: &dyn Objective, state: &State, draws: &[Draw], seed: Seed) -> Result<Sums> {
         let is_stopped = |draw: &Draw| self.signals.is_some_and(Signals::is_raised) && draw.split == Split::Train;
-        let learn =
-            |draw: &Draw| (!is_stopped(draw)).then(|| self.learn(state, draw, seed.at(draw.number))).transpose();
+        let learn = |draw: &Draw| {
+            (!is_stopped(draw)).then(|| self.learn(objective, state, draw, seed.at(draw.number))).transpose()
+        };
         let (mut sums, mut unread) = (Sums::default(), Vec::new());
         self.workers.run(self.ranks.share(draws), learn, |learned| match learned {
             Some((gradients, terms)) => {
@@ -239,9 +225,15 @@ impl Trainer<'_> {
     }
 
     /// One example's terms, and in training its part of the gradients.
-    fn learn(&self, state: &State, draw: &Draw, seed: Seed) -> Result<(Gradients, UnreadTerms)> {
+    fn learn(
+        &self,
+        objective: &dyn Objective,
+        state: &State,
+        draw: &Draw,
+        seed: Seed,
+    ) -> Result<(Gradients, UnreadTerms)> {
         let tracked = (draw.split == Split::Train).then(|| tracked(&state.weights, draw.update));
-        let losses = draw.losses(self, tracked.as_ref().unwrap_or(&state.weights), state.thresholds, seed)?;
+        let losses = objective.losses(draw, tracked.as_ref().unwrap_or(&state.weights), seed)?;
         let (terms, losses): (Vec<Term>, _) = losses.into_iter().unzip();
         let losses = Tensor::cat(losses, 0);
         let weights = terms.iter().map(|term| (term.weight(&self.config.train.loss) * draw.share) as f32);

@@ -7,15 +7,17 @@ use worldflow_core::progress::{Event, Progress};
 use worldflow_data::dataset::Split;
 
 use super::best::{self, BestMetric};
-use super::curriculum::Update;
+use super::curriculum::{Stage, Update};
 use super::log::{Log, LogFile};
 use super::run::Run;
 use super::signals::Signals;
 use super::sources;
-use super::trainer::{State, Trainer};
+use super::state::State;
+use super::trainer::{Objective, Trainer};
 
 pub(super) struct TrainingLoop<'a> {
     trainer: &'a Trainer<'a>,
+    objective: &'a dyn Objective,
     run: &'a Run,
     /// Of updates and of checks. Only the first rank has them, and only that one writes.
     logs: Option<[Log; 2]>,
@@ -23,14 +25,23 @@ pub(super) struct TrainingLoop<'a> {
 }
 
 impl<'a> TrainingLoop<'a> {
-    pub fn new(trainer: &'a Trainer, run: &'a Run, progress: Progress<'a>) -> Result<Self> {
-        let saved = run.latest.as_ref().map(|(stage, note)| (stage.number(), note.step));
-        let log = |log_file| Log::resume(&run.folder, log_file, saved);
-        let logs = if trainer.ranks.is_first() { Some([log(LogFile::Updates)?, log(LogFile::Checks)?]) } else { None };
-        if best::is_users(&run.folder) {
+    /// `first` is the stage that it begins at, and `saved` the state that the logs are cut back to.
+    pub fn new(
+        (trainer, objective): (&'a Trainer, &'a dyn Objective),
+        run: &'a Run,
+        (first, saved): (Stage, Option<&State>),
+        progress: Progress<'a>,
+    ) -> Result<Self> {
+        if let Some(state) = saved.filter(|state| state.stage == first && state.steps > 0) {
+            progress(Event::resumed(first as u8, state.step));
+        }
+        let log = |file| Log::resume(&run.folder, file, saved.map(|state| (state.stage.number(), state.step)));
+        let [updates, checks] = LogFile::of(first);
+        let logs = if trainer.ranks.is_first() { Some([log(updates)?, log(checks)?]) } else { None };
+        if first != Stage::Perception && best::is_users(&run.folder) {
             progress(Event::Notice("the run has a `best` of your own, so no best checkpoint is kept".into()));
         }
-        Ok(Self { trainer, run, logs, progress })
+        Ok(Self { trainer, objective, run, logs, progress })
     }
 
     /// Makes the updates that are left. The state is saved before each check, so an interrupted check is made again.
@@ -64,10 +75,10 @@ impl<'a> TrainingLoop<'a> {
     }
 
     fn update_until_due(&mut self, state: &mut State) -> Result<()> {
-        let (job, progress, mut last_save) = (format!("training stage {}", state.stage), self.progress, Instant::now());
+        let (job, progress, mut last_save) = (format!("training {}", state.stage), self.progress, Instant::now());
         progress(Event::advanced(&job, state.step, state.steps));
         while state.step < state.steps {
-            let metrics = self.trainer.update(state)?;
+            let metrics = self.trainer.update(self.objective, state)?;
             // Saved without its row, this update would leave a gap in the log.
             let logged = self.logs.iter_mut().try_for_each(|[updates, _]| updates.append(&metrics));
             logged.inspect_err(|_| self.logs = None)?;
@@ -87,7 +98,7 @@ impl<'a> TrainingLoop<'a> {
     /// The rows up to this state go to disk first.
     fn save(&self, state: &State) -> Result<()> {
         let Some(logs) = &self.logs else { return Ok(()) };
-        logs.iter().try_for_each(Log::sync).and_then(|()| self.run.save(state))
+        logs.iter().try_for_each(Log::sync).and_then(|()| state.save(&self.run.folder))
     }
 
     fn check(&mut self, state: &State) -> Result<()> {
@@ -97,9 +108,9 @@ impl<'a> TrainingLoop<'a> {
         if self.trainer.ranks.gather(is_made)[0] {
             return Ok(());
         }
-        let check = self.trainer.check(state, update, examples)?;
+        let check = self.trainer.check(self.objective, state, update, examples)?;
         let Some([_, checks]) = &mut self.logs else { return Ok(()) };
-        // Before a stage's last phase, part of the model has yet to learn.
+        // After perception or the reader alone, the paper's model has yet to learn.
         let competes = !matches!(update, Update::Views | Update::Queries) && check.loss.is_finite();
         let dev_digest = sources::digest(self.trainer.sets.iter().map(|set| set.dataset), Split::Dev);
         let metric = BestMetric { stage, steps: state.steps, examples, dev_digest };

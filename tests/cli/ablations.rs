@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Desk, json_lines, kept};
+use crate::{Desk, kept};
 
-/// A term that only entities, coverage, the lattice, counterworlds, the surface branch, the reader and the drafter have.
+/// A term that only entities, coverage, the lattice, counterworlds, perception, the reader and the drafter have.
 const TERMS: [&str; 7] = ["box", "coverage", "lower_bound", "ranking", "detection", "query_status", "draft"];
 
 /// Each file, with the stages that it trains and the first letters of those terms that it has.
@@ -15,11 +15,11 @@ const ABLATIONS: [(&str, &str, &str); 16] = [
     ("no-stage-1", "23", "bclr"),
     ("no-stage-2", "13", "bclr"),
     ("no-warmups", "3", "bclr"),
-    ("ours", "123", "bclrdqd"),
-    ("ours-no-contrast", "123", "bclrdqd"),
-    ("ours-no-draft", "123", "bclrdq"),
-    ("ours-no-queries", "123", "bclrd"),
-    ("ours-no-stage-2", "13", "bcldqd"),
+    ("ours", "0123", "bclrdqd"),
+    ("ours-no-contrast", "0123", "bclrdqd"),
+    ("ours-no-draft", "0123", "bclrdq"),
+    ("ours-no-queries", "0123", "bclrd"),
+    ("ours-no-stage-2", "013", "bcldqd"),
     ("plus-coverage", "13", "bc"),
     ("plus-entity", "13", "b"),
     ("plus-lattice", "13", "bcl"),
@@ -39,7 +39,7 @@ fn each_ablation_trains_just_its_own_parts_and_only_the_lattice_lengthens_the_pr
 
     for (name, stages, terms) in ABLATIONS {
         desk.succeed(&format!("train --stage all --config {name}.toml --data data --out {name} --max-steps 3"));
-        let log = json_lines(&desk.read(&format!("{name}/metrics.jsonl")));
+        let log = desk.metrics(name);
         let trained = BTreeSet::from_iter(log.iter().map(|row| row["stage"].to_string()));
         let logged = TERMS.into_iter().filter(|term| log.iter().any(|row| row[term].is_f64())).map(|term| &term[..1]);
         assert_eq!([String::from_iter(trained), logged.collect()], [stages, terms], "{name}");

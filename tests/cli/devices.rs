@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Desk, assert_same_generation, json_lines, toy};
+use crate::{Desk, assert_same_generation, toy};
 
 const ASK: &str = "--view 3.png --question 'How many mugs?' --max-new-tokens 3";
 
@@ -18,10 +18,7 @@ fn trained(desk: &Desk, run: &str, compute: &str) -> (Vec<Value>, Value) {
         "train --stage all --config tiny --backbone {} --out {run} {brief} {compute}",
         toy("qwen3_5")
     ));
-    (
-        json_lines(&desk.read(&format!("{run}/metrics.jsonl"))),
-        desk.json(&format!("infer --checkpoint {run} {ASK} --answerer generator {compute}")),
-    )
+    (desk.metrics(run), desk.json(&format!("infer --checkpoint {run} {ASK} --answerer generator {compute}")))
 }
 
 fn assert_agrees_with_the_cpu(compute: &str, tolerance: f64) {

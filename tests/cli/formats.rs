@@ -45,7 +45,43 @@ fn an_export_of_version_2_answers_as_it_did_and_a_run_goes_on() {
 
     let [config, data] = ["samples/config-v2.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
     let finished = desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run-v2"));
-    assert!(finished.stderr.contains("resumed at stage 1 step 6"));
+    assert!(finished.stderr.contains("resumed at stage 1 step 4"), "{}", finished.stderr);
+}
+
+#[test]
+fn a_run_of_version_2_answers_the_same_once_its_perception_is_taken_out_of_stage_1() {
+    let desk = Desk::new();
+    copy_sample(&desk, "run-v2");
+    let state = || {
+        desk.succeed("export checkpoint --checkpoint run-v2 --out export");
+        let tensors =
+            ["perception", "worldflow", "adapter_model"].map(|name| desk.read(&format!("export/{name}.safetensors")));
+        (tensors, desk.read_json("export/calibration.json")["ladder"].take())
+    };
+    let (before, rows) = (state(), desk.logged("run-v2"));
+    let [config, data] = ["samples/config-v2.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
+    desk.succeed(&format!("train --stage perception --config '{config}' --data '{data}' --out run-v2"));
+    assert!(state() == before && desk.logged("run-v2") == rows);
+    let steps = |log: &str| Vec::from_iter(json_lines(&desk.read(log)).iter().map(|row| row["step"].clone()));
+    assert_eq!(steps("run-v2/perception-metrics.jsonl"), [1, 2]);
+    assert_eq!(steps("run-v2/metrics.jsonl"), [1, 2, 3, 4]);
+}
+
+#[test]
+fn an_export_of_version_3_answers_as_it_did_and_a_run_goes_on() {
+    let desk = Desk::new();
+    ["run-v3", "export-v3"].into_iter().for_each(|sample| copy_sample(&desk, sample));
+    let ask = "infer --checkpoint export-v3 --view 1.png 2.png --question 'How many mugs?' --max-new-tokens 6";
+    assert_same_generation(
+        &desk.json(&format!("{ask} --answerer generator")),
+        &kept_json("samples/answer-v3.json"),
+        1e-2,
+    );
+    assert!(desk.json("info --checkpoint export-v3")["limits"]["least_risk"].is_f64());
+
+    let [config, data] = ["samples/config-v2.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
+    let finished = desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run-v3"));
+    assert!(finished.stderr.contains("resumed at stage 1 step 4"), "{}", finished.stderr);
 }
 
 #[test]
@@ -92,16 +128,15 @@ fn a_config_of_version_4_trains_a_drafter_and_its_export_answers_as_it_did() {
 }
 
 #[test]
-fn a_run_begun_on_cpu_keeps_the_stage_2_of_its_version() {
+fn a_config_of_version_5_has_no_stage_2_and_one_of_version_4_has() {
     let (desk, data) = (Desk::new(), kept("samples/data-v1").display().to_string());
     copy_sample(&desk, "export-v2");
     let sample = std::fs::read_to_string(kept("samples/config-v5.toml")).unwrap();
     for (version, updates) in [("4", 1), ("5", 0)] {
-        desk.write("begun.toml", sample.replace('5', version));
+        desk.write("own.toml", sample.replace('5', version));
         let train = format!("train --init export-v2 --data '{data}' --out run-{version} --max-steps 1");
-        desk.succeed(&format!("{train} --stage 1 --config begun.toml"));
-        let resumed = desk.json(&format!("{train} --stage 2 --config cpu"));
-        assert_eq!(resumed["stages"][0]["steps"], updates, "version {version}");
+        let trained = desk.json(&format!("{train} --stage 2 --config own.toml"));
+        assert_eq!(trained["stages"][1]["steps"], updates, "version {version}");
     }
 }
 
@@ -120,7 +155,7 @@ fn imported_data_of_version_3_trains_and_an_export_that_was_tuned_on_it_answers_
     desk.succeed(&format!(
         "train --stage all --config tiny --init export-v2-tuned --data '{data}' --out run --max-steps 2"
     ));
-    let log = json_lines(&desk.read("run/metrics.jsonl"));
+    let log = desk.metrics("run");
     for term in ["detection", "foot", "ray_distance", "hidden", "wall", "consistency", "answer"] {
         assert!(log.iter().any(|row| row[term].is_f64()), "{term}");
     }

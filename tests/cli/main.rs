@@ -85,6 +85,21 @@ impl Desk {
         serde_json::from_slice(&self.read(name)).unwrap()
     }
 
+    /// The rows of a run's updates, from perception on.
+    fn metrics(&self, run: &str) -> Vec<Value> {
+        json_lines(&self.logs(run))
+    }
+
+    /// How many of them are whole.
+    fn logged(&self, run: &str) -> usize {
+        self.logs(run).iter().filter(|&&byte| byte == b'\n').count()
+    }
+
+    fn logs(&self, run: &str) -> Vec<u8> {
+        let read = |name| std::fs::read(self.path(run).join(name)).unwrap_or_default();
+        ["perception-metrics.jsonl", "metrics.jsonl"].map(read).concat()
+    }
+
     fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), content).unwrap();
     }

@@ -20,10 +20,6 @@ impl Desk {
         self.succeed(&format!("import --from . --out {category}"));
     }
 
-    fn metrics(&self, run: &str) -> Vec<Value> {
-        json_lines(&self.read(&format!("{run}/metrics.jsonl")))
-    }
-
     fn categories(&self, model: &str) -> Vec<Value> {
         self.json(&format!("info {model}"))["categories"].as_array().unwrap().clone()
     }
@@ -73,10 +69,15 @@ fn masks_are_mixed_with_generated_views_and_add_a_category_whose_count_stays_ope
     let log = desk.metrics("tuned");
     // Only generated views have a target for the first, and only generated scenes for the second.
     assert!(log.iter().any(|row| row["hidden"].is_f64()) && log.iter().all(|row| row.get("coverage").is_none()));
-    assert!(log.iter().all(|row| row["stage"] == 1) && stderr.contains("mixed in to keep the old categories"));
+    assert!(
+        log.iter().all(|row| row["stage"].as_u64() <= Some(1))
+            && stderr.contains("mixed in to keep the old categories")
+    );
     assert!(log.last().unwrap()["mask_dice"].is_f64());
 
-    desk.succeed(&format!("{} --out fresh", train.replace("--init run", "")));
+    desk.succeed(
+        "train --stage perception --config tiny --data pear --set surface.steps=60 --set surface.batch=8 --out fresh",
+    );
     let detection = Vec::from_iter(desk.metrics("fresh").iter().filter_map(|row| row["detection"].as_f64()));
     assert!(detection[59] < 0.7 * detection[0], "{detection:?}");
 
@@ -125,7 +126,8 @@ fn init_takes_its_shape_from_the_checkpoint_and_new_categories_change_no_old_wei
     );
 
     let tensor = |folder: &str, name: &str| {
-        let file = desk.read(&format!("{folder}/worldflow.safetensors"));
+        let part = if name.starts_with("surface.") { "perception" } else { "worldflow" };
+        let file = desk.read(&format!("{folder}/{part}.safetensors"));
         let tensor = safetensors::SafeTensors::deserialize(&file).unwrap().tensor(name).unwrap();
         Vec::from_iter(tensor.data().chunks(tensor.data().len() / tensor.shape()[0]).map(<[u8]>::to_vec))
     };

@@ -13,11 +13,6 @@ use crate::{Desk, Finished, json_lines};
 const TRAIN: &str = "train --config tiny --stage all --out";
 
 impl Desk {
-    pub fn logged(&self, run: &str) -> usize {
-        let log = std::fs::read(self.path(run).join("metrics.jsonl")).unwrap_or_default();
-        log.iter().filter(|&&byte| byte == b'\n').count()
-    }
-
     /// Starts `command`, and comes back once `run` has that many rows in its log.
     pub fn start_until(&self, command: &mut Command, run: &str, rows: usize) -> Child {
         let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
@@ -34,7 +29,7 @@ pub fn signal(name: &str, process: impl ToString) {
     );
 }
 
-/// The 64 updates of `tiny` end its stages at 40, 48 and 64, and are checked at each fourth.
+/// The 64 updates of `tiny` end perception at 16 and its stages at 40, 48 and 64, and are checked at each fourth.
 #[test]
 fn a_run_that_is_killed_at_random_moments_in_every_stage_ends_with_the_same_bytes() {
     let (desk, mut rng) = (Desk::new(), rand::rngs::ChaCha8Rng::seed_from_u64(0));
@@ -60,10 +55,10 @@ fn ctrl_c_and_sigterm_save_every_update_and_a_second_process_is_refused() {
         desk.fail(&format!("{TRAIN} run {rest}"), 1, "another process is training this run");
         signal(name, child.id());
         let Finished { status, stderr, .. } = child.wait_with_output().unwrap().into();
-        assert!(saved == 0 || stderr.contains(&format!("resumed at stage 1 step {saved}\n")), "{stderr}");
+        assert!(saved == 0 || stderr.contains(&format!("resumed at perception step {saved}\n")), "{stderr}");
         saved = desk.logged("run");
-        assert!(status == Some(1) && stderr.contains(&format!("saved at stage 1 step {saved};")), "{stderr}");
-        assert_eq!(desk.json("info --checkpoint run")["updates"][0], saved);
+        assert!(status == Some(1) && stderr.contains(&format!("saved at perception step {saved};")), "{stderr}");
+        assert_eq!(desk.json("info --checkpoint run")["answerers"], serde_json::json!(["evidence"]));
     }
 }
 
@@ -71,7 +66,7 @@ fn ctrl_c_and_sigterm_save_every_update_and_a_second_process_is_refused() {
 fn a_full_disk_leaves_the_last_save_and_damaged_features_and_events_are_made_again() {
     let desk = Desk::new();
     desk.succeed(&format!("{TRAIN} unbroken"));
-    let mut child = desk.start_until(&mut desk.command(&format!("{TRAIN} run")), "run", 10);
+    let mut child = desk.start_until(&mut desk.command(&format!("{TRAIN} run")), "run", 26);
     child.kill().and_then(|()| child.wait()).unwrap();
 
     let saved = desk.read("run/stage-1.safetensors");
@@ -114,10 +109,10 @@ fn the_best_checkpoint_is_the_state_of_the_lowest_dev_loss_and_not_the_last() {
     let overfit = "--set data.train_scenes=2 --set surface.steps=1 --set queries.steps=0 --set train.stage1.steps=100";
     desk.succeed(&format!("train --config tiny --stage 1 --out run {overfit} --set train.stage1.learning_rate=1e-2"));
     let checks = json_lines(&desk.read("run/dev.jsonl"));
-    assert_eq!(Vec::from_iter(checks.iter().map(|row| row["step"].clone())), [1, 21, 41, 61, 81, 101]);
+    assert_eq!(Vec::from_iter(checks.iter().map(|row| row["step"].clone())), [20, 40, 60, 80, 100]);
     let loss = |row: &&Value| row["loss"].as_f64().unwrap();
-    let lowest = &checks[1..].iter().min_by(|one, other| loss(one).total_cmp(&loss(other))).unwrap()["step"];
+    let lowest = &checks.iter().min_by(|one, other| loss(one).total_cmp(&loss(other))).unwrap()["step"];
     let best = desk.json("info --checkpoint run/best");
-    assert!(best["updates"][0] == *lowest && *lowest != 101, "{checks:?}");
+    assert!(best["updates"][0] == *lowest && *lowest != 100, "{checks:?}");
     assert!(best["limits"]["least_risk"].is_f64());
 }

@@ -8,14 +8,17 @@ pub fn assert_same_run(desk: &Desk, [left, right]: [&str; 2]) {
     for run in [left, right] {
         desk.succeed(&format!("export checkpoint --checkpoint {run} --out {run}/export"));
     }
-    let weights = ["worldflow.safetensors", "adapter_model.safetensors", "calibration.json"];
+    let weights = ["perception.safetensors", "worldflow.safetensors", "adapter_model.safetensors", "calibration.json"];
     let weights = ["export", "best"].into_iter().flat_map(|folder| weights.map(|file| format!("{folder}/{file}")));
     let both = |file: &str| [left, right].map(|run| desk.read(&format!("{run}/{file}")));
-    for file in weights.chain(["metrics.jsonl", "dev.jsonl", "best/dev.json"].map(String::from)) {
+    for file in weights.chain(
+        ["perception-metrics.jsonl", "perception-dev.jsonl", "metrics.jsonl", "dev.jsonl", "best/dev.json"]
+            .map(String::from),
+    ) {
         assert!(matches!(both(&file), [left, right] if left == right), "{file} differs");
     }
     // Events hold the time, so only their lengths can agree.
-    for curve in ["stage-1", "stage-1-dev", "stage-2", "stage-3", "stage-3-dev"] {
+    for curve in ["perception", "perception-dev", "stage-1", "stage-1-dev", "stage-2", "stage-3", "stage-3-dev"] {
         let [left, right] = both(&format!("tensorboard/{curve}/events.out.tfevents.0.worldflow"));
         assert_eq!(left.len(), right.len(), "{curve}");
     }
@@ -27,14 +30,14 @@ fn stages_one_at_a_time_on_generated_data_equal_all_at_once() {
     let report = desk.json(&format!("{TRAIN} --stage all --out whole"));
     assert_eq!(report["stages"].as_array().unwrap().len(), 3);
     desk.succeed("generate --config tiny --out data");
-    for stage in 1..=3 {
+    for stage in ["perception", "1", "2", "3"] {
         desk.succeed(&format!("{TRAIN} --stage {stage} --out parts --data data"));
     }
     assert_same_run(&desk, ["whole", "parts"]);
 
-    let log = json_lines(&desk.read("whole/metrics.jsonl"));
+    let log = desk.metrics("whole");
     let steps: Vec<_> = log.iter().map(|row| (row["stage"].as_u64().unwrap(), row["step"].as_u64().unwrap())).collect();
-    let expected = [(1, 16 + 8 + 16), (2, 8), (3, 16)]
+    let expected = [(0, 16), (1, 8 + 16), (2, 8), (3, 16)]
         .into_iter()
         .flat_map(|(stage, steps)| (1..=steps).map(move |step| (stage, step)));
     assert_eq!(steps, expected.collect::<Vec<_>>());
@@ -64,13 +67,16 @@ fn a_run_is_watched_in_plain_lines_and_on_a_page_that_does_without_its_data() {
 }
 
 #[test]
-fn stages_out_of_order_and_changed_settings_are_refused_with_advice() {
+fn stages_out_of_order_are_refused_with_advice_and_a_run_keeps_its_settings() {
     let desk = Desk::new();
     let train = |rest| format!("{TRAIN} --out run --max-steps 1 {rest}");
     desk.fail(&train("--stage 2"), 1, "run --stage 1 first");
     desk.succeed(&train("--stage 1"));
     desk.fail(&train("--stage 3"), 1, "run --stage 2 first");
-    desk.fail(&train("--stage 2 --set model.slots=9 --seed 5"), 1, "another model.slots, seed");
+    let record = desk.read("run/run.json");
+    let stderr = desk.succeed(&train("--stage 1 --set model.slots=9 --seed 5")).stderr;
+    assert!(stderr.contains("ignores these of --config: model.slots = 9, seed = 5"), "{stderr}");
+    assert!(desk.read("run/run.json") == record);
     desk.succeed("generate --config tiny --seed 5 --splits train --out other");
     desk.fail(&train("--stage 2 --data other"), 1, "other training data");
     desk.succeed(&train("--stage 2 --set train.stage2.batch=1"));
@@ -79,6 +85,26 @@ fn stages_out_of_order_and_changed_settings_are_refused_with_advice() {
     let answer =
         desk.json("infer --checkpoint run --view 1.png --question Mugs? --answerer generator --max-new-tokens 1");
     assert_eq!(answer["warnings"][0]["code"], "untrained_generator");
+}
+
+#[test]
+fn perception_is_trained_exported_and_tuned_without_a_backbone() {
+    let desk = Desk::new();
+    let alone = format!("{TRAIN} --stage perception --set backbone=./nowhere");
+    assert_eq!(desk.json(&format!("{alone} --out run"))["perception"]["steps"], 16);
+    desk.succeed("export checkpoint --checkpoint run --out export");
+    let ask = |checkpoint| format!("infer --checkpoint {checkpoint} --view 1.png 2.png --question 'How many mugs?'");
+    assert!(desk.json(&ask("run")) == desk.json(&ask("export")) && !desk.path("run/metrics.jsonl").exists());
+    desk.fail(&format!("{} --answerer generator --backbone tiny", ask("export")), 1, "has only perception");
+
+    desk.succeed(&format!("{TRAIN} --stage all --out run --max-steps 2"));
+    desk.succeed(&format!("{alone} --init run --data run/data --out tuned --max-steps 2"));
+    let [before, after] = ["run", "tuned"].map(|run| {
+        desk.succeed(&format!("export checkpoint --checkpoint {run} --out export"));
+        ["worldflow", "adapter_model", "perception"].map(|name| desk.read(&format!("export/{name}.safetensors")))
+    });
+    assert!(before[..2] == after[..2] && before[2] != after[2]);
+    desk.fail(&format!("{alone} --out other --set surface.enabled=false"), 1, "`surface.enabled` must be true");
 }
 
 #[test]

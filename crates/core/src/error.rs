@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use crate::progress::stage_name;
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -44,10 +46,10 @@ pub enum Error {
     #[error("{0}")]
     Training(String),
     /// Ctrl-C or SIGTERM has stopped training, and every update that was made is saved.
-    #[error("stopped by a signal, and saved at stage {stage} step {step}; the same command goes on from there")]
+    #[error("stopped by a signal, and saved at {} step {step}; the same command goes on from there", stage_name(*stage))]
     #[non_exhaustive]
     Stopped {
-        /// From 1 to 3.
+        /// From 1 to 3, or 0 for perception.
         stage: u8,
         /// The updates made in it.
         step: usize,

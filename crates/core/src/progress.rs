@@ -17,7 +17,7 @@ pub enum Event {
     /// Training goes on from a saved state.
     #[non_exhaustive]
     Resumed {
-        /// The stage, from 1 to 3.
+        /// The stage, from 1 to 3, or 0 for perception.
         stage: u8,
         /// Updates of that stage that were already made.
         step: usize,
@@ -25,7 +25,7 @@ pub enum Event {
     /// Training has made an update.
     #[non_exhaustive]
     Updated {
-        /// The stage, from 1 to 3.
+        /// The stage, from 1 to 3, or 0 for perception.
         stage: u8,
         /// Counted from 1 within the stage.
         step: usize,
@@ -35,7 +35,7 @@ pub enum Event {
     /// Training has measured its loss on dev.
     #[non_exhaustive]
     Checked {
-        /// The stage, from 1 to 3.
+        /// The stage, from 1 to 3, or 0 for perception.
         stage: u8,
         /// The updates made in it so far.
         step: usize,
@@ -72,3 +72,8 @@ impl Event {
 
 /// Receives [`Event`]s, possibly from several threads. Pass `&|_| ()` to ignore them.
 pub type Progress<'a> = &'a (dyn Fn(Event) + Sync);
+
+/// What messages call a stage of training.
+pub fn stage_name(stage: u8) -> String {
+    if stage == 0 { "perception".into() } else { format!("stage {stage}") }
+}

@@ -7,7 +7,7 @@ use worldflow_nn::backbone::{Adapter, Past, Prefix};
 use worldflow_nn::tensors::{cat, rows, vector};
 use worldflow_reason::evidence::ViewSet;
 
-use super::{SubsetEvidence, TrainingSet, question_texts, subset_targets};
+use super::{EncodedSet, SubsetEvidence, question_texts, subset_targets};
 use crate::config::Term;
 use crate::model::{Part, pool};
 use crate::train::losses::Losses;
@@ -16,7 +16,7 @@ use crate::train::losses::evidence::status_classes;
 use crate::train::networks::Networks;
 
 /// The language loss, and the claim-status loss on the whole lattice.
-pub fn answer_losses(set: &TrainingSet, group: &QuestionGroup, networks: &Networks, recompute: bool) -> Result<Losses> {
+pub fn answer_losses(set: &EncodedSet, group: &QuestionGroup, networks: &Networks, recompute: bool) -> Result<Losses> {
     let (record, dialogue) = (set.dataset.scene_of(group)?, Dialogue::from(group));
     let evidence = set.evidence(&record.scene, &group.views, &group.images)?;
     let prompt = Prompt::new(set, &dialogue, evidence, networks)?;
@@ -31,7 +31,7 @@ pub fn answer_losses(set: &TrainingSet, group: &QuestionGroup, networks: &Networ
 }
 
 /// The language loss alone, for imported questions.
-pub fn dialogue_losses(set: &TrainingSet, dialogue: &Dialogue, networks: &Networks, recompute: bool) -> Result<Losses> {
+pub fn dialogue_losses(set: &EncodedSet, dialogue: &Dialogue, networks: &Networks, recompute: bool) -> Result<Losses> {
     let prompt = Prompt::new(set, dialogue, set.predicted(&dialogue.evidence(&dialogue.images))?, networks)?;
     Ok(vec![(Term::Answer, language_loss(set, dialogue, &prompt, &networks.adapter, recompute)?)])
 }
@@ -47,7 +47,7 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn new(
-        set: &TrainingSet,
+        set: &EncodedSet,
         dialogue: &Dialogue,
         evidence: Option<SubsetEvidence>,
         networks: &Networks,
@@ -70,7 +70,7 @@ impl Prompt {
 /// The mean over questions of each one's source weight times the mean cross-entropy of its answer's tokens. All the
 /// questions follow one prefix in one pass, and the output head runs at answer positions only.
 fn language_loss(
-    set: &TrainingSet,
+    set: &EncodedSet,
     dialogue: &Dialogue,
     Prompt { prefix, queries, .. }: &Prompt,
     adapter: &Adapter,

@@ -5,14 +5,14 @@ use worldflow_data::dataset::Capture;
 use worldflow_reason::evidence::{ViewSet, numbered_labels};
 
 use super::scenes::entity_losses;
-use super::{Appearance, Entity, TrainingSet};
+use super::{Appearance, EncodedSet, Entity};
 use crate::config::TrainConfig;
 use crate::train::losses::Losses;
 use crate::train::networks::Networks;
 
 /// An object counts in every view whose mask has it.
 pub fn capture_losses(
-    set: &TrainingSet,
+    set: &EncodedSet,
     capture: &Capture,
     subsets: &[ViewSet],
     Networks { core, adapter, .. }: &Networks,

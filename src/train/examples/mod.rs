@@ -9,6 +9,8 @@ mod truth;
 mod views;
 mod worlds;
 
+use std::ops::Deref;
+
 pub(super) use answers::{answer_losses, dialogue_losses};
 pub(super) use captures::capture_losses;
 pub(super) use entity::{Appearance, Entity};
@@ -26,8 +28,8 @@ use worldflow_nn::tensors::values;
 use worldflow_reason::evidence::{Category, Lattice, ViewSet};
 pub(super) use worlds::WorldsExample;
 
-use super::calibration::CachedDetector;
 use super::curriculum::Update;
+use super::detector::CachedDetector;
 use crate::perception::PerceptionHeads;
 
 /// Where the generator's modules get the surface branch's evidence from.
@@ -41,40 +43,32 @@ pub(super) enum EvidenceSource<'a> {
 }
 
 /// A data set as a run sees it. Its records keep their own numbers for categories, of which the run may have more.
-#[derive(Clone)]
 pub(super) struct TrainingSet<'a> {
     pub dataset: &'a Dataset,
-    pub backbone: &'a dyn Backbone,
-    /// `None` without a surface branch.
-    pub evidence_source: Option<EvidenceSource<'a>>,
-    /// It is there to keep the old categories, so only the surface branch learns from it.
+    /// It is there to keep the old categories, so only perception learns from it.
     is_replay: bool,
-    cache: FeatureCache<'a>,
-    /// The embedding of the name of each of the data's categories, of unit length.
-    names: Vec<Vec<f32>>,
     /// For each of the run's categories, the data's.
     own: Vec<Option<Category>>,
 }
 
+/// The same, through a backbone.
+#[derive(Clone)]
+pub(super) struct EncodedSet<'a> {
+    set: &'a TrainingSet<'a>,
+    pub backbone: &'a dyn Backbone,
+    /// `None` without perception.
+    pub evidence_source: Option<EvidenceSource<'a>>,
+    cache: FeatureCache<'a>,
+    /// The embedding of the name of each of the data's categories, of unit length.
+    names: Vec<Vec<f32>>,
+}
+
 impl<'a> TrainingSet<'a> {
     /// The run's `categories` include all of the data's.
-    pub fn new(
-        dataset: &'a Dataset,
-        categories: &[String],
-        backbone: &'a dyn Backbone,
-        cache: FeatureCache<'a>,
-        evidence_source: Option<EvidenceSource<'a>>,
-    ) -> Result<Self> {
+    pub fn new(dataset: &'a Dataset, categories: &[String], is_replay: bool) -> Self {
         let names = dataset.category_names();
         let own = categories.iter().map(|name| names.iter().position(|own| own == name).map(Category)).collect();
-        // A word within a sentence follows a space, and is often one token only then.
-        let embed = |name| Ok(values(&unit_length(backbone.embed_phrases(&[format!(" {name}")])?)));
-        let names = names.iter().map(embed).collect::<Result<_>>()?;
-        Ok(Self { dataset, backbone, evidence_source, is_replay: false, cache, names, own })
-    }
-
-    pub fn for_replay(self) -> Self {
-        Self { is_replay: true, ..self }
+        Self { dataset, is_replay, own }
     }
 
     /// Whether it gives examples of this kind, if it has any.
@@ -98,7 +92,29 @@ impl<'a> TrainingSet<'a> {
 
     /// The same, where one that the data lacks gets a number that no record has. Records leave its count open at zero.
     pub fn lookup(&self) -> Vec<Category> {
-        self.in_data().map(|own| own.unwrap_or(Category(self.names.len()))).collect()
+        self.in_data().map(|own| own.unwrap_or(Category(self.dataset.nouns().len()))).collect()
+    }
+}
+
+impl<'a> Deref for EncodedSet<'a> {
+    type Target = TrainingSet<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        self.set
+    }
+}
+
+impl<'a> EncodedSet<'a> {
+    pub fn new(
+        set: &'a TrainingSet,
+        backbone: &'a dyn Backbone,
+        cache: FeatureCache<'a>,
+        evidence_source: Option<EvidenceSource<'a>>,
+    ) -> Result<Self> {
+        // A word within a sentence follows a space, and is often one token only then.
+        let embed = |name| Ok(values(&unit_length(backbone.embed_phrases(&[format!(" {name}")])?)));
+        let names = set.dataset.category_names().iter().map(embed).collect::<Result<_>>()?;
+        Ok(Self { set, backbone, evidence_source, cache, names })
     }
 
     /// The evidence of the `views` of `scene`, whose pictures are `images`.

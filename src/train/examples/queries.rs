@@ -8,7 +8,7 @@ use worldflow_data::dataset::{Question, QuestionGroup};
 use worldflow_nn::backbone::{Backbone, TokenId};
 use worldflow_reason::evidence::{Lattice, Quantity, ViewSet};
 
-use super::{TrainingSet, question_texts};
+use super::{EncodedSet, question_texts};
 use crate::config::Term;
 use crate::model::Facts;
 use crate::queries::{Drafter, ITEMS, Judgments, POINTERS, QueryReader};
@@ -64,7 +64,7 @@ impl QueryExample {
     /// they must be those that are [compared](crate::queries::compared).
     pub fn new(
         reader: &QueryReader,
-        set: &TrainingSet,
+        set: &EncodedSet,
         group: &QuestionGroup,
         (evidence, subsets): (&Lattice, &[ViewSet]),
         gold: &Lattice,

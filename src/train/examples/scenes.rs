@@ -7,7 +7,7 @@ use worldflow_data::scene::Coverage;
 use worldflow_nn::backbone::{Adapter, ViewFeatures};
 use worldflow_reason::evidence::ViewSet;
 
-use super::{Appearance, Entity, SubsetEvidence, TrainingSet, question_texts, subset_targets};
+use super::{Appearance, EncodedSet, Entity, SubsetEvidence, question_texts, subset_targets};
 use crate::config::TrainConfig;
 use crate::model::{AuxiliaryLogits, EntityLogits, Part, SubsetFeatures, WorldFlow, pool};
 use crate::train::losses::Losses;
@@ -30,7 +30,7 @@ pub struct SceneExample {
 impl SceneExample {
     /// `subsets` count views in the order in which `group` shows them.
     pub fn new(
-        set: &TrainingSet,
+        set: &EncodedSet,
         record: &SceneRecord,
         group: &QuestionGroup,
         subsets: Vec<ViewSet>,

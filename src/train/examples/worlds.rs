@@ -8,7 +8,7 @@ use worldflow_nn::kernels::rms_normalise;
 use worldflow_nn::tensors::vector;
 use worldflow_reason::evidence::ViewSet;
 
-use super::{SubsetEvidence, TrainingSet};
+use super::{EncodedSet, SubsetEvidence};
 use crate::config::TrainConfig;
 use crate::model::{MAX_VIEWS, WorldFlow, pool};
 use crate::train::losses::compatibility::States;
@@ -30,7 +30,7 @@ pub struct WorldsExample {
 }
 
 impl WorldsExample {
-    pub fn new(set: &TrainingSet, record: &CounterworldRecord, adapter: &Adapter) -> Result<Self> {
+    pub fn new(set: &EncodedSet, record: &CounterworldRecord, adapter: &Adapter) -> Result<Self> {
         let world = |(images, scene): (&[_; VIEWS], _)| {
             let evidence = set.evidence(scene, &Vec::from_iter(0..VIEWS), images)?;
             Ok(World { views: set.features(images, adapter)?, evidence })

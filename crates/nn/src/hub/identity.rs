@@ -16,7 +16,7 @@ pub struct Identity {
     pub name: String,
     /// The commit on the hub.
     pub revision: Option<String>,
-    /// Equal for equal weights, whether they come from the hub or from a folder.
+    /// Equal for equal weights, whether they come from the hub or from a folder. It is empty until they are opened.
     pub fingerprint: String,
 }
 
@@ -25,6 +25,11 @@ impl Identity {
         let (revision, fingerprint) = (files.and_then(|files| files.revision.clone()), archive.fingerprint());
         let folder = files.filter(|_| revision.is_none()).map(|files| files.folder.display().to_string());
         Self { name: folder.unwrap_or_else(|| name.to_owned()), revision, fingerprint }
+    }
+
+    /// Of a model that is named and not needed yet.
+    pub fn unopened(name: &str) -> Self {
+        Self { name: name.to_owned(), revision: None, fingerprint: String::new() }
     }
 
     /// Shortens a folder's path to what was `typed`, if that leads down from the working folder, or else to its last
@@ -68,7 +73,7 @@ impl Identity {
 
     /// Refuses what was `found` under `name`, if it holds other weights.
     pub fn require_same(&self, Role { name: role, .. }: Role, name: &str, found: &Self) -> Result<()> {
-        if found.fingerprint == self.fingerprint {
+        if found.fingerprint == self.fingerprint || self.fingerprint.is_empty() {
             return Ok(());
         }
         Err(Error::Model(format!(

@@ -1,0 +1,97 @@
+//! From a preset's name or a file to one table of settings, as they were meant at the file's version.
+
+use std::path::Path;
+
+use serde::Deserialize;
+use toml::{Table, Value};
+use worldflow_core::error::{Error, InFile, Result};
+use worldflow_core::files::read_text;
+
+const VERSION: i64 = 5;
+
+/// The preset that sets every key, and on which a file builds unless it names another `base`.
+const ROOT: &str = "paper";
+
+/// The longest chain of files that build on one another, which also ends one that is a circle.
+const MOST_FILES: usize = 8;
+
+const PRESETS: [(&str, &str); 7] = [
+    ("tiny", include_str!("../../configs/tiny.toml")),
+    ("quick", include_str!("../../configs/quick.toml")),
+    ("cpu", include_str!("../../configs/cpu.toml")),
+    ("builtin", include_str!("../../configs/builtin.toml")),
+    ("tune", include_str!("../../configs/tune.toml")),
+    ("onescene", include_str!("../../configs/onescene.toml")),
+    (ROOT, include_str!("../../configs/paper.toml")),
+];
+
+/// `migrations.toml`.
+#[derive(Deserialize)]
+struct Migrations {
+    presets: Vec<Migration>,
+}
+
+#[derive(Deserialize)]
+struct Migration {
+    name: String,
+    until: i64,
+    was: Table,
+}
+
+pub(super) fn read(source: &Path) -> Result<Table> {
+    let text = match source.to_str().filter(|name| preset(name).is_some()) {
+        Some(name) => format!("base = '{name}'"),
+        None if source.exists() => read_text(source).in_file(source)?,
+        None => return Err(Error::file(source, format!("is neither a file nor a preset ({})", preset_names()))),
+    };
+    resolve(&text, VERSION, &[source]).in_file(source)
+}
+
+fn preset(name: &str) -> Option<&'static str> {
+    PRESETS.into_iter().find(|(preset, _)| *preset == name).map(|(_, text)| text)
+}
+
+fn preset_names() -> String {
+    PRESETS.map(|(name, _)| name).join(", ")
+}
+
+/// The settings of `text` laid over those of its base, as that was at the text's own version or else at `version`.
+/// `files` are those that have led here.
+fn resolve(text: &str, version: i64, files: &[&Path]) -> Result<Table, String> {
+    let mut own: Table = text.parse().map_err(|error: toml::de::Error| error.to_string())?;
+    let version = own.remove("version").unwrap_or(version.into());
+    let Some(version) = version.as_integer().filter(|version| (1..=VERSION).contains(version)) else {
+        return Err(format!("has format version {version}, and this release reads up to {VERSION}"));
+    };
+    if Some(text) == preset(ROOT) {
+        return Ok(own);
+    }
+    let base = own.remove("base").unwrap_or_else(|| ROOT.into());
+    let name = base.as_str().unwrap_or_default();
+    let mut table = match preset(name) {
+        Some(text) => resolve(text, version, files)?,
+        None if !name.ends_with(".toml") => {
+            return Err(format!("base {base} is neither a preset ({}) nor a .toml file", preset_names()));
+        }
+        None if files.len() == MOST_FILES => return Err(format!("its bases go more than {MOST_FILES} files deep")),
+        None => {
+            let path = files[files.len() - 1].with_file_name(name);
+            let text = read_text(&path).map_err(|error| error.to_string());
+            let table = text.and_then(|text| resolve(&text, version, &[files, &[&path]].concat()));
+            table.map_err(|reason| format!("base {base}: {reason}"))?
+        }
+    };
+    let Migrations { presets } = toml::from_str(include_str!("migrations.toml")).expect("the migrations are valid");
+    let former = presets.into_iter().filter(|row| row.name == name && row.until >= version).map(|row| row.was);
+    former.chain([own]).for_each(|changes| merge(&mut table, changes));
+    Ok(table)
+}
+
+pub(super) fn merge(table: &mut Table, changes: Table) {
+    for (key, change) in changes {
+        match (table.get_mut(&key), change) {
+            (Some(Value::Table(inner)), Value::Table(changes)) => merge(inner, changes),
+            (_, change) => drop(table.insert(key, change)),
+        }
+    }
+}
