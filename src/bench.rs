@@ -45,7 +45,7 @@ impl Model {
     /// Times the backbone alone on `views`, `runs` times after once to warm up.
     pub fn benchmark(&self, views: &[View], runs: usize) -> Result<Timings> {
         crate::infer::check_views(views)?;
-        let (loaded, none) = (self.backbone()?, Adapter::default());
+        let (loaded, none) = (self.0.backbone()?, Adapter::default());
         let (backbone, compute) = (&*loaded.model, &loaded.compute);
         let see = || {
             let features: Vec<_> =
@@ -60,12 +60,16 @@ impl Model {
             (Prefix::new(backbone, &labels, &features, None)?, backbone.chat().question(&labels, QUESTION)?);
         let (prefilled, prefill) = time(backbone.device(), runs, 1, || {
             let mut reader = Prefilled::new(backbone, &none, &prefix)?;
-            Ok::<_, worldflow_core::error::Error>((argmax(&reader.read(&question)) as TokenId, reader))
+            Ok::<_, worldflow_core::error::Error>((
+                argmax(&reader.read((backbone, &none), &question)) as TokenId,
+                reader,
+            ))
         });
         let (first, prefilled) = prefilled?;
         let (answer, decode) = time(backbone.device(), runs, NEW_TOKENS, || {
             let (mut reader, mut answer) = (prefilled.clone(), vec![first]);
-            (0..NEW_TOKENS).for_each(|step| answer.push(argmax(&reader.read(&[answer[step]])) as TokenId));
+            (0..NEW_TOKENS)
+                .for_each(|step| answer.push(argmax(&reader.read((backbone, &none), &[answer[step]])) as TokenId));
             answer[..NEW_TOKENS].to_vec()
         });
 

@@ -37,7 +37,7 @@ pub use config::Config;
 pub use generate::Generating;
 pub use infer::{
     Answer, Answerer, Count, Counts, Generation, Grounds, Hiding, Info, Limits, Model, ModelOptions, NextView, Node,
-    Object, Observation, OpenBecause, Sighting, Status, Value, View, Warning,
+    Object, Observation, OpenBecause, Sighting, Status, Value, View, Warning, WarningKind,
 };
 pub use report::{inspect, inspect_run};
 pub use train::{Measure, Stage, StageReport, Training};
@@ -60,3 +60,7 @@ pub use {
     worldflow_core::spelling::with_nearest,
     worldflow_nn::kernels::keep_freed_memory,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/reference/library.md")]
+struct Manual;

@@ -81,7 +81,7 @@ struct Asker<'a> {
     /// What the rows' paths are relative to.
     folder: &'a Path,
     /// Neighbouring rows often show the same views. Their pixels are compared, since a camera may rewrite a file.
-    last: Option<(Vec<View>, Observation<'a>)>,
+    last: Option<(Vec<View>, Observation)>,
 }
 
 impl Asker<'_> {

@@ -21,11 +21,10 @@ pub(super) struct Language {
     cache: ImageCache<ViewFeatures>,
 }
 
-/// A language model that has read some views.
-pub(super) struct PrefixCache<'a> {
-    language: &'a Language,
+/// What the language model has read of some views, before any question.
+pub(super) struct PrefixCache {
     labels: Vec<String>,
-    prefilled: Prefilled<'a>,
+    prefilled: Prefilled,
     asked: Option<QueryContext>,
 }
 
@@ -64,7 +63,7 @@ impl Language {
         views: &[View],
         features: &[ViewFeatures],
         evidence: Option<&Lattice>,
-    ) -> Result<PrefixCache<'_>> {
+    ) -> Result<PrefixCache> {
         let backbone = &*self.backbone.model;
         let (projected, asked) = match &self.generator {
             Some(generator) => {
@@ -75,21 +74,27 @@ impl Language {
             None => (None, None),
         };
         let labels: Vec<String> = views.iter().map(|view| view.label.clone()).collect();
-        let adapter = self.generator.as_ref().map_or(&self.no_adapter, |generator| &generator.adapter);
-        let prefilled = Prefilled::new(backbone, adapter, &Prefix::new(backbone, &labels, features, projected)?)?;
-        Ok(PrefixCache { language: self, labels, prefilled, asked })
+        let prefilled =
+            Prefilled::new(backbone, self.adapter(), &Prefix::new(backbone, &labels, features, projected)?)?;
+        Ok(PrefixCache { labels, prefilled, asked })
     }
-}
 
-impl PrefixCache<'_> {
-    pub fn ask(&self, question: &str, max_new_tokens: usize) -> Result<Answer> {
-        let (backbone, generator) = (&*self.language.backbone.model, self.language.generator.as_ref());
+    fn adapter(&self) -> &Adapter {
+        self.generator.as_ref().map_or(&self.no_adapter, |generator| &generator.adapter)
+    }
+
+    pub fn ask(&self, prefix: &PrefixCache, question: &str, max_new_tokens: usize) -> Result<Answer> {
+        let (backbone, generator) = (&*self.backbone.model, self.generator.as_ref());
         let (chat, queries) = (backbone.chat(), generator.and_then(|generator| generator.queries.as_ref()));
-        let text = chat.question(&self.labels, question)?;
+        let text = chat.question(&prefix.labels, question)?;
         let queries =
-            queries.zip(self.asked.as_ref()).map(|(queries, asked)| queries.forward(backbone, asked, &[question]));
-        let generation =
-            self.prefilled.reply(&text, queries.transpose()?.and_then(|mut all| all.pop()), max_new_tokens)?;
+            queries.zip(prefix.asked.as_ref()).map(|(queries, asked)| queries.forward(backbone, asked, &[question]));
+        let generation = prefix.prefilled.reply(
+            (backbone, self.adapter()),
+            &text,
+            queries.transpose()?.and_then(|mut all| all.pop()),
+            max_new_tokens,
+        )?;
         let finished = generation.token_ids.last().is_some_and(|&token| chat.stops_at(token));
         let untrained = generator.is_some_and(|generator| !generator.trained);
         let warnings = [untrained.then(Warning::untrained_generator), (!finished).then(Warning::answer_cut_short)];

@@ -16,10 +16,12 @@ mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 mod view;
+mod warning;
 
 use std::path::Path;
+use std::sync::Arc;
 
-pub use answer::{Answer, Answerer, Generation, Warning};
+pub use answer::{Answer, Answerer, Generation};
 use generator::Generator;
 pub use grounds::{Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Value};
 pub use info::{Info, Limits};
@@ -31,6 +33,7 @@ use perception::Perception;
 pub(crate) use table::TableEvidence;
 pub use view::View;
 pub(crate) use view::check as check_views;
+pub use warning::{Warning, WarningKind};
 use worldflow_core::error::{Error, Result};
 use worldflow_core::progress::Progress;
 use worldflow_nn::backbone::LoadedBackbone;
@@ -40,6 +43,7 @@ use worldflow_reason::language::Noun;
 use crate::checkpoint::Checkpoint;
 
 /// A model that is ready to answer. One model serves any number of tables, from any number of threads.
+/// A clone shares it.
 ///
 /// ```no_run
 /// use worldflow::{ModelOptions, View};
@@ -51,7 +55,10 @@ use crate::checkpoint::Checkpoint;
 /// println!("{}", table.ask("How many mugs are on the table?")?.answer);
 /// # Ok::<(), worldflow::Error>(())
 /// ```
-pub struct Model {
+#[derive(Clone)]
+pub struct Model(pub(crate) Arc<Parts>);
+
+pub(crate) struct Parts {
     options: ModelOptions,
     compute: Compute,
     /// `None` for a backbone alone.
@@ -75,17 +82,17 @@ pub(crate) struct Fingerprint<'a> {
 
 impl Model {
     /// A table that has no views yet.
-    pub fn begin(&self) -> Observation<'_> {
-        Observation::new(self)
+    pub fn begin(&self) -> Observation {
+        Observation::new(self.0.clone())
     }
 
     /// Reads the views once, for any number of questions.
-    pub fn observe(&self, views: &[View]) -> Result<Observation<'_>> {
+    pub fn observe(&self, views: &[View]) -> Result<Observation> {
         self.observe_with(views, &|_| ())
     }
 
     /// As [`Self::observe`], with the progress of any download that the views call for.
-    pub fn observe_with(&self, views: &[View], progress: Progress) -> Result<Observation<'_>> {
+    pub fn observe_with(&self, views: &[View], progress: Progress) -> Result<Observation> {
         let mut observation = self.begin();
         observation.add_all(views, progress).map(|()| observation)
     }
@@ -93,10 +100,10 @@ impl Model {
     /// Writes the lattice of `views` as a safetensors file: `subset_tokens` `[subsets, 4, width]`, `projected_tokens`
     /// `[subsets, 4, language width]`, and `members` `[subsets, views]`, one or zero.
     pub fn export_tokens(&self, views: &[View], out: impl AsRef<Path>) -> Result<()> {
-        let Some(checkpoint) = &self.checkpoint else {
+        let Some(checkpoint) = &self.0.checkpoint else {
             return Err(Error::Request("a backbone alone has no subset tokens; load a checkpoint".into()));
         };
-        let backbone = &*self.backbone()?.model;
+        let backbone = &*self.0.backbone()?.model;
         let generator = Generator::open(checkpoint, backbone)?;
         let mut observation = self.begin();
         observation.require_evidence(views)?;
@@ -106,7 +113,9 @@ impl Model {
         let tokens = generator.subset_tokens(backbone, views, &features, evidence.as_ref())?;
         generator.write(tokens, out.as_ref())
     }
+}
 
+impl Parts {
     pub(crate) fn fingerprint(&self) -> Fingerprint<'_> {
         let ModelOptions { answerer, risk, max_new_tokens, .. } = self.options;
         let checkpoint = self.checkpoint.as_ref();

@@ -9,13 +9,13 @@ use worldflow_reason::language::{Noun, Refusal};
 
 use super::language::{Language, PrefixCache};
 use super::perception::PerceivedView;
-use super::{Answer, Answerer, Model, TableEvidence, View, Warning, check_views};
+use super::{Answer, Answerer, Parts, TableEvidence, View, Warning, WarningKind, check_views};
 
 pub(super) const QUESTION_CHARACTERS: usize = 20_000;
 
-/// The views of one table that a model has read. No view is encoded twice.
-pub struct Observation<'a> {
-    model: &'a Model,
+/// The views of one table that a model has read. No view is encoded twice. It keeps its model alive.
+pub struct Observation {
+    model: Arc<Parts>,
     views: Vec<View>,
     /// For each view that is evidence.
     perceived_views: Vec<Arc<PerceivedView>>,
@@ -23,11 +23,11 @@ pub struct Observation<'a> {
     features: Vec<OnceLock<ViewFeatures>>,
     /// These two follow from all the views together.
     table: OnceLock<TableEvidence>,
-    prefix_cache: OnceLock<PrefixCache<'a>>,
+    prefix_cache: OnceLock<PrefixCache>,
 }
 
-impl<'a> Observation<'a> {
-    pub(super) fn new(model: &'a Model) -> Self {
+impl Observation {
+    pub(super) fn new(model: Arc<Parts>) -> Self {
         Self {
             model,
             views: vec![],
@@ -82,7 +82,8 @@ impl<'a> Observation<'a> {
                 Err(refusal) => warning = Some(self.pass_on(&refusal, table)?),
             }
         }
-        let mut answer = self.prefill(progress)?.ask(question, self.model.options.max_new_tokens)?;
+        let mut answer =
+            self.model.language(progress)?.ask(self.prefill(progress)?, question, self.model.options.max_new_tokens)?;
         answer.warnings.splice(0..0, warning);
         Ok(answer)
     }
@@ -151,7 +152,7 @@ impl<'a> Observation<'a> {
 
     /// The warning with which a language model may take a question that the evidence answerer refuses.
     fn pass_on(&self, refusal: &Refusal, table: &TableEvidence) -> Result<Warning> {
-        let (code, options) = ("unparsed_question", &self.model.options);
+        let (kind, options) = (WarningKind::UnparsedQuestion, &self.model.options);
         let reason = match refusal {
             Refusal::Unparsed | Refusal::UnknownCategory(_) => "cannot parse this question",
             Refusal::Ambiguous => "can read this question in more than one way",
@@ -163,10 +164,10 @@ impl<'a> Observation<'a> {
             _ => {
                 let message =
                     format!("this answer is a language model's guess, with no grounds: the evidence answerer {reason}");
-                return Ok(Warning { code, message });
+                return Ok(Warning::new(kind, message));
             }
         };
-        Err(Error::question(code, format!("the evidence answerer {reason}{obstacle}. {}", table.abilities())))
+        Err(Error::question(kind.code(), format!("the evidence answerer {reason}{obstacle}. {}", table.abilities())))
     }
 
     fn features(&self, language: &Language) -> Vec<ViewFeatures> {
@@ -183,7 +184,7 @@ impl<'a> Observation<'a> {
         Ok(self.model.weighs_evidence().then(|| self.table()).flatten())
     }
 
-    fn prefill(&self, progress: Progress) -> Result<&PrefixCache<'a>> {
+    fn prefill(&self, progress: Progress) -> Result<&PrefixCache> {
         if let Some(prefix_cache) = self.prefix_cache.get() {
             return Ok(prefix_cache);
         }

@@ -12,7 +12,7 @@ use worldflow_reason::language::Noun;
 use super::lazy::Lazy;
 use super::perception::Perception;
 use super::view::check_count;
-use super::{Answerer, Model};
+use super::{Answerer, Model, Parts};
 use crate::checkpoint::{Checkpoint, Origin, Place};
 
 /// Which model to load, and how it should answer.
@@ -122,11 +122,11 @@ impl ModelOptions {
         let checkpoint = self.open(&compute)?;
         let perception = checkpoint.as_ref().map(|checkpoint| Perception::open(checkpoint, self, &compute, progress));
         let perception = perception.transpose()?.flatten();
-        let model = Model { options: self.clone(), perception, checkpoint, compute, language: Lazy::default() };
+        let model = Parts { options: self.clone(), perception, checkpoint, compute, language: Lazy::default() };
         if self.answerer != Some(Answerer::Evidence) && (!model.weighs_evidence() || self.backbone.is_some()) {
             model.language(progress)?;
         }
-        Ok(model)
+        Ok(Model(model.into()))
     }
 
     /// Refuses more views than this model takes, so that none need be decoded first. `labels` may be empty.

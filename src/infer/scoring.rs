@@ -21,11 +21,11 @@ impl ScoredModel for Model {
 struct ModelPredictor<'a> {
     model: &'a Model,
     /// Without their pictures, most rounds show just what the last one did.
-    last: Mutex<Option<(Vec<View>, Arc<Observation<'a>>)>>,
+    last: Mutex<Option<(Vec<View>, Arc<Observation>)>>,
 }
 
-impl<'a> ModelPredictor<'a> {
-    fn observe(&self, views: &[LabelledView], hides: bool) -> Result<Arc<Observation<'a>>> {
+impl ModelPredictor<'_> {
+    fn observe(&self, views: &[LabelledView], hides: bool) -> Result<Arc<Observation>> {
         let view = |LabelledView { label, picture }: &LabelledView| {
             let [width, height] = BLANK_SIZE;
             View::new(
@@ -46,10 +46,10 @@ impl<'a> ModelPredictor<'a> {
 impl Predictor for ModelPredictor<'_> {
     fn describe(&self) -> Result<Value> {
         let Fingerprint { checkpoint, compute, answerer, risk, max_new_tokens, untrained, photograph_detectors } =
-            self.model.fingerprint();
+            self.model.0.fingerprint();
         let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
         let backbone = origin
-            .map_or_else(|| self.model.backbone().map(|loaded| &loaded.identity), |origin| Ok(&origin.backbone))?;
+            .map_or_else(|| self.model.0.backbone().map(|loaded| &loaded.identity), |origin| Ok(&origin.backbone))?;
         let mut described = json!({
             "checkpoint": checkpoint.map(|checkpoint| checkpoint.place.path().display().to_string()),
             "checkpoint_hash": checkpoint.map(|checkpoint| checkpoint.place.hash()).transpose()?,

@@ -162,7 +162,7 @@ impl TableEvidence {
         let photographs = views(&|view| !predictions[view].in_distribution);
         let unplaced = views(&|view| predictions[view].in_distribution && !self.merged.is_registered(view));
         let clash = |one: worldflow_geometry::Contradiction| {
-            Warning::views_clash(one.views.map(|view| &self.labels[view]), &self.name(one.category))
+            Warning::views_contradict(one.views.map(|view| &self.labels[view]), &self.name(one.category))
         };
         let exceeded =
             self.merged.exceeded.first().map(|category| Warning::count_exceeded(&self.nouns[category.0].plural));

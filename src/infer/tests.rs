@@ -162,3 +162,21 @@ fn views_added_in_turn_on_any_thread_give_what_they_give_together() {
         [(); 3].map(|()| threads.spawn(in_turn)).into_iter().for_each(|thread| thread.join().unwrap())
     });
 }
+
+#[test]
+fn a_table_outlives_its_model_on_another_thread_and_takes_encoded_bytes() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/reference/shapes-1.png");
+    let view = View::from_bytes(&std::fs::read(path).unwrap(), "A").unwrap();
+    assert_eq!(view, View::open(path, "A").unwrap());
+    assert!(View::from_bytes(b"no picture", "Left").unwrap_err().to_string().starts_with("Left: "));
+
+    let table =
+        Arc::new(ModelOptions::native("tiny").max_new_tokens(1).load(&|_| ()).unwrap()).observe(&[view]).unwrap();
+    let asking = std::thread::spawn(move || {
+        let answer = table.ask("Tidy?").unwrap();
+        (table.report(Some("Tidy?"), &answer).unwrap(), answer.warnings)
+    });
+    let (page, warnings) = asking.join().unwrap();
+    assert_eq!((warnings[0].kind, warnings[0].code), (WarningKind::AnswerCutShort, "answer_cut_short"));
+    assert!(page.contains("Tidy?") && page.contains("data:image/jpeg"));
+}

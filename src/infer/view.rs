@@ -28,6 +28,12 @@ impl View {
         Self::new(picture::open(path.as_ref())?, label.into())
     }
 
+    /// Decodes the content of such a file.
+    pub fn from_bytes(content: &[u8], label: impl Into<String>) -> Result<Self> {
+        let label = label.into();
+        Self::new(picture::decode(label.as_ref(), content)?, label)
+    }
+
     /// Takes 8-bit red, green and blue, row by row from the top.
     pub fn from_rgb(width: u32, height: u32, pixels: Vec<u8>, label: impl Into<String>) -> Result<Self> {
         let (label, length) = (label.into(), pixels.len());

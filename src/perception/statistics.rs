@@ -4,6 +4,7 @@
 //! is like the training views from one that is not.
 
 use burn::tensor::Tensor;
+use nalgebra::DMatrix;
 use worldflow_core::error::Result;
 use worldflow_nn::detector::Proposals;
 use worldflow_nn::tensors::{floats, values};
@@ -16,9 +17,8 @@ const MOST_NOVELTY: f32 = 1.55;
 /// It is also unfamiliar if its mean patch is this many standard deviations from theirs, as a blank picture's is.
 const FARTHEST: f32 = 1.85;
 
-/// The features for each principal direction that is kept, and the rounds of finding them.
+/// The features for each principal direction that is kept.
 const FEATURES_PER_DIRECTION: usize = 6;
-const ROUNDS: usize = 24;
 
 pub(crate) struct FeatureStatistics {
     /// `[2, width]` each: a patch's mean, and its standard deviation.
@@ -123,25 +123,14 @@ fn covariance(rows: Tensor<2>) -> Tensor<2> {
     centred.clone().transpose().matmul(centred) / count as f32
 }
 
-/// Orthonormal rows that span about the leading eigenvectors, by subspace iteration.
+/// The leading eigenvectors, as rows.
 fn principal_directions(correlation: &Tensor<2>) -> Tensor<2> {
     let width = correlation.dims()[0];
-    let orthonormal = |rows: Tensor<2>| {
-        let mut all = values(&rows);
-        for start in (0..all.len()).step_by(width) {
-            let (done, rest) = all.split_at_mut(start);
-            let row = &mut rest[..width];
-            for earlier in done.chunks(width) {
-                let along: f32 = earlier.iter().zip(&*row).map(|(one, other)| one * other).sum();
-                row.iter_mut().zip(earlier).for_each(|(value, earlier)| *value -= along * earlier);
-            }
-            let length = row.iter().map(|value| value * value).sum::<f32>().sqrt().max(1e-12);
-            row.iter_mut().for_each(|value| *value /= length);
-        }
-        floats(all, rows.dims(), &rows.device())
-    };
-    let start = orthonormal(correlation.clone().narrow(0, 0, width.div_ceil(FEATURES_PER_DIRECTION)));
-    (0..ROUNDS).fold(start, |rows, _| orthonormal(rows.matmul(correlation.clone())))
+    let eigen = DMatrix::from_vec(width, width, values(correlation)).symmetric_eigen();
+    let mut order = Vec::from_iter(0..width);
+    order.sort_by(|&one, &other| eigen.eigenvalues[other].total_cmp(&eigen.eigenvalues[one]));
+    order.truncate(width.div_ceil(FEATURES_PER_DIRECTION));
+    floats(eigen.eigenvectors.select_columns(&order).data.into(), [order.len(), width], &correlation.device())
 }
 
 #[cfg(test)]

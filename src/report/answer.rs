@@ -10,6 +10,7 @@ use image::codecs::jpeg::JpegEncoder;
 use serde_json::{Value, json};
 use worldflow_core::bits::Bits;
 use worldflow_core::error::{InFile, Result};
+use worldflow_core::page::{render, write_page};
 use worldflow_core::picture::{FilterType, resize};
 use worldflow_geometry::ViewDetection;
 use worldflow_geometry::plane::{COLUMNS, GRID_CELLS, ROWS, TABLE};
@@ -21,22 +22,21 @@ use crate::infer::{Answer, Observation, TableEvidence, View};
 /// The longest side of a picture on the page.
 const LONGEST: f64 = 960.0;
 
-impl Observation<'_> {
-    /// Writes a page of HTML that needs no other file: `answer` to the `question` if there was one, each view with its
-    /// detections, the table from above with its hidden space, and the lattice. Without a surface branch it has only
-    /// the answer and the views.
+impl Observation {
+    /// A page of HTML that needs no other file: `answer` to the `question` if there was one, each view with its
+    /// detections, the table from above with its hidden space, and the lattice. Without perception it has only the
+    /// answer and the views.
+    pub fn report(&self, question: Option<&str>, answer: &Answer) -> Result<String> {
+        self.inspect(question, |views, table| page(views, table, question, answer))
+    }
+
+    /// Writes the [`report`](Self::report) to a file.
     pub fn write_report(&self, question: Option<&str>, answer: &Answer, out: impl AsRef<Path>) -> Result<()> {
-        self.inspect(question, |views, table| write_answer(views, table, question, answer, out.as_ref()))
+        write_page(out.as_ref(), &self.report(question, answer)?)
     }
 }
 
-fn write_answer(
-    views: &[View],
-    table: Option<&TableEvidence>,
-    question: Option<&str>,
-    answer: &Answer,
-    out: &Path,
-) -> Result<()> {
+fn page(views: &[View], table: Option<&TableEvidence>, question: Option<&str>, answer: &Answer) -> Result<String> {
     let asked: Vec<Category> = table.into_iter().flat_map(|table| categories(table, answer)).collect();
     let (objects, boxes) = table.map(objects).unwrap_or_default();
     let (mut cards, mut numbers) = (Vec::new(), 0..);
@@ -44,7 +44,7 @@ fn write_answer(
         let number = view.is_evidence().then(|| numbers.next()).flatten();
         cards.push(json!({
             "label": view.label(),
-            "picture": picture(&view.image).in_file(out)?,
+            "picture": picture(&view.image).in_file(view.label())?,
             "boxes": number.and_then(|number| boxes.get(number)),
         }));
     }
@@ -60,10 +60,7 @@ fn write_answer(
         "has_evidence": table.is_some(),
         "table": table.filter(|table| rules_out_space(table)).map(|table| plan(table, &asked)),
     });
-    worldflow_core::page::write_page(
-        out,
-        &worldflow_core::page::render("answer.html", include_str!("answer.html"), &page)?,
-    )
+    render("answer.html", include_str!("answer.html"), &page)
 }
 
 /// Those that the question is about, or else those that are confirmed.
@@ -168,12 +165,10 @@ mod tests {
 
     #[test]
     fn the_report_keeps_users_text_as_text_and_needs_no_other_file() {
-        let (out, attack) =
-            (tempfile::NamedTempFile::new().unwrap(), "\"></title><script>alert('{{ 6 * 7 }}')</script>");
-        with_table(&predictions(), &[attack, "A", "B"], |table, views| {
-            write_answer(views, Some(table), Some(attack), &ask(table, "any mugs"), out.path()).unwrap();
+        let attack = "\"></title><script>alert('{{ 6 * 7 }}')</script>";
+        let page = with_table(&predictions(), &[attack, "A", "B"], |table, views| {
+            page(views, Some(table), Some(attack), &ask(table, "any mugs")).unwrap()
         });
-        let page = std::fs::read_to_string(out.path()).unwrap();
         assert!(
             !page.contains("<script")
                 && !page.contains("http")
@@ -194,11 +189,9 @@ mod tests {
 
     #[test]
     fn the_report_of_photographs_has_confidences_and_no_map_or_lattice() {
-        let out = tempfile::NamedTempFile::new().unwrap();
-        with_table(&[photograph(&[3.0, -1.0]), photograph(&[0.2])], &["A", "B"], |table, views| {
-            write_answer(views, Some(table), None, &table.describe(), out.path()).unwrap();
+        let page = with_table(&[photograph(&[3.0, -1.0]), photograph(&[0.2])], &["A", "B"], |table, views| {
+            page(views, Some(table), None, &table.describe()).unwrap()
         });
-        let page = std::fs::read_to_string(out.path()).unwrap();
         let count = |text| page.matches(text).count();
         assert_eq!(["box confirmed", "box unmatched", "box doubtful", "<svg"].map(count), [1, 1, 1, 0]);
         assert!(["mug 99%", "mug 97%", "mug? 91%"].iter().all(|label| page.contains(label)));

@@ -228,7 +228,12 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
     let prefilled = Prefilled::new(backbone, &networks.adapter, &prefix).unwrap();
     let is_learned = |(question, queries): &(&Question, Tensor<2>)| {
         let reply = prefilled
-            .reply(&backbone.chat().question(&prefix.labels, &question.text).unwrap(), Some(queries.clone()), 80)
+            .reply(
+                (backbone, &networks.adapter),
+                &backbone.chat().question(&prefix.labels, &question.text).unwrap(),
+                Some(queries.clone()),
+                80,
+            )
             .unwrap();
         backbone.chat().decode(&reply.token_ids).unwrap() == question.answer
     };

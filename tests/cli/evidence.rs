@@ -56,14 +56,14 @@ fn the_evidence_answerer_takes_sixteen_views_and_no_language_model() {
 }
 
 #[test]
-fn without_a_surface_branch_auto_is_the_generator() {
+fn without_perception_auto_is_the_generator() {
     let desk = Desk::new();
     desk.succeed("train --stage all --config tiny --out run --max-steps 1 --set surface.enabled=false");
     let infer = "infer --checkpoint run --view 1.png --question 'How many mugs?' --max-new-tokens 1";
     let answer = desk.json(&format!("{infer} --report page.html"));
     assert_eq!((&answer["answerer"], answer.get("counts")), (&json!("generator"), None));
     assert!(desk.read_text("page.html").contains("no evidence to show"));
-    desk.fail(&format!("{infer} --answerer evidence"), 2, "no surface branch");
+    desk.fail(&format!("{infer} --answerer evidence"), 2, "has no perception");
     assert_eq!(desk.json("info --checkpoint run")["answerers"], json!(["generator"]));
 }
 
@@ -98,7 +98,7 @@ fn the_builtin_checkpoint_counts_what_is_on_tables_in_rooms_that_it_never_saw() 
     let few = "--set data.test_seen_scenes=0 --set data.test_seen_questions=0 --set data.test_unseen_scenes=3 --set data.test_unseen_questions=1";
     desk.succeed(&format!("generate --config cpu --seed 9 --splits test --out data {few}"));
     desk.succeed("export questions --data data --split test --out plain");
-    let (mut right, mut present) = (0, 0);
+    let (mut right, mut gold_counts) = (0, Vec::new());
     for scene in json_lines(&desk.read("plain/scenes.jsonl")) {
         let views: Vec<String> = scene["images"]
             .as_array()
@@ -110,12 +110,28 @@ fn the_builtin_checkpoint_counts_what_is_on_tables_in_rooms_that_it_never_saw() 
         for (ours, gold) in answer["lattice"].as_array().unwrap().iter().zip(scene["lattice"].as_array().unwrap()) {
             assert_eq!(ours["views"], gold["views"]);
             for (category, _) in scene["truth"].as_object().unwrap().iter().filter(|(_, count)| **count != 0) {
-                present += 1;
+                gold_counts.push(gold["counts"][category]["lower"].clone());
                 right += usize::from(ours["counts"][category]["lower"] == gold["counts"][category]["lower"]);
             }
         }
     }
-    assert!(10 * right > 7 * present, "{right} of {present}");
+    let constant = (0..4).map(|guess| gold_counts.iter().filter(|&count| *count == guess).count()).max().unwrap();
+    let [wrong, constant_wrong] = [right, constant].map(|right| gold_counts.len() - right);
+    assert!(
+        2 * wrong < constant_wrong,
+        "{wrong} of {} are wrong, and a constant gets {constant_wrong} wrong",
+        gold_counts.len()
+    );
+}
+
+#[test]
+fn the_builtin_generator_says_what_the_demos_views_prove() {
+    let (desk, views) = (Desk::new(), [1, 2].map(|number| kept(&format!("../data/demo/view-{number}.png"))));
+    let row = |views: &[_]| format!("{}\n", json!({"images": views, "question": "How many mugs are on the table?"}));
+    desk.write("rows.jsonl", row(&views[..1]) + &row(&views));
+    let answers = json_lines(desk.succeed("infer --batch rows.jsonl --answerer generator").stdout.as_bytes());
+    assert!(answers.iter().all(|answer| answer["answerer"] == "generator"));
+    assert_eq!([&answers[0]["answer"], &answers[1]["answer"]], ["at least 1", "exactly 2"]);
 }
 
 #[test]

@@ -7,14 +7,14 @@ use worldflow_core::error::{Error, Result};
 use super::{Adapter, Backbone, Past, Prefix, Span, TokenId, Tokens};
 use crate::tensors::{argmax, cat};
 
-/// A language model that has read a [`Prefix`].
+/// The key-value cache of a language model that has read a [`Prefix`]. Each method takes that same model.
 #[derive(Clone)]
-pub struct Prefilled<'a> {
-    backbone: &'a dyn Backbone,
-    adapter: &'a Adapter,
+pub struct Prefilled {
     past: Past,
     next_position: usize,
 }
+
+type Adapted<'a> = (&'a dyn Backbone, &'a Adapter);
 
 /// What a language model read and wrote.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -28,24 +28,30 @@ pub struct Generation {
     pub logprobs: Vec<f32>,
 }
 
-impl<'a> Prefilled<'a> {
-    pub fn new(backbone: &'a dyn Backbone, adapter: &'a Adapter, prefix: &Prefix) -> Result<Self> {
+impl Prefilled {
+    pub fn new(backbone: &dyn Backbone, adapter: &Adapter, prefix: &Prefix) -> Result<Self> {
         check_length(backbone, prefix.length())?;
         let tokens = prefix.followed_by(backbone, &[]);
         let (_, past) = backbone.run(|| backbone.decoder().forward(&tokens, &Past::default(), adapter));
-        Ok(Self { backbone, adapter, past, next_position: prefix.next_position() })
+        Ok(Self { past, next_position: prefix.next_position() })
     }
 
     /// Reads `question` and any query tokens, and then takes the likeliest token, until a stop token or `limit` tokens.
-    pub fn reply(&self, question: &[TokenId], queries: Option<Tensor<2>>, limit: usize) -> Result<Generation> {
-        check_length(self.backbone, self.past.length + question.len())?;
-        let question = cat([self.backbone.decoder().embed(question)].into_iter().chain(queries).collect(), 0);
+    pub fn reply(
+        &self,
+        (backbone, adapter): Adapted,
+        question: &[TokenId],
+        queries: Option<Tensor<2>>,
+        limit: usize,
+    ) -> Result<Generation> {
+        check_length(backbone, self.past.length + question.len())?;
+        let question = cat([backbone.decoder().embed(question)].into_iter().chain(queries).collect(), 0);
         let mut reply =
             Generation { prompt_tokens: self.past.length + question.dims()[0], token_ids: vec![], logprobs: vec![] };
-        check_length(self.backbone, reply.prompt_tokens)?;
+        check_length(backbone, reply.prompt_tokens)?;
         let (mut reader, mut unread) = (self.clone(), question);
         while reply.token_ids.len() < limit {
-            let logprobs = reader.read_embedded(unread);
+            let logprobs = reader.read_embedded((backbone, adapter), unread);
             let token = argmax(&logprobs);
             if !logprobs[token].is_finite() {
                 let advice = "try --dtype f32, and if that fails too, the weights are damaged";
@@ -53,21 +59,21 @@ impl<'a> Prefilled<'a> {
             }
             reply.token_ids.push(token as TokenId);
             reply.logprobs.push(logprobs[token]);
-            if self.backbone.chat().stops_at(token as TokenId) {
+            if backbone.chat().stops_at(token as TokenId) {
                 break;
             }
-            unread = self.backbone.decoder().embed(&[token as TokenId]);
+            unread = backbone.decoder().embed(&[token as TokenId]);
         }
         Ok(reply)
     }
 
     /// Reads on through `text`, and gives the log-probability of each token that might follow.
-    pub fn read(&mut self, text: &[TokenId]) -> Vec<f32> {
-        self.read_embedded(self.backbone.decoder().embed(text))
+    pub fn read(&mut self, (backbone, adapter): Adapted, text: &[TokenId]) -> Vec<f32> {
+        self.read_embedded((backbone, adapter), backbone.decoder().embed(text))
     }
 
-    fn read_embedded(&mut self, embeddings: Tensor<2>) -> Vec<f32> {
-        let (backbone, adapter, length) = (self.backbone, self.adapter, embeddings.dims()[0]);
+    fn read_embedded(&mut self, (backbone, adapter): Adapted, embeddings: Tensor<2>) -> Vec<f32> {
+        let length = embeddings.dims()[0];
         let positions = backbone.positions(self.next_position, &[Span::Text(length)]);
         let tokens = Tokens { embeddings, additions: vec![], positions, branches: vec![] };
         self.next_position += length;

@@ -83,8 +83,8 @@ fn cached_decoding_equals_reading_the_whole_sequence() {
         let backbone = &*toy.model;
         let adapter = adapter(backbone, &adapter_weights(backbone));
         let prefilled = Prefilled::new(backbone, &adapter, &prefix(backbone)).unwrap();
-        prefilled.reply(&[1, 2], None, 3).unwrap();
-        let reply = prefilled.reply(&[5, 6, 7], None, 6).unwrap();
+        prefilled.reply((backbone, &adapter), &[1, 2], None, 3).unwrap();
+        let reply = prefilled.reply((backbone, &adapter), &[5, 6, 7], None, 6).unwrap();
         let whole = hidden(backbone, &adapter, &[[&[5, 6, 7], &reply.token_ids[..]].concat()]);
         for (step, (&token, &logprob)) in reply.token_ids.iter().zip(&reply.logprobs).enumerate() {
             let expected = backbone.next_token_logprobs(whole.clone().narrow(0, 2 + step, 1));
