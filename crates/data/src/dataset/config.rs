@@ -47,16 +47,16 @@ pub struct DataConfig {
     pub train_counterworlds: usize,
     /// Counterworld groups in dev's own rooms, to measure compatibility on.
     pub dev_counterworlds: usize,
-    /// Cameras to a training scene. Those of dev and test have `scene.views`.
+    /// Cameras per training scene. Those of dev and test have `scene.views`.
     pub train_views: usize,
-    /// The share of training scenes that are wild: close-ups, cameras on every side and things that do not count.
+    /// The share of training scenes that are domain-randomised: close-ups, cameras on every side, uncounted things.
     pub wild_share: f64,
     /// The share of scenes that are sure to hold a category that `--assets` adds.
     #[serde(skip_serializing_if = "is_default")]
     pub new_share: f64,
     /// The most questions that share their images, labels and order.
     pub questions_per_group: usize,
-    /// Scenes, or counterworld groups, to a shard. An interruption loses at most one shard's work.
+    /// Scenes, or counterworld groups, per shard. An interruption loses at most one shard's work.
     pub shard_size: usize,
     /// How scenes are rendered and measured.
     pub scene: SceneConfig,
@@ -213,7 +213,7 @@ impl DataConfig {
     }
 }
 
-/// What falls to the `parts` when `total` is spread evenly over `whole` parts. The portions add up exactly.
+/// The share of `parts` when `total` is spread evenly over `whole` parts. The portions add up exactly.
 pub(super) fn portion(total: usize, parts: Range<usize>, whole: usize) -> usize {
     let before = |part: usize| total * part / whole.max(1);
     before(parts.end) - before(parts.start)

@@ -80,11 +80,11 @@ struct QuestionRow<'a> {
     answer: &'a str,
     /// Each answer that is right. There are several where options or views tie.
     answers: Vec<String>,
-    messages: [Message; 2],
+    messages: [ChatMessage; 2],
 }
 
 #[derive(Serialize)]
-struct Message {
+struct ChatMessage {
     role: &'static str,
     content: String,
 }
@@ -111,8 +111,8 @@ fn question_rows<'a>(
         answer: &question.answer,
         answers: question.gold.ties().iter().map(|tie| names.answer(&question.program, tie)).collect(),
         messages: [
-            Message { role: "user", content: format!("{views}{}", question.text) },
-            Message { role: "assistant", content: question.answer.clone() },
+            ChatMessage { role: "user", content: format!("{views}{}", question.text) },
+            ChatMessage { role: "assistant", content: question.answer.clone() },
         ],
     });
     rows.collect()
@@ -124,11 +124,11 @@ struct SceneRow<'a> {
     structure: &'a str,
     images: Vec<String>,
     truth: BTreeMap<&'a str, usize>,
-    lattice: Vec<Node<'a>>,
+    lattice: Vec<LatticeRow<'a>>,
 }
 
 #[derive(Serialize)]
-struct Node<'a> {
+struct LatticeRow<'a> {
     /// Counted from 1.
     views: Vec<usize>,
     counts: BTreeMap<&'a str, CountInterval>,
@@ -140,7 +140,7 @@ impl<'a> SceneRow<'a> {
         let node = |views: ViewSet| {
             let evidence = record.evidence(views);
             let counts = categories().map(|(name, category)| (name, evidence.count(category))).collect();
-            Node { views: views.iter().map(|view| view + 1).collect(), counts }
+            LatticeRow { views: views.iter().map(|view| view + 1).collect(), counts }
         };
         Self {
             scene: &record.id,

@@ -9,8 +9,8 @@ use worldflow_core::output::FolderLock;
 use worldflow_core::progress::{Event, Progress};
 use worldflow_core::random::Seed;
 
-use super::manifest::{ASSETS_SHARD, Kind, Manifest};
-use super::plan::{Plan, asset_samples};
+use super::manifest::{ASSETS_SHARD, Manifest, ShardKind};
+use super::plan::{SplitPlan, asset_samples};
 use super::{DataConfig, Split, shard};
 use crate::scene::Catalogue;
 
@@ -49,7 +49,7 @@ impl Job<'_> {
         manifest.claim(self.out)?;
         let stamp = manifest.stamp();
         for &split in self.splits {
-            let plan = Plan { config, catalogue, nouns: &manifest.categories, seed: Seed::new(self.seed), split };
+            let plan = SplitPlan { config, catalogue, nouns: &manifest.categories, seed: Seed::new(self.seed), split };
             self.write_split(&plan, &stamp)?;
         }
         let assets = self.out.join(ASSETS_SHARD);
@@ -59,15 +59,15 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn write_split(&self, plan: &Plan, stamp: &str) -> Result<()> {
+    fn write_split(&self, plan: &SplitPlan, stamp: &str) -> Result<()> {
         let size = self.config.size(plan.split);
         self.write_shards(
             (plan.split, stamp),
-            [Kind::Scenes, Kind::References, Kind::Questions],
+            [ShardKind::Scenes, ShardKind::References, ShardKind::Questions],
             size.scenes(),
             |batch, tick| plan.scenes(batch, tick),
         )?;
-        self.write_shards((plan.split, stamp), [Kind::Counterworlds], size.counterworlds, |batch, tick| {
+        self.write_shards((plan.split, stamp), [ShardKind::Counterworlds], size.counterworlds, |batch, tick| {
             Ok([plan.counterworlds(batch, tick)?])
         })
     }
@@ -77,7 +77,7 @@ impl Job<'_> {
     fn write_shards<const N: usize>(
         &self,
         (split, stamp): (Split, &str),
-        kinds: [Kind; N],
+        kinds: [ShardKind; N],
         total: usize,
         make: impl Fn(Range<usize>, &(dyn Fn() + Sync)) -> Result<[Vec<shard::Sample>; N]>,
     ) -> Result<()> {

@@ -18,8 +18,8 @@ use super::config::Benchmark;
 use super::{Annotations, DataConfig, Extent, Split};
 use crate::scene::Catalogue;
 
-/// The newest version of the stored format. Data is written as the oldest that can hold it: WorldScope as 1, OneScene as
-/// 2, and imported data as 3.
+/// The newest version of the stored format. Data is written as the oldest that can hold it: WorldScope as 1, OneScene
+/// as 2, and imported data as 3.
 const FORMAT_VERSION: u32 = 3;
 
 pub(super) const MANIFEST_FILE: &str = "manifest.json";
@@ -40,13 +40,13 @@ pub(super) struct Manifest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
     /// The file names of each kind's shards, in the order of their samples.
-    pub splits: BTreeMap<Split, BTreeMap<Kind, Vec<String>>>,
+    pub splits: BTreeMap<Split, BTreeMap<ShardKind, Vec<String>>>,
 }
 
 /// What the samples of a shard are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Kind {
+pub(super) enum ShardKind {
     Scenes,
     References,
     Questions,
@@ -58,13 +58,13 @@ pub(super) enum Kind {
     Dialogues,
 }
 
-impl Kind {
+impl ShardKind {
     pub fn file_name(self, split: Split, number: usize) -> String {
         format!("{split}-{self}-{number:06}.tar")
     }
 }
 
-impl fmt::Display for Kind {
+impl fmt::Display for ShardKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
     }
@@ -74,11 +74,12 @@ impl Manifest {
     pub fn new(config: &DataConfig, seed: u64, catalogue: &Catalogue) -> Result<Self> {
         let shards = |split| {
             let size = config.size(split);
-            let kinds = [Kind::Scenes, Kind::References, Kind::Questions].map(|kind| (kind, size.scenes()));
-            let names = |(kind, samples): (Kind, usize)| {
+            let kinds =
+                [ShardKind::Scenes, ShardKind::References, ShardKind::Questions].map(|kind| (kind, size.scenes()));
+            let names = |(kind, samples): (ShardKind, usize)| {
                 (kind, (0..samples.div_ceil(config.shard_size)).map(|number| kind.file_name(split, number)).collect())
             };
-            (split, kinds.into_iter().chain([(Kind::Counterworlds, size.counterworlds)]).map(names).collect())
+            (split, kinds.into_iter().chain([(ShardKind::Counterworlds, size.counterworlds)]).map(names).collect())
         };
         Ok(Self {
             version: if config.benchmark == Benchmark::OneScene { 2 } else { 1 },
@@ -95,7 +96,7 @@ impl Manifest {
         extent: Extent,
         annotations: Annotations,
         categories: Vec<Noun>,
-        splits: BTreeMap<Split, BTreeMap<Kind, Vec<String>>>,
+        splits: BTreeMap<Split, BTreeMap<ShardKind, Vec<String>>>,
     ) -> Result<Self> {
         let (config, annotations) = (serde_json::to_value(extent).in_file("config")?, Some(annotations));
         Ok(Self { version: 3, seed: 0, config, assets: None, categories, annotations, splits })

@@ -12,24 +12,24 @@ use super::{ImageKey, Question, QuestionGroup, SceneRecord, Split};
 use crate::scene::{OneScene, Overlap, RenderedScene, WHOLE_VIEWS};
 
 /// Puts the questions about one scene into words.
-pub(super) struct Writer<'a> {
+pub(super) struct OneSceneWriter<'a> {
     pub id: String,
     pub split: Split,
     pub seen: bool,
-    /// Numbers the scene among those that are as seen or unseen.
+    /// The scene's index among the split's seen scenes, or among its unseen ones.
     pub turn: usize,
     pub nouns: &'a [Noun],
 }
 
 /// What one group shows and asks.
-struct Showing {
+struct GroupSpec {
     views: Vec<(usize, ImageKey)>,
     task: Task,
     asked: Vec<Joint>,
     is_consistent: bool,
 }
 
-impl Writer<'_> {
+impl OneSceneWriter<'_> {
     /// The scene's sample, and one for each group of questions.
     pub fn samples(&self, found: OneScene, rng: &mut Rng) -> Result<(Sample, Vec<Sample>)> {
         let (RenderedScene { scene, frames }, id) = (&found.rendered, &self.id);
@@ -53,17 +53,17 @@ impl Writer<'_> {
         let edited = record.edits.iter().zip(&found.edits).map(|(record, edit)| (&record.image, &edit.frame));
         record.images.iter().zip(frames).chain(edited).try_for_each(|(key, frame)| sample.add_frame(key, frame))?;
 
-        let groups = self.showings(&record, &found, rng).into_iter().enumerate().map(|(number, showing)| {
-            let group = self.word(format!("{id}-g{number}"), &record, showing, rng);
+        let groups = self.group_specs(&record, &found, rng).into_iter().enumerate().map(|(number, spec)| {
+            let group = self.word(format!("{id}-g{number}"), &record, spec, rng);
             Sample::new(&group.id, &group)
         });
         Ok((sample, groups.collect::<Result<_>>()?))
     }
 
-    fn showings(&self, record: &SceneRecord, found: &OneScene, rng: &mut Rng) -> Vec<Showing> {
+    fn group_specs(&self, record: &SceneRecord, found: &OneScene, rng: &mut Rng) -> Vec<GroupSpec> {
         let plain = |task, views: &[usize], asked| {
             let views = views.iter().map(|&view| (view, record.images[view].clone())).collect();
-            Showing { views, task, asked, is_consistent: true }
+            GroupSpec { views, task, asked, is_consistent: true }
         };
         let counts = found.counts.iter().map(|&(overlap, category, views)| {
             let task = match overlap {
@@ -74,10 +74,10 @@ impl Writer<'_> {
             plain(task, &views, vec![Joint::Count(category)])
         });
         let edits = record.edits.iter().map(|edit| {
-            let mut showing = plain(Task::Consistency, &[edit.witness], vec![Joint::Consistent]);
-            showing.views.push((edit.view, edit.image.clone()));
-            showing.views.shuffle(rng);
-            Showing { is_consistent: !edit.contradicts, ..showing }
+            let mut spec = plain(Task::Consistency, &[edit.witness], vec![Joint::Consistent]);
+            spec.views.push((edit.view, edit.image.clone()));
+            spec.views.shuffle(rng);
+            GroupSpec { is_consistent: !edit.contradicts, ..spec }
         });
         // The nearer object is named first and second in turn.
         let proximities = found.proximities.iter().zip(self.turn..).map(|(&([anchor, near, far], views), turn)| {
@@ -89,11 +89,11 @@ impl Writer<'_> {
         counts.chain(edits).chain(proximities).chain(scaling).collect()
     }
 
-    fn word(&self, id: String, record: &SceneRecord, showing: Showing, rng: &mut Rng) -> QuestionGroup {
-        let (scene, (views, images)): (_, (Vec<_>, Vec<_>)) = (&record.scene, showing.views.into_iter().unzip());
+    fn word(&self, id: String, record: &SceneRecord, spec: GroupSpec, rng: &mut Rng) -> QuestionGroup {
+        let (scene, (views, images)): (_, (Vec<_>, Vec<_>)) = (&record.scene, spec.views.into_iter().unzip());
         let shown = (0..scene.objects.len()).filter(|&object| views.iter().any(|&view| scene.confirms(view, object)));
         let objects = shown.map(|at| (scene.objects[at].category, Some(scene.objects[at].pose.position))).collect();
-        let arrangement = Arrangement { objects, suspected: vec![], is_consistent: Some(showing.is_consistent) };
+        let arrangement = Arrangement { objects, suspected: vec![], is_consistent: Some(spec.is_consistent) };
 
         let labels = numbered_labels(views.len());
         let names = Names { nouns: self.nouns, labels: &labels };
@@ -101,7 +101,7 @@ impl Writer<'_> {
             let (program, gold) = (Program::Joint(joint), joint.run(&arrangement));
             Question {
                 id: format!("{id}-q{number}"),
-                task: showing.task,
+                task: spec.task,
                 family: match joint {
                     Joint::Count(_) => Family::ExactCount,
                     Joint::Consistent => Family::Existence,
@@ -114,7 +114,7 @@ impl Writer<'_> {
                 gold,
             }
         };
-        let questions = showing.asked.into_iter().enumerate().map(question).collect();
+        let questions = spec.asked.into_iter().enumerate().map(question).collect();
         let (structure, seen) = (scene.structure.clone(), self.seen);
         QuestionGroup {
             id,

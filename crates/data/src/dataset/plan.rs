@@ -9,24 +9,25 @@ use worldflow_core::random::Seed;
 use worldflow_reason::language::Noun;
 
 use super::config::{Benchmark, portion};
-use super::onescene::Writer;
+use super::onescene::OneSceneWriter;
 use super::records::ReferenceRecord;
 use super::sampling::draw_quota;
 use super::shard::Sample;
 use super::{AssetRecord, CounterworldRecord, DataConfig, ImageKey, QuestionGroup, SceneRecord, Split};
 use crate::scene::{
-    Brief, Catalogue, Counterworlds, Density, OneScene, Pool, Portrait, RenderedScene, SceneConfig, Structure, Style,
+    Catalogue, Counterworlds, Density, OneScene, RenderedScene, RoomPool, SceneConfig, SceneSpec, Structure, Style,
+    Thumbnail,
 };
 
-/// Layouts that are searched for one counterworld group before the settings are blamed.
+/// Layouts that are searched for one counterworld group before giving up.
 const COUNTERWORLD_ATTEMPTS: usize = 40;
 /// The same for one scene of OneScene.
 const ONESCENE_ATTEMPTS: usize = 2000;
-/// Times that a shard's scenes are laid out before the settings are blamed for a task that they cannot supply.
+/// Times that a shard's scenes are laid out before giving up on a task that they cannot supply.
 const SCENE_ATTEMPTS: usize = 12;
 
 /// Makes the samples of one split.
-pub(super) struct Plan<'a> {
+pub(super) struct SplitPlan<'a> {
     pub config: &'a DataConfig,
     pub catalogue: &'a Catalogue,
     pub nouns: &'a [Noun],
@@ -36,37 +37,39 @@ pub(super) struct Plan<'a> {
 
 /// Where a scene stands in its split.
 #[derive(Clone, Copy)]
-struct Slot {
+struct SceneIndex {
     index: usize,
     seen: bool,
-    /// How many scenes that are as seen or unseen come before it.
+    /// Its index among the split's seen scenes, or among its unseen ones.
     turn: usize,
 }
 
-struct Shot {
+/// A rendered scene's record, with its sample and that of its reference picture.
+struct SceneSamples {
     record: SceneRecord,
     sample: Sample,
     reference: Option<Sample>,
 }
 
-impl Plan<'_> {
+impl SplitPlan<'_> {
     /// The scenes `batch`, their reference pictures, and their portion of the split's questions.
     pub fn scenes(&self, batch: Range<usize>, tick: &(dyn Fn() + Sync)) -> Result<[Vec<Sample>; 3]> {
         if self.config.benchmark == Benchmark::OneScene {
-            let made = batch.into_par_iter().map(|index| self.onescene(self.slot(index)).inspect(|_| tick()));
+            let made = batch.into_par_iter().map(|index| self.onescene(self.place(index)).inspect(|_| tick()));
             let (scenes, questions): (_, Vec<_>) = made.collect::<Result<Vec<_>>>()?.into_iter().unzip();
             return Ok([scenes, Vec::new(), questions.into_iter().flatten().collect()]);
         }
-        let (seen, unseen): (Vec<_>, Vec<_>) = batch.map(|index| self.slot(index)).partition(|slot| slot.seen);
-        let (seen, unseen) = rayon::join(|| self.questioned(&seen, tick), || self.questioned(&unseen, tick));
-        let ((mut shots, mut groups), (more_shots, more_groups)) = (seen?, unseen?);
-        shots.extend(more_shots);
+        let (seen, unseen): (Vec<_>, Vec<_>) = batch.map(|index| self.place(index)).partition(|place| place.seen);
+        let (seen, unseen) =
+            rayon::join(|| self.scenes_with_questions(&seen, tick), || self.scenes_with_questions(&unseen, tick));
+        let ((mut made, mut groups), (more_made, more_groups)) = (seen?, unseen?);
+        made.extend(more_made);
         groups.extend(more_groups);
-        shots.sort_by(|one, other| one.record.id.cmp(&other.record.id));
+        made.sort_by(|one, other| one.record.id.cmp(&other.record.id));
         groups.sort_by(|one, other| one.scene.cmp(&other.scene));
 
         let questions = groups.into_par_iter().map(|group| Sample::new(&group.id, &group)).collect::<Result<_>>()?;
-        let (scenes, references): (_, Vec<_>) = shots.into_iter().map(|shot| (shot.sample, shot.reference)).unzip();
+        let (scenes, references): (_, Vec<_>) = made.into_iter().map(|one| (one.sample, one.reference)).unzip();
         Ok([scenes, references.into_iter().flatten().collect(), questions])
     }
 
@@ -76,28 +79,32 @@ impl Plan<'_> {
     }
 
     /// Unseen scenes are spread evenly, so that any first part of a split has both kinds.
-    fn slot(&self, index: usize) -> Slot {
+    fn place(&self, index: usize) -> SceneIndex {
         let size = self.config.size(self.split);
         let unseen = |indices| portion(size.unseen.scenes, indices, size.scenes());
         let seen = unseen(index..index + 1) == 0;
-        Slot { index, seen, turn: if seen { index - unseen(0..index) } else { unseen(0..index) } }
+        SceneIndex { index, seen, turn: if seen { index - unseen(0..index) } else { unseen(0..index) } }
     }
 
     /// Renders successive scenes that are all seen or all unseen, and draws exactly their portion of the quota.
-    fn questioned(&self, slots: &[Slot], tick: &(dyn Fn() + Sync)) -> Result<(Vec<Shot>, Vec<QuestionGroup>)> {
-        let Some(first) = slots.first() else { return Ok(Default::default()) };
+    fn scenes_with_questions(
+        &self,
+        places: &[SceneIndex],
+        tick: &(dyn Fn() + Sync),
+    ) -> Result<(Vec<SceneSamples>, Vec<QuestionGroup>)> {
+        let Some(first) = places.first() else { return Ok(Default::default()) };
         let size = self.config.size(self.split);
         let quota = if first.seen { size.seen } else { size.unseen };
-        let each_task = portion(quota.each_task, first.turn..first.turn + slots.len(), quota.scenes);
+        let each_task = portion(quota.each_task, first.turn..first.turn + places.len(), quota.scenes);
         let seed = self.seed.child(&format!("{}-questions-{:06}", self.split, first.index));
         let mut attempt = 0;
         loop {
             let tick = if attempt == 0 { tick } else { &|| () };
-            let shoot = |&slot| self.shoot(slot, attempt).inspect(|_| tick());
-            let shots = slots.par_iter().map(shoot).collect::<Result<Vec<_>>>()?;
-            let records: Vec<_> = shots.iter().map(|shot| &shot.record).collect();
+            let render = |&place| self.render(place, attempt).inspect(|_| tick());
+            let made = places.par_iter().map(render).collect::<Result<Vec<_>>>()?;
+            let records: Vec<_> = made.iter().map(|one| &one.record).collect();
             match draw_quota(&records, self.nouns, each_task, self.config.questions_per_group, seed) {
-                Ok(groups) => return Ok((shots, groups)),
+                Ok(groups) => return Ok((made, groups)),
                 Err(_) if attempt + 1 < SCENE_ATTEMPTS => attempt += 1,
                 Err(task) => {
                     return Err(Error::Data(format!(
@@ -110,18 +117,18 @@ impl Plan<'_> {
         }
     }
 
-    fn shoot(&self, Slot { index, seen, turn }: Slot, attempt: usize) -> Result<Shot> {
+    fn render(&self, SceneIndex { index, seen, turn }: SceneIndex, attempt: usize) -> Result<SceneSamples> {
         let id = format!("{}-scene-{index:06}", self.split);
         let (seed, is_training) = (self.seed.child(&id).at(attempt), self.split == Split::Train);
-        let is_wild = is_training && seed.child("style").rng().random_bool(self.config.wild_share);
-        let (structure, density) = self.setting(seen, turn);
+        let is_randomised = is_training && seed.child("style").rng().random_bool(self.config.wild_share);
+        let (structure, density) = self.room_and_density(seen, turn);
         let has_new = seed.child("new").rng().random_bool(self.config.new_share);
-        let brief = Brief { style: if is_wild { Style::Wild } else { Style::Benchmark }, density, has_new };
+        let spec = SceneSpec { style: if is_randomised { Style::Wild } else { Style::Benchmark }, density, has_new };
         let views = if is_training { self.config.train_views } else { self.config.scene.views };
         let panned_share = if is_training { self.config.scene.panned_share } else { 0.0 };
         let config = SceneConfig { views, panned_share, ..self.config.scene.clone() };
         let RenderedScene { scene, frames } =
-            RenderedScene::generate(self.catalogue, &config, &structure, brief, seed.child("scene"))?;
+            RenderedScene::generate(self.catalogue, &config, &structure, spec, seed.child("scene"))?;
 
         let images = ImageKey::of_views(&id, frames.len());
         let mut record = SceneRecord { id, split: self.split, seen, images, reference: None, scene, edits: Vec::new() };
@@ -136,11 +143,11 @@ impl Plan<'_> {
         for (key, frame) in record.images.iter().zip(&frames) {
             sample.add_frame(key, frame)?;
         }
-        Ok(Shot { record, sample, reference })
+        Ok(SceneSamples { record, sample, reference })
     }
 
-    fn onescene(&self, Slot { index, seen, turn }: Slot) -> Result<(Sample, Vec<Sample>)> {
-        let (id, structure) = (format!("{}-onescene-{index:06}", self.split), self.setting(seen, turn).0);
+    fn onescene(&self, SceneIndex { index, seen, turn }: SceneIndex) -> Result<(Sample, Vec<Sample>)> {
+        let (id, structure) = (format!("{}-onescene-{index:06}", self.split), self.room_and_density(seen, turn).0);
         let (seed, config) = (self.seed.child(&id), &self.config.scene);
         let search = |attempt| OneScene::generate(self.catalogue, config, &structure, turn, seed.at(attempt));
         let found = (0..ONESCENE_ATTEMPTS).find_map(search).ok_or_else(|| {
@@ -148,7 +155,8 @@ impl Plan<'_> {
                 "none of {ONESCENE_ATTEMPTS} layouts of {id} gave OneScene's questions; render larger views"
             ))
         })?;
-        Writer { id, split: self.split, seen, turn, nouns: self.nouns }.samples(found, &mut seed.child("words").rng())
+        OneSceneWriter { id, split: self.split, seen, turn, nouns: self.nouns }
+            .samples(found, &mut seed.child("words").rng())
     }
 
     fn counterworld_group(&self, index: usize) -> Result<Sample> {
@@ -173,7 +181,7 @@ impl Plan<'_> {
     }
 
     fn search(&self, index: usize, seed: Seed) -> Result<Counterworlds> {
-        let (structure, density) = self.setting(self.split == Split::Train, index);
+        let (structure, density) = self.room_and_density(self.split == Split::Train, index);
         for seed in (0..COUNTERWORLD_ATTEMPTS).map(|attempt| seed.at(attempt)) {
             if let Some(found) = Counterworlds::generate(self.catalogue, &self.config.scene, &structure, density, seed)
             {
@@ -188,11 +196,11 @@ impl Plan<'_> {
     }
 
     /// The room whose `turn` it is, among the training rooms or the split's own. Each room has each density in turn.
-    fn setting(&self, seen: bool, turn: usize) -> (Structure, Density) {
+    fn room_and_density(&self, seen: bool, turn: usize) -> (Structure, Density) {
         let own = if self.split == Split::Dev { &self.config.dev_structures } else { &self.config.test_structures };
         let rooms = if seen { self.config.train_structures } else { own.len() };
         let (room, round) = (turn % rooms, turn / rooms);
-        let (pool, number) = if seen { (Pool::Training, room) } else { (Pool::HeldOut, own[room]) };
+        let (pool, number) = if seen { (RoomPool::Training, room) } else { (RoomPool::HeldOut, own[room]) };
         // Densest first, so that even a split of one scene has enough to ask about.
         let density = Density::ALL[2 - (room + round) % 3];
         (Structure::new(pool, number, self.seed.child("structures")), density)
@@ -201,8 +209,8 @@ impl Plan<'_> {
 
 /// A picture of each category and occluder, and of each of the user's meshes.
 pub(super) fn asset_samples(catalogue: &Catalogue) -> Result<Vec<Sample>> {
-    let portraits = catalogue.portraits().into_iter().enumerate();
-    let samples = portraits.map(|(index, Portrait { name, is_occluder, file, size, picture })| {
+    let thumbnails = catalogue.thumbnails().into_iter().enumerate();
+    let samples = thumbnails.map(|(index, Thumbnail { name, is_occluder, file, size, picture })| {
         let id = format!("asset-{index:06}");
         let record = AssetRecord { image: ImageKey::new(&id, "portrait"), id, name, counted: !is_occluder, file, size };
         Sample::new(&record.id, &record)?.with_picture(&record.image, &picture)

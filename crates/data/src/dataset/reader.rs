@@ -13,7 +13,7 @@ use worldflow_core::random::Rng;
 use worldflow_reason::evidence::{Category, ViewSet};
 use worldflow_reason::language::Noun;
 
-use super::manifest::{ASSETS_SHARD, Kind, Manifest};
+use super::manifest::{ASSETS_SHARD, Manifest, ShardKind};
 use super::shard::{self, record_file};
 use super::{
     Annotations, AssetRecord, Capture, CounterworldRecord, Dialogue, Extent, ImageKey, PhotoRecord, Question,
@@ -34,7 +34,7 @@ pub struct Dataset {
     /// For each file, its place in `shards` and its bytes in that shard.
     files: HashMap<String, (usize, Range<u64>)>,
     /// The ids of the samples, in order.
-    samples: HashMap<(Split, Kind), Vec<String>>,
+    samples: HashMap<(Split, ShardKind), Vec<String>>,
     /// The ids of the asset pictures.
     assets: Vec<String>,
 }
@@ -122,36 +122,36 @@ impl Dataset {
     }
 
     pub fn scene_count(&self, split: Split) -> usize {
-        self.ids(split, Kind::Scenes).len()
+        self.ids(split, ShardKind::Scenes).len()
     }
 
     pub fn group_count(&self, split: Split) -> usize {
-        self.ids(split, Kind::Questions).len()
+        self.ids(split, ShardKind::Questions).len()
     }
 
     pub fn counterworld_count(&self, split: Split) -> usize {
-        self.ids(split, Kind::Counterworlds).len()
+        self.ids(split, ShardKind::Counterworlds).len()
     }
 
     pub fn marked_count(&self, split: Split) -> usize {
-        self.ids(split, Kind::Marked).len()
+        self.ids(split, ShardKind::Marked).len()
     }
 
     pub fn capture_count(&self, split: Split) -> usize {
-        self.ids(split, Kind::Captures).len()
+        self.ids(split, ShardKind::Captures).len()
     }
 
     /// The groups of questions, whether generated or imported.
     pub fn dialogue_count(&self, split: Split) -> usize {
-        self.group_count(split) + self.ids(split, Kind::Dialogues).len()
+        self.group_count(split) + self.ids(split, ShardKind::Dialogues).len()
     }
 
     /// The scenes, or the imported pictures.
     pub fn picture_count(&self, split: Split) -> usize {
-        self.scene_count(split) + self.marked_count(split) + self.ids(split, Kind::Photos).len()
+        self.scene_count(split) + self.marked_count(split) + self.ids(split, ShardKind::Photos).len()
     }
 
-    /// One of an endless round of the split's views, which takes one of each scene before a second of any.
+    /// Cycles through the split's views as `number` grows, taking one of each scene before a second of any.
     pub fn picture(&self, split: Split, number: usize) -> Result<ImageKey> {
         let count = self.picture_count(split).max(1);
         let (round, index) = (number / count, number % count);
@@ -159,7 +159,7 @@ impl Dataset {
             return self.scene(split, index).map(|record| record.images[round % record.images.len()].clone());
         }
         let photo = match index.checked_sub(self.marked_count(split)) {
-            Some(index) => self.record(self.id(split, Kind::Photos, index)?, |_| true),
+            Some(index) => self.record(self.id(split, ShardKind::Photos, index)?, |_| true),
             None => self.marked(split, index),
         };
         photo.map(|photo| photo.image)
@@ -167,13 +167,13 @@ impl Dataset {
 
     /// An imported picture that has a mask or a camera.
     pub fn marked(&self, split: Split, index: usize) -> Result<PhotoRecord> {
-        self.record(self.id(split, Kind::Marked, index)?, |photo: &PhotoRecord| {
+        self.record(self.id(split, ShardKind::Marked, index)?, |photo: &PhotoRecord| {
             photo.objects.as_ref().map_or(photo.table_camera.is_some(), |objects| self.has_all(objects))
         })
     }
 
     pub fn capture(&self, split: Split, index: usize) -> Result<Capture> {
-        self.record(self.id(split, Kind::Captures, index)?, |capture: &Capture| {
+        self.record(self.id(split, ShardKind::Captures, index)?, |capture: &Capture| {
             (1..=ViewSet::WHOLE_LATTICE).contains(&capture.images.len()) && self.has_all(&capture.objects)
         })
     }
@@ -183,7 +183,7 @@ impl Dataset {
         if self.annotations.is_none() {
             return self.group(split, index).map(|group| Dialogue::from(&group));
         }
-        self.record(self.id(split, Kind::Dialogues, index)?, |dialogue: &Dialogue| {
+        self.record(self.id(split, ShardKind::Dialogues, index)?, |dialogue: &Dialogue| {
             (1..=ViewSet::CAPACITY).contains(&dialogue.evidence(&dialogue.labels).len())
                 && dialogue.labels.len() == dialogue.images.len()
                 && !dialogue.exchanges.is_empty()
@@ -191,7 +191,7 @@ impl Dataset {
     }
 
     pub fn scene(&self, split: Split, index: usize) -> Result<SceneRecord> {
-        self.scene_named(self.id(split, Kind::Scenes, index)?)
+        self.scene_named(self.id(split, ShardKind::Scenes, index)?)
     }
 
     /// The scene that `group` asks about.
@@ -204,7 +204,7 @@ impl Dataset {
     }
 
     pub fn group(&self, split: Split, index: usize) -> Result<QuestionGroup> {
-        self.record(self.id(split, Kind::Questions, index)?, |group: &QuestionGroup| {
+        self.record(self.id(split, ShardKind::Questions, index)?, |group: &QuestionGroup| {
             let (categories, views) = (self.categories.len(), group.views.len());
             (1..=ViewSet::CAPACITY).contains(&views)
                 && [group.labels.len(), group.images.len()] == [views; 2]
@@ -216,7 +216,7 @@ impl Dataset {
     }
 
     pub fn counterworlds(&self, split: Split, index: usize) -> Result<CounterworldRecord> {
-        self.record(self.id(split, Kind::Counterworlds, index)?, |record: &CounterworldRecord| {
+        self.record(self.id(split, ShardKind::Counterworlds, index)?, |record: &CounterworldRecord| {
             record.worlds.iter().all(|world| world.is_consistent(self.categories.len()))
         })
     }
@@ -244,11 +244,11 @@ impl Dataset {
         categories.iter().all(|category| category.0 < self.categories.len())
     }
 
-    fn ids(&self, split: Split, kind: Kind) -> &[String] {
+    fn ids(&self, split: Split, kind: ShardKind) -> &[String] {
         self.samples.get(&(split, kind)).map_or(&[], Vec::as_slice)
     }
 
-    fn id(&self, split: Split, kind: Kind, index: usize) -> Result<&str> {
+    fn id(&self, split: Split, kind: ShardKind, index: usize) -> Result<&str> {
         let ids = self.ids(split, kind);
         let missing = || format!("its {split} split has {} samples of {kind}, and number {index} is needed", ids.len());
         ids.get(index).map(String::as_str).ok_or_else(|| Error::file(&self.folder, missing()))
@@ -274,7 +274,7 @@ impl Dataset {
         image::load_from_memory_with_format(&png, ImageFormat::Png).in_file(path)
     }
 
-    /// The content of a file, after the path by which errors name it.
+    /// The path by which errors name a file, and its content.
     pub(super) fn file(&self, name: &str) -> Result<(PathBuf, Vec<u8>)> {
         let missing = || Error::file(&self.folder, format!("no shard holds {name}"));
         let (shard, span) = self.files.get(name).ok_or_else(missing)?;

@@ -8,7 +8,7 @@ use worldflow_reason::evidence::{
 };
 
 use super::Split;
-use crate::scene::{Change, Hiding, Scene};
+use crate::scene::{Change, HiddenSpace, Scene};
 
 /// Names one view within a data set, such as `train-scene-000012.view3`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -176,12 +176,12 @@ impl SceneRecord {
 
     /// The same, with `categories` in their order.
     pub fn evidence_of(&self, views: ViewSet, categories: impl Iterator<Item = Category>) -> Evidence {
-        categories.map(|category| self.counts(views, category, Hiding::RealPoseOnly)).collect()
+        categories.map(|category| self.counts(views, category, HiddenSpace::RealPoseOnly)).collect()
     }
 
     /// The targets of `question` on `subset`, which counts views in the order in which `group` shows them.
     pub fn targets(&self, group: &QuestionGroup, question: &Question, subset: ViewSet) -> SubsetTargets {
-        let [gold, grid] = [Hiding::RealPoseOnly, Hiding::Placement].map(|least| {
+        let [gold, grid] = [HiddenSpace::RealPoseOnly, HiddenSpace::Placement].map(|least| {
             let counts = |subset, category| self.counts(scene_views(&group.views, subset), category, least);
             let lattice = Lattice::new(group.views.len(), counts);
             SubsetTargets {
@@ -199,7 +199,7 @@ impl SceneRecord {
         self.scene.views.first().map_or(0, |view| view.hidden.len())
     }
 
-    fn counts(&self, views: ViewSet, category: Category, least: Hiding) -> [CountInterval; 4] {
+    fn counts(&self, views: ViewSet, category: Category, least: HiddenSpace) -> [CountInterval; 4] {
         self.scene.tallies(views, category).map(|tally| tally.interval(least))
     }
 }

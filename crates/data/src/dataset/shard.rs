@@ -16,7 +16,7 @@ use crate::scene::Frame;
 /// The most megabytes in one file of a shard.
 const FILE_MEGABYTES: u64 = 256;
 
-/// It begins the line after a checksum, which `sha256sum` takes for a comment.
+/// Starts the stamp's line in a checksum file. `sha256sum` takes that line for a comment.
 const STAMPED: &str = "# made with ";
 
 /// The name and content of each file of one sample.

@@ -17,12 +17,12 @@ pub struct Camera {
     pub focal_length: f32,
     pub width: u32,
     pub height: u32,
-    pub optics: Optics,
+    pub optics: CameraOptics,
 }
 
 /// What a camera does to colours. Depth and masks are untouched.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Optics {
+pub struct CameraOptics {
     /// Exposure and white balance: the factor on linear red, green and blue.
     pub gain: Vec3,
     /// The standard deviation of a Gaussian blur, in pixels; 0 in a sharp view.
@@ -31,14 +31,14 @@ pub struct Optics {
     pub vignette: f32,
 }
 
-impl Default for Optics {
+impl Default for CameraOptics {
     fn default() -> Self {
         Self { gain: Vec3::ONE, blur: 0.0, vignette: 0.0 }
     }
 }
 
 /// A camera made ready for projecting many points.
-pub(super) struct Lens {
+pub(super) struct Projector {
     pub position: Vec3A,
     /// From the table's axes to the camera's.
     pub rotation: Mat3A,
@@ -51,13 +51,13 @@ impl Camera {
     /// What a point of the image shows, from its depth in millimetres.
     #[cfg(test)]
     pub fn point_at(&self, pixel: Vec2, depth: u16) -> Vec3A {
-        Vec3A::from(self.position) + self.lens().direction(pixel) * (f32::from(depth) / 1000.0)
+        Vec3A::from(self.position) + self.projector().direction(pixel) * (f32::from(depth) / 1000.0)
     }
 
-    pub(super) fn lens(&self) -> Lens {
+    pub(super) fn projector(&self) -> Projector {
         let inverse = Mat3A::from_quat(self.rotation);
         let middle = Vec2::new(self.width as f32, self.height as f32) / 2.0;
-        Lens {
+        Projector {
             position: self.position.into(),
             rotation: inverse.transpose(),
             inverse,
@@ -67,7 +67,7 @@ impl Camera {
     }
 }
 
-impl Lens {
+impl Projector {
     /// A point of the table's frame, in the camera's.
     pub fn local(&self, point: Vec3A) -> Vec3A {
         self.rotation * (point - self.position)

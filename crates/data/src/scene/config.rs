@@ -13,10 +13,10 @@ pub struct SceneConfig {
     pub height: u32,
     /// A pixel on an edge is the mean of this many rays, squared. 1 turns smoothing off.
     pub supersampling: u32,
-    /// Cameras to a scene.
+    /// Cameras per scene.
     pub views: usize,
-    /// The share of wild scenes that are rendered at twice the width and height, as sharp as a photograph is at a
-    /// detector's size.
+    /// The share of domain-randomised scenes that are rendered at twice the width and height, as sharp as a
+    /// photograph is at a detector's size.
     pub large_share: f64,
     /// The share of training views that look at one part of the table. Without them, a model takes every table to be
     /// in the middle of its picture.
@@ -26,7 +26,7 @@ pub struct SceneConfig {
     pub min_image_share: f32,
     /// The share of an object's whole outline that must show for it to be confirmed.
     pub min_outline_share: f32,
-    /// Sites at which hidden placements are probed, along the table's width and depth. Multiples of 4.
+    /// Grid cells at which hidden placements are probed, along the table's width and depth. Multiples of 4.
     #[serde(rename = "sites")]
     pub grid_cells: [usize; 2],
     /// Orientations probed in half a turn. A round category needs only one.
@@ -53,8 +53,7 @@ impl Default for SceneConfig {
 impl SceneConfig {
     /// Names the first setting that is out of range.
     pub fn validate(&self) -> Result<()> {
-        let cells_fit =
-            self.grid_cells.iter().all(|grid_cells| (4..=256).contains(grid_cells) && grid_cells.is_multiple_of(4));
+        let cells_fit = self.grid_cells.iter().all(|side| (4..=256).contains(side) && side.is_multiple_of(4));
         let rules = [
             ("width", (32..=4096).contains(&self.width), "from 32 to 4096"),
             ("height", (32..=4096).contains(&self.height), "from 32 to 4096"),

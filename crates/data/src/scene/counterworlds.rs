@@ -11,15 +11,15 @@ use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::RenderedScene;
 use super::assets::{Asset, Catalogue};
-use super::brief::{Brief, Density, Style};
 use super::camera::Camera;
 use super::config::SceneConfig;
-use super::layout::{GAP, Layout, Prop};
-use super::measure::Studio;
+use super::layout::{GAP, Prop, TableLayout};
+use super::measure::Renderer;
 use super::record::Pose;
-use super::render::{Frame, World};
+use super::render::{Frame, RayScene};
 use super::rig::{Viewpoint, frontal};
-use super::stage::Stage;
+use super::room_setup::RoomSetup;
+use super::spec::{Density, SceneSpec, Style};
 use super::structure::Structure;
 
 const WORLDS: usize = 3;
@@ -59,10 +59,10 @@ struct Proposal<'a> {
 }
 
 /// The scene that the worlds share.
-struct Search<'a> {
-    studio: Studio<'a>,
-    layout: &'a Layout<'a>,
-    world: World<'a>,
+struct CounterworldSearch<'a> {
+    renderer: Renderer<'a>,
+    layout: &'a TableLayout<'a>,
+    world: RayScene<'a>,
 }
 
 impl Counterworlds {
@@ -75,11 +75,11 @@ impl Counterworlds {
         density: Density,
         seed: Seed,
     ) -> Option<Self> {
-        let brief = Brief { style: Style::Benchmark, density, has_new: false };
-        let layout = Layout::draw(catalogue, structure, brief, seed.child("layout")).ok()?;
-        let stage = Stage::draw(structure, brief.style, seed.child("stage"));
-        let studio = Studio { catalogue, config, stage: &stage };
-        let search = Search { studio, layout: &layout, world: studio.world(&layout) };
+        let spec = SceneSpec { style: Style::Benchmark, density, has_new: false };
+        let layout = TableLayout::draw(catalogue, structure, spec, seed.child("layout")).ok()?;
+        let setup = RoomSetup::draw(structure, spec.style, seed.child("stage"));
+        let renderer = Renderer { catalogue, config, setup: &setup };
+        let search = CounterworldSearch { renderer, layout: &layout, world: renderer.world(&layout) };
         let rng = &mut seed.rng();
         let mut categories: Vec<Category> = (0..catalogue.categories().len()).map(Category).collect();
         categories.shuffle(rng);
@@ -89,13 +89,13 @@ impl Counterworlds {
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> CounterworldSearch<'a> {
     fn propose(&self, category: Category, rng: &mut Rng) -> Option<Proposal<'a>> {
         let base = Viewpoint::new(rng.random_range(-60.0..60.0), rng.random_range(BASE_ELEVATIONS), rng);
         let eye = self.camera(base).position.into();
-        let kind = &self.studio.catalogue.categories()[category.0];
+        let kind = &self.renderer.catalogue.categories()[category.0];
         let side = if rng.random() { 1.0 } else { -1.0 };
-        let mut hide = |among: &Layout, side: f32| {
+        let mut hide = |among: &TableLayout, side: f32| {
             let variant = rng.random();
             let asset = kind.asset(variant);
             let points = test_points(&asset);
@@ -120,14 +120,14 @@ impl<'a> Search<'a> {
         let layouts = additions.map(|extras| self.with(*category, &extras));
 
         let cameras = [vec![self.camera(*base)], self.reveals(proposal, rng)?].concat();
-        let bases: Vec<Frame> = layouts.par_iter().map(|layout| self.studio.frame(layout, &cameras[0])).collect();
+        let bases: Vec<Frame> = layouts.par_iter().map(|layout| self.renderer.frame(layout, &cameras[0])).collect();
         if bases.iter().any(|frame| *frame != bases[0]) {
             return None;
         }
         let worlds = layouts.each_ref().map(|layout| {
             let mut frames = vec![bases[0].clone()];
-            frames.par_extend(cameras[1..].par_iter().map(|camera| self.studio.frame(layout, camera)));
-            self.studio.measure(layout, &cameras, frames)
+            frames.par_extend(cameras[1..].par_iter().map(|camera| self.renderer.frame(layout, camera)));
+            self.renderer.measure(layout, &cameras, frames)
         });
 
         // An extra object off the grid's placements would open a count in its own world alone.
@@ -181,11 +181,11 @@ impl<'a> Search<'a> {
     }
 
     fn camera(&self, viewpoint: Viewpoint) -> Camera {
-        viewpoint.camera(self.studio.config, self.layout.table)
+        viewpoint.camera(self.renderer.config, self.layout.table)
     }
 
     /// The extras go last, so that every other object keeps its instance id.
-    fn with(&self, category: Category, extras: &[&Prop<'a>]) -> Layout<'a> {
+    fn with(&self, category: Category, extras: &[&Prop<'a>]) -> TableLayout<'a> {
         let mut layout = self.layout.clone();
         layout.objects.extend(extras.iter().map(|&extra| (category, extra.clone())));
         layout

@@ -3,7 +3,7 @@
 use glam::Vec2;
 
 use super::assets::{Asset, Symmetry};
-use super::record::{Pose, Table};
+use super::record::{Pose, TableTop};
 
 /// A disc for a round thing, and otherwise the rectangle around it.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ impl Footprint {
         Self { centre, ..self }
     }
 
-    pub fn is_on(&self, table: Table) -> bool {
+    pub fn is_on(&self, table: TableTop) -> bool {
         let extent = Vec2::new(self.extent_along(Vec2::X), self.extent_along(Vec2::Y));
         (self.centre.abs() + extent).cmple(table.half()).all()
     }

@@ -10,11 +10,11 @@ use worldflow_core::error::{Error, Result};
 use worldflow_core::random::{Rng, Seed};
 use worldflow_reason::evidence::Category;
 
-use super::assets::{Asset, Catalogue, Kind};
-use super::brief::{Brief, Style};
+use super::assets::{Asset, AssetKind, Catalogue};
 use super::footprint::Footprint;
-use super::record::{Object, Pose, Table, Thing};
+use super::record::{Pose, PropRecord, SceneObject, TableTop};
 use super::render::Body;
+use super::spec::{SceneSpec, Style};
 use super::structure::{SideTable, Structure};
 
 const MAX_OCCLUDERS: usize = 3;
@@ -35,7 +35,7 @@ const LAYOUT_TRIES: usize = 200;
 /// An asset in its place.
 #[derive(Clone)]
 pub(super) struct Prop<'a> {
-    kind: &'a Kind,
+    kind: &'a AssetKind,
     variant: u32,
     size: Vec3,
     pose: Pose,
@@ -46,8 +46,8 @@ pub(super) struct Prop<'a> {
 
 /// Everything that stands on one table, and beside it.
 #[derive(Clone)]
-pub(super) struct Layout<'a> {
-    pub table: Table,
+pub(super) struct TableLayout<'a> {
+    pub table: TableTop,
     pub objects: Vec<(Category, Prop<'a>)>,
     pub occluders: Vec<Prop<'a>>,
     pub distractors: Vec<Prop<'a>>,
@@ -56,37 +56,37 @@ pub(super) struct Layout<'a> {
 
 impl<'a> Prop<'a> {
     /// On the table.
-    pub fn new(kind: &'a Kind, variant: u32, asset: &Asset, pose: Pose) -> Self {
+    pub fn new(kind: &'a AssetKind, variant: u32, asset: &Asset, pose: Pose) -> Self {
         Self::at_level(kind, variant, asset, pose, 0.0)
     }
 
-    fn at_level(kind: &'a Kind, variant: u32, asset: &Asset, pose: Pose, level: f32) -> Self {
+    fn at_level(kind: &'a AssetKind, variant: u32, asset: &Asset, pose: Pose, level: f32) -> Self {
         let body = Arc::new(asset.body(Affine3A::from_translation(Vec3::Z * level) * pose.transform()));
         Self { kind, variant, size: asset.size, pose, level, footprint: Footprint::new(asset, pose), body }
     }
 
-    pub fn record(&self) -> Thing {
+    pub fn record(&self) -> PropRecord {
         let Self { kind, variant, size, pose, level, .. } = *self;
-        Thing { kind: kind.name.clone(), variant, size: size.into(), pose, level }
+        PropRecord { kind: kind.name.clone(), variant, size: size.into(), pose, level }
     }
 }
 
-impl<'a> Layout<'a> {
-    pub fn draw(catalogue: &'a Catalogue, structure: &Structure, brief: Brief, seed: Seed) -> Result<Self> {
-        let (table, objects, rng) = (structure.table, brief.density.objects(), &mut seed.rng());
+impl<'a> TableLayout<'a> {
+    pub fn draw(catalogue: &'a Catalogue, structure: &Structure, spec: SceneSpec, seed: Seed) -> Result<Self> {
+        let (table, objects, rng) = (structure.table, spec.density.objects(), &mut seed.rng());
         // The number is drawn once, or retries would favour few occluders. It falls only if there is no room.
         let occluders = rng.random_range(1..=MAX_OCCLUDERS);
         let mut tries = (1..=occluders).rev().flat_map(|occluders| std::iter::repeat_n(occluders, LAYOUT_TRIES));
-        let categories = |rng: &mut Rng| draw_categories(catalogue, brief, rng);
+        let categories = |rng: &mut Rng| draw_categories(catalogue, spec, rng);
         let drawn = tries.find_map(|occluders| Self::try_draw(catalogue, table, categories, occluders, rng));
         let mut layout = drawn.ok_or_else(|| {
-            let Table { width, depth } = table;
+            let TableTop { width, depth } = table;
             Error::Data(format!(
                 "{objects} objects and an occluder do not fit on a table of {width:.2} by {depth:.2} m; \
                  give your own assets smaller sizes"
             ))
         })?;
-        if brief.style == Style::Wild {
+        if spec.style == Style::Wild {
             layout.add_distractors(catalogue, rng);
             layout.add_bystanders(catalogue, structure.side_table, rng);
         }
@@ -94,7 +94,7 @@ impl<'a> Layout<'a> {
     }
 
     /// One try at a table with an object of each of `categories`.
-    pub fn of(catalogue: &'a Catalogue, table: Table, categories: &[Category], rng: &mut Rng) -> Option<Self> {
+    pub fn of(catalogue: &'a Catalogue, table: TableTop, categories: &[Category], rng: &mut Rng) -> Option<Self> {
         Self::try_draw(catalogue, table, |_| categories.to_vec(), rng.random_range(1..=MAX_OCCLUDERS), rng)
     }
 
@@ -116,8 +116,8 @@ impl<'a> Layout<'a> {
             .filter(|&pose| pose.position.abs().min_element() > REGION_MARGIN && self.has_room(asset, pose))
     }
 
-    pub fn object_records(&self) -> Vec<Object> {
-        let record = |&(category, Prop { variant, size, pose, .. }): &(Category, Prop)| Object {
+    pub fn object_records(&self) -> Vec<SceneObject> {
+        let record = |&(category, Prop { variant, size, pose, .. }): &(Category, Prop)| SceneObject {
             category,
             variant,
             size: size.into(),
@@ -127,13 +127,13 @@ impl<'a> Layout<'a> {
         self.objects.iter().map(record).collect()
     }
 
-    fn empty(table: Table) -> Self {
+    fn empty(table: TableTop) -> Self {
         Self { table, objects: Vec::new(), occluders: Vec::new(), distractors: Vec::new(), bystanders: Vec::new() }
     }
 
     fn try_draw(
         catalogue: &'a Catalogue,
-        table: Table,
+        table: TableTop,
         categories: impl Fn(&mut Rng) -> Vec<Category>,
         occluders: usize,
         rng: &mut Rng,
@@ -211,10 +211,10 @@ impl<'a> Layout<'a> {
     }
 }
 
-fn draw_categories(catalogue: &Catalogue, brief: Brief, rng: &mut Rng) -> Vec<Category> {
+fn draw_categories(catalogue: &Catalogue, spec: SceneSpec, rng: &mut Rng) -> Vec<Category> {
     let new = Catalogue::builtin().categories().len()..catalogue.categories().len();
-    let mut drawn = Vec::from_iter((brief.has_new && !new.is_empty()).then(|| Category(rng.random_range(new))));
-    while drawn.len() < brief.density.objects() {
+    let mut drawn = Vec::from_iter((spec.has_new && !new.is_empty()).then(|| Category(rng.random_range(new))));
+    while drawn.len() < spec.density.objects() {
         let category = match drawn.choose(rng) {
             Some(&earlier) if rng.random_bool(REPEAT_CHANCE) => earlier,
             _ => Category(rng.random_range(0..catalogue.categories().len())),
@@ -227,7 +227,7 @@ fn draw_categories(catalogue: &Catalogue, brief: Brief, rng: &mut Rng) -> Vec<Ca
 }
 
 /// Roughly facing the front, and far enough from the back edge for something to stand behind it.
-fn occluder_pose(table: Table, rng: &mut Rng) -> Pose {
+fn occluder_pose(table: TableTop, rng: &mut Rng) -> Pose {
     let position = spot(table.half() * Vec2::new(1.0, 0.5), rng) - Vec2::Y * table.depth * 0.08;
     Pose { position, yaw: rng.random_range(-0.25..0.25) * PI }
 }

@@ -3,10 +3,9 @@
 //! Lengths are in metres, in the table's frame: the origin is the middle of the table top, x runs to the right, y
 //! towards the wall behind the table, and z up.
 
-mod agreement;
 mod assets;
-mod brief;
 mod camera;
+mod camera_check;
 mod config;
 mod counterworlds;
 mod footprint;
@@ -16,36 +15,37 @@ mod lettering;
 mod measure;
 mod mesh;
 mod onescene;
-mod portrait;
 mod probe;
 mod record;
 mod reference;
 mod render;
 mod rig;
-mod stage;
+mod room_setup;
+mod spec;
 mod structure;
 mod table_camera;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod thumbnail;
 mod variety;
 
-pub use agreement::{MetricDepth, PosedCamera};
 pub use assets::Catalogue;
-pub use brief::{Brief, Density, Style};
+pub use camera_check::{MetricDepth, PosedCamera};
 pub use config::SceneConfig;
 pub use counterworlds::Counterworlds;
-pub use hidden::{CellState, Coverage, Hiding, Tally};
-use layout::Layout;
-use measure::Studio;
+pub use hidden::{CellState, Coverage, HiddenSpace, Tally};
+use layout::TableLayout;
+use measure::Renderer;
 pub use onescene::{Change, ONESCENE_VIEWS, OneScene, Overlap, WHOLE_VIEWS};
-pub use portrait::Portrait;
 use rand::RngExt;
 pub use record::Scene;
 pub use render::{Depth, Frame};
-use stage::Stage;
-pub use structure::{Pool, Structure};
+use room_setup::RoomSetup;
+pub use spec::{Density, SceneSpec, Style};
+pub use structure::{RoomPool, Structure};
 pub use table_camera::TableCamera;
+pub use thumbnail::Thumbnail;
 use worldflow_core::error::Result;
 use worldflow_core::random::Seed;
 
@@ -64,18 +64,18 @@ impl RenderedScene {
         catalogue: &Catalogue,
         config: &SceneConfig,
         structure: &Structure,
-        brief: Brief,
+        spec: SceneSpec,
         seed: Seed,
     ) -> Result<Self> {
         config.validate()?;
-        let layout = Layout::draw(catalogue, structure, brief, seed.child("layout"))?;
-        let stage = Stage::draw(structure, brief.style, seed.child("stage"));
+        let layout = TableLayout::draw(catalogue, structure, spec, seed.child("layout"))?;
+        let setup = RoomSetup::draw(structure, spec.style, seed.child("stage"));
         let rng = &mut seed.child("cameras").rng();
-        let is_large = brief.style == Style::Wild && rng.random_bool(config.large_share);
+        let is_large = spec.style == Style::Wild && rng.random_bool(config.large_share);
         let config = &if is_large { config.enlarged() } else { config.clone() };
-        let mut cameras = match brief.style {
+        let mut cameras = match spec.style {
             Style::Benchmark => rig::benchmark(config, structure.table, rng),
-            Style::Wild => rig::wild(config, &layout, stage.is_freestanding(), rng),
+            Style::Wild => rig::randomised(config, &layout, setup.is_freestanding(), rng),
         };
         let rng = &mut seed.child("pans").rng();
         for (camera, panned) in cameras.iter_mut().zip(rig::panned(config, structure.table, config.views, rng)) {
@@ -83,6 +83,6 @@ impl RenderedScene {
                 *camera = panned;
             }
         }
-        Ok(Studio { catalogue, config, stage: &stage }.shoot(&layout, &cameras))
+        Ok(Renderer { catalogue, config, setup: &setup }.render_and_measure(&layout, &cameras))
     }
 }

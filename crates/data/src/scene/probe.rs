@@ -1,4 +1,4 @@
-//! Tells whether a category's smallest asset would go unconfirmed at a placement, without rendering it there.
+//! Tells whether a probe, a category's smallest asset, would go unconfirmed at a placement, without rendering.
 //!
 //! From each direction the probe's outline is covered evenly with a few points of its surface. The share of them that
 //! pass a view's depth test is the share of the outline that would show.
@@ -40,7 +40,7 @@ struct Outline {
 }
 
 /// A view made ready for probing. It is built from the depth image alone, so equal pictures give equal bits.
-pub(super) struct Sightlines<'a> {
+pub(super) struct DepthTest<'a> {
     config: &'a SceneConfig,
     /// From the table's axes to a pixel's x and y in `obstacles`, both times depth, and that depth.
     projection: Mat3A,
@@ -49,10 +49,10 @@ pub(super) struct Sightlines<'a> {
     /// For each pixel, the depth of what it shows above the table top; infinite where it shows nothing there. A border
     /// of zeros stands for all that is out of the frame.
     obstacles: Vec<f32>,
-    grid_cells: Vec<GridCell>,
+    cells: Vec<GridCell>,
 }
 
-/// A site as one camera sees it.
+/// A grid cell as one camera sees it.
 struct GridCell {
     /// Its offset from the camera, after the projection.
     projected: Vec3A,
@@ -112,32 +112,32 @@ impl Probe {
     }
 }
 
-impl<'a> Sightlines<'a> {
-    pub fn new(config: &'a SceneConfig, camera: &Camera, frame: &Frame, grid_cells: &[Vec2]) -> Self {
-        let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
+impl<'a> DepthTest<'a> {
+    pub fn new(config: &'a SceneConfig, camera: &Camera, frame: &Frame, cells: &[Vec2]) -> Self {
+        let (projector, size) = (camera.projector(), Vec2::new(camera.width as f32, camera.height as f32));
         let obstacle = |x: u32, y: u32| {
             let depth = f32::from(frame.depth.get_pixel_checked(x, y)?[0]) / 1000.0;
-            let height = lens.position.z + lens.direction(Vec2::new(x as f32, y as f32) + 0.5).z * depth;
+            let height = projector.position.z + projector.direction(Vec2::new(x as f32, y as f32) + 0.5).z * depth;
             Some(if depth > 0.0 && height > TABLE_TOLERANCE { depth } else { f32::INFINITY })
         };
         let bordered = |side: u32| (0..side + 2).map(|index| index.wrapping_sub(1));
         let pixels = bordered(camera.height).flat_map(|y| bordered(camera.width).map(move |x| (x, y)));
         let obstacles = pixels.map(|(x, y)| obstacle(x, y).unwrap_or(0.0)).collect();
 
-        let scale = Vec2::splat(lens.focal_length);
-        let projection = Mat3A::from_scale_angle_translation(scale, 0.0, size / 2.0 + 1.0) * lens.rotation;
-        let grid_cell = |position: &Vec2| {
-            let to_camera = lens.position - Vec3A::from(position.extend(0.0));
+        let scale = Vec2::splat(projector.focal_length);
+        let projection = Mat3A::from_scale_angle_translation(scale, 0.0, size / 2.0 + 1.0) * projector.rotation;
+        let cell = |position: &Vec2| {
+            let to_camera = projector.position - Vec3A::from(position.extend(0.0));
             let projected = projection * -to_camera;
             GridCell {
                 projected,
                 azimuth: to_camera.truncate().to_angle(),
                 elevation: to_camera.z.atan2(to_camera.truncate().length()),
-                pixels_per_square_metre: lens.focal_length.powi(2) * to_camera.length()
+                pixels_per_square_metre: projector.focal_length.powi(2) * to_camera.length()
                     / projected.z.max(NEAREST).powi(3),
             }
         };
-        Self { config, projection, last: size + 1.0, obstacles, grid_cells: grid_cells.iter().map(grid_cell).collect() }
+        Self { config, projection, last: size + 1.0, obstacles, cells: cells.iter().map(cell).collect() }
     }
 
     /// Those of the `candidates` placements at which the probe would go unconfirmed.
@@ -146,14 +146,13 @@ impl<'a> Sightlines<'a> {
         let turned: Vec<Mat3A> = yaws.iter().map(|&yaw| self.projection * Mat3A::from_rotation_z(yaw)).collect();
         let least = self.config.pixels_to_confirm(0.0);
         candidates.retained(|placement| {
-            let (orientation, grid_cell) =
-                (placement / self.grid_cells.len(), &self.grid_cells[placement % self.grid_cells.len()]);
-            let outline = probe.outline(grid_cell.azimuth - yaws[orientation], grid_cell.elevation);
-            let share = (least / (outline.area * grid_cell.pixels_per_square_metre)).max(self.config.min_outline_share);
+            let (orientation, cell) = (placement / self.cells.len(), &self.cells[placement % self.cells.len()]);
+            let outline = probe.outline(cell.azimuth - yaws[orientation], cell.elevation);
+            let share = (least / (outline.area * cell.pixels_per_square_metre)).max(self.config.min_outline_share);
             let (mut shown, mut untested) = (0, 4 * outline.batches.len());
             let needed = share * untested as f32;
             for batch in &outline.batches {
-                shown += self.shown(batch, &turned[orientation], grid_cell);
+                shown += self.shown(batch, &turned[orientation], cell);
                 untested -= 4;
                 if shown as f32 >= needed || ((shown + untested) as f32) < needed {
                     return (shown as f32) < needed;
@@ -163,14 +162,14 @@ impl<'a> Sightlines<'a> {
         })
     }
 
-    /// How many of four points of a probe show when it stands at a site.
+    /// How many of four points of a probe show when it stands at a grid cell.
     #[inline]
-    fn shown(&self, &[x, y, z]: &[Vec4; 3], projection: &Mat3A, grid_cell: &GridCell) -> usize {
+    fn shown(&self, &[x, y, z]: &[Vec4; 3], projection: &Mat3A, cell: &GridCell) -> usize {
         let project = |axis: usize| {
             x * projection.x_axis[axis]
                 + y * projection.y_axis[axis]
                 + z * projection.z_axis[axis]
-                + grid_cell.projected[axis]
+                + cell.projected[axis]
         };
         let depth = project(2);
         let pixel = |axis: usize| (project(axis) / depth).max(Vec4::ZERO).min(Vec4::splat(self.last[axis])).as_ivec4();

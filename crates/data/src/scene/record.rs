@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use worldflow_core::bits::Bits;
 use worldflow_reason::evidence::{Category, Region, ViewSet};
 
-use super::brief::Style;
 use super::camera::Camera;
 use super::render::Light;
+use super::spec::Style;
 
 /// A table with things on it, and what each camera proves about them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,27 +15,27 @@ pub struct Scene {
     /// The name of the room that it stands in.
     pub structure: String,
     pub style: Style,
-    pub table: Table,
+    pub table: TableTop,
     /// Whether the table stands away from the wall, so that it has no front that a picture could show.
     pub freestanding: bool,
     pub light: Light,
     /// The things that are counted. Object `i` is `i + 1` in the instance masks.
-    pub objects: Vec<Object>,
-    pub occluders: Vec<Thing>,
+    pub objects: Vec<SceneObject>,
+    pub occluders: Vec<PropRecord>,
     /// Things of no known category on the table.
-    pub distractors: Vec<Thing>,
+    pub distractors: Vec<PropRecord>,
     /// Objects of known categories that stand off the table, and so do not count.
-    pub bystanders: Vec<Thing>,
-    pub grid: Grid,
-    /// The sites at which some category's probe is on the table and clear of the occluders.
+    pub bystanders: Vec<PropRecord>,
+    pub grid: PlacementGrid,
+    /// The grid cells at which some category's probe is on the table and clear of the occluders.
     #[serde(rename = "legal_sites")]
     pub legal_cells: Bits,
-    pub views: Vec<View>,
+    pub views: Vec<SceneView>,
 }
 
 /// The table top: a rectangle about the origin.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Table {
+pub struct TableTop {
     /// From left to right.
     pub width: f32,
     /// From front to back.
@@ -53,7 +53,7 @@ pub struct Pose {
 
 /// A thing that is counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Object {
+pub struct SceneObject {
     pub category: Category,
     /// Decides its shape, size and colours.
     pub variant: u32,
@@ -63,9 +63,9 @@ pub struct Object {
     pub region: Region,
 }
 
-/// A thing that is never counted.
+/// An occluder, distractor or bystander: a thing that is never counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Thing {
+pub struct PropRecord {
     pub kind: String,
     /// Decides its shape, size and colours.
     pub variant: u32,
@@ -76,32 +76,33 @@ pub struct Thing {
     pub level: f32,
 }
 
-/// The sites at which placements are probed: the middles of equal cells, row by row from the table's front left.
+/// Equal cells, at whose middles placements are probed. They go row by row from the table's front left.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Grid {
+pub struct PlacementGrid {
     pub columns: usize,
     pub rows: usize,
 }
 
 /// What one camera proves.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct View {
+pub struct SceneView {
     pub camera: Camera,
     /// Whether the picture tells the table's front from its back and shows its four regions. A regional question
     /// needs that of every view.
     pub shows_front: bool,
-    /// The sites that are in the picture, with room above them for a small object.
+    /// The grid cells that are in the picture, with room above them for a small object.
     pub framed: Bits,
     /// One for each object.
-    pub sightings: Vec<Sighting>,
-    /// For each category, bit `orientation * grid_cells + grid_cell` is set if its probe would go unconfirmed there, and is on
+    #[serde(rename = "sightings")]
+    pub visibilities: Vec<Visibility>,
+    /// For each category, bit `orientation * cells + cell` is set if its probe would go unconfirmed there, and is on
     /// the table, clear of the occluders and clear of the objects and distractors that this view confirms.
     pub hidden: Vec<Bits>,
 }
 
 /// How much of one object one view shows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct Visibility {
     /// Its pixels in the instance mask.
     pub visible: u32,
     /// The pixels that it would cover with nothing in front of it and no edge to the frame.
@@ -112,7 +113,10 @@ pub struct Sighting {
 impl Scene {
     /// Whether enough of an object shows in a view to count it. False if there is no such view or object.
     pub fn confirms(&self, view: usize, object: usize) -> bool {
-        self.views.get(view).and_then(|view| view.sightings.get(object)).is_some_and(|sighting| sighting.confirmed)
+        self.views
+            .get(view)
+            .and_then(|view| view.visibilities.get(object))
+            .is_some_and(|visibility| visibility.confirmed)
     }
 
     pub fn true_count(&self, category: Category) -> usize {
@@ -121,22 +125,22 @@ impl Scene {
 
     /// Whether the parts of a record that was read from a file fit one another and a list of this many categories.
     pub fn is_consistent(&self, categories: usize) -> bool {
-        let grid_cells = self.grid.columns.saturating_mul(self.grid.rows);
-        let view_fits = |view: &View| {
-            view.sightings.len() == self.objects.len()
-                && view.framed.len() == grid_cells
+        let cells = self.grid.columns.saturating_mul(self.grid.rows);
+        let view_fits = |view: &SceneView| {
+            view.visibilities.len() == self.objects.len()
+                && view.framed.len() == cells
                 && view.hidden.len() == categories
-                && view.hidden.iter().all(|bits| bits.len().is_multiple_of(grid_cells))
+                && view.hidden.iter().all(|bits| bits.len().is_multiple_of(cells))
         };
-        grid_cells > 0
-            && self.legal_cells.len() == grid_cells
+        cells > 0
+            && self.legal_cells.len() == cells
             && (1..=ViewSet::CAPACITY).contains(&self.views.len())
             && self.views.iter().all(view_fits)
             && self.objects.iter().all(|object| object.category.0 < categories)
     }
 }
 
-impl Table {
+impl TableTop {
     pub(super) fn half(self) -> Vec2 {
         Vec2::new(self.width, self.depth) / 2.0
     }
@@ -161,18 +165,18 @@ impl Pose {
     }
 }
 
-impl Grid {
-    pub(super) fn grid_cells(self) -> usize {
+impl PlacementGrid {
+    pub(super) fn cell_count(self) -> usize {
         self.columns * self.rows
     }
 
-    pub(super) fn position(self, grid_cell: usize, table: Table) -> Vec2 {
-        let cell = Vec2::new((grid_cell % self.columns) as f32, (grid_cell / self.columns) as f32);
+    pub(super) fn position(self, cell: usize, table: TableTop) -> Vec2 {
+        let cell = Vec2::new((cell % self.columns) as f32, (cell / self.columns) as f32);
         ((cell + 0.5) / Vec2::new(self.columns as f32, self.rows as f32) * 2.0 - 1.0) * table.half()
     }
 
-    /// The block that holds a site when the table is cut into `side` by `side`, row by row from the front left.
-    pub(super) fn block(self, grid_cell: usize, side: usize) -> usize {
-        grid_cell / self.columns * side / self.rows * side + grid_cell % self.columns * side / self.columns
+    /// The block that holds a cell when the table is cut into `side` by `side`, row by row from the front left.
+    pub(super) fn block(self, cell: usize, side: usize) -> usize {
+        cell / self.columns * side / self.rows * side + cell % self.columns * side / self.columns
     }
 }

@@ -4,11 +4,11 @@ use glam::{Vec2, Vec3A};
 use image::{Pixel, Rgb};
 use worldflow_reason::evidence::Region;
 
-use super::camera::{Camera, Optics};
+use super::camera::{Camera, CameraOptics};
 use super::config::SceneConfig;
 use super::lettering::label;
-use super::record::{Pose, Scene, View};
-use super::render::{Frame, World, render};
+use super::record::{Pose, Scene, SceneView};
+use super::render::{Frame, RayScene, render};
 use super::structure::Structure;
 
 /// Half the width of the lines between regions, in metres.
@@ -30,16 +30,16 @@ impl Scene {
     pub fn reference(&self, config: &SceneConfig, structure: &Structure) -> Option<Reference> {
         let legible = self.views.iter().enumerate().filter(|(_, view)| view.shows_front);
         // A cropped table would set the labels farthest apart, so the whole of it comes first.
-        let merit = |view: &View| (view.framed.count_ones(), self.label_spacing(&view.camera) as u32);
-        let (view, _) = legible.max_by_key(|(_, view)| merit(view))?;
-        let camera = Camera { optics: Optics::default(), ..self.views[view].camera };
-        let empty = World { room: &structure.room, props: Vec::new(), objects: 0, light: self.light };
+        let score = |view: &SceneView| (view.framed.count_ones(), self.label_spacing(&view.camera) as u32);
+        let (view, _) = legible.max_by_key(|(_, view)| score(view))?;
+        let camera = Camera { optics: CameraOptics::default(), ..self.views[view].camera };
+        let empty = RayScene { room: &structure.room, props: Vec::new(), objects: 0, light: self.light };
         let mut frame = render(&empty, &camera, config.supersampling);
 
-        let lens = camera.lens();
+        let projector = camera.projector();
         for (x, y, pixel) in frame.colour.enumerate_pixels_mut() {
-            let direction = lens.direction(Vec2::new(x as f32, y as f32) + 0.5);
-            let position = (lens.position - direction * (lens.position.z / direction.z)).truncate();
+            let direction = projector.direction(Vec2::new(x as f32, y as f32) + 0.5);
+            let position = (projector.position - direction * (projector.position.z / direction.z)).truncate();
             if direction.z < 0.0 && position.abs().cmple(self.table.half()).all() {
                 let (_, tint) = marks(Pose { position, yaw: 0.0 }.region());
                 let on_line = position.abs().min_element() < LINE;
@@ -55,8 +55,10 @@ impl Scene {
 
     /// The middle of each region, on the table and in a camera's image.
     fn region_middles(&self, camera: &Camera) -> [(Vec2, Vec2); 4] {
-        let lens = camera.lens();
-        self.table.corners().map(|corner| (corner / 2.0, lens.pixel(lens.local(Vec3A::from(corner.extend(0.0)) / 2.0))))
+        let projector = camera.projector();
+        self.table
+            .corners()
+            .map(|corner| (corner / 2.0, projector.pixel(projector.local(Vec3A::from(corner.extend(0.0)) / 2.0))))
     }
 
     /// How far apart the closest two labels would be, allowing for their being twice as wide as tall.

@@ -7,17 +7,17 @@ use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use worldflow_core::random::Rng;
 
-use super::brief::Style;
-use super::camera::{Camera, Optics};
+use super::camera::{Camera, CameraOptics};
 use super::config::SceneConfig;
-use super::layout::Layout;
-use super::record::Table;
+use super::layout::TableLayout;
+use super::record::TableTop;
+use super::spec::Style;
 
 /// Degrees to either side of the front. Within these, the wall shows which side of the table is the back.
 const MAX_AZIMUTH: f32 = 80.0;
 /// Degrees above the table. Low cameras leave much hidden, and it takes high ones to close a count.
 const ELEVATIONS: Range<f32> = 20.0..68.0;
-const WILD_ELEVATIONS: Range<f32> = 14.0..78.0;
+const RANDOMISED_ELEVATIONS: Range<f32> = 14.0..78.0;
 /// Metres from the middle of the table. The table fills the frame, so the distance also decides the lens.
 const DISTANCES: Range<f32> = 0.9..1.8;
 /// The frame holds the table top and this much above it, so that a small object in a corner is in the picture.
@@ -25,7 +25,7 @@ const HEADROOM: f32 = 0.07;
 /// Zooms at which the whole table shows, and at which its ends run out of the frame.
 const WHOLE: Range<f32> = 0.9..0.99;
 const CROPPED: Range<f32> = 1.1..1.3;
-const WILD_CROPPED: Range<f32> = 1.2..1.9;
+const RANDOMISED_CROPPED: Range<f32> = 1.2..1.9;
 /// The share of the table's width that a panned camera frames, and its zoom on that part.
 const PANNED_WIDTHS: Range<f32> = 0.55..1.0;
 const PANNED_ZOOMS: Range<f32> = 1.0..1.25;
@@ -50,7 +50,7 @@ pub(super) struct Viewpoint {
     zoom: f32,
     /// Degrees about the camera's axis.
     roll: f32,
-    optics: Optics,
+    optics: CameraOptics,
 }
 
 impl Viewpoint {
@@ -66,7 +66,7 @@ impl Viewpoint {
         }
     }
 
-    pub fn camera(self, config: &SceneConfig, table: Table) -> Camera {
+    pub fn camera(self, config: &SceneConfig, table: TableTop) -> Camera {
         let position = self.offset();
         let corners = table.corners().map(|corner| [0.0, HEADROOM].map(|z| corner.extend(z) - position));
         let span = |rotation: Mat3| {
@@ -113,7 +113,7 @@ pub(super) fn frontal(count: usize, rng: &mut Rng) -> Vec<Viewpoint> {
 }
 
 /// The cameras of a benchmark scene.
-pub(super) fn benchmark(config: &SceneConfig, table: Table, rng: &mut Rng) -> Vec<Camera> {
+pub(super) fn benchmark(config: &SceneConfig, table: TableTop, rng: &mut Rng) -> Vec<Camera> {
     let mut viewpoints = frontal(config.views, rng);
     for viewpoint in viewpoints.iter_mut().take(config.views / CROP_EVERY) {
         viewpoint.zoom = rng.random_range(CROPPED);
@@ -123,10 +123,10 @@ pub(super) fn benchmark(config: &SceneConfig, table: Table, rng: &mut Rng) -> Ve
 }
 
 /// Cameras that each look at a part of the table, from the whole of it down to about the half at one end.
-pub(super) fn panned(config: &SceneConfig, table: Table, count: usize, rng: &mut Rng) -> Vec<Camera> {
+pub(super) fn panned(config: &SceneConfig, table: TableTop, count: usize, rng: &mut Rng) -> Vec<Camera> {
     let viewpoints = frontal(count, rng);
     let camera = |viewpoint: Viewpoint| {
-        let part = Table { width: table.width * rng.random_range(PANNED_WIDTHS), ..table };
+        let part = TableTop { width: table.width * rng.random_range(PANNED_WIDTHS), ..table };
         let aside = (table.width - part.width) / 2.0 * if rng.random() { 1.0 } else { -1.0 };
         let camera = Viewpoint { zoom: rng.random_range(PANNED_ZOOMS), ..viewpoint }.camera(config, part);
         Camera { position: camera.position + Vec3::X * aside, ..camera }
@@ -134,15 +134,16 @@ pub(super) fn panned(config: &SceneConfig, table: Table, count: usize, rng: &mut
     viewpoints.into_iter().map(camera).collect()
 }
 
-/// The cameras of a wild scene: views of the whole table, views that crop it and close-ups, a third of each. They
-/// stand on every side of a table that is `freestanding`.
-pub(super) fn wild(config: &SceneConfig, layout: &Layout, freestanding: bool, rng: &mut Rng) -> Vec<Camera> {
+/// The cameras of a domain-randomised scene: views of the whole table, views that crop it and close-ups, a third of
+/// each. They stand on every side of a table that is `freestanding`.
+pub(super) fn randomised(config: &SceneConfig, layout: &TableLayout, freestanding: bool, rng: &mut Rng) -> Vec<Camera> {
     let reach = if freestanding { 180.0 } else { MAX_AZIMUTH };
-    let angles = spread(-reach..reach, config.views, rng).into_iter().zip(spread(WILD_ELEVATIONS, config.views, rng));
+    let angles =
+        spread(-reach..reach, config.views, rng).into_iter().zip(spread(RANDOMISED_ELEVATIONS, config.views, rng));
     let camera = |(turn, (azimuth, elevation)): (usize, (f32, f32))| {
         let (roll, optics) = (rng.random_range(-7.0..7.0), optics(Style::Wild, rng));
         let whole = Viewpoint { azimuth, roll, optics, ..Viewpoint::new(0.0, elevation, rng) };
-        let cropped = Viewpoint { zoom: rng.random_range(WILD_CROPPED), ..whole }.camera(config, layout.table);
+        let cropped = Viewpoint { zoom: rng.random_range(RANDOMISED_CROPPED), ..whole }.camera(config, layout.table);
         match turn % 3 {
             // Some stand back, so that what is beside the table shows.
             0 => Viewpoint { zoom: whole.zoom * rng.random_range(0.7..1.0), ..whole }.camera(config, layout.table),
@@ -163,18 +164,18 @@ pub(super) fn level(direction: Vec3) -> Mat3 {
 }
 
 /// Looks at a spot near one of the objects, unless that would put the camera against something.
-fn close_up(config: &SceneConfig, layout: &Layout, viewpoint: Viewpoint, rng: &mut Rng) -> Option<Camera> {
+fn close_up(config: &SceneConfig, layout: &TableLayout, viewpoint: Viewpoint, rng: &mut Rng) -> Option<Camera> {
     let (_, subject) = layout.objects.choose(rng)?;
     let aside = Vec3::new(rng.random_range(-0.08..0.08), rng.random_range(-0.08..0.08), 0.0);
     let camera = viewpoint.close_up(config, subject.body.middle() + aside, rng);
     layout.everything().all(|prop| prop.body.distance_to(camera.position) > CLEARANCE).then_some(camera)
 }
 
-fn optics(style: Style, rng: &mut Rng) -> Optics {
+fn optics(style: Style, rng: &mut Rng) -> CameraOptics {
     let strength = if style == Style::Wild { 1.0 } else { 0.5 };
     let stops: f32 = rng.random_range(-0.9..0.6) * strength;
     let warmth = rng.random_range(-0.14..0.14) * strength;
-    Optics {
+    CameraOptics {
         gain: Vec3::new(1.0 + warmth, 1.0, 1.0 - warmth) * stops.exp2(),
         blur: if rng.random_bool(SHARP_CHANCE) { 0.0 } else { 0.3 + rng.random_range(0.0..0.7) * strength },
         vignette: rng.random_range(0.0..0.4) * strength,

@@ -1,4 +1,4 @@
-//! Where a camera stands relative to a table, and what follows from that and a depth map alone. Image points are shares
+//! A camera's pose relative to a table, and what follows from that and a depth map alone. Image points are shares
 //! of the width and height from the top left, and table points run from -1 to 1 across the table.
 
 use glam::{Affine3A, Mat3, Vec2, Vec3};
@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::camera::NEAREST;
 use super::render::Depth;
 
-/// The share of the table that a picture must hold to show where it lies.
-pub(super) const FRAMED_TO_PLACE: f32 = 0.45;
+/// The share of the table that a picture must hold to be registered to it.
+pub(super) const FRAMED_TO_REGISTER: f32 = 0.45;
 
 /// How far behind the table's back edge its wall stands.
 const WALL_BEHIND: std::ops::Range<f32> = 0.015..0.5;
@@ -24,49 +24,51 @@ const THICKNESS: f32 = 0.12;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TableCamera {
     /// From the camera's frame to the image.
-    pub(super) intrinsic: Mat3,
+    #[serde(rename = "intrinsic")]
+    pub(super) intrinsics: Mat3,
     /// From the table's frame to the camera's.
-    pub(super) to_camera: Affine3A,
+    #[serde(rename = "to_camera")]
+    pub(super) extrinsics: Affine3A,
     /// Half the table's width and depth.
     pub(super) half: Vec2,
 }
 
 impl TableCamera {
     /// From a camera's pose, and the table's corners in the same frame, anticlockwise from its front left.
-    pub fn new(intrinsic: Mat3, pose: Affine3A, corners: [Vec3; 4]) -> Result<Self, &'static str> {
+    pub fn new(intrinsics: Mat3, pose: Affine3A, corners: [Vec3; 4]) -> Result<Self, &'static str> {
         let [front_left, front_right, back_right, back_left] = corners;
         let across = (front_right - front_left + back_right - back_left) / 2.0;
         let along = (back_left - front_left + back_right - front_right) / 2.0;
         let up = across.cross(along).try_normalize().ok_or("the corners of `table` enclose nothing")?;
         let axes = Mat3::from_cols(across.normalize(), up.cross(across).normalize(), up);
-        let to_camera = pose.inverse() * Affine3A::from_mat3_translation(axes, corners.iter().sum::<Vec3>() / 4.0);
-        if to_camera.inverse().translation.z <= 0.0 {
+        let extrinsics = pose.inverse() * Affine3A::from_mat3_translation(axes, corners.iter().sum::<Vec3>() / 4.0);
+        if extrinsics.inverse().translation.z <= 0.0 {
             return Err(
                 "the camera is under the table; list its corners front left, front right, back right, back left",
             );
         }
-        Ok(Self { intrinsic, to_camera, half: Vec2::new(across.length(), along.dot(axes.y_axis)) / 2.0 })
+        Ok(Self { intrinsics, extrinsics, half: Vec2::new(across.length(), along.dot(axes.y_axis)) / 2.0 })
     }
 
     /// The homography from the table to the image.
     pub fn projection(&self) -> Mat3 {
-        let Affine3A { matrix3, translation } = self.to_camera;
+        let Affine3A { matrix3, translation } = self.extrinsics;
         let plane = Mat3::from_cols(matrix3.x_axis.into(), matrix3.y_axis.into(), translation.into());
-        self.intrinsic * plane * Mat3::from_scale(self.half)
+        self.intrinsics * plane * Mat3::from_scale(self.half)
     }
 
     /// Whether the picture holds enough of the table to show where it lies.
     pub fn frames_table(&self) -> bool {
         const SIDE: u16 = 16;
-        self.framed_points(SIDE).len() as f32 >= FRAMED_TO_PLACE * f32::from(SIDE * SIDE)
+        self.framed_points(SIDE).len() as f32 >= FRAMED_TO_REGISTER * f32::from(SIDE * SIDE)
     }
 
-    /// Those of a grid on the table, with so many to a `side`, that are in the picture: where, and at what depth.
+    /// The image point and depth of each point of a `side` by `side` grid on the table that is in the picture.
     pub(super) fn framed_points(&self, side: u16) -> Vec<(Vec2, f32)> {
-        let grid_cell =
+        let centre =
             |cell: u16| (Vec2::new((cell % side).into(), (cell / side).into()) + 0.5) / f32::from(side / 2) - 1.0;
-        let places = (0..side * side).map(|cell| (grid_cell(cell) * self.half).extend(0.0));
-        places.filter_map(|place| Some((self.framed(place)?, self.to_camera.transform_point3(place).z))).collect()
+        let places = (0..side * side).map(|cell| (centre(cell) * self.half).extend(0.0));
+        places.filter_map(|place| Some((self.framed(place)?, self.extrinsics.transform_point3(place).z))).collect()
     }
 
     /// Whether a point of the image shows a wall close behind the table.
@@ -79,14 +81,14 @@ impl TableCamera {
         let object = (point * self.half).extend(SMALL_OBJECT);
         let Some(point) = self.framed(object) else { return Some(true) };
         let seen = self.shown_at(point, depth)?;
-        let [own, nearest] = [object, seen].map(|place| self.to_camera.transform_point3(place).z);
+        let [own, nearest] = [object, seen].map(|place| self.extrinsics.transform_point3(place).z);
         if nearest >= own - DEPTH_ERROR {
             return Some(false);
         }
         (seen.truncate().distance(object.truncate()) > THICKNESS).then_some(true)
     }
 
-    /// The point of the image at which the middle of the footprint lies, of a thing that shows at `points`.
+    /// The ground point of a thing that shows at `points`: where the middle of its footprint lies in the image.
     pub fn ground_point(&self, points: impl Iterator<Item = Vec2>, depth: &Depth) -> Option<Vec2> {
         let seen: Vec<Vec3> = points.filter_map(|point| self.shown_at(point, depth)).collect();
         // Depth is least reliable at a thing's outline, so the extremes are left out.
@@ -99,14 +101,14 @@ impl TableCamera {
         Some(self.in_image(Vec3::new(middle(0)?, middle(1)?, 0.0)))
     }
 
-    /// From metres in the table's frame.
+    /// Projects a point given in metres in the table's frame.
     pub(super) fn in_image(&self, place: Vec3) -> Vec2 {
-        let point = self.intrinsic * self.to_camera.transform_point3(place);
+        let point = self.intrinsics * self.extrinsics.transform_point3(place);
         point.truncate() / point.z
     }
 
     fn framed(&self, place: Vec3) -> Option<Vec2> {
-        let is_ahead = self.to_camera.transform_point3(place).z > NEAREST;
+        let is_ahead = self.extrinsics.transform_point3(place).z > NEAREST;
         Some(self.in_image(place)).filter(|point| is_ahead && point.min_element() >= 0.0 && point.max_element() < 1.0)
     }
 
@@ -114,7 +116,7 @@ impl TableCamera {
     fn shown_at(&self, point: Vec2, depth: &Depth) -> Option<Vec3> {
         let [x, y] = (point * Vec2::new(depth.width() as f32, depth.height() as f32)).as_uvec2().to_array();
         let millimetres = Some(depth.get_pixel_checked(x, y)?[0]).filter(|&millimetres| millimetres > 0)?;
-        let local = self.intrinsic.inverse() * point.extend(1.0) * (f32::from(millimetres) / 1000.0);
-        Some(self.to_camera.inverse().transform_point3(local))
+        let local = self.intrinsics.inverse() * point.extend(1.0) * (f32::from(millimetres) / 1000.0);
+        Some(self.extrinsics.inverse().transform_point3(local))
     }
 }

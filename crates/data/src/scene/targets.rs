@@ -1,18 +1,18 @@
-//! What the surface branch should read off one view. Image points are shares of the width and height from the top
+//! Perception's training targets for one view. Image points are shares of the width and height from the top
 //! left, and table points run from -1 to 1 across the table.
 
 use glam::{Affine3A, Mat3, Vec2};
 
 use super::record::Scene;
-use super::table_camera::{FRAMED_TO_PLACE, TableCamera};
+use super::table_camera::{FRAMED_TO_REGISTER, TableCamera};
 
 impl Scene {
     pub fn table_camera(&self, view: usize) -> TableCamera {
         let camera = &self.views[view].camera;
         let scale = camera.focal_length / Vec2::new(camera.width as f32, camera.height as f32);
         TableCamera {
-            intrinsic: Mat3::from_scale_angle_translation(scale, 0.0, Vec2::splat(0.5)),
-            to_camera: Affine3A::from_rotation_translation(camera.rotation, camera.position).inverse(),
+            intrinsics: Mat3::from_scale_angle_translation(scale, 0.0, Vec2::splat(0.5)),
+            extrinsics: Affine3A::from_rotation_translation(camera.rotation, camera.position).inverse(),
             half: self.table.half(),
         }
     }
@@ -25,15 +25,15 @@ impl Scene {
     /// Whether a view holds enough of the table to show where it lies.
     pub fn frames_table(&self, view: usize) -> bool {
         let framed = &self.views[view].framed;
-        framed.count_ones() as f32 >= FRAMED_TO_PLACE * framed.len() as f32
+        framed.count_ones() as f32 >= FRAMED_TO_REGISTER * framed.len() as f32
     }
 
-    /// The point of a view at which the middle of an object's footprint lies.
+    /// An object's ground point: where the middle of its footprint lies in a view.
     pub fn ground_point(&self, view: usize, object: usize) -> Vec2 {
         self.table_camera(view).in_image(self.objects[object].pose.position.extend(0.0))
     }
 
-    /// The site of the scene's own grid whose cell holds a point of the table.
+    /// The cell of the scene's own grid that holds a point of the table.
     pub fn cell_at(&self, point: Vec2) -> usize {
         let cell = |share: f32, cells: usize| (((share + 1.0) / 2.0 * cells as f32) as usize).min(cells - 1);
         cell(point.y, self.grid.rows) * self.grid.columns + cell(point.x, self.grid.columns)

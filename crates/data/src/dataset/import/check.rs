@@ -7,32 +7,33 @@ use worldflow_core::files::checksum;
 use worldflow_core::progress::{Event, Progress};
 
 use super::PHOTOS;
-use super::listing::{Listed, Listing, Summary};
+use super::listing::{ListedPhoto, Listing, Summary};
 use crate::dataset::config::ViewSize;
 
 /// The place of each bad row and what is wrong with it, by its number.
 pub(super) type Faults = BTreeMap<usize, String>;
 
 /// What is kept of a picture that has been read.
-struct Seen {
+struct PictureInfo {
     size: ViewSize,
     /// Of its pixels, so that a copy is known under any name.
     checksum: String,
-    has_marks: bool,
+    has_instances: bool,
 }
 
 /// Opens every file, and gives the size of the largest picture.
 pub(super) fn check(listing: &Listing, faults: &mut Faults, progress: Progress) -> Option<ViewSize> {
     let (all, mut seen) = (Vec::from_iter(listing.splits.values().flat_map(|split| &split.photos)), HashMap::new());
     for batch in all.chunks(PHOTOS) {
-        seen.extend(batch.par_iter().map(|listed| (&listed.image, look(listed))).collect::<Vec<_>>());
+        seen.extend(batch.par_iter().map(|listed| (&listed.image, inspect(listed))).collect::<Vec<_>>());
         progress(Event::advanced("checking pictures", seen.len(), all.len()));
     }
     let (mut firsts, mut splits, mut shared) = (HashMap::new(), HashMap::new(), HashSet::new());
     for (&number, row @ Summary { place, split, .. }) in &listing.rows {
-        let pictures: Result<Vec<&Seen>, &String> = row.images.iter().map(|image| seen[image].as_ref()).collect();
+        let pictures: Result<Vec<&PictureInfo>, &String> =
+            row.images.iter().map(|image| seen[image].as_ref()).collect();
         let fault = pictures.map_err(String::clone).and_then(|pictures| {
-            if row.has_objects && !pictures.iter().any(|picture| picture.has_marks) {
+            if row.has_objects && !pictures.iter().any(|picture| picture.has_instances) {
                 return Err("its `masks` are empty, yet it lists `objects`; mark them, or list none".into());
             }
             let mut contents = Vec::from_iter(pictures.iter().map(|picture| &picture.checksum));
@@ -58,9 +59,9 @@ pub(super) fn check(listing: &Listing, faults: &mut Faults, progress: Progress) 
     all.iter().filter_map(|listed| Some(seen[&listed.image].as_ref().ok()?.size)).max_by_key(|size| size.area())
 }
 
-fn look(listed: &Listed) -> Result<Seen, String> {
+fn inspect(listed: &ListedPhoto) -> Result<PictureInfo, String> {
     let opened = listed.photo.open().map_err(|fault| fault.to_string())?;
     let (width, height) = opened.colour.dimensions();
-    let has_marks = opened.mask.is_some_and(|mask| mask.iter().any(|&place| place > 0));
-    Ok(Seen { size: ViewSize { width, height }, checksum: checksum(&opened.colour), has_marks })
+    let has_instances = opened.mask.is_some_and(|mask| mask.iter().any(|&place| place > 0));
+    Ok(PictureInfo { size: ViewSize { width, height }, checksum: checksum(&opened.colour), has_instances })
 }

@@ -6,7 +6,7 @@ use worldflow_reason::evidence::{Category, ViewSet};
 use worldflow_reason::language::Noun;
 
 use super::photo::{Instance, Photo};
-use super::row::Row;
+use super::row::ImportRow;
 use crate::dataset::{Capture, Dialogue, ImageKey, Split};
 use crate::scene::Catalogue;
 
@@ -18,7 +18,7 @@ pub(super) struct Listing {
     pub categories: Vec<Noun>,
     pub splits: BTreeMap<Split, Samples>,
     pub unused: BTreeSet<String>,
-    /// By their numbers.
+    /// By row number.
     pub rows: BTreeMap<usize, Summary>,
     /// The place of the row of each question's id.
     ids: HashMap<String, String>,
@@ -36,10 +36,10 @@ pub(super) struct Summary {
 
 #[derive(Default)]
 pub(super) struct Samples {
-    pub photos: Vec<Listed>,
+    pub photos: Vec<ListedPhoto>,
     pub captures: Vec<Capture>,
     pub dialogues: Vec<Dialogue>,
-    /// The place of each photo, by all that is said of it.
+    /// The index of each photo, keyed by its files, objects and camera.
     places: HashMap<String, usize>,
     captured: HashSet<Vec<ImageKey>>,
     /// The place of the latest dialogue on each setting.
@@ -49,7 +49,7 @@ pub(super) struct Samples {
 /// The pictures, labels, scene and `seen` that the questions of a dialogue share.
 type Setting = (Vec<ImageKey>, Vec<String>, Option<String>, Option<bool>);
 
-pub(super) struct Listed {
+pub(super) struct ListedPhoto {
     pub id: String,
     pub image: ImageKey,
     pub photo: Photo,
@@ -57,8 +57,8 @@ pub(super) struct Listed {
 }
 
 impl Listing {
-    pub fn add(&mut self, row: Row, number: usize, place: &str) -> Result<(), String> {
-        let Row { split, scene, seen, photos, labels, exchange, unused } = row;
+    pub fn add(&mut self, row: ImportRow, number: usize, place: &str) -> Result<(), String> {
+        let ImportRow { split, scene, seen, photos, labels, exchange, unused } = row;
         self.unused.extend(unused);
         let masks = photos.iter().find_map(|photo| photo.mask.as_ref());
         let objects: Vec<Category> = masks.iter().flat_map(|mask| &mask.1).map(|one| self.category(one)).collect();
@@ -98,13 +98,13 @@ impl Samples {
         let place = *self.places.entry(format!("{photo:?}")).or_insert_with(|| {
             let id = format!("{split}-photo-{:06}", self.photos.len());
             let (image, objects) = (ImageKey::new(&id, "view"), photo.mask.is_some().then(|| objects.to_vec()));
-            self.photos.push(Listed { id, image, photo, objects });
+            self.photos.push(ListedPhoto { id, image, photo, objects });
             self.photos.len() - 1
         });
         self.photos[place].image.clone()
     }
 
-    /// One that has room for another question.
+    /// The latest dialogue on `setting`, or a new one if that is full.
     fn dialogue(&mut self, split: Split, setting: Setting) -> &mut Dialogue {
         let earlier = self.latest.get(&setting).copied();
         let place = earlier.filter(|&place| self.dialogues[place].exchanges.len() < EXCHANGES).unwrap_or_else(|| {

@@ -12,10 +12,10 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use check::{Faults, check};
-use listing::{Listed, Listing, Samples};
+use listing::{ListedPhoto, Listing, Samples};
 use photo::Photo;
 use rayon::prelude::*;
-use row::Row;
+use row::ImportRow;
 use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::write_json;
 use worldflow_core::lines::LINE_MEGABYTES;
@@ -26,7 +26,7 @@ use worldflow_core::{files, rows};
 
 use super::config::ViewSize;
 use super::export::QUESTIONS_FILE;
-use super::manifest::{Kind, MANIFEST_FILE, Manifest};
+use super::manifest::{MANIFEST_FILE, Manifest, ShardKind};
 use super::shard::{self, Sample};
 use super::{Annotations, Extent, Split};
 
@@ -40,8 +40,9 @@ const NAMED: usize = 50;
 /// What a folder's list of rows may be called. The first that is there is read.
 const LISTS: [&str; 4] = [QUESTIONS_FILE, "questions.json", "questions.csv", "questions.tsv"];
 
-/// Turns the folder `from`, laid out as by [`export_questions`](super::export::export_questions), into the data set `out`.
-/// `from` may also name the list of rows itself. Nothing is written unless every row and every file that it names is sound.
+/// Turns the folder `from`, laid out as by [`export_questions`](super::export::export_questions), into the data set
+/// `out`. `from` may also name the list of rows itself. Nothing is written unless every row and every file that it
+/// names is sound.
 pub fn import(from: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress) -> Result<()> {
     let (from, out, mut faults) = (from.as_ref(), out.as_ref(), Faults::new());
     if Manifest::path(out).exists() {
@@ -68,7 +69,7 @@ pub fn import(from: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress)
     };
     let annotations = Annotations {
         masks: has(|photo| photo.mask.is_some()),
-        cameras: has(|photo| photo.setting.is_some()),
+        cameras: has(|photo| photo.camera.is_some()),
         depth: has(|photo| photo.depth.is_some()),
     };
     let manifest = Manifest::of_import(extent(&listing, size), annotations, listing.categories, shards)?;
@@ -84,7 +85,7 @@ fn read_rows(list: &Path, faults: &mut Faults) -> Result<Listing> {
     let (folder, mut listing) = (list.parent().unwrap_or(list), Listing::default());
     for row in files::open(list).and_then(|file| rows(list, BufReader::new(file), LINE_MEGABYTES)).in_file(list)? {
         let rows::Row { number, place, fields } = row.in_file(list)?;
-        let row = fields.and_then(|fields| Row::parse(fields, place.replace(' ', "-"), folder));
+        let row = fields.and_then(|fields| ImportRow::parse(fields, place.replace(' ', "-"), folder));
         let fault = row.and_then(|row| listing.add(row, number, &place)).err();
         faults.extend(fault.map(|fault| (number, format!("{place}: {fault}"))));
     }
@@ -107,31 +108,37 @@ fn extent(listing: &Listing, scene: ViewSize) -> Extent {
 }
 
 /// Gives the names of each kind's shards.
-fn write_split(out: &Path, split: Split, samples: &Samples, progress: Progress) -> Result<BTreeMap<Kind, Vec<String>>> {
-    let (marked, plain): (Vec<&Listed>, Vec<&Listed>) = samples.photos.iter().partition(|one| one.photo.is_marked());
-    let photo = |one: &&Listed| one.photo.open()?.into_sample(&one.id, &one.image, one.objects.clone());
-    let writer = Writer { out, split, progress };
+fn write_split(
+    out: &Path,
+    split: Split,
+    samples: &Samples,
+    progress: Progress,
+) -> Result<BTreeMap<ShardKind, Vec<String>>> {
+    let (marked, plain): (Vec<&ListedPhoto>, Vec<&ListedPhoto>) =
+        samples.photos.iter().partition(|one| one.photo.is_annotated());
+    let photo = |one: &&ListedPhoto| one.photo.open()?.into_sample(&one.id, &one.image, one.objects.clone());
+    let writer = ShardWriter { out, split, progress };
     Ok(BTreeMap::from([
-        writer.write(Kind::Photos, plain.chunks(PHOTOS), photo)?,
-        writer.write(Kind::Marked, marked.chunks(PHOTOS), photo)?,
-        writer.write(Kind::Captures, samples.captures.chunks(RECORDS), |one| Sample::new(&one.id, one))?,
-        writer.write(Kind::Dialogues, samples.dialogues.chunks(RECORDS), |one| Sample::new(&one.id, one))?,
+        writer.write(ShardKind::Photos, plain.chunks(PHOTOS), photo)?,
+        writer.write(ShardKind::Marked, marked.chunks(PHOTOS), photo)?,
+        writer.write(ShardKind::Captures, samples.captures.chunks(RECORDS), |one| Sample::new(&one.id, one))?,
+        writer.write(ShardKind::Dialogues, samples.dialogues.chunks(RECORDS), |one| Sample::new(&one.id, one))?,
     ]))
 }
 
-struct Writer<'a> {
+struct ShardWriter<'a> {
     out: &'a Path,
     split: Split,
     progress: Progress<'a>,
 }
 
-impl Writer<'_> {
+impl ShardWriter<'_> {
     fn write<T: Sync>(
         &self,
-        kind: Kind,
+        kind: ShardKind,
         batches: std::slice::Chunks<T>,
         sample: impl Fn(&T) -> Result<Sample> + Sync,
-    ) -> Result<(Kind, Vec<String>)> {
+    ) -> Result<(ShardKind, Vec<String>)> {
         let names: Vec<String> = (0..batches.len()).map(|number| kind.file_name(self.split, number)).collect();
         for ((name, batch), done) in names.iter().zip(batches).zip(1..) {
             shard::write(&self.out.join(name), &batch.par_iter().map(&sample).collect::<Result<Vec<_>>>()?, None)?;

@@ -19,9 +19,9 @@ use crate::scene::{Depth, MetricDepth, PosedCamera, TableCamera};
 pub(super) struct Photo {
     pub image: PathBuf,
     pub mask: Option<(PathBuf, Vec<Instance>)>,
-    /// With the table's corners.
-    pub setting: Option<(PosedCamera, [Vec3; 4])>,
-    /// With its units to a metre, if those are given.
+    /// The posed camera, and the table's corners in the same frame.
+    pub camera: Option<(PosedCamera, [Vec3; 4])>,
+    /// The depth map, and its units per metre if those are given.
     pub depth: Option<(PathBuf, Option<f32>)>,
 }
 
@@ -42,9 +42,9 @@ pub(super) struct Opened {
 }
 
 impl Photo {
-    /// Whether the surface branch can learn from it.
-    pub fn is_marked(&self) -> bool {
-        self.mask.is_some() || self.setting.is_some()
+    /// Whether perception can learn from it.
+    pub fn is_annotated(&self) -> bool {
+        self.mask.is_some() || self.camera.is_some()
     }
 
     pub fn open(&self) -> Result<Opened> {
@@ -62,7 +62,7 @@ impl Photo {
         let mask = self.mask.as_ref().map(|(path, objects)| renumber(layer(path, false)?, objects).in_file(path));
         let depth = self.depth.as_ref().map(|(path, scale)| in_metres(layer(path, true)?, *scale).in_file(path));
         let (mask, depth) = (mask.transpose()?, depth.transpose()?);
-        let table_camera = self.setting.map(|(camera, table)| camera.table_camera(size, table, depth.as_ref()));
+        let table_camera = self.camera.map(|(camera, table)| camera.table_camera(size, table, depth.as_ref()));
         let table_camera = table_camera.transpose().in_file(&self.image)?;
         Ok(Opened { colour, mask, table_camera, depth: depth.as_ref().map(in_millimetres) })
     }

@@ -23,18 +23,18 @@ const REDUNDANT: [&str; 2] = ["messages", "structure"];
 /// How the special tokens of the backbones begin.
 const RESERVED: [&str; 3] = ["<image>", "<|", "<end_of_utterance>"];
 
-pub(super) struct Row {
+pub(super) struct ImportRow {
     pub split: Split,
     pub scene: Option<String>,
     pub seen: Option<bool>,
     pub photos: Vec<Photo>,
     pub labels: Vec<String>,
     pub exchange: Option<Exchange>,
-    /// The fields that nothing is made of.
+    /// The names of the fields that were not read.
     pub unused: Vec<String>,
 }
 
-/// Text, as which a number or a truth value may stand.
+/// A JSON value that is read as text.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "it must be text, a number, true or false")]
 enum Scalar {
@@ -43,16 +43,16 @@ enum Scalar {
     Truth(bool),
 }
 
-/// Those that have not been taken yet.
-struct Fields(rows::Fields);
+/// A row's fields. Each is removed as it is read, so that the unused ones remain.
+struct RowFields(rows::Fields);
 
-impl Row {
+impl ImportRow {
     /// Paths start at `folder`, and `id` is that of a question that has none.
     pub fn parse(fields: rows::Fields, id: String, folder: &Path) -> Result<Self, String> {
-        let mut fields = Fields(fields);
+        let mut fields = RowFields(fields);
         let photos = fields.photos(folder)?;
         let (labels, exchange) = (fields.labels(photos.len())?, fields.exchange(id)?);
-        if exchange.is_none() && !photos.iter().any(Photo::is_marked) {
+        if exchange.is_none() && !photos.iter().any(Photo::is_annotated) {
             return Err("it needs a `question` with its `answer`, or `masks`, or `cameras` with a `table`".into());
         }
         let texts = exchange.iter().flat_map(|exchange| [&exchange.text, &exchange.answer]).chain(&labels);
@@ -70,7 +70,7 @@ impl Row {
     }
 }
 
-impl Fields {
+impl RowFields {
     fn photos(&mut self, folder: &Path) -> Result<Vec<Photo>, String> {
         let images: Vec<PathBuf> = self.list("images")?.ok_or("it has no `images`, a list of paths")?;
         let (count, path) = (images.len(), |path: PathBuf| folder.join(path));
@@ -92,7 +92,7 @@ impl Fields {
             image: path(image),
             mask: masks[view].take().map(|mask| (path(mask), objects.clone())),
             depth: cameras[view].and(depths[view].take()).map(|depth| (path(depth), scale)),
-            setting: cameras[view].zip(table),
+            camera: cameras[view].zip(table),
         };
         Ok(images.into_iter().enumerate().map(photo).collect())
     }

@@ -1,4 +1,4 @@
-//! The claims of the eight families (Table 1). Their forms are drawn blind to the scene, and none is true or false by
+//! The claims of the eight families (Table 1). Their forms are drawn regardless of the scene, and none is decided by
 //! its words alone.
 
 use rand::RngExt;
@@ -18,7 +18,7 @@ const EXACT: [Bound; 5] = [(Exactly, 1), (Exactly, 1), (Exactly, 2), (Exactly, 2
 const BOUNDS: [Bound; 8] =
     [(AtLeast, 2), (AtLeast, 3), (More, 1), (More, 2), (AtMost, 1), (AtMost, 2), (Fewer, 2), (Fewer, 3)];
 const IN_A_REGION: [Bound; 6] = [(Exactly, 1), (Exactly, 1), (Exactly, 2), (AtLeast, 2), (AtMost, 1), (Fewer, 2)];
-/// No two of these say the same.
+/// The bounds that rival claims are drawn from. No two are equivalent.
 const LADDER: [Bound; 10] = [
     (AtLeast, 1),
     (AtLeast, 2),
@@ -34,12 +34,12 @@ const LADDER: [Bound; 10] = [
 
 /// Different categories and regions for a claim to be about.
 #[derive(Clone, Copy)]
-pub(super) struct Cast {
+pub(super) struct Subjects {
     pub categories: [Category; 3],
     pub regions: [Region; 2],
 }
 
-impl Cast {
+impl Subjects {
     /// What a question of `family` counts.
     pub fn subject(self, family: Family) -> Quantity {
         Quantity { category: self.categories[0], region: is_regional(family).then_some(self.regions[0]) }
@@ -78,9 +78,9 @@ pub(super) fn families(task: Task) -> &'static [Family] {
 }
 
 /// A claim of `family` with no connective that the family does not call for.
-pub(super) fn simple(family: Family, cast: Cast, rng: &mut Rng) -> Claim {
-    let (subject, [first, second, third]) = (cast.subject(family), cast.categories.map(Quantity::from));
-    let elsewhere = cast.categories[0].at(cast.regions[1]);
+pub(super) fn simple(family: Family, subjects: Subjects, rng: &mut Rng) -> Claim {
+    let (subject, [first, second, third]) = (subjects.subject(family), subjects.categories.map(Quantity::from));
+    let elsewhere = subjects.categories[0].at(subjects.regions[1]);
     match family {
         Family::Existence => count(subject, &PRESENCE, rng),
         Family::Composition => joined([first, second].map(|one| count(one, &PRESENCE, rng)), rng),
@@ -95,8 +95,8 @@ pub(super) fn simple(family: Family, cast: Cast, rng: &mut Rng) -> Claim {
 }
 
 /// A claim of `family`, which may be negated or have a second clause.
-pub(super) fn any(family: Family, cast: Cast, rng: &mut Rng) -> Claim {
-    let (claim, subject) = (simple(family, cast, rng), cast.subject(family));
+pub(super) fn any(family: Family, subjects: Subjects, rng: &mut Rng) -> Claim {
+    let (claim, subject) = (simple(family, subjects, rng), subjects.subject(family));
     if family != Family::Inventory && rng.random_bool(NEGATED_SHARE) {
         return Claim::Not(Box::new(claim));
     }
@@ -106,21 +106,21 @@ pub(super) fn any(family: Family, cast: Cast, rng: &mut Rng) -> Claim {
         (Family::ExactCount, 0) => Claim::Or(vec![of_subject(Exactly, least), of_subject(Exactly, least + 1)]),
         (Family::Bounds, 0) => Claim::And(vec![of_subject(AtLeast, least), of_subject(AtMost, least + 1)]),
         (Family::ExactCount | Family::Bounds | Family::Comparison, 1 | 2) => {
-            joined([claim, count(cast.categories[2].into(), &LADDER, rng)], rng)
+            joined([claim, count(subjects.categories[2].into(), &LADDER, rng)], rng)
         }
         (Family::RegionalDistribution, 0 | 1) => {
             Claim::And(vec![Claim::Count(subject.category.into(), AtLeast, 1), of_subject(Exactly, 0)])
         }
         (Family::RegionalDistribution, 2 | 3) => {
-            joined(cast.regions.map(|region| count(subject.category.at(region), &PRESENCE, rng)), rng)
+            joined(subjects.regions.map(|region| count(subject.category.at(region), &PRESENCE, rng)), rng)
         }
         _ => claim,
     }
 }
 
 /// Claims on one subject, of which some imply others.
-pub(super) fn rivals(family: Family, cast: Cast, rng: &mut Rng) -> Vec<Claim> {
-    let [first, second, _] = cast.categories.map(Quantity::from);
+pub(super) fn rivals(family: Family, subjects: Subjects, rng: &mut Rng) -> Vec<Claim> {
+    let [first, second, _] = subjects.categories.map(Quantity::from);
     let mut claims = match family {
         Family::Comparison => Relation::ALL.map(|relation| Claim::Compare(first, relation, second)).into(),
         Family::Composition => {
@@ -129,7 +129,7 @@ pub(super) fn rivals(family: Family, cast: Cast, rng: &mut Rng) -> Vec<Claim> {
             let pairs = [&some, &none].map(|one| vec![one.clone(), other.clone()]);
             [pairs.clone().map(Claim::And), pairs.map(Claim::Or), [some, none]].concat()
         }
-        _ => LADDER.map(|(relation, number)| Claim::Count(cast.subject(family), relation, number)).into(),
+        _ => LADDER.map(|(relation, number)| Claim::Count(subjects.subject(family), relation, number)).into(),
     };
     claims.shuffle(rng);
     claims.truncate(RIVALS);

@@ -7,13 +7,13 @@ use worldflow_reason::evidence::{
     Answer, Category, Claim, Family, Lattice, Program, Query, Region, Status, Task, ViewSet,
 };
 
-use super::claims::{self, Cast};
-use super::ledger::Contender;
-use super::showing::Showing;
+use super::balancer::Candidate;
+use super::claims::{self, Subjects};
+use super::selection::ViewSelection;
 use super::strata;
-use super::survey::Survey;
+use super::tally_cache::TallyCache;
 use crate::dataset::records::scene_views;
-use crate::scene::{Hiding, Scene};
+use crate::scene::{HiddenSpace, Scene};
 
 /// The most claims, orders or sets that a question offers.
 const OPTIONS: usize = 4;
@@ -21,12 +21,12 @@ const OPTIONS: usize = 4;
 const OTHER_CATEGORIES: usize = 6;
 /// The share of `necessity` questions that are kept when no view is necessary, which is the easy case to find.
 const ALL_REDUNDANT_SHARE: f64 = 0.03;
-/// What counts against a question that a blind pick is sure to get right, and one that is open only out of frame.
-const LUCK_HANDICAP: f64 = 3.0;
-const OUT_OF_FRAME_HANDICAP: f64 = 0.6;
+/// The penalties on a question that any guess gets right, and on one that is open only out of frame.
+const GUESS_PENALTY: f64 = 3.0;
+const OUT_OF_FRAME_PENALTY: f64 = 0.6;
 
-/// A program with its gold answer.
-pub(super) struct Draft {
+/// A program with its gold answer, not yet put into words.
+pub(super) struct SolvedProgram {
     pub program: Program,
     pub family: Family,
     pub answer: Answer,
@@ -34,7 +34,7 @@ pub(super) struct Draft {
 
 pub(super) struct Proposer<'a> {
     scene: &'a Scene,
-    showing: &'a Showing,
+    selection: &'a ViewSelection,
     gold: Lattice<'a>,
     /// The evidence without slivers of hidden space and the poses of real, unconfirmed objects.
     grid: Lattice<'a>,
@@ -44,26 +44,26 @@ pub(super) struct Proposer<'a> {
 }
 
 impl<'a> Proposer<'a> {
-    pub fn new(survey: &'a Survey, showing: &'a Showing, rng: &mut Rng) -> Self {
-        let (scene, views) = (&survey.record.scene, &showing.views);
-        let doubters = if showing.base.is_empty() { showing.candidates() } else { showing.base };
+    pub fn new(cache: &'a TallyCache, selection: &'a ViewSelection, rng: &mut Rng) -> Self {
+        let (scene, views) = (&cache.record.scene, &selection.views);
+        let baseline = if selection.base.is_empty() { selection.candidates() } else { selection.base };
         let is_contested = |&object: &usize| {
-            doubters.iter().any(|place| !scene.confirms(views[place], object))
+            baseline.iter().any(|place| !scene.confirms(views[place], object))
                 && views.iter().any(|&view| scene.confirms(view, object))
         };
         Self {
             scene,
-            showing,
-            gold: survey.lattice(views, Hiding::RealPoseOnly),
-            grid: survey.lattice(views, Hiding::Placement),
+            selection,
+            gold: cache.lattice(views, HiddenSpace::RealPoseOnly),
+            grid: cache.lattice(views, HiddenSpace::Placement),
             contested: (0..scene.objects.len()).filter(is_contested).collect(),
-            others: (0..survey.record.categories()).map(Category).sample(rng, OTHER_CATEGORIES),
+            others: (0..cache.record.categories()).map(Category).sample(rng, OTHER_CATEGORIES),
         }
     }
 
     /// One try at a question of `task`.
-    pub fn propose(&self, task: Task, rng: &mut Rng) -> Option<Contender<Draft>> {
-        let frequency = |&family: &Family| match (claims::is_regional(family), self.showing.regional) {
+    pub fn propose(&self, task: Task, rng: &mut Rng) -> Option<Candidate<SolvedProgram>> {
+        let frequency = |&family: &Family| match (claims::is_regional(family), self.selection.regional) {
             (true, true) => 3.0 * claims::share(family),
             (true, false) => 0.0,
             (false, _) => claims::share(family),
@@ -75,37 +75,39 @@ impl<'a> Proposer<'a> {
         if !self.has_contrast(&program, &answer, rng) || program.run(&self.grid) != answer {
             return None;
         }
-        Some(Contender {
-            marks: strata::marks(&program, family, &answer, &self.gold),
-            handicap: LUCK_HANDICAP * strata::luck(&program, &answer)
-                + OUT_OF_FRAME_HANDICAP * self.out_of_frame_share(&program),
-            item: Draft { program, family, answer },
+        Some(Candidate {
+            strata: strata::of(&program, family, &answer, &self.gold),
+            penalty: GUESS_PENALTY * strata::guess_rate(&program, &answer)
+                + OUT_OF_FRAME_PENALTY * self.out_of_frame_share(&program),
+            item: SolvedProgram { program, family, answer },
         })
     }
 
     fn program(&self, task: Task, family: Family, rng: &mut Rng) -> Option<Program> {
-        let (base, candidates) = (self.showing.base, self.showing.candidates());
+        let (base, candidates) = (self.selection.base, self.selection.candidates());
         let gains = matches!(task, Task::BestCountView | Task::FirstGainView);
-        let cast = self.cast(if gains { 1.0 } else { 0.3 }, rng)?;
-        let quantity = cast.subject(family);
+        let subjects = self.subjects(if gains { 1.0 } else { 0.3 }, rng)?;
+        let quantity = subjects.subject(family);
         Some(match task {
-            Task::ClaimStatus => Program::ClaimStatus(claims::any(family, cast, rng)),
+            Task::ClaimStatus => Program::ClaimStatus(claims::any(family, subjects, rng)),
             Task::ClaimSelection => {
                 let is_long = family == Family::Composition || claims::is_regional(family);
                 let mut claims = Vec::new();
                 for _ in usize::from(is_long)..OPTIONS {
-                    let claim = claims::simple(family, self.cast(0.3, rng)?, rng);
+                    let claim = claims::simple(family, self.subjects(0.3, rng)?, rng);
                     claims.extend((!claims.contains(&claim)).then_some(claim));
                 }
                 (claims.len() > 2).then_some(Program::ClaimSelection { claims, status: *Status::ALL.choose(rng)? })?
             }
-            Task::StrongestClaim => Program::StrongestClaim(claims::rivals(family, cast, rng)),
+            Task::StrongestClaim => Program::StrongestClaim(claims::rivals(family, subjects, rng)),
             Task::ResolvingView => {
-                Program::ResolvingView { claim: self.at_stake(family, cast, rng)?, base, candidates }
+                Program::ResolvingView { claim: self.pivotal_claim(family, subjects, rng)?, base, candidates }
             }
-            Task::Necessity => Program::Necessity { claim: self.at_stake(family, cast, rng)?, base, candidates },
+            Task::Necessity => {
+                Program::Necessity { claim: self.pivotal_claim(family, subjects, rng)?, base, candidates }
+            }
             Task::ShortestSequence => {
-                let claim = self.at_stake(family, cast, rng)?;
+                let claim = self.pivotal_claim(family, subjects, rng)?;
                 let mut orders = Vec::new();
                 for order in (0..3 * OPTIONS).map(|_| shuffled(candidates, rng)) {
                     orders.extend((orders.len() < OPTIONS && !orders.contains(&order)).then_some(order));
@@ -113,7 +115,7 @@ impl<'a> Proposer<'a> {
                 Program::ShortestSequence { claim, base, orders }
             }
             Task::MinimalSet => {
-                let claim = self.at_stake(family, cast, rng)?;
+                let claim = self.pivotal_claim(family, subjects, rng)?;
                 let sets = candidates.proper_subsets().chain([candidates]).filter(|set| (1..=3).contains(&set.len()));
                 let mut sets = sets.sample(rng, OPTIONS);
                 sets.shuffle(rng);
@@ -128,7 +130,7 @@ impl<'a> Proposer<'a> {
             Task::FirstGainView => Program::FirstGainView { quantity, base, order: shuffled(candidates, rng) },
             Task::MaximalAnswer => Program::MaximalAnswer(match family {
                 Family::Inventory => {
-                    let mut categories = cast.categories[..rng.random_range(2..=3)].to_vec();
+                    let mut categories = subjects.categories[..rng.random_range(2..=3)].to_vec();
                     categories.shuffle(rng);
                     Query::Inventory(categories)
                 }
@@ -140,9 +142,9 @@ impl<'a> Proposer<'a> {
     }
 
     /// A claim that the base leaves open and all the views decide, in both lattices.
-    fn at_stake(&self, family: Family, cast: Cast, rng: &mut Rng) -> Option<Claim> {
-        let claim = claims::any(family, cast, rng);
-        let is_open = self.showing.base.is_empty() || !self.grid.status(self.showing.base, &claim).is_decided();
+    fn pivotal_claim(&self, family: Family, subjects: Subjects, rng: &mut Rng) -> Option<Claim> {
+        let claim = claims::any(family, subjects, rng);
+        let is_open = self.selection.base.is_empty() || !self.grid.status(self.selection.base, &claim).is_decided();
         (is_open && self.gold.status(self.gold.top(), &claim).is_decided()).then_some(claim)
     }
 
@@ -167,13 +169,13 @@ impl<'a> Proposer<'a> {
         let (base, _) = program.views();
         let views = if base.is_empty() { self.gold.top() } else { base };
         let open = program.quantities().into_iter().find(|&quantity| !self.gold.count(views, quantity).is_exact());
-        let views = scene_views(&self.showing.views, views);
+        let views = scene_views(&self.selection.views, views);
         open.map_or(0.0, |quantity| self.scene.out_of_frame_share(views, quantity.category).into())
     }
 
     /// Most categories are absent from any one scene, so most draws are made among the objects that it has. With the
     /// chance `contested`, the subject is an object that the views disagree on.
-    fn cast(&self, contested: f64, rng: &mut Rng) -> Option<Cast> {
+    fn subjects(&self, contested: f64, rng: &mut Rng) -> Option<Subjects> {
         let objects = &self.scene.objects;
         let on_table = |rng: &mut Rng| objects.choose(rng).filter(|_| rng.random_bool(0.6));
         let subject = self.contested.choose(rng).filter(|_| rng.random_bool(contested)).map(|&one| &objects[one]);
@@ -190,7 +192,7 @@ impl<'a> Proposer<'a> {
         if let Some(object) = subject.filter(|_| rng.random_bool(contested.max(0.7))) {
             regions.sort_by_key(|&region| region != object.region);
         }
-        Some(Cast { categories: categories.try_into().ok()?, regions: [regions[0], regions[1]] })
+        Some(Subjects { categories: categories.try_into().ok()?, regions: [regions[0], regions[1]] })
     }
 }
 

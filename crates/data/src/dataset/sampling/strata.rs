@@ -4,8 +4,8 @@ use std::mem::discriminant;
 
 use worldflow_reason::evidence::{Answer, Claim, Family, Lattice, Program, Relation, Task};
 
+use super::balancer::Stratum;
 use super::claims;
-use super::ledger::Mark;
 
 /// How much each division counts. The answer matters most, since a lopsided one can be guessed.
 const OUTCOME: f64 = 4.0;
@@ -17,37 +17,38 @@ const CATEGORY: f64 = 3.0;
 const COUNT_OR_LIST: f64 = 12.0;
 const COUNT_SHARE: f64 = 0.65;
 
-pub(super) fn marks(program: &Program, family: Family, answer: &Answer, lattice: &Lattice) -> Vec<Mark> {
+pub(super) fn of(program: &Program, family: Family, answer: &Answer, lattice: &Lattice) -> Vec<Stratum> {
     let (task, outcome) = (program.task(), outcome(program, answer));
-    let mut marks = vec![
-        Mark::new(("outcome", task, discriminant(answer)), outcome, OUTCOME),
-        Mark::new("family", family, FAMILY / claims::share(family)),
+    let mut strata = vec![
+        Stratum::new(("outcome", task, discriminant(answer)), outcome, OUTCOME),
+        Stratum::new("family", family, FAMILY / claims::share(family)),
     ];
     if let Some(quantity) = program.quantities().first() {
-        marks.push(Mark::new("category", quantity.category, CATEGORY));
-        marks.push(Mark::new((task, quantity.category), outcome, OUTCOME_GIVEN_CATEGORY));
+        strata.push(Stratum::new("category", quantity.category, CATEGORY));
+        strata.push(Stratum::new((task, quantity.category), outcome, OUTCOME_GIVEN_CATEGORY));
     }
     if task == Task::MaximalAnswer {
         let is_count = matches!(answer, Answer::Count(_));
         let share = if is_count { COUNT_SHARE } else { 1.0 - COUNT_SHARE };
-        marks.push(Mark::new("count or list", is_count, COUNT_OR_LIST / share));
+        strata.push(Stratum::new("count or list", is_count, COUNT_OR_LIST / share));
     }
     let claims = program.claims().iter();
     let weight = OUTCOME_GIVEN_FORM / claims.len().max(1) as f64;
     match answer {
-        Answer::Count(count) => marks.push(Mark::new("exactness", count.is_exact(), OUTCOME)),
+        Answer::Count(count) => strata.push(Stratum::new("exactness", count.is_exact(), OUTCOME)),
         Answer::OneOption(winners) if claims.len() > 1 => {
             let won = claims.enumerate().filter(|(option, _)| winners.contains(option));
-            marks.extend(won.map(|(_, claim)| Mark::new("strongest", form(claim), OUTCOME_GIVEN_FORM)));
+            strata.extend(won.map(|(_, claim)| Stratum::new("strongest", form(claim), OUTCOME_GIVEN_FORM)));
         }
-        _ => marks
-            .extend(claims.map(|claim| Mark::new((task, form(claim)), lattice.status(lattice.top(), claim), weight))),
+        _ => strata.extend(
+            claims.map(|claim| Stratum::new((task, form(claim)), lattice.status(lattice.top(), claim), weight)),
+        ),
     }
-    marks
+    strata
 }
 
-/// The chance that a blind pick is right, where one pick is asked for.
-pub(super) fn luck(program: &Program, answer: &Answer) -> f64 {
+/// The chance that a random guess is right, where one pick is asked for.
+pub(super) fn guess_rate(program: &Program, answer: &Answer) -> f64 {
     match answer {
         Answer::OneOption(winners) => winners.len() as f64 / program.options() as f64,
         Answer::OneView(winners) => winners.len() as f64 / program.views().1.len() as f64,
@@ -76,20 +77,20 @@ fn outcome(program: &Program, answer: &Answer) -> [usize; 3] {
 
 /// What the words of a claim show, apart from its categories and regions.
 #[derive(Hash)]
-enum Form {
+enum ClaimForm {
     Count(Relation, usize, bool),
     Compare(Relation),
-    Not(Box<Form>),
-    And(Vec<Form>),
-    Or(Vec<Form>),
+    Not(Box<ClaimForm>),
+    And(Vec<ClaimForm>),
+    Or(Vec<ClaimForm>),
 }
 
-fn form(claim: &Claim) -> Form {
+fn form(claim: &Claim) -> ClaimForm {
     match claim {
-        Claim::Count(quantity, relation, number) => Form::Count(*relation, *number, quantity.region.is_some()),
-        Claim::Compare(_, relation, _) => Form::Compare(*relation),
-        Claim::Not(claim) => Form::Not(Box::new(form(claim))),
-        Claim::And(parts) => Form::And(parts.iter().map(form).collect()),
-        Claim::Or(parts) => Form::Or(parts.iter().map(form).collect()),
+        Claim::Count(quantity, relation, number) => ClaimForm::Count(*relation, *number, quantity.region.is_some()),
+        Claim::Compare(_, relation, _) => ClaimForm::Compare(*relation),
+        Claim::Not(claim) => ClaimForm::Not(Box::new(form(claim))),
+        Claim::And(parts) => ClaimForm::And(parts.iter().map(form).collect()),
+        Claim::Or(parts) => ClaimForm::Or(parts.iter().map(form).collect()),
     }
 }

@@ -112,7 +112,7 @@ fn scenes_that_cannot_supply_a_task_name_it() {
     let folder = small_data();
     let dataset = Dataset::open(&folder).unwrap();
     let mut record = dataset.scene(Split::Dev, 0).unwrap();
-    record.scene.views.iter_mut().flat_map(|view| &mut view.sightings).for_each(|one| one.confirmed = true);
+    record.scene.views.iter_mut().flat_map(|view| &mut view.visibilities).for_each(|one| one.confirmed = true);
     let lacking = draw_quota(&[&record], dataset.nouns(), 2, 8, Seed::new(0)).unwrap_err();
     assert!(matches!(lacking, Task::BestCountView | Task::FirstGainView), "{lacking}");
 }
@@ -125,7 +125,7 @@ fn nothing_is_asked_that_only_a_hidden_objects_pose_decides() {
     let mut record = dataset.scene(Split::Train, 0).unwrap();
     let no_placements = format!("[{}]", record.scene.grid.columns * record.scene.grid.rows);
     for view in &mut record.scene.views {
-        view.sightings[0].confirmed = false;
+        view.visibilities[0].confirmed = false;
         view.hidden.fill(serde_json::from_str(&no_placements).unwrap());
     }
     let category = record.scene.objects[0].category;

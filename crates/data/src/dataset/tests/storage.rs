@@ -185,8 +185,8 @@ fn assert_sound(dataset: &Dataset, split: Split) {
         for (key, view) in record.images.iter().zip(&record.scene.views) {
             let mask = dataset.mask(key).unwrap();
             assert_eq!(dataset.image(key).unwrap().dimensions(), mask.dimensions());
-            for (id, sighting) in (1..).zip(&view.sightings) {
-                assert_eq!(mask.iter().filter(|&&pixel| pixel == id).count(), sighting.visible as usize, "{key}");
+            for (id, visibility) in (1..).zip(&view.visibilities) {
+                assert_eq!(mask.iter().filter(|&&pixel| pixel == id).count(), visibility.visible as usize, "{key}");
             }
         }
     }

@@ -21,9 +21,9 @@ use super::variety::Variety;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Catalogue {
-    categories: Vec<Kind>,
-    occluders: Vec<Kind>,
-    distractors: Vec<Kind>,
+    categories: Vec<AssetKind>,
+    occluders: Vec<AssetKind>,
+    distractors: Vec<AssetKind>,
     #[serde(skip)]
     assets_digest: Option<String>,
 }
@@ -31,7 +31,7 @@ pub struct Catalogue {
 /// A category, or a kind of occluder or distractor.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Kind {
+pub(super) struct AssetKind {
     pub name: String,
     pub plural: String,
     /// The range of the longest extent of what its recipe builds, if it has one.
@@ -88,7 +88,7 @@ impl Catalogue {
     }
 
     /// The list that a `Category` indexes.
-    pub(super) fn categories(&self) -> &[Kind] {
+    pub(super) fn categories(&self) -> &[AssetKind] {
         &self.categories
     }
 
@@ -96,12 +96,12 @@ impl Catalogue {
         self.categories.iter().map(|kind| Noun { singular: kind.name.clone(), plural: kind.plural.clone() }).collect()
     }
 
-    pub(super) fn occluders(&self) -> &[Kind] {
+    pub(super) fn occluders(&self) -> &[AssetKind] {
         &self.occluders
     }
 
     /// Small things of no known category.
-    pub(super) fn distractors(&self) -> &[Kind] {
+    pub(super) fn distractors(&self) -> &[AssetKind] {
         &self.distractors
     }
 
@@ -110,7 +110,7 @@ impl Catalogue {
     }
 }
 
-impl Kind {
+impl AssetKind {
     /// Half the variants of a kind that has both a recipe and meshes of the user's are those meshes.
     pub(super) fn asset(&self, variant: u32) -> Asset {
         let built = if self.imported.is_empty() || variant.is_multiple_of(2) { self.built(variant) } else { None };

@@ -13,7 +13,7 @@ pub fn rgb(hex: u32) -> Vec3 {
 
 /// How a second colour is laid over a material's first.
 #[derive(Clone, Copy, Debug, Default)]
-pub enum Pattern {
+pub enum Pattern3d {
     #[default]
     Plain,
     /// Soft blotches. Long cells make wood grain.
@@ -40,7 +40,7 @@ pub enum Pattern {
 pub struct Material {
     colour: Vec3,
     accent: Vec3,
-    pattern: Pattern,
+    pattern: Pattern3d,
     /// Cells of the pattern to a unit of length, along each axis.
     frequency: Vec3,
     /// The strength of highlights, from 0 to 1.
@@ -57,7 +57,7 @@ impl Material {
     }
 
     /// Adds a pattern with cells of this size. A size of 0 makes them endless along that axis.
-    pub fn with(self, pattern: Pattern, accent: Vec3, cell: [f32; 3]) -> Self {
+    pub fn with(self, pattern: Pattern3d, accent: Vec3, cell: [f32; 3]) -> Self {
         let frequency = Vec3::from(cell.map(|size| if size > 0.0 { size.recip() } else { 0.0 }));
         Self { pattern, accent, frequency, ..self }
     }
@@ -67,13 +67,13 @@ impl Material {
         let point = point * self.frequency + 0.5;
         let cell = || point.floor().as_ivec3();
         let share = match self.pattern {
-            Pattern::Plain => return self.colour,
-            Pattern::Mottle => (noise(point) * 1.1 + noise(point * 2.7) * 0.5 - 0.35).clamp(0.0, 1.0),
-            Pattern::Patches => f32::from(noise(point) + noise(point * 2.7) * 0.4 > 0.76),
-            Pattern::Checks => f32::from(cell().element_sum() % 2 != 0),
-            Pattern::Seams => f32::from(point.fract_gl().min_element() < 0.12),
-            Pattern::Print => f32::from(cell().z % 2 == 0 && hash(cell()) < 0.7),
-            Pattern::Bricks => {
+            Pattern3d::Plain => return self.colour,
+            Pattern3d::Mottle => (noise(point) * 1.1 + noise(point * 2.7) * 0.5 - 0.35).clamp(0.0, 1.0),
+            Pattern3d::Patches => f32::from(noise(point) + noise(point * 2.7) * 0.4 > 0.76),
+            Pattern3d::Checks => f32::from(cell().element_sum() % 2 != 0),
+            Pattern3d::Seams => f32::from(point.fract_gl().min_element() < 0.12),
+            Pattern3d::Print => f32::from(cell().z % 2 == 0 && hash(cell()) < 0.7),
+            Pattern3d::Bricks => {
                 let shifted = point + Vec3::X * 0.5 * (cell().y + cell().z) as f32;
                 // Joints are as wide across the rows as along them.
                 let (within, aspect) = (shifted.fract_gl(), self.frequency.x / self.frequency.max_element());
@@ -83,9 +83,9 @@ impl Material {
                     0.3 * hash(shifted.floor().as_ivec3())
                 }
             }
-            Pattern::Gingham => ((cell().x & 1) + (cell().y & 1)) as f32 / 2.0,
-            Pattern::Specks => f32::from(hash(cell()) < 0.55 && (point.fract_gl() - 0.5).length_squared() < 0.17),
-            Pattern::Veins => (1.0 - 14.0 * (noise(point) * 0.75 + noise(point * 3.1) * 0.25 - 0.5).abs()).max(0.0),
+            Pattern3d::Gingham => ((cell().x & 1) + (cell().y & 1)) as f32 / 2.0,
+            Pattern3d::Specks => f32::from(hash(cell()) < 0.55 && (point.fract_gl() - 0.5).length_squared() < 0.17),
+            Pattern3d::Veins => (1.0 - 14.0 * (noise(point) * 0.75 + noise(point * 3.1) * 0.25 - 0.5).abs()).max(0.0),
         };
         self.colour.lerp(self.accent, share)
     }

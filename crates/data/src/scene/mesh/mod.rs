@@ -8,7 +8,7 @@ use std::iter::Sum;
 use std::ops::Add;
 
 use glam::{Affine3A, Mat3, Vec3};
-pub(super) use material::{GAMMA, Material, Pattern, rgb};
+pub(super) use material::{GAMMA, Material, Pattern3d, rgb};
 pub(super) use paths::{arc, curve, spline};
 pub(super) use shapes::{
     ball, block, cylinder, disc, extrude, lathe, loft, polygon, rod, rounded_box, sheet, sphere, sweep, tube,

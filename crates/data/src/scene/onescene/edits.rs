@@ -9,7 +9,7 @@ use worldflow_core::random::Rng;
 use worldflow_reason::evidence::Category;
 
 use crate::scene::assets::Catalogue;
-use crate::scene::layout::{Layout, Prop};
+use crate::scene::layout::{Prop, TableLayout};
 use crate::scene::record::Pose;
 
 /// The least that a moved object moves, in metres.
@@ -27,7 +27,7 @@ pub enum Change {
 
 /// A layout after a change.
 pub(super) struct Edited<'a> {
-    pub layout: Layout<'a>,
+    pub layout: TableLayout<'a>,
     /// The object that is gone from its place, by its number before the change.
     pub old: Option<usize>,
     /// The object that is new in its place, by its number after it.
@@ -38,7 +38,12 @@ impl Change {
     pub const ALL: [Self; 4] = [Self::Added, Self::Removed, Self::Moved, Self::Replaced];
 
     /// One such change at random, or nothing if it finds no room.
-    pub(super) fn apply<'a>(self, catalogue: &'a Catalogue, before: &Layout<'a>, rng: &mut Rng) -> Option<Edited<'a>> {
+    pub(super) fn apply<'a>(
+        self,
+        catalogue: &'a Catalogue,
+        before: &TableLayout<'a>,
+        rng: &mut Rng,
+    ) -> Option<Edited<'a>> {
         let mut layout = before.clone();
         let old = (self != Self::Added).then(|| rng.random_range(0..layout.objects.len()));
         let gone = old.map(|old| layout.objects.remove(old)).map(|(category, prop)| (category, prop.record()));

@@ -4,10 +4,10 @@ use glam::Vec2;
 use worldflow_reason::evidence::Category;
 
 use crate::scene::camera::Camera;
-use crate::scene::layout::Layout;
-use crate::scene::measure::Studio;
-use crate::scene::record::{Sighting, Table};
-use crate::scene::render::glimpse;
+use crate::scene::layout::TableLayout;
+use crate::scene::measure::Renderer;
+use crate::scene::record::{TableTop, Visibility};
+use crate::scene::render::outline_in_world;
 use crate::scene::structure::TABLE_HEIGHT;
 
 /// An object shows plainly with this share of its outline, and this many times the fewest pixels that confirm one.
@@ -41,35 +41,35 @@ pub enum Overlap {
     Complementary,
 }
 
-impl Studio<'_> {
-    pub(super) fn shows(self, layout: &Layout, object: usize, camera: &Camera) -> Shows {
-        let (outline, visible) = glimpse(&self.world(layout), object, camera);
+impl Renderer<'_> {
+    pub(super) fn shows(self, layout: &TableLayout, object: usize, camera: &Camera) -> Shows {
+        let (outline, visible) = outline_in_world(&self.world(layout), object, camera);
         let least = (PLAIN_SIZE * self.config.pixels_to_confirm(0.0)).max(PLAIN_SHARE * outline as f32);
         match visible {
             0 => Shows::Not,
-            _ if visible as f32 >= least && self.sighting(visible, outline).confirmed => Shows::Plainly,
+            _ if visible as f32 >= least && self.visibility(visible, outline).confirmed => Shows::Plainly,
             _ => Shows::Partly,
         }
     }
 
-    pub(super) fn look(self, layout: &Layout, camera: Camera) -> Look {
+    pub(super) fn look(self, layout: &TableLayout, camera: Camera) -> Look {
         Look { objects: (0..layout.objects.len()).map(|object| self.shows(layout, object, &camera)).collect(), camera }
     }
 }
 
 impl Look {
-    /// Whether the rendered view bears it out. A large object's glimpse is only an estimate.
-    pub fn agrees_with(&self, sightings: &[Sighting]) -> bool {
-        self.objects.iter().zip(sightings).all(|(shows, sighting)| match shows {
-            Shows::Plainly => sighting.confirmed,
+    /// Whether the rendered view bears it out. A large object's pixels were only estimated.
+    pub fn agrees_with(&self, visibilities: &[Visibility]) -> bool {
+        self.objects.iter().zip(visibilities).all(|(shows, visibility)| match shows {
+            Shows::Plainly => visibility.confirmed,
             Shows::Partly => true,
-            Shows::Not => sighting.visible == 0,
+            Shows::Not => visibility.visible == 0,
         })
     }
 }
 
 /// `None` unless each view shows an instance, they show two together, and none shows partly.
-pub(super) fn overlap(layout: &Layout, category: Category, [one, other]: [&Look; 2]) -> Option<Overlap> {
+pub(super) fn overlap(layout: &TableLayout, category: Category, [one, other]: [&Look; 2]) -> Option<Overlap> {
     let [mut shared, mut first, mut second] = [0; 3];
     for object in (0..layout.objects.len()).filter(|&object| layout.objects[object].0 == category) {
         match (one.objects[object], other.objects[object]) {
@@ -95,14 +95,15 @@ pub(super) fn are_spread(objects: [usize; 3], views: [&Look; 2]) -> bool {
 }
 
 /// About the share of a picture that shows the wall behind the table.
-pub(super) fn wall_share(camera: &Camera, table: Table) -> f32 {
+pub(super) fn wall_share(camera: &Camera, table: TableTop) -> f32 {
     const SIDE: usize = 16;
-    let (lens, size) = (camera.lens(), Vec2::new(camera.width as f32, camera.height as f32));
+    let (projector, size) = (camera.projector(), Vec2::new(camera.width as f32, camera.height as f32));
     let is_wall = |cell: &usize| {
         let direction =
-            lens.direction((Vec2::new((cell % SIDE) as f32, (cell / SIDE) as f32) + 0.5) / SIDE as f32 * size);
-        let reach =
-            |axis: usize, level: f32| lens.position + direction * ((level - lens.position[axis]) / direction[axis]);
+            projector.direction((Vec2::new((cell % SIDE) as f32, (cell / SIDE) as f32) + 0.5) / SIDE as f32 * size);
+        let reach = |axis: usize, level: f32| {
+            projector.position + direction * ((level - projector.position[axis]) / direction[axis])
+        };
         let is_table = reach(2, 0.0).truncate().abs().cmple(table.half()).all();
         direction.y > 0.0 && !is_table && reach(1, table.half().y).z > -TABLE_HEIGHT
     };

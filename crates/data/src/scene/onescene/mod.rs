@@ -14,9 +14,9 @@ use rand::seq::{IndexedRandom, SliceRandom, index};
 use worldflow_core::random::{Rng, Seed};
 use worldflow_reason::evidence::Category;
 
-use super::layout::Layout;
-use super::measure::Studio;
-use super::stage::Stage;
+use super::layout::TableLayout;
+use super::measure::Renderer;
+use super::room_setup::RoomSetup;
 use super::{Catalogue, Frame, RenderedScene, SceneConfig, Structure, Style, rig};
 
 /// The views that show every member of both sets, which come first, and all the views.
@@ -60,14 +60,14 @@ pub struct Edit {
     pub contradicts: bool,
 }
 
-struct Search<'a> {
-    studio: Studio<'a>,
-    layout: Layout<'a>,
+struct OneSceneSearch<'a> {
+    renderer: Renderer<'a>,
+    layout: TableLayout<'a>,
     sets: [Category; 2],
 }
 
 impl OneScene {
-    /// Gives nothing if this seed's layout does not lend itself, and another should then be tried. `turn` numbers the
+    /// Gives nothing if this seed's layout is unsuitable, and another should then be tried. `turn` numbers the
     /// scene. It decides the sizes of the sets and the kinds of edit, so that a search favours none of them.
     pub fn generate(
         catalogue: &Catalogue,
@@ -80,40 +80,40 @@ impl OneScene {
         let drawn = index::sample(rng, catalogue.categories().len(), 2 + SINGLES);
         let sizes = [[3, 3], [4, 2], [5, 3], [6, 2], [4, 4]][turn % 5].into_iter().chain([1; SINGLES]);
         let categories: Vec<_> = drawn.iter().zip(sizes).flat_map(|(at, size)| vec![Category(at); size]).collect();
-        let layout = Layout::of(catalogue, structure.table, &categories, rng)?;
-        let stage = Stage::draw(structure, Style::Benchmark, seed.child("stage"));
-        let studio = Studio { catalogue, config, stage: &stage };
-        Search { studio, layout, sets: [0, 1].map(|set| Category(drawn.index(set))) }.run(turn, rng)
+        let layout = TableLayout::of(catalogue, structure.table, &categories, rng)?;
+        let setup = RoomSetup::draw(structure, Style::Benchmark, seed.child("stage"));
+        let renderer = Renderer { catalogue, config, setup: &setup };
+        OneSceneSearch { renderer, layout, sets: [0, 1].map(|set| Category(drawn.index(set))) }.run(turn, rng)
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> OneSceneSearch<'a> {
     fn run(&self, turn: usize, rng: &mut Rng) -> Option<OneScene> {
-        let Self { studio, layout, sets } = self;
+        let Self { renderer, layout, sets } = self;
         let whole = self.whole_views(rng)?;
-        let partial = rig::panned(studio.config, layout.table, PARTIAL_TRIES, rng);
+        let partial = rig::panned(renderer.config, layout.table, PARTIAL_TRIES, rng);
         let partial = partial.into_iter().filter(|camera| wall_share(camera, layout.table) >= LEAST_WALL);
-        let partial: Vec<Look> = partial.map(|camera| studio.look(layout, camera)).collect();
+        let partial: Vec<Look> = partial.map(|camera| renderer.look(layout, camera)).collect();
         let (looks, counts, proximities) = (0..QUARTET_TRIES).find_map(|_| {
             let looks = [whole.clone(), self.complementary_pairs(&partial, rng)?].concat();
             let (counts, proximities) = (self.counts(&looks, rng)?, self.proximities(&looks, rng)?);
             Some((looks, counts, proximities))
         })?;
-        // Each change is a contradiction and is none in turn.
+        // Each kind of change is made twice: first as a contradiction, then as none.
         let edit = |number: usize| self.edit(&looks, Change::ALL[number / 2 % 4], number.is_multiple_of(2), rng);
         let edits = (EDITS * turn..EDITS * (turn + 1)).map(edit).collect::<Option<_>>()?;
 
-        let rendered = studio.shoot(layout, &looks.iter().map(|look| look.camera).collect::<Vec<_>>());
-        let is_sound = looks.iter().zip(&rendered.scene.views).all(|(look, view)| look.agrees_with(&view.sightings));
+        let rendered = renderer.render_and_measure(layout, &looks.iter().map(|look| look.camera).collect::<Vec<_>>());
+        let is_sound = looks.iter().zip(&rendered.scene.views).all(|(look, view)| look.agrees_with(&view.visibilities));
         is_sound.then_some(OneScene { rendered, sets: *sets, counts, proximities, edits })
     }
 
     fn whole_views(&self, rng: &mut Rng) -> Option<Vec<Look>> {
-        let Self { studio, layout, sets } = self;
+        let Self { renderer, layout, sets } = self;
         let members = || (0..layout.objects.len()).filter(|&object| sets.contains(&layout.objects[object].0));
-        let cameras = rig::frontal(WHOLE_TRIES, rng).into_iter().map(|one| one.camera(studio.config, layout.table));
-        let plain = cameras.filter(|camera| members().all(|one| studio.shows(layout, one, camera) == Shows::Plainly));
-        let looks: Vec<Look> = plain.take(WHOLE_VIEWS).map(|camera| studio.look(layout, camera)).collect();
+        let cameras = rig::frontal(WHOLE_TRIES, rng).into_iter().map(|one| one.camera(renderer.config, layout.table));
+        let plain = cameras.filter(|camera| members().all(|one| renderer.shows(layout, one, camera) == Shows::Plainly));
+        let looks: Vec<Look> = plain.take(WHOLE_VIEWS).map(|camera| renderer.look(layout, camera)).collect();
         (looks.len() == WHOLE_VIEWS).then_some(looks)
     }
 
@@ -169,8 +169,9 @@ impl<'a> Search<'a> {
 
     /// It takes two views that would allow an edit of either kind, so that the cameras do not give the answer away.
     fn edit(&self, looks: &[Look], change: Change, contradicts: bool, rng: &mut Rng) -> Option<Edit> {
-        let Self { studio, layout, .. } = self;
-        let edits: Vec<Edited> = (0..EDIT_TRIES).filter_map(|_| change.apply(studio.catalogue, layout, rng)).collect();
+        let Self { renderer, layout, .. } = self;
+        let edits: Vec<Edited> =
+            (0..EDIT_TRIES).filter_map(|_| change.apply(renderer.catalogue, layout, rng)).collect();
         let shows = |edited: &Edited| looks.iter().map(|look| self.shows_edit(edited, look)).collect();
         let shows: Vec<Vec<Shows>> = edits.iter().map(shows).collect();
         pairs(looks.len(), rng).into_iter().flat_map(|[one, other]| [[one, other], [other, one]]).find_map(
@@ -180,11 +181,11 @@ impl<'a> Search<'a> {
                 };
                 let (open, unseen) = fitting(Shows::Plainly).zip(fitting(Shows::Not))?;
                 // A shadow may reach further than its object.
-                let picture = |layout| studio.frame(layout, &looks[witness].camera).colour;
+                let picture = |layout| renderer.frame(layout, &looks[witness].camera).colour;
                 if picture(&edits[unseen].layout) != picture(layout) {
                     return None;
                 }
-                let frame = studio.frame(&edits[if contradicts { open } else { unseen }].layout, &looks[view].camera);
+                let frame = renderer.frame(&edits[if contradicts { open } else { unseen }].layout, &looks[view].camera);
                 Some(Edit { change, view, frame, witness, contradicts })
             },
         )
@@ -193,7 +194,7 @@ impl<'a> Search<'a> {
     /// How the object that went showed before, and how the one that came shows after.
     fn shows_edit(&self, Edited { layout, old, new }: &Edited, look: &Look) -> Shows {
         let (old, new) =
-            (old.map(|old| look.objects[old]), new.map(|new| self.studio.shows(layout, new, &look.camera)));
+            (old.map(|old| look.objects[old]), new.map(|new| self.renderer.shows(layout, new, &look.camera)));
         old.into_iter().chain(new).reduce(|old, new| if old == new { old } else { Shows::Partly }).unwrap_or(Shows::Not)
     }
 }

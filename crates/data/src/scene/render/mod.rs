@@ -1,23 +1,23 @@
 //! Ray casting into colour, depth and instance ids. A pixel depends on no random draw and no order of work.
 
 mod body;
-mod develop;
+mod postprocess;
 mod textures;
 mod world;
 
 use std::ops::Range;
 
 pub(super) use body::Body;
-use develop::{develop, encode};
 use glam::{Vec2, Vec3A};
 use image::{GrayImage, ImageBuffer, Luma, RgbImage};
 use obvhs::ray::Ray;
+use postprocess::{encode, postprocess};
 use rayon::prelude::*;
 pub(super) use textures::Textures;
-use world::Sample;
-pub(super) use world::{Light, World};
+use world::RaySample;
+pub(super) use world::{Light, RayScene};
 
-use super::camera::{Camera, Lens, NEAREST};
+use super::camera::{Camera, NEAREST, Projector};
 
 /// A pixel is on an edge if a channel differs from a neighbour's by more than this many levels of 255.
 const EDGE_CONTRAST: u8 = 14;
@@ -39,16 +39,16 @@ pub struct Frame {
 }
 
 /// Casts one ray for each pixel, and then `supersampling` squared for each pixel on an edge.
-pub(super) fn render(world: &World, camera: &Camera, supersampling: u32) -> Frame {
-    let (lens, width, height) = (camera.lens(), camera.width, camera.height);
-    let windows: Vec<Window> = world.props.iter().map(|prop| Window::around(prop, &lens)).collect();
+pub(super) fn render(world: &RayScene, camera: &Camera, supersampling: u32) -> Frame {
+    let (projector, width, height) = (camera.projector(), camera.width, camera.height);
+    let bounds: Vec<PixelBounds> = world.props.iter().map(|prop| PixelBounds::around(prop, &projector)).collect();
     let cast = |x: u32, y: u32, within: Vec2| {
-        let candidates = (0..windows.len()).filter(|&prop| windows[prop].contains(x, y));
-        world.sample(ray_through(&lens, Vec2::new(x as f32, y as f32) + within), candidates)
+        let candidates = (0..bounds.len()).filter(|&prop| bounds[prop].contains(x, y));
+        world.sample(ray_through(&projector, Vec2::new(x as f32, y as f32) + within), candidates)
     };
 
     let row = |y: u32| (0..width).map(|x| cast(x, y, Vec2::splat(0.5))).collect();
-    let centres: Vec<Vec<Sample>> = (0..height).into_par_iter().map(row).collect();
+    let centres: Vec<Vec<RaySample>> = (0..height).into_par_iter().map(row).collect();
     let centre = |x: u32, y: u32| centres[y as usize][x as usize];
     let rough = RgbImage::from_fn(width, height, |x, y| encode(centre(x, y).colour));
 
@@ -62,7 +62,7 @@ pub(super) fn render(world: &World, camera: &Camera, supersampling: u32) -> Fram
     let rows: Vec<Vec<Vec3A>> =
         (0..height).into_par_iter().map(|y| (0..width).map(|x| smoothed(x, y)).collect()).collect();
     Frame {
-        colour: develop(rows.concat(), camera),
+        colour: postprocess(rows.concat(), camera),
         depth: ImageBuffer::from_fn(width, height, |x, y| millimetres(centre(x, y).distance)),
         mask: GrayImage::from_fn(width, height, |x, y| Luma([centre(x, y).instance])),
     }
@@ -70,23 +70,25 @@ pub(super) fn render(world: &World, camera: &Camera, supersampling: u32) -> Fram
 
 /// The pixels that a body would cover if it stood alone and the frame had no edge, and how many of them a frame shows.
 /// For a large outline both are estimates.
-pub(super) fn outline_pixels(body: &Body, lens: &Lens, frame: &Frame) -> (u32, u32) {
-    outline(body, lens, |[x, y], ray| frame.depth.get_pixel_checked(x, y) == Some(&millimetres(ray.tmax)))
+pub(super) fn outline_pixels(body: &Body, projector: &Projector, frame: &Frame) -> (u32, u32) {
+    outline(body, projector, |[x, y], ray| frame.depth.get_pixel_checked(x, y) == Some(&millimetres(ray.tmax)))
 }
 
 /// The same for one of a world's props, without a frame.
-pub(super) fn glimpse(world: &World, prop: usize, camera: &Camera) -> (u32, u32) {
+pub(super) fn outline_in_world(world: &RayScene, prop: usize, camera: &Camera) -> (u32, u32) {
     let is_clear = |ray: &Ray| world.props.iter().enumerate().all(|(other, body)| other == prop || !body.blocks(ray));
-    outline(world.props[prop], &camera.lens(), |[x, y], ray| x < camera.width && y < camera.height && is_clear(ray))
+    outline(world.props[prop], &camera.projector(), |[x, y], ray| {
+        x < camera.width && y < camera.height && is_clear(ray)
+    })
 }
 
 /// `shows` is given a pixel of the outline, and the ray from the camera to the body.
-fn outline(body: &Body, lens: &Lens, shows: impl Fn([u32; 2], &Ray) -> bool) -> (u32, u32) {
-    let Window { columns, rows } = Window::around(body, lens);
+fn outline(body: &Body, projector: &Projector, shows: impl Fn([u32; 2], &Ray) -> bool) -> (u32, u32) {
+    let PixelBounds { columns, rows } = PixelBounds::around(body, projector);
     let [across, down] = [&columns, &rows].map(|side| side.len().div_ceil(OUTLINE_SIDE).max(1));
     let (mut outline, mut shown) = (0_u32, 0_u32);
     for (x, y) in rows.step_by(down).flat_map(|y| columns.clone().step_by(across).map(move |x| (x, y))) {
-        let ray = ray_through(lens, Vec2::new(x as f32, y as f32) + 0.5);
+        let ray = ray_through(projector, Vec2::new(x as f32, y as f32) + 0.5);
         if let Some(hit) = body.hit(&ray) {
             outline += 1;
             shown += u32::from(shows([x as u32, y as u32], &Ray { tmax: hit.distance, ..ray }));
@@ -97,20 +99,20 @@ fn outline(body: &Body, lens: &Lens, shows: impl Fn([u32; 2], &Ray) -> bool) -> 
 }
 
 /// The pixels, in the frame or not, outside which a body cannot show.
-struct Window {
+struct PixelBounds {
     columns: Range<i32>,
     rows: Range<i32>,
 }
 
-impl Window {
-    fn around(body: &Body, lens: &Lens) -> Self {
-        let corners = body.box_corners().map(|corner| lens.local(corner));
+impl PixelBounds {
+    fn around(body: &Body, projector: &Projector) -> Self {
+        let corners = body.box_corners().map(|corner| projector.local(corner));
         // What lies beside or behind the camera has no place in the image, so the box's edges are cut short of it.
         let edges = (0..8).flat_map(|corner| [1, 2, 4].map(|axis| (corners[corner], corners[corner ^ axis])));
         let ends = edges.filter(|(from, _)| from.z > NEAREST).flat_map(|(from, to)| {
             [from, if to.z > NEAREST { to } else { from.lerp(to, (from.z - NEAREST) / (from.z - to.z)) }]
         });
-        let (far, pixels) = (Vec2::splat(FARTHEST), ends.map(|end| lens.pixel(end)));
+        let (far, pixels) = (Vec2::splat(FARTHEST), ends.map(|end| projector.pixel(end)));
         let (low, high) = pixels.fold((far, -far), |(low, high), pixel| (low.min(pixel), high.max(pixel)));
         let (low, high) = (low.max(-far).floor().as_ivec2(), high.min(far).ceil().as_ivec2());
         Self { columns: low.x..high.x, rows: low.y..high.y }
@@ -121,8 +123,8 @@ impl Window {
     }
 }
 
-fn ray_through(lens: &Lens, pixel: Vec2) -> Ray {
-    Ray::new_inf(lens.position, lens.direction(pixel))
+fn ray_through(projector: &Projector, pixel: Vec2) -> Ray {
+    Ray::new_inf(projector.position, projector.direction(pixel))
 }
 
 /// A square grid within a pixel, sheared so that no two points share a row or a column.

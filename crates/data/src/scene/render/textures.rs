@@ -19,8 +19,8 @@ impl Textures {
     }
 
     /// The pattern point of a place in a picture, measured from its top left in widths and heights.
-    pub fn point(picture: Option<usize>, place: Vec2) -> Vec3 {
-        place.extend(picture.map_or(0.0, |index| index as f32 + 1.0))
+    pub fn point(picture: Option<usize>, uv: Vec2) -> Vec3 {
+        uv.extend(picture.map_or(0.0, |index| index as f32 + 1.0))
     }
 
     /// The linear colour at a pattern point; white where there is no picture. Pictures repeat.
@@ -28,7 +28,7 @@ impl Textures {
         let Some(picture) = ((point.z + 0.5) as usize).checked_sub(1).and_then(|index| self.0.get(index)) else {
             return Vec3A::ONE;
         };
-        let texel = |place: f32, texels: u32| ((place.rem_euclid(1.0) * texels as f32) as u32).min(texels - 1);
+        let texel = |uv: f32, texels: u32| ((uv.rem_euclid(1.0) * texels as f32) as u32).min(texels - 1);
         let stored = picture[(texel(point.x, picture.width()), texel(point.y, picture.height()))];
         Vec3A::from(stored.0.map(|channel| f32::from(channel) / 255.0)).powf(GAMMA)
     }

@@ -21,7 +21,7 @@ pub struct Light {
 }
 
 /// Everything that a camera could see.
-pub struct World<'a> {
+pub struct RayScene<'a> {
     /// The table, floor and walls. It casts no shadow on anything that stands on the table.
     pub room: &'a Body,
     /// What stands on the table or beside it, starting with the objects in their order.
@@ -33,7 +33,7 @@ pub struct World<'a> {
 
 /// What one ray brings back.
 #[derive(Clone, Copy, Default)]
-pub struct Sample {
+pub struct RaySample {
     /// Linear.
     pub colour: Vec3A,
     /// In lengths of the ray's direction; 0 if it met nothing.
@@ -42,9 +42,9 @@ pub struct Sample {
     pub instance: u8,
 }
 
-impl World<'_> {
+impl RayScene<'_> {
     /// What a ray sees of the room and of the props listed in `candidates`, which must hold every prop that it meets.
-    pub fn sample(&self, mut ray: Ray, candidates: impl Iterator<Item = usize>) -> Sample {
+    pub fn sample(&self, mut ray: Ray, candidates: impl Iterator<Item = usize>) -> RaySample {
         let mut nearest = None;
         for index in candidates {
             if let Some(hit) = self.props[index].hit(&ray) {
@@ -53,7 +53,7 @@ impl World<'_> {
             }
         }
         let Some((hit, instance)) = self.room.hit(&ray).map(|hit| (hit, 0)).or(nearest) else {
-            return Sample { colour: self.light.ambient, ..Sample::default() };
+            return RaySample { colour: self.light.ambient, ..RaySample::default() };
         };
         let (normal, colour) = hit.surface(&ray);
         let point = ray.origin + ray.direction * hit.distance;
@@ -66,7 +66,7 @@ impl World<'_> {
             let highlight = normal.dot((self.light.towards + to_eye).normalize()).max(0.0).powi(SHININESS);
             seen += self.light.lamp * (colour * facing + hit.face.material.gloss * highlight);
         }
-        Sample { colour: seen, distance: hit.distance, instance }
+        RaySample { colour: seen, distance: hit.distance, instance }
     }
 
     pub fn is_shadowed(&self, point: Vec3A) -> bool {

@@ -5,12 +5,12 @@ use glam::Vec3;
 use super::furniture::{Legs, Stand};
 use super::lighting::Lighting;
 use super::walls::Fitting;
-use crate::scene::mesh::{Material, Pattern, rgb};
+use crate::scene::mesh::{Material, Pattern3d, rgb};
 use crate::scene::variety::Variety;
 
-type Family = (&'static str, fn(&mut Variety) -> Decor);
+type RoomFamily = (&'static str, fn(&mut Variety) -> Decor);
 
-pub const TRAINING: &[Family] = &[
+pub const TRAINING: &[RoomFamily] = &[
     ("kitchen", kitchen),
     ("office", office),
     ("dining-room", dining_room),
@@ -23,7 +23,7 @@ pub const TRAINING: &[Family] = &[
     ("study", study),
 ];
 
-pub const HELD_OUT: &[Family] =
+pub const HELD_OUT: &[RoomFamily] =
     &[("cafe", cafe), ("laboratory", laboratory), ("patio", patio), ("nursery", nursery), ("cabin", cabin)];
 
 /// What a family decides about a room.
@@ -83,7 +83,7 @@ fn dining_room(variety: &mut Variety) -> Decor {
         stand: Stand::Trolley,
         floor: planks(variety.colour(&[0xC9AB7E, 0xB8B0A2])),
         rug: Some(rug(variety.colour(&[0x8A3030, 0x34486A]))),
-        wall: Material::matte(paper).with(Pattern::Checks, paper * 0.82, [0.07, 0.0, 0.0]),
+        wall: Material::matte(paper).with(Pattern3d::Checks, paper * 0.82, [0.07, 0.0, 0.0]),
         fitting: Fitting::Painting,
         lighting: Lighting::Bulb,
     }
@@ -112,7 +112,7 @@ fn classroom(variety: &mut Variety) -> Decor {
         legs: Legs::Round,
         frame: variety.glossy(&[0x44464A, 0x8A3A30]),
         stand: Stand::Stool,
-        floor: Material::matte(lino).with(Pattern::Checks, lino * 0.6, [0.3, 0.3, 0.0]),
+        floor: Material::matte(lino).with(Pattern3d::Checks, lino * 0.6, [0.3, 0.3, 0.0]),
         rug: None,
         wall: variety.matte(&[0xF0E6BC, 0xF2EFE8]),
         fitting: Fitting::Blackboard,
@@ -124,7 +124,7 @@ fn lounge(variety: &mut Variety) -> Decor {
     let cloth = variety.colour(&[0xDDD6C6, 0xA9B8C8, 0xBFA39C]);
     Decor {
         size: [0.92, 0.62],
-        top: Material::matte(cloth).with(Pattern::Gingham, cloth * 0.72, [0.045, 0.045, 0.0]),
+        top: Material::matte(cloth).with(Pattern3d::Gingham, cloth * 0.72, [0.045, 0.045, 0.0]),
         legs: Legs::Draped,
         frame: variety.matte(&[0x4A3222, 0xE8E4DA]),
         stand: Stand::Stool,
@@ -146,7 +146,7 @@ fn bedroom(variety: &mut Variety) -> Decor {
         stand: Stand::Cupboard,
         floor: stone(variety.colour(&[0xA89888, 0x8A8494]), 0.015),
         rug: None,
-        wall: Material::matte(paper).with(Pattern::Specks, paper * 0.78, [0.05, 0.0, 0.06]),
+        wall: Material::matte(paper).with(Pattern3d::Specks, paper * 0.78, [0.05, 0.0, 0.06]),
         fitting: Fitting::Painting,
         lighting: Lighting::Bulb,
     }
@@ -203,11 +203,11 @@ fn study(variety: &mut Variety) -> Decor {
 fn cafe(variety: &mut Variety) -> Decor {
     Decor {
         size: [0.88, 0.6],
-        top: variety.matte(&[0xE2DED6, 0xD8CEC0]).with(Pattern::Specks, rgb(0xC4BCB0), [0.011, 0.011, 0.0]),
+        top: variety.matte(&[0xE2DED6, 0xD8CEC0]).with(Pattern3d::Specks, rgb(0xC4BCB0), [0.011, 0.011, 0.0]),
         legs: Legs::Pedestal,
         frame: variety.glossy(&[0x222224, 0x8A6E38]),
         stand: Stand::Stool,
-        floor: variety.matte(&[0xDCD8D0]).with(Pattern::Checks, rgb(0x38383A), [0.22, 0.22, 0.0]),
+        floor: variety.matte(&[0xDCD8D0]).with(Pattern3d::Checks, rgb(0x38383A), [0.22, 0.22, 0.0]),
         rug: None,
         wall: bricks(variety.colour(&[0xA85A42, 0x8F5240]), rgb(0xB8AC9C), [0.22, 0.0, 0.075]),
         fitting: Fitting::Menu,
@@ -234,7 +234,7 @@ fn patio(variety: &mut Variety) -> Decor {
     let glaze = variety.colour(&[0xC89878, 0x8CACB8]);
     Decor {
         size: [0.92, 0.62],
-        top: Material::glossy(glaze, 0.1).with(Pattern::Seams, glaze * 0.7 + 0.1, [0.1, 0.1, 0.0]),
+        top: Material::glossy(glaze, 0.1).with(Pattern3d::Seams, glaze * 0.7 + 0.1, [0.1, 0.1, 0.0]),
         legs: Legs::Round,
         frame: variety.matte(&[0x2C3430, 0xE4E0D8]),
         stand: Stand::Stool,
@@ -254,9 +254,9 @@ fn nursery(variety: &mut Variety) -> Decor {
         legs: Legs::Square,
         frame: variety.glossy(&[0xE8E4DC, 0x4C84C0, 0xD86850]),
         stand: Stand::Crate,
-        floor: Material::matte(foam).with(Pattern::Checks, rgb(0xE8D480), [0.32, 0.32, 0.0]),
+        floor: Material::matte(foam).with(Pattern3d::Checks, rgb(0xE8D480), [0.32, 0.32, 0.0]),
         rug: None,
-        wall: Material::matte(paint).with(Pattern::Patches, rgb(0xFAFAF6), [0.3, 0.0, 0.14]),
+        wall: Material::matte(paint).with(Pattern3d::Patches, rgb(0xFAFAF6), [0.3, 0.0, 0.14]),
         fitting: Fitting::Bunting,
         lighting: Lighting::Overcast,
     }
@@ -281,7 +281,7 @@ fn cabin(variety: &mut Variety) -> Decor {
 
 /// Grain along x, whose dark streaks have `streak` of the colour's brightness.
 fn wood(colour: Vec3, streak: f32) -> Material {
-    Material::glossy(colour, 0.08).with(Pattern::Mottle, colour * streak, [0.45, 0.025, 0.025])
+    Material::glossy(colour, 0.08).with(Pattern3d::Mottle, colour * streak, [0.45, 0.025, 0.025])
 }
 
 fn planks(colour: Vec3) -> Material {
@@ -289,25 +289,25 @@ fn planks(colour: Vec3) -> Material {
 }
 
 fn stone(colour: Vec3, blotch: f32) -> Material {
-    Material::glossy(colour, 0.05).with(Pattern::Mottle, colour * 0.75, [blotch; 3])
+    Material::glossy(colour, 0.05).with(Pattern3d::Mottle, colour * 0.75, [blotch; 3])
 }
 
 fn marble(colour: Vec3, swirl: f32) -> Material {
-    Material::glossy(colour, 0.15).with(Pattern::Veins, colour * 0.7, [swirl; 3])
+    Material::glossy(colour, 0.15).with(Pattern3d::Veins, colour * 0.7, [swirl; 3])
 }
 
 fn tiles(colour: Vec3, size: [f32; 3]) -> Material {
-    Material::glossy(colour, 0.1).with(Pattern::Seams, colour * 0.5 + 0.08, size)
+    Material::glossy(colour, 0.1).with(Pattern3d::Seams, colour * 0.5 + 0.08, size)
 }
 
 fn bricks(colour: Vec3, joints: Vec3, size: [f32; 3]) -> Material {
-    Material::glossy(colour, 0.05).with(Pattern::Bricks, joints, size)
+    Material::glossy(colour, 0.05).with(Pattern3d::Bricks, joints, size)
 }
 
 fn foliage(colour: Vec3, leaf: f32) -> Material {
-    Material::matte(colour).with(Pattern::Mottle, colour * 0.4, [leaf; 3])
+    Material::matte(colour).with(Pattern3d::Mottle, colour * 0.4, [leaf; 3])
 }
 
 fn rug(colour: Vec3) -> Material {
-    Material::matte(colour).with(Pattern::Gingham, colour * 0.55, [0.11, 0.11, 0.0])
+    Material::matte(colour).with(Pattern3d::Gingham, colour * 0.55, [0.11, 0.11, 0.0])
 }

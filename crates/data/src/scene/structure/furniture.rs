@@ -4,8 +4,8 @@ use glam::{Vec2, Vec3};
 
 use super::families::Decor;
 use super::{SideTable, TABLE_HEIGHT};
-use crate::scene::mesh::{Material, Mesh, Pattern, block, cylinder, rgb, rod, sheet, sweep};
-use crate::scene::record::Table;
+use crate::scene::mesh::{Material, Mesh, Pattern3d, block, cylinder, rgb, rod, sheet, sweep};
+use crate::scene::record::TableTop;
 use crate::scene::variety::Variety;
 
 /// The thickness of a side table's top and shelf.
@@ -34,7 +34,7 @@ pub enum Stand {
     Crate,
 }
 
-pub fn table(table: Table, decor: &Decor, variety: &mut Variety) -> Mesh {
+pub fn table(table: TableTop, decor: &Decor, variety: &mut Variety) -> Mesh {
     let thickness = if decor.legs == Legs::Draped { variety.between(0.1, 0.18) } else { variety.between(0.02, 0.05) };
     let (height, Vec2 { x, y }) = (TABLE_HEIGHT - thickness, table.half() - 0.06);
     let at_corners = |leg: Mesh| leg.tiled([2, 2], [2.0 * x, 2.0 * y]).painted(decor.frame);
@@ -61,10 +61,10 @@ pub fn table(table: Table, decor: &Decor, variety: &mut Variety) -> Mesh {
 }
 
 pub fn side_table(SideTable { middle, top }: SideTable, decor: &Decor) -> Mesh {
-    let (Table { width, depth }, height) = (top, TABLE_HEIGHT + middle.z - BOARD);
+    let (TableTop { width, depth }, height) = (top, TABLE_HEIGHT + middle.z - BOARD);
     let board = block(width, depth, BOARD);
     let legs = |side: f32| block(side, side, height).tiled([2, 2], [width - 0.05, depth - 0.05]);
-    let slats = Material::matte(rgb(0x8A6A44)).with(Pattern::Seams, rgb(0x40301E), [0.0, 0.0, 0.11]);
+    let slats = Material::matte(rgb(0x8A6A44)).with(Pattern3d::Seams, rgb(0x40301E), [0.0, 0.0, 0.11]);
     let stand = match decor.stand {
         Stand::Stool => legs(0.035).painted(decor.frame),
         Stand::Trolley => (board.clone().moved(0.0, 0.0, 0.18) + legs(0.02)).painted(decor.frame),

@@ -8,7 +8,7 @@ mod walls;
 use glam::Vec3;
 use worldflow_core::random::Seed;
 
-use super::record::Table;
+use super::record::TableTop;
 use super::render::{Body, Light};
 use super::variety::Variety;
 
@@ -16,7 +16,7 @@ pub(super) const TABLE_HEIGHT: f32 = 0.74;
 
 /// The families that a structure may be of. No family is in both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pool {
+pub enum RoomPool {
     Training,
     HeldOut,
 }
@@ -25,7 +25,7 @@ pub enum Pool {
 pub struct Structure {
     /// Its family and number, such as `kitchen-0`.
     pub name: String,
-    pub(super) table: Table,
+    pub(super) table: TableTop,
     pub(super) side_table: SideTable,
     pub(super) room: Body,
     pub(super) light: Light,
@@ -37,22 +37,22 @@ pub struct Structure {
 pub(super) struct SideTable {
     /// The middle of its top, whose edges run along x and y.
     pub middle: Vec3,
-    pub top: Table,
+    pub top: TableTop,
 }
 
 impl Structure {
     /// The structure at `index` in a pool, whose families take turns.
-    pub fn new(pool: Pool, index: usize, seed: Seed) -> Self {
+    pub fn new(pool: RoomPool, index: usize, seed: Seed) -> Self {
         let families = match pool {
-            Pool::Training => families::TRAINING,
-            Pool::HeldOut => families::HELD_OUT,
+            RoomPool::Training => families::TRAINING,
+            RoomPool::HeldOut => families::HELD_OUT,
         };
         let (family, decorate) = families[index % families.len()];
         let name = format!("{family}-{}", index / families.len());
         let variety = &mut Variety::new(seed.child(&name));
         let decor = decorate(variety);
         let [width, depth] = decor.size.map(|side| side * variety.between(0.95, 1.04));
-        let table = Table { width, depth };
+        let table = TableTop { width, depth };
         let side_table = SideTable::beside(table, variety);
         let room = furniture::table(table, &decor, variety)
             + furniture::side_table(side_table, &decor)
@@ -62,8 +62,8 @@ impl Structure {
 }
 
 impl SideTable {
-    fn beside(table: Table, variety: &mut Variety) -> Self {
-        let top = Table { width: variety.between(0.36, 0.44), depth: variety.between(0.36, 0.42) };
+    fn beside(table: TableTop, variety: &mut Variety) -> Self {
+        let top = TableTop { width: variety.between(0.36, 0.44), depth: variety.between(0.36, 0.42) };
         let across = table.half().x + variety.between(0.1, 0.16) + top.half().x;
         let along = table.half().y - top.half().y - variety.between(0.02, 0.15);
         Self { middle: Vec3::new(variety.one_of(&[-across, across]), along, -variety.between(0.15, 0.24)), top }
@@ -80,7 +80,7 @@ mod tests {
     use super::*;
 
     fn structures() -> impl Iterator<Item = Structure> {
-        [Pool::Training, Pool::HeldOut]
+        [RoomPool::Training, RoomPool::HeldOut]
             .into_iter()
             .flat_map(|pool| (0..30).map(move |index| Structure::new(pool, index, Seed::new(1))))
     }

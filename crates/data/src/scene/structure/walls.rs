@@ -5,8 +5,8 @@ use glam::Vec3;
 use super::TABLE_HEIGHT;
 use super::families::Decor;
 use super::furniture::chest;
-use crate::scene::mesh::{Material, Mesh, Pattern, block, polygon, rgb, sheet};
-use crate::scene::record::Table;
+use crate::scene::mesh::{Material, Mesh, Pattern3d, block, polygon, rgb, sheet};
+use crate::scene::record::TableTop;
 use crate::scene::variety::Variety;
 
 /// Half the room's width, and its depth in front of the table: more than any camera's distance.
@@ -35,7 +35,7 @@ pub enum Fitting {
 }
 
 /// The floor, the wall behind the table with its fitting, and the side walls.
-pub fn room(table: Table, decor: &Decor, variety: &mut Variety) -> Mesh {
+pub fn room(table: TableTop, decor: &Decor, variety: &mut Variety) -> Mesh {
     let (back, span) = (table.depth / 2.0 + variety.between(0.04, 0.08), 2.0 * ROOM_REACH);
     let floor = sheet(span, span).painted(decor.floor);
     let rug = decor.rug.map(|weave| sheet(table.width + 0.7, 1.3).painted(weave).moved(0.0, back - 0.75, 0.005));
@@ -60,12 +60,12 @@ impl Fitting {
             Self::Blackboard => framed(
                 1.8 * width,
                 0.8,
-                variety.matte(&[0x2C4A3A, 0x2A2E30]).with(Pattern::Veins, rgb(0x54645C), [0.25, 0.25, 0.0]),
+                variety.matte(&[0x2C4A3A, 0x2A2E30]).with(Pattern3d::Veins, rgb(0x54645C), [0.25, 0.25, 0.0]),
             ),
             Self::Blinds => framed(
                 1.4 * width,
                 0.9,
-                variety.matte(&[0xF0F0EA, 0xC8CCD0]).with(Pattern::Checks, rgb(0x8CA4BC), [0.0, 0.025, 0.0]),
+                variety.matte(&[0xF0F0EA, 0xC8CCD0]).with(Pattern3d::Checks, rgb(0x8CA4BC), [0.0, 0.025, 0.0]),
             ),
             Self::Bunting => bunting(variety).moved(0.0, sill + 0.15, LAYER),
             Self::Cupboards => {
@@ -88,11 +88,11 @@ impl Fitting {
             Self::Menu => framed(
                 0.6 * width,
                 0.6,
-                variety.matte(&[0x26282A]).with(Pattern::Specks, rgb(0xD8D8D0), [0.02, 0.04, 0.0]),
+                variety.matte(&[0x26282A]).with(Pattern3d::Specks, rgb(0xD8D8D0), [0.02, 0.04, 0.0]),
             ),
             Self::Painting => {
                 let paint = variety.matte(&[0x5C86A8, 0x7C9A62, 0xB9805A]).with(
-                    Pattern::Mottle,
+                    Pattern3d::Mottle,
                     rgb(0xE9E2CF),
                     [0.15, 0.08, 0.0],
                 );
@@ -108,22 +108,23 @@ impl Fitting {
             Self::Pegboard => framed(
                 1.4 * width,
                 0.7,
-                variety.matte(&[0xB08858, 0xD8D4C8]).with(Pattern::Specks, rgb(0x847460), [0.018, 0.018, 0.0]),
+                variety.matte(&[0xB08858, 0xD8D4C8]).with(Pattern3d::Specks, rgb(0x847460), [0.018, 0.018, 0.0]),
             ),
             Self::Shutters | Self::Window => {
-                let view = variety.matte(&[0xB4D8F8, 0xD8E8F4]).with(Pattern::Mottle, rgb(0x88B070), [0.25, 0.15, 0.0]);
+                let view =
+                    variety.matte(&[0xB4D8F8, 0xD8E8F4]).with(Pattern3d::Mottle, rgb(0x88B070), [0.25, 0.15, 0.0]);
                 let bars = (sheet(0.025, 0.8) + sheet(width, 0.025)).painted(frame).moved(0.0, sill + 0.4, 3.0 * LAYER);
                 let colour = variety.colour(&[0xA84438, 0x3C6458, 0xD8C8A0, 0x486088]);
                 let folds = if matches!(self, Self::Window) { [0.03, 0.0, 0.0] } else { [0.0, 0.03, 0.0] };
                 let cover =
-                    sheet(0.24, 0.86).painted(Material::matte(colour).with(Pattern::Checks, colour * 0.6, folds));
+                    sheet(0.24, 0.86).painted(Material::matte(colour).with(Pattern3d::Checks, colour * 0.6, folds));
                 framed(width, 0.8, view)
                     + bars
                     + cover.tiled([2, 1], [width + 0.22, 0.0]).moved(0.0, sill + 0.4, 4.0 * LAYER)
             }
             Self::Towel => {
                 let cloth = variety.matte(&[0xF0EEE8, 0xD88878, 0x385888]).with(
-                    Pattern::Seams,
+                    Pattern3d::Seams,
                     rgb(0xA8A8A4),
                     [0.0, 0.16, 0.0],
                 );

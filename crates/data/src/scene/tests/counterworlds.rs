@@ -6,7 +6,7 @@ use super::*;
 fn counterworlds_agree_in_the_base_view_and_differ_in_their_counts() {
     let config = SceneConfig { supersampling: 2, ..CONFIG.clone() };
     let group = |case: &Case| {
-        Counterworlds::generate(Catalogue::builtin(), &config, &case.structure, case.brief.density, case.seed)
+        Counterworlds::generate(Catalogue::builtin(), &config, &case.structure, case.spec.density, case.seed)
     };
     let groups: Vec<Counterworlds> = CASES.iter().filter_map(group).take(3).collect();
     assert_eq!(groups.len(), 3);

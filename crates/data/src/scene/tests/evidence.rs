@@ -5,7 +5,7 @@ use worldflow_reason::evidence::Region;
 
 use super::*;
 use crate::scene::footprint::Footprint;
-use crate::scene::record::Grid;
+use crate::scene::record::PlacementGrid;
 
 #[test]
 fn the_true_count_lies_in_every_interval() {
@@ -15,7 +15,9 @@ fn the_true_count_lies_in_every_interval() {
         {
             for (region, tally) in Region::ALL.into_iter().zip(scene.tallies(views, category)) {
                 let truth = scene.objects.iter().filter(|o| o.category == category && o.region == region).count();
-                assert!(tally.confirmed == truth || (tally.confirmed < truth && tally.hiding != Hiding::Nowhere));
+                assert!(
+                    tally.confirmed == truth || (tally.confirmed < truth && tally.hidden_space != HiddenSpace::Nowhere)
+                );
             }
         }
     }
@@ -27,9 +29,9 @@ fn a_real_object_that_the_grid_misses_keeps_its_count_open() {
     for scene in (0..4).map(|index| Case::new(index, &coarse).rendered.scene) {
         for (index, object) in scene.objects.iter().enumerate() {
             for views in (0..VIEWS).filter(|&view| !scene.confirms(view, index)).map(ViewSet::single) {
-                let hiding = scene.tallies(views, object.category)[object.region as usize].hiding;
-                assert!(hiding != Hiding::Nowhere && !scene.coverage(views).complete);
-                missed += usize::from(hiding == Hiding::RealPoseOnly);
+                let hidden_space = scene.tallies(views, object.category)[object.region as usize].hidden_space;
+                assert!(hidden_space != HiddenSpace::Nowhere && !scene.coverage(views).complete);
+                missed += usize::from(hidden_space == HiddenSpace::RealPoseOnly);
             }
         }
     }
@@ -37,13 +39,14 @@ fn a_real_object_that_the_grid_misses_keeps_its_count_open() {
 }
 
 #[test]
-fn one_or_two_hidden_sites_of_the_default_grid_are_a_sliver_and_keep_the_count_open() {
-    let mut scene = Scene { objects: vec![], grid: Grid { columns: 48, rows: 32 }, ..CASES[0].rendered.scene.clone() };
-    let hiding = [0, 1, 2, 3].map(|grid_cells| {
+fn one_or_two_hidden_cells_of_the_default_grid_are_a_sliver_and_keep_the_count_open() {
+    let mut scene =
+        Scene { objects: vec![], grid: PlacementGrid { columns: 48, rows: 32 }, ..CASES[0].rendered.scene.clone() };
+    let hidden_space = [0, 1, 2, 3].map(|grid_cells| {
         scene.views[0].hidden[0] = (0..48 * 32).map(|grid_cell| grid_cell < grid_cells).collect();
-        scene.tallies(ViewSet::single(0), Category(0))[0].hiding
+        scene.tallies(ViewSet::single(0), Category(0))[0].hidden_space
     });
-    assert_eq!(hiding, [Hiding::Nowhere, Hiding::Sliver, Hiding::Sliver, Hiding::Placement]);
+    assert_eq!(hidden_space, [HiddenSpace::Nowhere, HiddenSpace::Sliver, HiddenSpace::Sliver, HiddenSpace::Placement]);
 }
 
 #[test]
@@ -53,7 +56,9 @@ fn another_view_never_weakens_the_evidence() {
             for more in (0..VIEWS).map(|view| views.with(view)) {
                 for category in categories() {
                     let mut pairs = scene.tallies(views, category).into_iter().zip(scene.tallies(more, category));
-                    assert!(pairs.all(|(old, new)| new.confirmed >= old.confirmed && new.hiding <= old.hiding));
+                    assert!(
+                        pairs.all(|(old, new)| new.confirmed >= old.confirmed && new.hidden_space <= old.hidden_space)
+                    );
                 }
                 let (old, new) = (scene.coverage(views), scene.coverage(more));
                 assert!((0..16).all(|cell| new.cells[cell] >= old.cells[cell]) && new.complete >= old.complete);
@@ -69,7 +74,8 @@ fn between_a_third_and_two_thirds_of_counts_are_closed() {
         let counts = scenes_of(Style::Benchmark).flat_map(|scene| {
             sets.iter().flat_map(move |&views| categories().map(move |category| scene.tallies(views, category)))
         });
-        let closed: Vec<bool> = counts.map(|count| count.iter().all(|tally| tally.hiding == Hiding::Nowhere)).collect();
+        let closed: Vec<bool> =
+            counts.map(|count| count.iter().all(|tally| tally.hidden_space == HiddenSpace::Nowhere)).collect();
         closed.iter().filter(|&&closed| closed).count() as f32 / closed.len() as f32
     };
     let share = (1..=5).map(closed_share).sum::<f32>() / 5.0;
@@ -90,7 +96,10 @@ fn a_region_and_a_cell_are_open_where_a_placement_is_hidden_from_every_view() {
                     .map(|placement| pose_of(scene, category, placement))
                     .collect();
                 for (region, tally) in Region::ALL.into_iter().zip(scene.tallies(views, category)) {
-                    assert_eq!(tally.hiding >= Hiding::Sliver, poses.iter().any(|pose| pose.region() == region));
+                    assert_eq!(
+                        tally.hidden_space >= HiddenSpace::Sliver,
+                        poses.iter().any(|pose| pose.region() == region)
+                    );
                 }
                 for pose in poses {
                     let footprint = Footprint::new(&probe.asset, pose);
@@ -114,7 +123,7 @@ fn a_placement_is_hidden_when_the_probe_rendered_there_goes_unconfirmed() {
     // How often the bit was clear and set, and how often the picture agreed with each.
     let (mut cases, mut agreed) = ([0; 2], [0; 2]);
     for (index, case) in CASES.iter().enumerate().take(6) {
-        let (scene, studio) = (&case.rendered.scene, Studio { catalogue, config: &CONFIG, stage: &case.stage() });
+        let (scene, renderer) = (&case.rendered.scene, Renderer { catalogue, config: &CONFIG, setup: &case.setup() });
         let (layout, view) = (case.layout(), &scene.views[index % VIEWS]);
         for (category, hidden) in
             categories().skip(index % 2).step_by(2).flat_map(|category| [(category, false), (category, true)])
@@ -131,7 +140,8 @@ fn a_placement_is_hidden_when_the_probe_rendered_there_goes_unconfirmed() {
             };
             let mut probed = layout.clone();
             probed.objects.push((category, Prop::new(kind, 0, asset, pose)));
-            let seen = studio.sightings(&probed, &view.camera, &studio.frame(&probed, &view.camera)).pop().unwrap();
+            let seen =
+                renderer.visibilities(&probed, &view.camera, &renderer.frame(&probed, &view.camera)).pop().unwrap();
             cases[usize::from(hidden)] += 1;
             agreed[usize::from(hidden)] += u32::from(seen.confirmed != hidden);
             // The two may differ only close to the threshold.
@@ -149,8 +159,8 @@ fn the_order_of_cameras_and_their_repeats_change_nothing() {
         let scene = &case.rendered.scene;
         let mut order = [0, 1, 2, 0, 2];
         order.shuffle(&mut rng);
-        let studio = Studio { catalogue: Catalogue::builtin(), config: &CONFIG, stage: &case.stage() };
-        let again = studio.shoot(&case.layout(), &order.map(|view| scene.views[view].camera)).scene;
+        let renderer = Renderer { catalogue: Catalogue::builtin(), config: &CONFIG, setup: &case.setup() };
+        let again = renderer.render_and_measure(&case.layout(), &order.map(|view| scene.views[view].camera)).scene;
         for views in ViewSet::lattice(order.len()) {
             let distinct: ViewSet = views.iter().map(|view| order[view]).collect();
             assert!(categories().all(|category| again.tallies(views, category) == scene.tallies(distinct, category)));

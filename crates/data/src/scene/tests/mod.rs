@@ -32,30 +32,30 @@ static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| (0..12).map(|index| Case::n
 /// A rendered scene, with what it was made from.
 struct Case {
     structure: Structure,
-    brief: Brief,
+    spec: SceneSpec,
     seed: Seed,
     rendered: RenderedScene,
 }
 
 impl Case {
     fn new(index: usize, config: &SceneConfig) -> Self {
-        let structure = Structure::new([Pool::Training, Pool::HeldOut][index / 2 % 2], index / 2, Seed::new(1));
-        let brief = Brief {
+        let structure = Structure::new([RoomPool::Training, RoomPool::HeldOut][index / 2 % 2], index / 2, Seed::new(1));
+        let spec = SceneSpec {
             style: [Style::Benchmark, Style::Wild][index % 2],
             density: Density::ALL[index % 3],
             has_new: false,
         };
         let seed = Seed::new(2).at(index);
-        let rendered = RenderedScene::generate(Catalogue::builtin(), config, &structure, brief, seed).unwrap();
-        Self { structure, brief, seed, rendered }
+        let rendered = RenderedScene::generate(Catalogue::builtin(), config, &structure, spec, seed).unwrap();
+        Self { structure, spec, seed, rendered }
     }
 
-    fn layout(&self) -> Layout<'static> {
-        Layout::draw(Catalogue::builtin(), &self.structure, self.brief, self.seed.child("layout")).unwrap()
+    fn layout(&self) -> TableLayout<'static> {
+        TableLayout::draw(Catalogue::builtin(), &self.structure, self.spec, self.seed.child("layout")).unwrap()
     }
 
-    fn stage(&self) -> Stage<'_> {
-        Stage::draw(&self.structure, self.brief.style, self.seed.child("stage"))
+    fn setup(&self) -> RoomSetup<'_> {
+        RoomSetup::draw(&self.structure, self.spec.style, self.seed.child("stage"))
     }
 }
 
@@ -74,7 +74,7 @@ fn categories() -> impl Iterator<Item = Category> {
 /// The pose that a placement's bit stands for.
 fn pose_of(scene: &Scene, category: Category, placement: usize) -> Pose {
     let yaws = Catalogue::builtin().categories()[category.0].probe().yaws(&CONFIG);
-    let grid_cells = scene.grid.grid_cells();
+    let grid_cells = scene.grid.cell_count();
     Pose { position: scene.grid.position(placement % grid_cells, scene.table), yaw: yaws[placement / grid_cells] }
 }
 
@@ -97,8 +97,8 @@ fn a_record_comes_back_from_json_and_a_damaged_one_is_noticed() {
 
 #[test]
 fn a_setting_out_of_range_is_named() {
-    let (config, Case { structure, brief, seed, .. }) =
+    let (config, Case { structure, spec, seed, .. }) =
         (SceneConfig { grid_cells: [30, 20], ..CONFIG.clone() }, &CASES[0]);
-    let error = RenderedScene::generate(Catalogue::builtin(), &config, structure, *brief, *seed).unwrap_err();
+    let error = RenderedScene::generate(Catalogue::builtin(), &config, structure, *spec, *seed).unwrap_err();
     assert!(error.to_string().contains("`sites`"), "{error}");
 }

@@ -4,13 +4,13 @@ use glam::Vec3A;
 use obvhs::ray::Ray;
 
 use super::*;
-use crate::scene::camera::{Camera, Optics};
+use crate::scene::camera::{Camera, CameraOptics};
 
 #[test]
 fn things_rest_on_the_table_and_none_is_above_another() {
     for case in CASES.iter() {
         let (scene, layout) = (&case.rendered.scene, case.layout());
-        assert_eq!(scene.objects.len(), case.brief.density.objects());
+        assert_eq!(scene.objects.len(), case.spec.density.objects());
         assert!((1..=3).contains(&scene.occluders.len()));
         for (index, prop) in layout.props().enumerate() {
             assert!(prop.body.mesh.bounds().0.z.abs() < 1e-5);
@@ -42,7 +42,7 @@ fn depth_and_mask_put_each_object_where_the_record_says() {
                 assert!((point - half.with_x(0.0).with_y(0.0)).abs().cmple(half + 0.001).all());
                 pixels[index] += 1;
             }
-            assert!(view.sightings.iter().zip(pixels).all(|(seen, n)| seen.visible == n && n <= seen.outline));
+            assert!(view.visibilities.iter().zip(pixels).all(|(seen, n)| seen.visible == n && n <= seen.outline));
         }
     }
 }
@@ -52,8 +52,9 @@ fn benchmark_cameras_show_the_whole_table_from_in_front_of_the_wall() {
     for scene in scenes_of(Style::Benchmark) {
         assert!(!scene.freestanding && scene.distractors.is_empty() && scene.bystanders.is_empty());
         for view in &scene.views {
-            let lens = view.camera.lens();
-            let outwards = |corner: Vec2| lens.pixel(lens.local(corner.extend(0.0).into())) / HALF_FRAME - 1.0;
+            let projector = view.camera.projector();
+            let outwards =
+                |corner: Vec2| projector.pixel(projector.local(corner.extend(0.0).into())) / HALF_FRAME - 1.0;
             let reach = scene.table.corners().map(|corner| outwards(corner).abs().max_element());
             assert!((0.8..1.0).contains(&reach.into_iter().fold(0.0, f32::max)), "{reach:?}");
             assert!(view.camera.position.y < 0.0 && view.shows_front);
@@ -62,11 +63,11 @@ fn benchmark_cameras_show_the_whole_table_from_in_front_of_the_wall() {
 }
 
 #[test]
-fn wild_cameras_come_close_crop_the_table_and_go_behind_it() {
+fn randomised_cameras_come_close_crop_the_table_and_go_behind_it() {
     let views = || scenes_of(Style::Wild).flat_map(|scene| scene.views.iter().map(move |view| (scene, view)));
     assert!(views().any(|(_, view)| view.camera.position.length() < 0.7));
     assert!(views().any(|(scene, view)| view.camera.position.y > scene.table.depth / 2.0
-        && view.sightings.iter().any(|seen| seen.confirmed)));
+        && view.visibilities.iter().any(|seen| seen.confirmed)));
     assert!(views().any(|(_, view)| 2 * view.framed.count_ones() < view.framed.len()));
     for (scene, view) in views().filter(|(_, view)| view.shows_front) {
         assert!(!scene.freestanding && 5 * view.framed.count_ones() > 4 * view.framed.len());
@@ -76,18 +77,20 @@ fn wild_cameras_come_close_crop_the_table_and_go_behind_it() {
 #[test]
 fn things_beside_the_table_and_of_no_category_show_but_do_not_count() {
     let (mut distractor_shows, mut bystander_shows) = (false, false);
-    for case in CASES.iter().filter(|case| case.brief.style == Style::Wild) {
+    for case in CASES.iter().filter(|case| case.spec.style == Style::Wild) {
         let (RenderedScene { scene, frames }, layout) = (&case.rendered, case.layout());
         assert!(scene.bystanders.iter().all(|thing| thing.pose.position.abs().cmpgt(scene.table.half()).any()));
-        let studio = Studio { catalogue: Catalogue::builtin(), config: &CONFIG, stage: &case.stage() };
-        let shows_without = |fewer: Layout| {
-            scene.views.iter().zip(frames).any(|(view, frame)| studio.frame(&fewer, &view.camera).depth != frame.depth)
+        let renderer = Renderer { catalogue: Catalogue::builtin(), config: &CONFIG, setup: &case.setup() };
+        let shows_without = |fewer: TableLayout| {
+            scene
+                .views
+                .iter()
+                .zip(frames)
+                .any(|(view, frame)| renderer.frame(&fewer, &view.camera).depth != frame.depth)
         };
-        distractor_shows = distractor_shows || shows_without(Layout { distractors: Vec::new(), ..layout.clone() });
-        bystander_shows = bystander_shows || shows_without(Layout { bystanders: Vec::new(), ..layout });
-        assert!(
-            frames.iter().all(|frame| frame.mask.iter().all(|&id| usize::from(id) <= case.brief.density.objects()))
-        );
+        distractor_shows = distractor_shows || shows_without(TableLayout { distractors: Vec::new(), ..layout.clone() });
+        bystander_shows = bystander_shows || shows_without(TableLayout { bystanders: Vec::new(), ..layout });
+        assert!(frames.iter().all(|frame| frame.mask.iter().all(|&id| usize::from(id) <= case.spec.density.objects())));
     }
     assert!(distractor_shows && bystander_shows);
 }
@@ -95,12 +98,12 @@ fn things_beside_the_table_and_of_no_category_show_but_do_not_count() {
 #[test]
 fn optics_change_colours_and_leave_depth_and_mask_alone() {
     let case = &CASES[0];
-    let (layout, studio) =
-        (case.layout(), Studio { catalogue: Catalogue::builtin(), config: &CONFIG, stage: &case.stage() });
-    let frame = |optics| studio.frame(&layout, &Camera { optics, ..case.rendered.scene.views[0].camera });
-    let plain = frame(Optics::default());
-    let dim = frame(Optics { gain: glam::Vec3::splat(0.5), ..Optics::default() });
-    let soft = frame(Optics { blur: 1.0, ..Optics::default() });
+    let (layout, renderer) =
+        (case.layout(), Renderer { catalogue: Catalogue::builtin(), config: &CONFIG, setup: &case.setup() });
+    let frame = |optics| renderer.frame(&layout, &Camera { optics, ..case.rendered.scene.views[0].camera });
+    let plain = frame(CameraOptics::default());
+    let dim = frame(CameraOptics { gain: glam::Vec3::splat(0.5), ..CameraOptics::default() });
+    let soft = frame(CameraOptics { blur: 1.0, ..CameraOptics::default() });
     let brightness = |frame: &Frame| frame.colour.iter().map(|&level| u32::from(level)).sum::<u32>() as f32;
     let detail =
         |frame: &Frame| frame.colour.windows(4).map(|run| u32::from(run[0].abs_diff(run[3])).pow(2)).sum::<u32>();
@@ -113,7 +116,7 @@ fn optics_change_colours_and_leave_depth_and_mask_alone() {
 }
 
 #[test]
-fn only_wild_scenes_are_enlarged() {
+fn only_domain_randomised_scenes_are_enlarged() {
     let config = SceneConfig { large_share: 1.0, views: 1, ..CONFIG.clone() };
     let sizes = [0, 1].map(|index| Case::new(index, &config).rendered.frames[0].colour.dimensions());
     assert_eq!(sizes, [(128, 96), (256, 192)]);
@@ -124,9 +127,9 @@ fn the_reference_tints_each_region_of_an_empty_table() {
     let config = SceneConfig { width: 320, height: 256, ..CONFIG.clone() };
     let Case { structure, rendered: RenderedScene { scene, .. }, .. } = Case::new(0, &config);
     let reference = scene.reference(&config, &structure).unwrap();
-    let lens = scene.views[reference.view].camera.lens();
+    let projector = scene.views[reference.view].camera.projector();
     let [front_left, front_right, back_left, back_right] = scene.table.corners().map(|corner| {
-        let pixel = lens.pixel(lens.local((corner * 0.92).extend(0.0).into())).as_uvec2();
+        let pixel = projector.pixel(projector.local((corner * 0.92).extend(0.0).into())).as_uvec2();
         reference.frame.colour[(pixel.x, pixel.y)].0
     });
     // Red, yellow, blue and green.
@@ -146,7 +149,7 @@ fn a_views_placement_and_feet_agree_with_its_camera() {
     for (scene, view, to_image) in placed {
         let camera = scene.views[view].camera;
         for (number, object) in scene.objects.iter().enumerate() {
-            let pixel = camera.lens().pixel(camera.lens().local(object.pose.position.extend(0.0).into()));
+            let pixel = camera.projector().pixel(camera.projector().local(object.pose.position.extend(0.0).into()));
             let point = to_image * (object.pose.position / scene.table.half()).extend(1.0);
             assert!(
                 [scene.ground_point(view, number), point.truncate() / point.z].iter().all(|share| (share
@@ -158,7 +161,7 @@ fn a_views_placement_and_feet_agree_with_its_camera() {
             checked += 1;
         }
         assert!(
-            (0..scene.grid.grid_cells())
+            (0..scene.grid.cell_count())
                 .all(|grid_cell| scene.cell_at(scene.grid.position(grid_cell, scene.table) / scene.table.half())
                     == grid_cell)
         );

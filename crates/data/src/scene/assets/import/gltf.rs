@@ -12,24 +12,24 @@ use gltf::mesh::Mode;
 use gltf::{Accessor, Document, Gltf, Primitive, Semantic, buffer};
 use percent_encoding::percent_decode_str;
 
-use super::draft::{Draft, Part};
+use super::builder::{MeshBuilder, SubMesh};
 
 const GLB_HEADER: usize = 12;
 /// Extensions that a file may require: they change only what is not drawn, or are applied here.
 const TOLERATED: [&str; 2] = ["KHR_materials_", "KHR_texture_transform"];
 
-struct Reader<'a> {
+struct GltfReader<'a> {
     path: &'a Path,
     document: &'a Document,
     buffers: Vec<Vec<u8>>,
-    /// The draft's number for each image that has been decoded.
+    /// The builder's number for each image that has been decoded.
     textures: HashMap<usize, usize>,
-    draft: &'a mut Draft,
+    builder: &'a mut MeshBuilder,
 }
 
-pub fn read(path: &Path, draft: &mut Draft) -> Result<(), String> {
-    let Gltf { document, mut blob } = parse(&draft.read(path)?)?;
-    let mut reader = Reader { path, document: &document, buffers: Vec::new(), textures: HashMap::new(), draft };
+pub fn read(path: &Path, builder: &mut MeshBuilder) -> Result<(), String> {
+    let Gltf { document, mut blob } = parse(&builder.read(path)?)?;
+    let mut reader = GltfReader { path, document: &document, buffers: Vec::new(), textures: HashMap::new(), builder };
     for buffer in document.buffers() {
         let bytes = match buffer.source() {
             buffer::Source::Bin => blob.take().ok_or("lacks its binary chunk")?,
@@ -47,7 +47,7 @@ pub fn read(path: &Path, draft: &mut Draft) -> Result<(), String> {
         let transform = parent * Affine3A::from_mat4(Mat4::from_cols_array_2d(&node.transform().matrix()));
         for primitive in node.mesh().iter().flat_map(gltf::Mesh::primitives) {
             let part = reader.part(&primitive)?;
-            reader.draft.add(&part, transform)?;
+            reader.builder.add(&part, transform)?;
         }
         waiting.extend(node.children().map(|child| (child, transform)));
     }
@@ -73,8 +73,8 @@ fn parse(bytes: &[u8]) -> Result<Gltf, String> {
     Ok(Gltf { document: Document::from_json(root).map_err(invalid)?, blob })
 }
 
-impl Reader<'_> {
-    fn part(&mut self, primitive: &Primitive) -> Result<Part, String> {
+impl GltfReader<'_> {
+    fn part(&mut self, primitive: &Primitive) -> Result<SubMesh, String> {
         use DataType::{F32, U8, U16, U32};
         let (material, metallic) = (primitive.material(), primitive.material().pbr_metallic_roughness());
         let (colour, skin) = match material.pbr_specular_glossiness() {
@@ -100,12 +100,12 @@ impl Reader<'_> {
             Some(indices) => indices.into_u32().collect(),
             None => (0..positions.len() as u32).collect(),
         };
-        let places = data.read_tex_coords(set).into_iter().flat_map(|places| places.into_f32());
+        let uvs = data.read_tex_coords(set).into_iter().flat_map(|uvs| uvs.into_f32());
         let colours = data.read_colors(0).into_iter().flat_map(|colours| colours.into_rgb_f32());
-        Ok(Part {
+        Ok(SubMesh {
             positions,
             normals: data.read_normals().into_iter().flatten().map(Vec3::from).collect(),
-            places: places.map(|place| shift.transform_point2(Vec2::from(place))).collect(),
+            uvs: uvs.map(|uv| shift.transform_point2(Vec2::from(uv))).collect(),
             vertex_colours: colours.map(Vec3::from).collect(),
             triangles: triangles(primitive.mode(), &indices),
             colour: Vec3::from_slice(&colour),
@@ -147,7 +147,7 @@ impl Reader<'_> {
             (None, Some(uri)) => self.fetch(uri)?,
             (None, None) => return Err(format!("has image {image} without data")),
         };
-        let texture = self.draft.add_texture(&bytes)?;
+        let texture = self.builder.add_texture(&bytes)?;
         self.textures.insert(image, texture);
         Ok(texture)
     }
@@ -156,7 +156,7 @@ impl Reader<'_> {
     fn fetch(&mut self, uri: &str) -> Result<Vec<u8>, String> {
         match uri.strip_prefix("data:").and_then(|data| data.split_once(";base64,")) {
             Some((_, data)) => BASE64_STANDARD.decode(data).map_err(|error| format!("has damaged data: {error}")),
-            None => self.draft.read_beside(self.path, &percent_decode_str(uri).decode_utf8_lossy()),
+            None => self.builder.read_beside(self.path, &percent_decode_str(uri).decode_utf8_lossy()),
         }
     }
 }

@@ -13,16 +13,16 @@ const SIZES: std::ops::RangeInclusive<f32> = 0.01..=0.5;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct List {
+struct MeshList {
     #[serde(rename = "version")]
     _version: u32,
-    meshes: Vec<Entry>,
+    meshes: Vec<MeshEntry>,
 }
 
 /// One mesh of the list.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Entry {
+pub struct MeshEntry {
     /// A `.gltf`, `.glb` or `.obj` file, relative to the list.
     pub file: String,
     /// The category that it is counted as, built in or new.
@@ -38,7 +38,7 @@ pub struct Entry {
 
 /// What a mesh is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum MeshRole {
     Category,
     Occluder,
 }
@@ -52,7 +52,7 @@ enum Up {
 }
 
 /// The entries of a list, all of them checked, or what is wrong with it.
-pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
+pub fn parse(text: &str) -> Result<Vec<MeshEntry>, String> {
     #[derive(Deserialize)]
     struct Header {
         version: u32,
@@ -61,7 +61,7 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     if version != VERSION {
         return Err(format!("has version {version}, and this release reads version {VERSION}"));
     }
-    let List { mut meshes, .. } = toml::from_str(text).map_err(|error| with_nearest(error.to_string(), &[]))?;
+    let MeshList { mut meshes, .. } = toml::from_str(text).map_err(|error| with_nearest(error.to_string(), &[]))?;
     if meshes.is_empty() {
         return Err("lists no meshes".into());
     }
@@ -72,9 +72,9 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, String> {
     Ok(meshes)
 }
 
-impl Entry {
-    pub fn role(&self) -> Role {
-        if self.category.is_some() { Role::Category } else { Role::Occluder }
+impl MeshEntry {
+    pub fn role(&self) -> MeshRole {
+        if self.category.is_some() { MeshRole::Category } else { MeshRole::Occluder }
     }
 
     pub fn name(&self) -> &str {

@@ -1,6 +1,6 @@
 //! The user's glTF, GLB and OBJ meshes.
 
-mod draft;
+mod builder;
 mod gltf;
 mod list;
 mod obj;
@@ -10,13 +10,13 @@ mod tests;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use draft::Draft;
-use list::{Entry, Role};
+use builder::MeshBuilder;
+use list::{MeshEntry, MeshRole};
 use rayon::prelude::*;
 use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{checksum, read_text};
 
-use super::{Catalogue, Imported, Kind, Symmetry};
+use super::{AssetKind, Catalogue, Imported, Symmetry};
 
 const LIST: &str = "assets.toml";
 
@@ -39,37 +39,37 @@ pub(super) fn add_listed(catalogue: &mut Catalogue, folder: &Path) -> Result<Str
 }
 
 /// A mesh at its size, and the checksums of its files.
-fn load(folder: &Path, entry: &Entry) -> Result<(Imported, String)> {
+fn load(folder: &Path, entry: &MeshEntry) -> Result<(Imported, String)> {
     let path = folder.join(&entry.file);
-    let mut draft = Draft::within(folder.canonicalize().in_file(folder)?);
+    let mut builder = MeshBuilder::within(folder.canonicalize().in_file(folder)?);
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let read = match extension.as_str() {
-        "gltf" | "glb" => gltf::read(&path, &mut draft),
-        "obj" => obj::read(&path, &mut draft),
+        "gltf" | "glb" => gltf::read(&path, &mut builder),
+        "obj" => obj::read(&path, &mut builder),
         _ => Err("is not a .gltf, .glb or .obj file; convert it to one".into()),
     };
-    let (asset, checksums) = read.and_then(|()| draft.finish(entry.uprighting(), entry.size)).in_file(&path)?;
+    let (asset, checksums) = read.and_then(|()| builder.finish(entry.uprighting(), entry.size)).in_file(&path)?;
     Ok((Imported { file: entry.file.clone(), asset }, checksums))
 }
 
 /// The kind that an entry names, which is added if it is new.
-fn kind_of<'a>(catalogue: &'a mut Catalogue, entry: &Entry) -> Result<&'a mut Kind, String> {
+fn kind_of<'a>(catalogue: &'a mut Catalogue, entry: &MeshEntry) -> Result<&'a mut AssetKind, String> {
     let Catalogue { categories, occluders, distractors, .. } = catalogue;
     let name = entry.name();
     let (kinds, others) = match entry.role() {
-        Role::Category => {
+        MeshRole::Category => {
             // What is now counted can no longer stand on a table uncounted.
             distractors.retain(|kind| kind.name != name);
             occluders.retain(|kind| kind.name != name || !kind.imported.is_empty());
             (categories, occluders)
         }
-        Role::Occluder => (occluders, categories),
+        MeshRole::Occluder => (occluders, categories),
     };
     if others.iter().any(|kind| kind.name == name) {
         return Err(format!("\"{name}\" cannot be both a category, which is counted, and an occluder, which is not"));
     }
     let index = kinds.iter().position(|kind| kind.name == name).unwrap_or_else(|| {
-        kinds.push(Kind {
+        kinds.push(AssetKind {
             name: name.to_owned(),
             plural: entry.plural.clone().unwrap_or_else(|| format!("{name}s")),
             size: None,

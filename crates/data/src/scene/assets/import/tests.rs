@@ -15,8 +15,8 @@ use worldflow_core::random::Seed;
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use crate::scene::assets::{Asset, Catalogue};
-use crate::scene::layout::Layout;
-use crate::scene::{Brief, Density, Hiding, Pool, RenderedScene, SceneConfig, Structure, Style};
+use crate::scene::layout::TableLayout;
+use crate::scene::{Density, HiddenSpace, RenderedScene, RoomPool, SceneConfig, SceneSpec, Structure, Style};
 
 /// A pyramid along y, four long, on a base of two by one.
 const PYRAMID: &str = "v 0 0 0\nv 2 0 0\nv 2 0 1\nv 0 0 1\nv 1 4 0.5\nf 1 2 3 4\nf 1 2 5\nf 2 3 5\nf 3 4 5\nf 4 1 5\n";
@@ -65,8 +65,8 @@ fn colours(asset: &Asset) -> [Vec3; 3] {
 /// The card at half its red, lying on its side in a node whose parent stands it up and makes it twice as tall.
 fn gltf_card() -> (Value, Vec<u8>) {
     let positions = [0.0, 0.0, 0.0, 0.0, -1.0, 0.0, 1.0, -1.0, 0.0, 1.0, 0.0, 0.0_f32];
-    let places = [0.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0_f32];
-    let mut buffer: Vec<u8> = positions.iter().chain(&places).flat_map(|value| value.to_le_bytes()).collect();
+    let uvs = [0.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0_f32];
+    let mut buffer: Vec<u8> = positions.iter().chain(&uvs).flat_map(|value| value.to_le_bytes()).collect();
     buffer.extend([0, 1, 2, 0, 2, 3, 0, 0]);
     buffer.extend(texture());
     let view = |start: usize, end: usize| json!({"buffer": 0, "byteOffset": start, "byteLength": end - start});
@@ -172,14 +172,16 @@ fn a_new_category_is_rendered_counted_and_pictured() {
     catalogue.categories.drain(..catalogue.categories.len() - 1);
     catalogue.occluders.truncate(1);
     let config = SceneConfig { width: 128, height: 96, views: 3, grid_cells: [16, 12], ..SceneConfig::default() };
-    let (structure, seed) = (Structure::new(Pool::Training, 0, Seed::new(1)), Seed::new(2));
-    let brief = Brief { style: Style::Benchmark, density: Density::Sparse, has_new: false };
-    let scene = RenderedScene::generate(&catalogue, &config, &structure, brief, seed).unwrap().scene;
+    let (structure, seed) = (Structure::new(RoomPool::Training, 0, Seed::new(1)), Seed::new(2));
+    let spec = SceneSpec { style: Style::Benchmark, density: Density::Sparse, has_new: false };
+    let scene = RenderedScene::generate(&catalogue, &config, &structure, spec, seed).unwrap().scene;
     let tallies = scene.tallies(ViewSet::all(3), Category(0));
     let confirmed: usize = tallies.iter().map(|tally| tally.confirmed).sum();
-    assert!(confirmed == 3 || (confirmed > 0 && tallies.iter().any(|tally| tally.hiding != Hiding::Nowhere)));
+    assert!(
+        confirmed == 3 || (confirmed > 0 && tallies.iter().any(|tally| tally.hidden_space != HiddenSpace::Nowhere))
+    );
 
-    let [widget, occluder] = &catalogue.portraits()[..] else { panic!("one portrait of each") };
+    let [widget, occluder] = &catalogue.thumbnails()[..] else { panic!("one portrait of each") };
     assert!(widget.file.as_deref() == Some("a.obj") && !widget.is_occluder && (widget.size[2] - 0.15).abs() < 1e-5);
     assert!(occluder.is_occluder && occluder.file.is_none() && occluder.picture != widget.picture);
 }
@@ -188,10 +190,11 @@ fn a_new_category_is_rendered_counted_and_pictured() {
 fn a_layout_holds_the_new_category_whenever_its_brief_asks_and_otherwise_seldom() {
     let entries = entry("a.obj", "category = 'widget'; size = 0.1; up = 'y'");
     let catalogue = catalogue(&entries, &[("a.obj", PYRAMID.as_bytes())]).unwrap();
-    let (structure, new) = (Structure::new(Pool::Training, 0, Seed::new(1)), Category(catalogue.categories.len() - 1));
+    let (structure, new) =
+        (Structure::new(RoomPool::Training, 0, Seed::new(1)), Category(catalogue.categories.len() - 1));
     let holding = |has_new| {
-        let brief = Brief { style: Style::Benchmark, density: Density::Sparse, has_new };
-        let layouts = (0..8).map(|seed| Layout::draw(&catalogue, &structure, brief, Seed::new(seed)).unwrap());
+        let spec = SceneSpec { style: Style::Benchmark, density: Density::Sparse, has_new };
+        let layouts = (0..8).map(|seed| TableLayout::draw(&catalogue, &structure, spec, Seed::new(seed)).unwrap());
         layouts.filter(|layout| layout.objects.iter().any(|object| object.0 == new)).count()
     };
     assert!(holding(true) == 8 && holding(false) < 4);

@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::Build;
 use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, ink, screen, timber, writing};
 use crate::scene::mesh::{
-    Material, Mesh, Pattern, ball, block, curve, cylinder, lathe, rgb, rod, rounded_box, sheet, spline, tube,
+    Material, Mesh, Pattern3d, ball, block, curve, cylinder, lathe, rgb, rod, rounded_box, sheet, spline, tube,
 };
 use crate::scene::variety::Variety;
 
@@ -25,7 +25,7 @@ fn coffee_maker(variety: &mut Variety) -> Mesh {
         + block(width - 0.6, 8.0, 20.0).moved(0.0, 4.6, 1.0)
         + rounded_box(width, 17.0, 8.0, 1.5).moved(0.0, 0.5, 19.0);
     let tray = sheet(width - 3.0, 8.0).moved(0.0, -4.0, 3.05).painted(metal.with(
-        Pattern::Checks,
+        Pattern3d::Checks,
         rgb(BLACK),
         [0.7, 0.0, 0.0],
     ));
@@ -68,7 +68,7 @@ fn monitor(variety: &mut Variety) -> Mesh {
 fn radio(variety: &mut Variety) -> Mesh {
     let (depth, height) = (variety.between(9.0, 12.0), variety.between(15.0, 18.0));
     let finishes = [timber(variety), variety.glossy(BRIGHT), variety.glossy(DARK)];
-    let grille = ink(0xD8CCB0).with(Pattern::Checks, rgb(0x4A4438), [0.0, 0.8, 0.0]);
+    let grille = ink(0xD8CCB0).with(Pattern3d::Checks, rgb(0x4A4438), [0.0, 0.8, 0.0]);
     let face = sheet(12.5, height - 4.0).painted(grille).moved(-5.0, 0.0, 0.0)
         + writing(8.4, 3.6, 0.9, rgb(0xF4E4A8), rgb(0x403020)).moved(6.8, height / 2.0 - 4.0, 0.0)
         + sheet(0.4, 3.6).moved(variety.between(4.0, 9.0), height / 2.0 - 4.0, 0.03).painted(ink(0xD01810))
@@ -84,7 +84,7 @@ fn radio(variety: &mut Variety) -> Mesh {
 fn speaker(variety: &mut Variety) -> Mesh {
     let (width, depth) = (variety.between(14.0, 17.0), variety.between(12.0, 15.0));
     let colour = variety.colour(&[0x26262A, 0x6B4426, 0xE4E2DC]);
-    let cabinet = Material::glossy(colour, 0.2).with(Pattern::Mottle, colour * 0.75, [1.0, 1.0, 12.0]);
+    let cabinet = Material::glossy(colour, 0.2).with(Pattern3d::Mottle, colour * 0.75, [1.0, 1.0, 12.0]);
     let trim = Material::glossy(variety.colour(METAL), 0.6);
     let driver = |radius: f32, height: f32| {
         let cone = lathe(&[[0.0, 0.5], [radius * 0.3, 0.3], [radius * 0.35, 0.1], [radius * 0.85, 0.5]]);

@@ -5,7 +5,7 @@ use glam::{Vec3, vec3};
 use super::Build;
 use super::parts::{BRIGHT, DARK, METAL, PALE, WHITE, ink, writing};
 use crate::scene::mesh::{
-    Material, Mesh, Pattern, arc, block, curve, extrude, polygon, rgb, rounded_box, sheet, spline, tube,
+    Material, Mesh, Pattern3d, arc, block, curve, extrude, polygon, rgb, rounded_box, sheet, spline, tube,
 };
 use crate::scene::variety::Variety;
 
@@ -23,7 +23,7 @@ pub const RECIPES: &[(&str, Build)] = &[
 fn backpack(variety: &mut Variety) -> Mesh {
     let (width, depth, colour) =
         (variety.between(20.0, 23.0), variety.between(10.0, 12.0), variety.colour_among(&[BRIGHT, BRIGHT, DARK]));
-    let canvas = Material::matte(colour).with(Pattern::Mottle, colour * 0.7, [3.0; 3]);
+    let canvas = Material::matte(colour).with(Pattern3d::Mottle, colour * 0.7, [3.0; 3]);
     let half = width / 2.0;
     let outline = curve(&[
         [half - 1.0, 0.0],
@@ -51,10 +51,10 @@ fn backpack(variety: &mut Variety) -> Mesh {
 
 fn basket(variety: &mut Variety) -> Mesh {
     let (height, straw) = (variety.between(13.0, 17.0), variety.colour(&[0xC89C5A, 0x9C6C38, 0xDCC490]));
-    let weave = Material::matte(straw).with(Pattern::Checks, straw * 0.45, [2.0, 0.0, 1.1]);
+    let weave = Material::matte(straw).with(Pattern3d::Checks, straw * 0.45, [2.0, 0.0, 1.1]);
     let (depth, cloth) = (variety.between(14.0, 17.0), variety.colour(BRIGHT));
     let napkin =
-        rounded_box(22.0, depth - 2.0, 3.0, 2.0).painted(ink(WHITE).with(Pattern::Gingham, cloth, [1.6, 1.6, 0.0]));
+        rounded_box(22.0, depth - 2.0, 3.0, 2.0).painted(ink(WHITE).with(Pattern3d::Gingham, cloth, [1.6, 1.6, 0.0]));
     let rim = rounded_box(25.0, depth + 1.0, 1.6, 3.0).moved(0.0, 0.0, height - 1.6);
     let handle = tube(&arc(11.5, 0.0, 180.0), 0.8).stood_up().stretched(1.0, 1.5, 0.85).moved(0.0, 0.0, height - 1.0);
     rounded_box(24.0, depth, height, 2.6).painted(weave)
@@ -65,16 +65,16 @@ fn basket(variety: &mut Variety) -> Mesh {
 fn carton(variety: &mut Variety) -> Mesh {
     let (depth, height) = (variety.between(11.0, 16.0), variety.between(15.0, 22.0));
     let colour = variety.colour(&[0xB98D58, 0xA87B48, 0xC9A572]);
-    let card = Material::matte(colour).with(Pattern::Mottle, colour * 0.85, [5.0; 3]);
+    let card = Material::matte(colour).with(Pattern3d::Mottle, colour * 0.85, [5.0; 3]);
     let tape = block(24.1, 4.0, 5.0).moved(0.0, 0.0, height - 4.95).painted(Material::glossy(colour * 0.6, 0.4));
-    let address = ink(0xF2F0EA).with(Pattern::Print, rgb(0x404040), [0.8, 0.0, 0.7]);
+    let address = ink(0xF2F0EA).with(Pattern3d::Print, rgb(0x404040), [0.8, 0.0, 0.7]);
     let sticker = block(8.0, depth + 0.1, 5.0).painted(address).moved(variety.between(-6.0, 6.0), 0.0, height * 0.4);
     block(24.0, depth, height).painted(card) + tape + sticker
 }
 
 fn cereal_box(variety: &mut Variety) -> Mesh {
     let (width, depth, colour) = (variety.between(18.0, 21.0), variety.between(6.0, 8.0), variety.colour(BRIGHT));
-    let flakes = ink(0xF0B840).with(Pattern::Mottle, rgb(0x8A4A18), [0.8; 3]);
+    let flakes = ink(0xF0B840).with(Pattern3d::Mottle, rgb(0x8A4A18), [0.8; 3]);
     // A heap of flakes, and no dish, which might be counted.
     let heap = polygon(&curve(&[[-8.0, 0.0], [-5.0, 11.0], [5.0, 11.0], [8.0, 0.0]])).painted(flakes);
     let face = heap.moved(0.0, 2.0, 0.0)
@@ -89,7 +89,7 @@ fn cereal_box(variety: &mut Variety) -> Mesh {
 fn gift(variety: &mut Variety) -> Mesh {
     let (depth, height) = (variety.between(13.0, 17.0), variety.between(13.0, 17.0));
     let (pattern, ribbon) = (
-        variety.one_of(&[Pattern::Plain, Pattern::Specks, Pattern::Checks]),
+        variety.one_of(&[Pattern3d::Plain, Pattern3d::Specks, Pattern3d::Checks]),
         variety.glossy(&[0xF0CC50, WHITE, 0xF4C4D0]),
     );
     let (colour, cell) = (variety.colour(BRIGHT), variety.between(2.0, 3.0));
@@ -117,7 +117,7 @@ fn shopping_bag(variety: &mut Variety) -> Mesh {
 fn storage_box(variety: &mut Variety) -> Mesh {
     let (depth, height) = (variety.between(13.0, 17.0), variety.between(13.0, 19.0));
     let (pale, bright) = (variety.colour(PALE), variety.colour(BRIGHT));
-    let ribbed = Material::glossy(pale, 0.2).with(Pattern::Checks, pale * 0.8, [0.0, 0.0, 1.7]);
+    let ribbed = Material::glossy(pale, 0.2).with(Pattern3d::Checks, pale * 0.8, [0.0, 0.0, 1.7]);
     let lid = rounded_box(25.0, depth + 1.0, 2.4, 1.2).moved(0.0, 0.0, height - 1.5);
     let grip = rounded_box(9.0, 2.0, 1.4, 0.6).moved(0.0, 0.0, height + 0.6).painted(Material::matte(bright * 0.4));
     let slots = block(24.1, 6.0, 1.8).moved(0.0, 0.0, height - 5.5).painted(Material::matte(pale * 0.15));

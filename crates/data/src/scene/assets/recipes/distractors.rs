@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use super::Build;
 use super::parts::{BLACK, BRIGHT, DARK, WHITE, ink, timber};
-use crate::scene::mesh::{Material, Mesh, Pattern, ball, block, curve, cylinder, extrude, lathe, rgb, rod, sheet};
+use crate::scene::mesh::{Material, Mesh, Pattern3d, ball, block, curve, cylinder, extrude, lathe, rgb, rod, sheet};
 use crate::scene::variety::Variety;
 
 pub const RECIPES: &[(&str, Build)] = &[
@@ -57,7 +57,7 @@ fn rock(variety: &mut Variety) -> Mesh {
             0.0,
         )
     };
-    (0..5).map(lump).sum::<Mesh>().painted(Material::matte(colour).with(Pattern::Mottle, colour * 0.45, [1.0; 3]))
+    (0..5).map(lump).sum::<Mesh>().painted(Material::matte(colour).with(Pattern3d::Mottle, colour * 0.45, [1.0; 3]))
 }
 
 fn toy_blocks(variety: &mut Variety) -> Mesh {
@@ -70,5 +70,5 @@ fn toy_blocks(variety: &mut Variety) -> Mesh {
 fn traffic_cone(variety: &mut Variety) -> Mesh {
     let plastic = variety.glossy(&[0xF05A14, 0xE8C020, 0x2868C8]);
     let cone = lathe(&[[3.2, 0.6], [0.7, 12.0], [0.0, 12.0]]);
-    block(8.0, 8.0, 0.6).painted(plastic) + cone.painted(plastic.with(Pattern::Checks, rgb(WHITE), [0.0, 0.0, 2.8]))
+    block(8.0, 8.0, 0.6).painted(plastic) + cone.painted(plastic.with(Pattern3d::Checks, rgb(WHITE), [0.0, 0.0, 2.8]))
 }

@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::Build;
 use super::parts::{BLACK, DARK, METAL, WHITE, ink, timber};
 use crate::scene::mesh::{
-    Material, Mesh, Pattern, arc, ball, block, cylinder, disc, lathe, loft, polygon, rgb, rod, sheet, sphere, tube,
+    Material, Mesh, Pattern3d, arc, ball, block, cylinder, disc, lathe, loft, polygon, rgb, rod, sheet, sphere, tube,
 };
 use crate::scene::variety::Variety;
 
@@ -14,7 +14,7 @@ pub const RECIPES: &[(&str, Build)] =
 
 fn globe(variety: &mut Variety) -> Mesh {
     let (sea, land) = variety.one_of(&[(0x2468C0, 0x7CB448), (0x58A8D8, 0xE0C868), (0xD8C498, 0x8A6A38)]);
-    let map = variety.glossy(&[sea]).with(Pattern::Patches, rgb(land), [variety.between(4.5, 6.0); 3]);
+    let map = variety.glossy(&[sea]).with(Pattern3d::Patches, rgb(land), [variety.between(4.5, 6.0); 3]);
     let earth = sphere(10.0).painted(map).moved(0.0, 0.0, -10.0).turned(Vec3::Z, variety.between(0.0, 360.0));
     let meridian = tube(&arc(10.7, -90.0, 90.0), 0.45).stood_up().turned(Vec3::Y, 23.0);
     let foot = lathe(&[[6.5, 0.0], [6.5, 0.8], [2.0, 1.8], [0.9, 4.2]]);
@@ -25,7 +25,7 @@ fn globe(variety: &mut Variety) -> Mesh {
 fn kitchen_roll(variety: &mut Variety) -> Mesh {
     let radius = variety.between(6.0, 7.2);
     let paper =
-        variety.matte(&[WHITE]).with(Pattern::Specks, variety.colour(&[0xD8D8D4, 0xA8C8E8, 0xB8DCB0]), [1.5; 3]);
+        variety.matte(&[WHITE]).with(Pattern3d::Specks, variety.colour(&[0xD8D8D4, 0xA8C8E8, 0xB8DCB0]), [1.5; 3]);
     let roll = lathe(&[[radius, 1.2], [radius, 23.0], [2.2, 23.0]]) + block(3.0, 0.1, 21.8).moved(1.5, -radius, 1.2);
     let core = lathe(&[[2.2, 23.0], [1.9, 23.05], [1.9, 19.0], [0.0, 19.0]]).painted(ink(0x8A6840));
     let stand = cylinder(8.0, 1.2) + rod([0.0; 3], [0.0, 0.0, 26.0], 0.8) + ball(1.4, 1.4, 1.4).moved(0.0, 0.0, 26.4);
@@ -36,7 +36,7 @@ fn kitchen_roll(variety: &mut Variety) -> Mesh {
 fn picture_frame(variety: &mut Variety) -> Mesh {
     let (width, height) = variety.one_of(&[(19.0, 25.0), (25.0, 20.0)]);
     let (x, y) = (width / 2.0 - 3.2, height / 2.0 - 3.2);
-    let sky = variety.matte(&[0x78B4E8, 0xF0B078]).with(Pattern::Mottle, rgb(WHITE), [6.0, 2.0, 0.0]);
+    let sky = variety.matte(&[0x78B4E8, 0xF0B078]).with(Pattern3d::Mottle, rgb(WHITE), [6.0, 2.0, 0.0]);
     let peak = polygon(&[[-x, -y * 0.5], [x, -y * 0.5], [variety.between(-4.0, 4.0), y * 0.5]])
         .painted(variety.matte(&[0x5A6478, 0x6A5A4C]));
     let meadow = sheet(2.0 * x, y * 0.6).moved(0.0, -y * 0.7, 0.0).painted(variety.matte(&[0x4C8A38, 0x2C68A0]));

@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::Build;
 use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, WHITE, ink, screen};
 use crate::scene::mesh::{
-    Material, Mesh, Pattern, arc, ball, block, curve, disc, lathe, rgb, rounded_box, sheet, tube,
+    Material, Mesh, Pattern3d, arc, ball, block, curve, disc, lathe, rgb, rounded_box, sheet, tube,
 };
 use crate::scene::variety::Variety;
 
@@ -92,7 +92,7 @@ fn laptop(variety: &mut Variety) -> Mesh {
     let palette = variety.one_of(&[METAL, METAL, DARK]);
     let (colour, depth) = (variety.colour(palette), variety.between(19.0, 20.5));
     let shell = Material::glossy(colour, 0.3);
-    let keys = ink(0x18181B).with(Pattern::Seams, rgb(0x9A9CA0), [2.2, 2.2, 0.0]);
+    let keys = ink(0x18181B).with(Pattern3d::Seams, rgb(0x9A9CA0), [2.2, 2.2, 0.0]);
     let base = rounded_box(30.0, depth, 1.3, 1.0).painted(shell)
         + sheet(26.0, 9.0).painted(keys).moved(0.0, 3.0, 1.35)
         + sheet(9.0, 5.0).painted(Material::matte(colour * 0.6 + 0.02)).moved(0.0, -5.5, 1.35);
@@ -108,7 +108,7 @@ fn phone(variety: &mut Variety) -> Mesh {
     let case = rounded_box(width, 15.0, 0.9, 1.1).painted(variety.glossy_among(&[DARK, METAL, BRIGHT]));
     let glass = sheet(width - 0.7, 14.0).moved(0.0, 0.0, 0.93).painted(variety.glossy(&[BLACK]));
     let wallpaper = variety.glossy(&[0x1E4C9C, 0x40287A, 0x14687A, 0x1A2030]).with(
-        Pattern::Mottle,
+        Pattern3d::Mottle,
         variety.colour(BRIGHT) * 0.5,
         [7.0; 3],
     );

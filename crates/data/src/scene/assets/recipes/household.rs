@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::Build;
 use super::parts::{BLACK, BRIGHT, DARK, WHITE, ink};
 use crate::scene::mesh::{
-    Material, Mesh, Pattern, arc, ball, block, curve, cylinder, disc, extrude, lathe, polygon, rgb, rod, rounded_box,
+    Material, Mesh, Pattern3d, arc, ball, block, curve, cylinder, disc, extrude, lathe, polygon, rgb, rod, rounded_box,
     sheet, spline, sweep, tube,
 };
 use crate::scene::variety::Variety;
@@ -101,7 +101,7 @@ fn sunglasses(variety: &mut Variety) -> Mesh {
 fn teddy_bear(variety: &mut Variety) -> Mesh {
     let (colour, belly) =
         (variety.colour(&[0x9A6232, 0xC8944E, 0x6A4226, 0xE4D2B4, 0xA89C94]), variety.between(4.2, 4.8));
-    let fur = Material::matte(colour).with(Pattern::Mottle, colour * 0.65, [0.5; 3]);
+    let fur = Material::matte(colour).with(Pattern3d::Mottle, colour * 0.65, [0.5; 3]);
     let light = Material::matte(colour.lerp(rgb(0xF4E4C8), 0.65));
     let leg = ball(1.9, 3.8, 1.9).painted(fur) + ball(1.4, 0.5, 1.5).moved(0.0, -3.4, 0.2).painted(light);
     let arm =

@@ -38,9 +38,9 @@ pub fn named(name: &str) -> Option<Build> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scene::assets::{Catalogue, Kind, Symmetry};
+    use crate::scene::assets::{AssetKind, Catalogue, Symmetry};
 
-    fn kinds() -> impl Iterator<Item = &'static Kind> {
+    fn kinds() -> impl Iterator<Item = &'static AssetKind> {
         let catalogue = Catalogue::builtin();
         catalogue.categories().iter().chain(catalogue.occluders()).chain(catalogue.distractors())
     }
@@ -59,7 +59,7 @@ mod tests {
     fn no_name_is_part_of_another() {
         for kind in kinds() {
             let holds_it =
-                |other: &&Kind| format!(" {} {} ", other.name, other.plural).contains(&format!(" {} ", kind.name));
+                |other: &&AssetKind| format!(" {} {} ", other.name, other.plural).contains(&format!(" {} ", kind.name));
             assert_eq!(kinds().filter(holds_it).count(), 1, "{}", kind.name);
         }
     }

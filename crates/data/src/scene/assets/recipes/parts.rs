@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use crate::scene::mesh::{Material, Mesh, Pattern, lathe, rgb, sheet};
+use crate::scene::mesh::{Material, Mesh, Pattern3d, lathe, rgb, sheet};
 use crate::scene::variety::Variety;
 
 /// Colours of paint, plastic and print.
@@ -20,25 +20,25 @@ pub fn ink(colour: u32) -> Material {
 
 /// Polished metal. Light and dark patches stand in for reflections, and show it against a table of any shade.
 pub fn steel(variety: &mut Variety) -> Material {
-    Material::glossy(variety.colour(&[0xC9CED6, 0xB4BAC4]), 0.9).with(Pattern::Mottle, rgb(0x30343E), [5.0, 2.0, 2.0])
+    Material::glossy(variety.colour(&[0xC9CED6, 0xB4BAC4]), 0.9).with(Pattern3d::Mottle, rgb(0x30343E), [5.0, 2.0, 2.0])
 }
 
 /// Wood whose grain runs along x.
 pub fn timber(variety: &mut Variety) -> Material {
     let colour = variety.colour(&[0xC08A48, 0x8A5428, 0x5E3820]);
-    Material::glossy(colour, 0.15).with(Pattern::Mottle, colour * 0.6, [8.0, 0.6, 0.6])
+    Material::glossy(colour, 0.15).with(Pattern3d::Mottle, colour * 0.6, [8.0, 0.6, 0.6])
 }
 
 /// Lines of print with letters of this size, lying face up.
 pub fn writing(width: f32, depth: f32, letter: f32, paper: Vec3, letters: Vec3) -> Mesh {
-    let print = Material::matte(paper).with(Pattern::Print, letters, [0.7 * letter, 0.0, letter]);
+    let print = Material::matte(paper).with(Pattern3d::Print, letters, [0.7 * letter, 0.0, letter]);
     sheet(width, depth).stood_up().painted(print).turned(Vec3::X, -90.0)
 }
 
 /// A printed band around a body of this radius, between two heights.
 pub fn label(radius: f32, from: f32, to: f32, paper: Vec3, ink: Vec3) -> Mesh {
     let band = |radius: f32, margin: f32| lathe(&[[radius, from + margin], [radius, to - margin]]);
-    let print = Material::matte(paper).with(Pattern::Print, ink, [0.9, 0.9, 1.1]);
+    let print = Material::matte(paper).with(Pattern3d::Print, ink, [0.9, 0.9, 1.1]);
     band(radius + 0.03, 0.0).painted(Material::matte(paper)) + band(radius + 0.06, (to - from) * 0.2).painted(print)
 }
 
@@ -46,7 +46,7 @@ pub fn label(radius: f32, from: f32, to: f32, paper: Vec3, ink: Vec3) -> Mesh {
 pub fn screen(variety: &mut Variety, width: f32, height: f32) -> Mesh {
     let black = Material::glossy(rgb(BLACK), 0.6);
     let lit = Material::glossy(variety.colour(&[0x2C6FD0, 0x23409A, 0x1C8A9C, 0xC8683C]), 0.4);
-    let lit = lit.with(Pattern::Mottle, variety.colour(&[0x9CCBF2, 0x8A5AC8]), [18.0, 9.0, 0.0]);
+    let lit = lit.with(Pattern3d::Mottle, variety.colour(&[0x9CCBF2, 0x8A5AC8]), [18.0, 9.0, 0.0]);
     sheet(width, height).painted(black).moved(0.0, 0.0, 0.05)
         + sheet(width - 1.6, height - 1.6).painted(variety.one_of(&[lit, lit, black])).moved(0.0, 0.0, 0.1)
 }

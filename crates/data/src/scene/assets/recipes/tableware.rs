@@ -3,7 +3,7 @@
 use super::Build;
 use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, WHITE, ink, label, steel, timber};
 use crate::scene::mesh::{
-    Material, Mesh, Pattern, arc, ball, curve, cylinder, disc, extrude, lathe, loft, polygon, rounded_box, spline,
+    Material, Mesh, Pattern3d, arc, ball, curve, cylinder, disc, extrude, lathe, loft, polygon, rounded_box, spline,
     sweep, tube,
 };
 use crate::scene::variety::Variety;
@@ -45,7 +45,7 @@ fn bowl(variety: &mut Variety) -> Mesh {
     let inside = variety.one_of(&[white, outside.lerp(white, 0.45)]);
     let rim = lathe(&[[8.0, height], [7.75, height + 0.2], [7.5, height]]);
     let glaze = Material::glossy(outside, 0.5);
-    let banded = glaze.with(Pattern::Checks, variety.colour(BRIGHT), [0.0, 0.0, 1.6]);
+    let banded = glaze.with(Pattern3d::Checks, variety.colour(BRIGHT), [0.0, 0.0, 1.6]);
     lathe(&outer).painted(variety.one_of(&[glaze, glaze, banded]))
         + lathe(&inner).painted(Material::glossy(inside * 0.6, 0.3))
         // A shaded well tells a hollow from a dome when it is seen from above.
@@ -60,7 +60,7 @@ fn can(variety: &mut Variety) -> Mesh {
     let top = lathe(&[[radius, 11.0], [lid, 11.7], [lid, 12.0], [lid - 0.25, 12.0], [lid - 0.35, 11.6], [0.0, 11.6]]);
     let tab = rounded_box(1.3, 2.2, 0.15, 0.5).moved(0.0, 0.8, 11.6).painted(ink(0x505358));
     let plain = Material::glossy(paint, 0.7);
-    let swirled = plain.with(Pattern::Patches, variety.colour_among(&[BRIGHT, METAL]), [5.0, 5.0, 3.0]);
+    let swirled = plain.with(Pattern3d::Patches, variety.colour_among(&[BRIGHT, METAL]), [5.0, 5.0, 3.0]);
     let side = lathe(&[[radius, 0.6], [radius, 11.0]]).painted(variety.one_of(&[plain, plain, swirled]));
     let band = label(radius, variety.between(3.0, 5.0), variety.between(7.0, 9.0), variety.colour(PALE), paint);
     (foot + top).painted(metal) + tab + side + band
@@ -95,7 +95,7 @@ fn mug(variety: &mut Variety) -> Mesh {
     let (colour, white) = (variety.colour(palette), variety.colour(PALE));
     let glaze = Material::glossy(colour, 0.6);
     let (striped, spotted) =
-        (glaze.with(Pattern::Checks, white, [0.0, 0.0, 1.8]), glaze.with(Pattern::Specks, white, [1.5; 3]));
+        (glaze.with(Pattern3d::Checks, white, [0.0, 0.0, 1.8]), glaze.with(Pattern3d::Specks, white, [1.5; 3]));
     let outside = variety.one_of(&[glaze, glaze, glaze, striped, spotted]);
     let belly = [variety.between(foot.midpoint(4.2), 4.5), height * 0.35];
     let wall = lathe(&[[0.0, 0.0], [foot - 0.3, 0.0], [foot, 0.5], belly, [4.2, height], [3.75, height]]);
@@ -112,7 +112,7 @@ fn plate(variety: &mut Variety) -> Mesh {
         (variety.colour_among(&[&[WHITE], &[WHITE], PALE, BRIGHT]), variety.colour_among(&[BRIGHT, DARK]));
     let glaze = Material::glossy(china, 0.4);
     let band = Material::glossy(trim, 0.4);
-    let rim = variety.one_of(&[glaze, glaze, band, glaze.with(Pattern::Specks, trim, [1.0, 1.0, 0.0])]);
+    let rim = variety.one_of(&[glaze, glaze, band, glaze.with(Pattern3d::Specks, trim, [1.0, 1.0, 0.0])]);
     lathe(&[[0.0, 0.3], [well - 0.7, 0.3]]).painted(glaze)
         + lathe(&[[well - 0.7, 0.3], [well, height - 0.5]]).painted(Material::glossy(china * 0.7, 0.4))
         + lathe(&[[well, height - 0.5], [9.4, height - 0.1]]).painted(rim)
@@ -144,7 +144,7 @@ fn teapot(variety: &mut Variety) -> Mesh {
     let spout =
         sweep(&spline(&[[5.0, 0.0, 3.5], [8.6, 0.0, 3.8], [8.8, 0.0, 8.0], [11.0, 0.0, 9.6]]), |along| 1.6 - along);
     let handle = tube(&arc(3.2, 70.0, 290.0), 0.6).stood_up().stretched(1.2, 1.2, 1.0).moved(-6.2, 0.0, height * 0.52);
-    let spotted = glaze.with(Pattern::Specks, trim, [1.8; 3]);
+    let spotted = glaze.with(Pattern3d::Specks, trim, [1.8; 3]);
     lathe(&profile).painted(variety.one_of(&[glaze, glaze, spotted]))
         + (spout + handle).painted(glaze)
         + lid.painted(variety.one_of(&[glaze, Material::glossy(trim, 0.5)]))
@@ -154,7 +154,7 @@ fn teapot(variety: &mut Variety) -> Mesh {
 fn wine_glass(variety: &mut Variety) -> Mesh {
     let (belly, stem) = (variety.between(3.9, 4.5), variety.between(7.0, 8.5));
     let tint = variety.colour(&[0xD2E2E8, 0xC0D4DC, 0xC4DCD0]);
-    let glass = Material::glossy(tint, 1.0).with(Pattern::Mottle, tint * 0.45, [1.2, 1.2, 14.0]);
+    let glass = Material::glossy(tint, 1.0).with(Pattern3d::Mottle, tint * 0.45, [1.2, 1.2, 14.0]);
     let wine = variety.glossy(&[0x6A0E22, 0x500A1C, 0xE2C860, 0xDC7078]);
     let level = stem + variety.between(5.2, 6.4);
     let foot = lathe(&[[3.5, 0.0], [3.5, 0.2], [1.0, 0.6], [0.42, 1.6], [0.42, stem - 0.6], [0.9, stem + 0.1]]);

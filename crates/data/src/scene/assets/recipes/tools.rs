@@ -5,7 +5,7 @@ use glam::{Vec3, vec3};
 use super::Build;
 use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, ink, steel, writing};
 use crate::scene::mesh::{
-    Material, Mesh, Pattern, arc, block, cylinder, extrude, lathe, loft, rgb, rod, spline, sweep, tube,
+    Material, Mesh, Pattern3d, arc, block, cylinder, extrude, lathe, loft, rgb, rod, spline, sweep, tube,
 };
 use crate::scene::variety::Variety;
 
@@ -19,11 +19,11 @@ fn book(variety: &mut Variety) -> Mesh {
     let board = block(width, 20.0, 0.25);
     let spine = block(0.3, 20.0, thickness).moved(-width / 2.0, 0.0, 0.0);
     let cover = board.clone() + board.moved(0.0, 0.0, thickness - 0.25) + spine;
-    let paper = ink(0xF5F0E0).with(Pattern::Checks, rgb(0xDDD5C0), [0.0, 0.0, 0.3]);
+    let paper = ink(0xF5F0E0).with(Pattern3d::Checks, rgb(0xDDD5C0), [0.0, 0.0, 0.3]);
     let pages = block(width - 0.5, 19.4, thickness - 0.5).moved(-0.1, 0.0, 0.25).painted(paper);
     let title = writing(width * 0.7, 4.2, variety.between(0.9, 1.4), colour, pale).moved(0.0, 5.6, thickness + 0.04);
     let plate = variety.one_of(&[block, |width, _, height| cylinder(width * 0.4, height)])(width * 0.6, 7.0, 0.03);
-    let picture = Material::matte(variety.colour(BRIGHT)).with(Pattern::Mottle, pale, [3.0; 3]);
+    let picture = Material::matte(variety.colour(BRIGHT)).with(Pattern3d::Mottle, pale, [3.0; 3]);
     cover.painted(Material::glossy(colour, 0.1)) + pages + title + plate.moved(0.0, -3.5, thickness).painted(picture)
 }
 

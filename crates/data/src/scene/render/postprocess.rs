@@ -18,7 +18,7 @@ static STORED: LazyLock<Vec<u8>> = LazyLock::new(|| {
 });
 
 /// Applies a camera's optics to linear light, given row by row. A pixel depends only on its near neighbours.
-pub fn develop(mut light: Vec<Vec3A>, camera: &Camera) -> RgbImage {
+pub fn postprocess(mut light: Vec<Vec3A>, camera: &Camera) -> RgbImage {
     let (optics, width, height) = (camera.optics, camera.width as usize, camera.height as usize);
     if optics.blur > 0.0 {
         light = blur_and_transpose(&light, width, optics.blur);

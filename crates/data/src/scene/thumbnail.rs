@@ -4,12 +4,12 @@ use glam::{Quat, Vec2, Vec3, Vec3A};
 use image::RgbImage;
 use rayon::prelude::*;
 
-use super::assets::{Asset, Catalogue, Kind};
-use super::camera::{Camera, Optics};
+use super::assets::{Asset, AssetKind, Catalogue};
+use super::camera::{Camera, CameraOptics};
 use super::lettering::label;
-use super::mesh::{Material, Mesh, Pattern, block, rgb};
+use super::mesh::{Material, Mesh, Pattern3d, block, rgb};
 use super::record::Pose;
-use super::render::{Body, Light, World, render};
+use super::render::{Body, Light, RayScene, render};
 use super::rig::level;
 
 const SIZE: [u32; 2] = [320, 200];
@@ -22,7 +22,7 @@ const SCALE: f32 = 0.1;
 
 /// A picture of a few variants of a built-in kind, or of one of the user's meshes, beside a 10 cm ruler.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Portrait {
+pub struct Thumbnail {
     /// The category or the kind of occluder.
     pub name: String,
     pub is_occluder: bool,
@@ -35,14 +35,14 @@ pub struct Portrait {
 
 impl Catalogue {
     /// Every category in order, and then every occluder.
-    pub fn portraits(&self) -> Vec<Portrait> {
-        let categories = self.categories().par_iter().flat_map(|kind| portraits(kind, false));
-        categories.chain(self.occluders().par_iter().flat_map(|kind| portraits(kind, true))).collect()
+    pub fn thumbnails(&self) -> Vec<Thumbnail> {
+        let categories = self.categories().par_iter().flat_map(|kind| thumbnails(kind, false));
+        categories.chain(self.occluders().par_iter().flat_map(|kind| thumbnails(kind, true))).collect()
     }
 }
 
-fn portraits(kind: &Kind, is_occluder: bool) -> Vec<Portrait> {
-    let portrait = |file: Option<&str>, assets: &[Asset]| Portrait {
+fn thumbnails(kind: &AssetKind, is_occluder: bool) -> Vec<Thumbnail> {
+    let thumbnail = |file: Option<&str>, assets: &[Asset]| Thumbnail {
         name: kind.name.clone(),
         is_occluder,
         file: file.map(str::to_owned),
@@ -50,8 +50,8 @@ fn portraits(kind: &Kind, is_occluder: bool) -> Vec<Portrait> {
         picture: picture(assets),
     };
     let built: Vec<Asset> = (0..VARIANTS).filter_map(|variant| kind.built(variant)).collect();
-    let imported = kind.imported().iter().map(|mesh| portrait(Some(&mesh.file), std::slice::from_ref(&mesh.asset)));
-    (!built.is_empty()).then(|| portrait(None, &built)).into_iter().chain(imported).collect()
+    let imported = kind.imported().iter().map(|mesh| thumbnail(Some(&mesh.file), std::slice::from_ref(&mesh.asset)));
+    (!built.is_empty()).then(|| thumbnail(None, &built)).into_iter().chain(imported).collect()
 }
 
 fn picture(assets: &[Asset]) -> RgbImage {
@@ -65,14 +65,14 @@ fn picture(assets: &[Asset]) -> RgbImage {
     bodies.push(Body::new(ruler().moved(ruler_at.x, ruler_at.y, 0.0)));
 
     let camera = framing(&bodies);
-    let squares = Material::matte(rgb(0xC9CCD1)).with(Pattern::Checks, rgb(0xB7BBC2), [SCALE, SCALE, 0.0]);
+    let squares = Material::matte(rgb(0xC9CCD1)).with(Pattern3d::Checks, rgb(0xB7BBC2), [SCALE, SCALE, 0.0]);
     let floor = Body::new(block(40.0, 40.0, 0.1).moved(0.0, 0.0, -0.1).painted(squares));
     let towards = Vec3A::new(-0.35, -0.45, 0.82).normalize();
     let light = Light { towards, lamp: Vec3A::splat(0.6), ambient: Vec3A::splat(0.6) };
-    let world = World { room: &floor, props: bodies.iter().collect(), objects: 0, light };
+    let world = RayScene { room: &floor, props: bodies.iter().collect(), objects: 0, light };
     let mut picture = render(&world, &camera, 2).colour;
-    let lens = camera.lens();
-    label(&mut picture, &["10 CM"], lens.pixel(lens.local(ruler_at.into())) + Vec2::Y * 16.0, 1);
+    let projector = camera.projector();
+    label(&mut picture, &["10 CM"], projector.pixel(projector.local(ruler_at.into())) + Vec2::Y * 16.0, 1);
     picture
 }
 
@@ -96,5 +96,12 @@ fn framing(bodies: &[Body]) -> Camera {
     let widest = slopes.map(|local| local.truncate().abs() / local.z).fold(Vec2::ZERO, Vec2::max);
     let [width, height] = SIZE;
     let focal_length = (Vec2::new(width as f32 * 0.48, height as f32 * 0.42) / widest).min_element();
-    Camera { position, rotation: Quat::from_mat3(&rotation), focal_length, width, height, optics: Optics::default() }
+    Camera {
+        position,
+        rotation: Quat::from_mat3(&rotation),
+        focal_length,
+        width,
+        height,
+        optics: CameraOptics::default(),
+    }
 }

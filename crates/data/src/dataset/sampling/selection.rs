@@ -5,7 +5,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use worldflow_core::random::Rng;
 use worldflow_reason::evidence::{BASE_LABEL, Task, ViewSet, numbered_labels};
 
-use super::ledger::{Contender, Ledger, Mark};
+use super::balancer::{Balancer, Candidate, Stratum};
 use crate::dataset::SceneRecord;
 use crate::scene::Scene;
 
@@ -48,7 +48,7 @@ impl Protocol {
 }
 
 /// The views of one group.
-pub(super) struct Showing {
+pub(super) struct ViewSelection {
     /// The scene's views, in the order in which they are shown. That order is shuffled, the base included.
     pub views: Vec<usize>,
     /// The base's place in `views`, or nothing in the passive protocol.
@@ -57,19 +57,19 @@ pub(super) struct Showing {
     pub regional: bool,
 }
 
-impl Showing {
+impl ViewSelection {
     /// Gives nothing if the scene has too few views for the protocol.
-    pub fn draw(record: &SceneRecord, protocol: Protocol, ledger: &mut Ledger, rng: &mut Rng) -> Option<Self> {
+    pub fn draw(record: &SceneRecord, protocol: Protocol, balancer: &mut Balancer, rng: &mut Rng) -> Option<Self> {
         let scene = &record.scene;
         let mut sizes = protocol.sizes().to_vec();
         sizes.retain(|&(size, _)| size <= scene.views.len());
         sizes.shuffle(rng);
-        // Chance stands in for the ledger while that is still empty.
+        // Chance stands in for the balancer while that is still empty.
         let first = *sizes.choose_weighted(rng, |(_, share)| *share).ok()?;
-        let size = ledger.choose(sizes.into_iter().map(|(size, share)| Contender {
+        let size = balancer.choose(sizes.into_iter().map(|(size, share)| Candidate {
             item: size,
-            marks: vec![Mark::new(protocol, size, 1.0 / share)],
-            handicap: if size == first.0 { -1.0 } else { 0.0 },
+            strata: vec![Stratum::new(protocol, size, 1.0 / share)],
+            penalty: if size == first.0 { -1.0 } else { 0.0 },
         }))?;
 
         let legible = (0..scene.views.len()).filter(|&view| scene.views[view].shows_front);
@@ -98,7 +98,7 @@ impl Showing {
     }
 
     /// One for each view. Letters are dealt at random, and this is called only once the answers are fixed.
-    pub fn deal_labels(&self, rng: &mut Rng) -> Vec<String> {
+    pub fn draw_labels(&self, rng: &mut Rng) -> Vec<String> {
         let Some(base) = self.base.iter().next() else {
             return numbered_labels(self.views.len());
         };

@@ -19,7 +19,7 @@ const GLOSS: f32 = 0.15;
 
 /// The faces and textures that have been read so far. An error says what is wrong, and leaves out the mesh's name.
 #[derive(Default)]
-pub struct Draft {
+pub struct MeshBuilder {
     /// The folder of assets, without links.
     folder: PathBuf,
     /// Those that have no area count too, or a small file could repeat them without end.
@@ -30,12 +30,12 @@ pub struct Draft {
     checksums: String,
 }
 
-/// Triangles of one material. A list of the vertices' normals, places or colours may be empty.
-pub struct Part {
+/// Triangles of one material. A list of the vertices' normals, UVs or colours may be empty.
+pub struct SubMesh {
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
     /// Where each vertex lies in the texture, from its top left.
-    pub places: Vec<Vec2>,
+    pub uvs: Vec<Vec2>,
     /// Linear, as is `colour`. The two are multiplied with the texture.
     pub vertex_colours: Vec<Vec3>,
     pub triangles: Vec<[u32; 3]>,
@@ -43,7 +43,7 @@ pub struct Part {
     pub texture: Option<usize>,
 }
 
-impl Draft {
+impl MeshBuilder {
     pub fn within(folder: PathBuf) -> Self {
         Self { folder, ..Self::default() }
     }
@@ -77,7 +77,7 @@ impl Draft {
     }
 
     /// Adds a part where a transform puts it, without the triangles that have no area.
-    pub fn add(&mut self, part: &Part, transform: Affine3A) -> Result<(), String> {
+    pub fn add(&mut self, part: &SubMesh, transform: Affine3A) -> Result<(), String> {
         self.triangles += part.triangles.len();
         check_size(self.triangles)?;
         let for_normals = Mat3::from(transform.matrix3).try_inverse().unwrap_or(Mat3::ZERO).transpose();
@@ -89,14 +89,12 @@ impl Draft {
             }
             let Some(flat) = (corners[1] - corners[0]).cross(corners[2] - corners[0]).try_normalize() else { continue };
             let normals = at_corners(&part.normals, *triangle).unwrap_or_default();
-            let places = at_corners(&part.places, *triangle);
+            let uvs = at_corners(&part.uvs, *triangle);
             let tint = at_corners(&part.vertex_colours, *triangle).map_or(Vec3::ONE, |[a, b, c]| (a + b + c) / 3.0);
             self.mesh.faces.push(Face {
                 corners,
                 normals: normals.map(|normal| (for_normals * normal).try_normalize().unwrap_or(flat)),
-                pattern_points: places
-                    .unwrap_or_default()
-                    .map(|place| Textures::point(places.and(part.texture), place)),
+                pattern_points: uvs.unwrap_or_default().map(|uv| Textures::point(uvs.and(part.texture), uv)),
                 material: Material::glossy((part.colour * tint).max(Vec3::ZERO).min(Vec3::ONE), GLOSS),
             });
         }

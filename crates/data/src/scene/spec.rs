@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// The choices about a scene that its caller makes, so that a data set can be stratified over them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Brief {
+pub struct SceneSpec {
     pub style: Style,
     pub density: Density,
     /// Whether one of the objects must be of a category that the user's meshes add, if they add any.
@@ -18,8 +18,8 @@ pub enum Style {
     /// The table stands against a wall and holds only objects and occluders. Cameras look at all or most of it,
     /// unless they are panned.
     Benchmark,
-    /// For training only, and closer to photographs: close-ups, cameras on every side, tables that run out of the
-    /// frame, things of no known category, and known objects off the table.
+    /// Domain-randomised, for training only, and closer to photographs: close-ups, cameras on every side, tables that
+    /// run out of the frame, things of no known category, and known objects off the table.
     Wild,
 }
 

@@ -6,24 +6,24 @@ use worldflow_reason::evidence::{Category, Lattice, ViewSet};
 
 use crate::dataset::SceneRecord;
 use crate::dataset::records::scene_views;
-use crate::scene::{Hiding, Tally};
+use crate::scene::{HiddenSpace, Tally};
 
 /// What one view set proves about each category.
-type Node = Box<[OnceLock<[Tally; 4]>]>;
+type SubsetTallies = Box<[OnceLock<[Tally; 4]>]>;
 
-pub(super) struct Survey<'a> {
+pub(super) struct TallyCache<'a> {
     pub record: &'a SceneRecord,
     /// By [`ViewSet::index`].
-    nodes: Vec<OnceLock<Node>>,
+    nodes: Vec<OnceLock<SubsetTallies>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> TallyCache<'a> {
     pub fn new(record: &'a SceneRecord) -> Self {
         Self { record, nodes: vec![OnceLock::new(); 1 << record.images.len()] }
     }
 
-    /// The lattice over the scene's views `shown`, in which a count is open from `least` hiding upward.
-    pub fn lattice<'s>(&'s self, shown: &'s [usize], least: Hiding) -> Lattice<'s> {
+    /// The lattice over the scene's views `shown`, in which a count is open if its hidden space is at least `least`.
+    pub fn lattice<'s>(&'s self, shown: &'s [usize], least: HiddenSpace) -> Lattice<'s> {
         Lattice::new(shown.len(), move |subset, category| {
             self.tallies(scene_views(shown, subset), category).map(|tally| tally.interval(least))
         })

@@ -1,22 +1,22 @@
-//! How a structure is set for one scene: its light, and whether the table stands against the wall.
+//! How a room is set up for one scene: its light, and whether the table stands against the wall.
 
 use glam::{Mat3A, Vec3, Vec3A};
 use rand::RngExt;
 use worldflow_core::random::Seed;
 
-use super::brief::Style;
 use super::render::{Body, Light};
+use super::spec::Style;
 use super::structure::Structure;
 
-/// The chance that the table of a wild scene stands away from the wall.
+/// The chance that the table of a domain-randomised scene stands away from the wall.
 const FREESTANDING_CHANCE: f64 = 0.5;
 /// How far the wall then moves back: beyond any camera.
 const WALL_RETREAT: f32 = 1.9;
 /// What lies wholly this far behind the table's back edge belongs to the wall.
 const WALL_GAP: f32 = 0.015;
 
-/// A structure as one scene has it.
-pub(super) struct Stage<'a> {
+/// A structure with one scene's light and wall position.
+pub(super) struct RoomSetup<'a> {
     pub structure: &'a Structure,
     pub style: Style,
     pub light: Light,
@@ -24,11 +24,11 @@ pub(super) struct Stage<'a> {
     opened: Option<Body>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> RoomSetup<'a> {
     pub fn draw(structure: &'a Structure, style: Style, seed: Seed) -> Self {
-        let (rng, is_wild) = (&mut seed.rng(), style == Style::Wild);
-        let opened = (is_wild && rng.random_bool(FREESTANDING_CHANCE)).then(|| opened(structure));
-        let strength = if is_wild { 1.0 } else { 0.5 };
+        let (rng, is_randomised) = (&mut seed.rng(), style == Style::Wild);
+        let opened = (is_randomised && rng.random_bool(FREESTANDING_CHANCE)).then(|| opened(structure));
+        let strength = if is_randomised { 1.0 } else { 0.5 };
         // A lamp cannot be behind a wall that is close.
         let turn: f32 = if opened.is_some() { 180.0 } else { 25.0 };
         let Light { towards, lamp, ambient } = structure.light;

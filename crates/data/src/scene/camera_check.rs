@@ -21,7 +21,7 @@ const TOLERANCE: [f32; 2] = [0.015, 0.02];
 /// The fewest points of the table, of its 1,024, by which depth is judged.
 const FEWEST_POINTS: usize = 24;
 
-/// As OpenCV has it, row by row.
+/// A camera in OpenCV's convention, with its matrices given row by row.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct PosedCamera {
     /// In pixels.
@@ -33,9 +33,9 @@ pub struct PosedCamera {
     height: Option<f32>,
 }
 
-/// What a camera would see of the table.
+/// How well a candidate pose fits the table and the depth.
 #[derive(Clone, Default)]
-struct Sight {
+struct TableFit {
     /// The share of the table that is in the picture.
     framed: f32,
     is_upside_down: bool,
@@ -44,14 +44,14 @@ struct Sight {
 }
 
 impl PosedCamera {
-    /// Its place relative to the `table`, if that agrees with a picture of this `size` and with any `depth`.
+    /// Its extrinsics relative to the `table`, if that agrees with a picture of this `size` and with any `depth`.
     pub fn table_camera(
         self,
         size: Vec2,
         table: [Vec3; 4],
         depth: Option<&MetricDepth>,
     ) -> Result<TableCamera, String> {
-        let (intrinsic, pose) = (self.intrinsic(size)?, self.pose()?);
+        let (intrinsics, pose) = (self.normalised_intrinsics(size)?, self.pose()?);
         let (across, away) = (table[0].distance(table[2]), table[0].distance(pose.translation.into()));
         if across > FARTHEST {
             return Err(format!("its `table` is {across:.0} m across; give it and each `pose` in metres"));
@@ -59,9 +59,9 @@ impl PosedCamera {
         if away > FARTHEST {
             return Err(format!("its camera is {away:.0} m from the table; give `pose` in metres, not millimetres"));
         }
-        let sight =
-            |pose| TableCamera::new(intrinsic, pose, table).map(|own| Sight::new(&own, depth)).unwrap_or_default();
-        let (own, flip) = (sight(pose), Affine3A::from_scale(Vec3::new(1.0, -1.0, -1.0)));
+        let fit =
+            |pose| TableCamera::new(intrinsics, pose, table).map(|own| TableFit::new(&own, depth)).unwrap_or_default();
+        let (own, flip) = (fit(pose), Affine3A::from_scale(Vec3::new(1.0, -1.0, -1.0)));
         let mistakes = [
             (pose * flip, "has OpenGL's axes, with y up and z back; multiply it by diag(1, -1, -1, 1) on the right"),
             (pose.inverse(), "is world to camera; invert it"),
@@ -70,20 +70,20 @@ impl PosedCamera {
                 "is world to camera with OpenGL's axes; invert it, then negate its y and z columns",
             ),
         ];
-        let better = mistakes.into_iter().map(|(undone, mistake)| (sight(undone), mistake));
+        let better = mistakes.into_iter().map(|(undone, mistake)| (fit(undone), mistake));
         let better = better.filter(|(other, _)| other.is_better_than(&own));
-        if let Some((_, mistake)) = better.max_by(|one, other| one.0.merit().total_cmp(&other.0.merit())) {
+        if let Some((_, mistake)) = better.max_by(|one, other| one.0.score().total_cmp(&other.0.score())) {
             return Err(format!("its `pose` does not fit the table, and would if changed: it probably {mistake}"));
         }
-        let table_camera = TableCamera::new(intrinsic, pose, table)?;
+        let camera = TableCamera::new(intrinsics, pose, table)?;
         if own.framed == 0.0 {
             return Err("its camera sees no part of the `table`; check both, or write null for this camera".into());
         }
-        own.check_depth().map(|()| table_camera)
+        own.check_depth().map(|()| camera)
     }
 
-    /// To shares of the picture.
-    fn intrinsic(self, size: Vec2) -> Result<Mat3, String> {
+    /// The intrinsics in shares of the picture, in place of pixels.
+    fn normalised_intrinsics(self, size: Vec2) -> Result<Mat3, String> {
         let matrix = Mat3::from_cols_array_2d(&self.intrinsics).transpose();
         let focal = Vec2::new(matrix.x_axis.x, matrix.y_axis.y);
         if matrix.row(2) != Vec3::Z || !(focal.min_element() > 0.0 && matrix.is_finite()) {
@@ -120,10 +120,10 @@ impl PosedCamera {
     }
 }
 
-impl Sight {
-    fn new(table_camera: &TableCamera, depth: Option<&MetricDepth>) -> Self {
-        let framed = table_camera.framed_points(32);
-        let height = table_camera.to_camera.inverse().translation.z;
+impl TableFit {
+    fn new(camera: &TableCamera, depth: Option<&MetricDepth>) -> Self {
+        let framed = camera.framed_points(32);
+        let height = camera.extrinsics.inverse().translation.z;
         let ratio = |&(point, own): &(Vec2, f32)| {
             let depth = depth?;
             let [x, y] = (point * Vec2::new(depth.width() as f32, depth.height() as f32)).as_uvec2().to_array();
@@ -133,14 +133,15 @@ impl Sight {
         };
         Self {
             framed: framed.len() as f32 / 1024.0,
-            is_upside_down: table_camera.to_camera.transform_vector3(Vec3::Z).y > 0.1,
+            is_upside_down: camera.extrinsics.transform_vector3(Vec3::Z).y > 0.1,
             ratios: Some(Vec::from_iter(framed.iter().filter_map(ratio)))
                 .filter(|ratios| ratios.len() >= FEWEST_POINTS)
                 .unwrap_or_default(),
         }
     }
 
-    /// The share of the points with a depth whose error, in tolerances, passes `test` once the depth is divided by `scale`.
+    /// The share of the points with a depth whose error, in tolerances, passes `test` once the depth is divided by
+    /// `scale`.
     fn share(&self, scale: f32, test: impl Fn(f32) -> bool) -> f32 {
         let passing = self.ratios.iter().filter(|(ratio, tolerance)| test((ratio / scale - 1.0) / tolerance));
         passing.count() as f32 / self.ratios.len().max(1) as f32
@@ -157,7 +158,7 @@ impl Sight {
         on > 0.0 && (through < 0.1 || through < on)
     }
 
-    fn merit(&self) -> f32 {
+    fn score(&self) -> f32 {
         self.framed + 2.0 * self.on_table(1.0) - f32::from(self.is_upside_down)
     }
 
