@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{Error, Result, is_default, require};
+use worldflow_core::error::{Error, Result, require};
 use worldflow_reason::evidence::ViewSet;
 
 use super::Split;
@@ -15,7 +15,6 @@ use crate::scene::{ONESCENE_VIEWS, SceneConfig};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DataConfig {
-    #[serde(skip_serializing_if = "is_default")]
     pub benchmark: Benchmark,
     /// Rooms that the training scenes, and the seen scenes of dev and test, stand in.
     pub train_structures: usize,
@@ -52,7 +51,6 @@ pub struct DataConfig {
     /// The share of training scenes that are domain-randomised: close-ups, cameras on every side, uncounted things.
     pub wild_share: f64,
     /// The share of scenes that are sure to hold a category that `--assets` adds.
-    #[serde(skip_serializing_if = "is_default")]
     pub new_share: f64,
     /// The most questions that share their images, labels and order.
     pub questions_per_group: usize,

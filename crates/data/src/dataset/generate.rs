@@ -46,8 +46,7 @@ impl Job<'_> {
         }
         let manifest = Manifest::new(config, self.seed, catalogue)?;
         let _lock = FolderLock::shared(self.out)?;
-        manifest.claim(self.out)?;
-        let stamp = manifest.stamp();
+        let stamp = manifest.claim(self.out)?;
         for &split in self.splits {
             let plan = SplitPlan { config, catalogue, nouns: &manifest.categories, seed: Seed::new(self.seed), split };
             self.write_split(&plan, &stamp)?;

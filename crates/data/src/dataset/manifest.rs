@@ -123,28 +123,29 @@ impl Manifest {
         format!("seed {} and settings {}", self.seed, &settings[..16])
     }
 
-    /// Writes the manifest to a new folder, and refuses one that was begun with another.
-    pub fn claim(&self, folder: &Path) -> Result<()> {
+    /// Writes the manifest to a new folder, and refuses one that was begun with another. Returns the stored
+    /// manifest's stamp, which the folder's shards carry.
+    pub fn claim(&self, folder: &Path) -> Result<String> {
         // In this order, since another process may be writing its manifest and then its shards.
         let vacancy = require_absent(folder, self.shards().chain([ASSETS_SHARD]));
         if !Self::path(folder).exists() {
             vacancy.and_then(|()| write_json_once(&Self::path(folder), self))?;
         }
-        let stored = Self::read(folder)?;
+        let mut stored = Self::read(folder)?;
+        let stamp = stored.stamp();
+        // A setting that an earlier release did not store has its default.
+        if let Ok(config) = DataConfig::deserialize(&stored.config) {
+            stored.config = untyped(&config).in_file("config")?;
+        }
         let conflict = (stored.annotations.map(|_| "`import`".to_owned()))
             .or_else(|| difference("seed", &stored.seed.into(), &self.seed.into()))
             .or_else(|| difference("data", &stored.config, &self.config))
             .or_else(|| (stored.assets != self.assets).then(|| "other --assets".to_owned()))
             .or_else(|| (stored != *self).then(|| "another release of worldflow".to_owned()));
-        conflict.map_or(Ok(()), |conflict| {
+        conflict.map_or(Ok(stamp), |conflict| {
             Err(Error::file(folder, format!("holds data made with {conflict}; choose another folder, or delete it")))
         })
     }
-}
-
-/// Whether `folder` holds data that was begun with `config`.
-pub fn was_begun_with(folder: &Path, config: &DataConfig) -> bool {
-    Manifest::read(folder).is_ok_and(|stored| untyped(config).is_ok_and(|config| config == stored.config))
 }
 
 /// By way of text, so that an `f32` keeps its short decimal form.

@@ -24,7 +24,6 @@ pub use config::{DataConfig, Extent};
 pub use generate::{Job, Part};
 pub use import::import;
 pub use imported::{Annotations, Capture, Dialogue, Exchange, PhotoRecord};
-pub use manifest::was_begun_with;
 pub use reader::Dataset;
 pub use records::{AssetRecord, CounterworldRecord, ImageKey, Question, QuestionGroup, SceneRecord, SubsetTargets};
 pub use split::Split;

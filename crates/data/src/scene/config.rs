@@ -1,7 +1,7 @@
 //! The settings of rendering and measuring.
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{Error, Result, is_default};
+use worldflow_core::error::{Error, Result};
 
 /// How scenes are rendered and measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,7 +20,6 @@ pub struct SceneConfig {
     pub large_share: f64,
     /// The share of training views that look at one part of the table. Without them, a model takes every table to be
     /// in the middle of its picture.
-    #[serde(skip_serializing_if = "is_default")]
     pub panned_share: f64,
     /// The share of the image that an object must fill to be confirmed. The default is 33 pixels of 320 by 256.
     pub min_image_share: f32,

@@ -111,6 +111,22 @@ fn an_interrupted_run_is_refused_by_the_reader_and_then_carries_on() {
 }
 
 #[test]
+fn a_data_set_whose_manifest_lacks_settings_that_have_their_defaults_carries_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut manifest: serde_json::Value = serde_json::from_slice(&FILES["manifest.json"]).unwrap();
+    manifest["config"].as_object_mut().unwrap().remove("new_share").unwrap();
+    manifest["config"]["scene"].as_object_mut().unwrap().remove("panned_share").unwrap();
+    fs::write(folder.path().join("manifest.json"), manifest.to_string()).unwrap();
+
+    jobs_of_generating(folder.path(), &[Split::Test]);
+    // The reader refuses a shard whose stamp is not the stored manifest's.
+    assert_eq!(Dataset::open(folder.path()).unwrap().scene_count(Split::Test), 1);
+    let other = DataConfig { new_share: 0.5, ..small_config() };
+    let refusal = generate(&other, 7, folder.path(), &[Split::Test], &|_| ()).unwrap_err().to_string();
+    assert!(refusal.contains("data.new_share = 0.0, not 0.5"), "{refusal}");
+}
+
+#[test]
 fn a_folder_of_other_settings_is_refused_and_left_alone() {
     let folder = small_data();
     let refusal = |config: &DataConfig, seed| generate(config, seed, folder.path(), &Split::ALL, &|_| ()).unwrap_err();
