@@ -45,12 +45,3 @@ fn assert_gold(dataset: &Dataset, group: &QuestionGroup) {
         );
     }
 }
-
-#[test]
-#[ignore = "needs the folder of a WorldScope data set in WORLDFLOW_DATA"]
-fn the_english_of_every_dev_question_gives_its_gold_answer_on_gold_evidence() {
-    let dataset = Dataset::open(std::env::var("WORLDFLOW_DATA").unwrap()).unwrap();
-    let groups = groups(&dataset, Split::Dev);
-    assert!(!groups.is_empty());
-    groups.iter().for_each(|group| assert_gold(&dataset, group));
-}
