@@ -1,7 +1,7 @@
 //! WorldScope and OneScene on disk: generating their splits as WebDataset shards, and reading them (sections 3.4 to
 //! 3.6). The user's own pictures are imported into shards too.
 //!
-//! `docs/data.md` describes the stored format.
+//! `docs/reference/formats.md` describes the stored format.
 
 mod config;
 pub mod export;

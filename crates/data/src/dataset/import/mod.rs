@@ -1,4 +1,4 @@
-//! From a folder of the user's pictures and rows to shards. `docs/importing.md` describes the rows.
+//! From a folder of the user's pictures and rows to shards. `docs/guides/own-data.md` describes the rows.
 
 mod check;
 mod listing;
