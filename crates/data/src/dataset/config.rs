@@ -191,23 +191,17 @@ impl DataConfig {
 
     pub(super) fn size(&self, split: Split) -> SplitSize {
         let quota = |scenes, each_task| Quota { scenes, each_task };
-        match split {
-            Split::Train => SplitSize {
-                seen: quota(self.train_scenes, self.train_questions),
-                unseen: Quota::default(),
-                counterworlds: self.train_counterworlds,
-            },
-            Split::Dev => SplitSize {
-                seen: quota(self.dev_seen_scenes, self.dev_seen_questions),
-                unseen: quota(self.dev_unseen_scenes, self.dev_unseen_questions),
-                counterworlds: self.dev_counterworlds,
-            },
-            Split::Test => SplitSize {
-                seen: quota(self.test_seen_scenes, self.test_seen_questions),
-                unseen: quota(self.test_unseen_scenes, self.test_unseen_questions),
-                counterworlds: 0,
-            },
-        }
+        let seen = match split {
+            Split::Train => quota(self.train_scenes, self.train_questions),
+            Split::Dev => quota(self.dev_seen_scenes, self.dev_seen_questions),
+            Split::Test => quota(self.test_seen_scenes, self.test_seen_questions),
+        };
+        let (unseen, counterworlds) = match split {
+            Split::Train => (Quota::default(), self.train_counterworlds),
+            Split::Dev => (quota(self.dev_unseen_scenes, self.dev_unseen_questions), self.dev_counterworlds),
+            Split::Test => (quota(self.test_unseen_scenes, self.test_unseen_questions), 0),
+        };
+        SplitSize { seen, unseen, counterworlds }
     }
 }
 

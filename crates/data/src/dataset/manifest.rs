@@ -85,7 +85,7 @@ impl Manifest {
             version: if config.benchmark == Benchmark::OneScene { 2 } else { 1 },
             seed,
             config: untyped(config).in_file("config")?,
-            assets: catalogue.assets_digest().map(str::to_owned),
+            assets: catalogue.assets_digest.clone(),
             categories: catalogue.nouns(),
             annotations: None,
             splits: Split::ALL.map(shards).into(),

@@ -51,7 +51,7 @@ impl OneSceneWriter<'_> {
         };
         let mut sample = Sample::new(id, &record)?;
         let edited = record.edits.iter().zip(&found.edits).map(|(record, edit)| (&record.image, &edit.frame));
-        record.images.iter().zip(frames).chain(edited).try_for_each(|(key, frame)| sample.add_frame(key, frame))?;
+        sample.add_frames(record.images.iter().zip(frames).chain(edited))?;
 
         let groups = self.group_specs(&record, &found, rng).into_iter().enumerate().map(|(number, spec)| {
             let group = self.word(format!("{id}-g{number}"), &record, spec, rng);

@@ -55,21 +55,21 @@ impl SplitPlan<'_> {
     /// The scenes `batch`, their reference pictures, and their portion of the split's questions.
     pub fn scenes(&self, batch: Range<usize>, tick: &(dyn Fn() + Sync)) -> Result<[Vec<Sample>; 3]> {
         if self.config.benchmark == Benchmark::OneScene {
-            let made = batch.into_par_iter().map(|index| self.onescene(self.place(index)).inspect(|_| tick()));
-            let (scenes, questions): (_, Vec<_>) = made.collect::<Result<Vec<_>>>()?.into_iter().unzip();
+            let rendered = batch.into_par_iter().map(|index| self.onescene(self.place(index)).inspect(|_| tick()));
+            let (scenes, questions): (_, Vec<_>) = rendered.collect::<Result<Vec<_>>>()?.into_iter().unzip();
             return Ok([scenes, Vec::new(), questions.into_iter().flatten().collect()]);
         }
         let (seen, unseen): (Vec<_>, Vec<_>) = batch.map(|index| self.place(index)).partition(|place| place.seen);
         let (seen, unseen) =
             rayon::join(|| self.scenes_with_questions(&seen, tick), || self.scenes_with_questions(&unseen, tick));
-        let ((mut made, mut groups), (more_made, more_groups)) = (seen?, unseen?);
-        made.extend(more_made);
+        let ((mut rendered, mut groups), (more_rendered, more_groups)) = (seen?, unseen?);
+        rendered.extend(more_rendered);
         groups.extend(more_groups);
-        made.sort_by(|one, other| one.record.id.cmp(&other.record.id));
+        rendered.sort_by(|one, other| one.record.id.cmp(&other.record.id));
         groups.sort_by(|one, other| one.scene.cmp(&other.scene));
 
         let questions = groups.into_par_iter().map(|group| Sample::new(&group.id, &group)).collect::<Result<_>>()?;
-        let (scenes, references): (_, Vec<_>) = made.into_iter().map(|one| (one.sample, one.reference)).unzip();
+        let (scenes, references): (_, Vec<_>) = rendered.into_iter().map(|one| (one.sample, one.reference)).unzip();
         Ok([scenes, references.into_iter().flatten().collect(), questions])
     }
 
@@ -101,10 +101,10 @@ impl SplitPlan<'_> {
         loop {
             let tick = if attempt == 0 { tick } else { &|| () };
             let render = |&place| self.render(place, attempt).inspect(|_| tick());
-            let made = places.par_iter().map(render).collect::<Result<Vec<_>>>()?;
-            let records: Vec<_> = made.iter().map(|one| &one.record).collect();
+            let rendered = places.par_iter().map(render).collect::<Result<Vec<_>>>()?;
+            let records: Vec<_> = rendered.iter().map(|one| &one.record).collect();
             match draw_quota(&records, self.nouns, each_task, self.config.questions_per_group, seed) {
-                Ok(groups) => return Ok((made, groups)),
+                Ok(groups) => return Ok((rendered, groups)),
                 Err(_) if attempt + 1 < SCENE_ATTEMPTS => attempt += 1,
                 Err(task) => {
                     return Err(Error::Data(format!(
@@ -140,9 +140,7 @@ impl SplitPlan<'_> {
             reference = Some(Sample::new(&about.id, &about)?.with_picture(&about.image, &picture.frame.colour)?);
         }
         let mut sample = Sample::new(&record.id, &record)?;
-        for (key, frame) in record.images.iter().zip(&frames) {
-            sample.add_frame(key, frame)?;
-        }
+        sample.add_frames(record.images.iter().zip(&frames))?;
         Ok(SceneSamples { record, sample, reference })
     }
 
@@ -171,28 +169,24 @@ impl SplitPlan<'_> {
         let record = CounterworldRecord { id, images, compatible, category, answers, worlds: scenes };
 
         let mut sample = Sample::new(&record.id, &record)?;
-        sample.add_frame(&record.images[0][0], &worlds[0].frames[0])?;
+        sample.add_frames([(&record.images[0][0], &worlds[0].frames[0])])?;
         for (keys, world) in record.images.iter().zip(&worlds) {
-            for (key, frame) in keys.iter().zip(&world.frames).skip(1) {
-                sample.add_frame(key, frame)?;
-            }
+            sample.add_frames(keys.iter().zip(&world.frames).skip(1))?;
         }
         Ok(sample)
     }
 
     fn search(&self, index: usize, seed: Seed) -> Result<Counterworlds> {
         let (structure, density) = self.room_and_density(self.split == Split::Train, index);
-        for seed in (0..COUNTERWORLD_ATTEMPTS).map(|attempt| seed.at(attempt)) {
-            if let Some(found) = Counterworlds::generate(self.catalogue, &self.config.scene, &structure, density, seed)
-            {
-                return Ok(found);
-            }
-        }
-        Err(Error::Data(format!(
-            "none of {COUNTERWORLD_ATTEMPTS} layouts in {} gave a counterworld group; render larger views, lower \
+        let config = &self.config.scene;
+        let search = |attempt| Counterworlds::generate(self.catalogue, config, &structure, density, seed.at(attempt));
+        (0..COUNTERWORLD_ATTEMPTS).find_map(search).ok_or_else(|| {
+            Error::Data(format!(
+                "none of {COUNTERWORLD_ATTEMPTS} layouts in {} gave a counterworld group; render larger views, lower \
              `data.scene.min_outline_share`, or set `data.{}_counterworlds` to 0",
-            structure.name, self.split
-        )))
+                structure.name, self.split
+            ))
+        })
     }
 
     /// The room whose `turn` it is, among the training rooms or the split's own. Each room has each density in turn.

@@ -33,10 +33,12 @@ impl Sample {
         self.add_png(key.colour_file(), picture).map(|()| self)
     }
 
-    pub fn add_frame(&mut self, key: &ImageKey, frame: &Frame) -> Result<()> {
-        self.add_png(key.colour_file(), &frame.colour)?;
-        self.add_png(key.depth_file(), &frame.depth)?;
-        self.add_png(key.mask_file(), &frame.mask)
+    pub fn add_frames<'a>(&mut self, frames: impl IntoIterator<Item = (&'a ImageKey, &'a Frame)>) -> Result<()> {
+        frames.into_iter().try_for_each(|(key, frame)| {
+            self.add_png(key.colour_file(), &frame.colour)?;
+            self.add_png(key.depth_file(), &frame.depth)?;
+            self.add_png(key.mask_file(), &frame.mask)
+        })
     }
 
     pub fn add_png<P: PixelWithColorType>(

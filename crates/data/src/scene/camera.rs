@@ -57,13 +57,8 @@ impl Camera {
     pub(super) fn projector(&self) -> Projector {
         let inverse = Mat3A::from_quat(self.rotation);
         let middle = Vec2::new(self.width as f32, self.height as f32) / 2.0;
-        Projector {
-            position: self.position.into(),
-            rotation: inverse.transpose(),
-            inverse,
-            focal_length: self.focal_length,
-            middle,
-        }
+        let (position, rotation) = (self.position.into(), inverse.transpose());
+        Projector { position, rotation, inverse, focal_length: self.focal_length, middle }
     }
 }
 

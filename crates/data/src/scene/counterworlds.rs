@@ -81,7 +81,7 @@ impl Counterworlds {
         let renderer = Renderer { catalogue, config, setup: &setup };
         let search = CounterworldSearch { renderer, layout: &layout, world: renderer.world(&layout) };
         let rng = &mut seed.rng();
-        let mut categories: Vec<Category> = (0..catalogue.categories().len()).map(Category).collect();
+        let mut categories: Vec<Category> = (0..catalogue.categories.len()).map(Category).collect();
         categories.shuffle(rng);
         let tries = categories.into_iter().flat_map(|category| [category; BASE_TRIES]);
         let proposals = tries.filter_map(|category| search.propose(category, rng)).take(MAX_PROPOSALS);
@@ -93,7 +93,7 @@ impl<'a> CounterworldSearch<'a> {
     fn propose(&self, category: Category, rng: &mut Rng) -> Option<Proposal<'a>> {
         let base = Viewpoint::new(rng.random_range(-60.0..60.0), rng.random_range(BASE_ELEVATIONS), rng);
         let eye = self.camera(base).position.into();
-        let kind = &self.renderer.catalogue.categories()[category.0];
+        let kind = &self.renderer.catalogue.categories[category.0];
         let side = if rng.random() { 1.0 } else { -1.0 };
         let mut hide = |among: &TableLayout, side: f32| {
             let variant = rng.random();

@@ -8,7 +8,7 @@ use super::record::Scene;
 /// Cells along each side of the coverage grid.
 const COVERAGE_SIDE: usize = 4;
 const COVERAGE_CELLS: usize = COVERAGE_SIDE * COVERAGE_SIDE;
-/// Hidden space smaller than one over this of the table is a sliver: one or two cells of the default grid.
+/// A sliver is less than the table divided by this: one or two cells of the default grid.
 const SLIVERS_PER_TABLE: usize = 512;
 
 /// Whether one more object of a category could stand unconfirmed in a region.
@@ -57,9 +57,9 @@ pub enum CellState {
 /// grid cells, row by row from the front left.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Coverage {
-    /// The share of each cell's legal grid cells at which no category has a hidden placement; 0 if it has none.
+    /// The share of each block's legal grid cells at which no category has a hidden placement; 0 if it has none.
     pub cells: [f32; COVERAGE_CELLS],
-    /// Whether the cell has a legal grid cell.
+    /// Whether the block has a legal grid cell.
     pub valid: [bool; COVERAGE_CELLS],
     /// Whether every count is exact.
     pub complete: bool,

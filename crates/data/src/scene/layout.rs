@@ -139,7 +139,7 @@ impl<'a> TableLayout<'a> {
         rng: &mut Rng,
     ) -> Option<Self> {
         let mut layout = Self::empty(table);
-        for kind in catalogue.occluders().sample(rng, occluders) {
+        for kind in catalogue.occluders.sample(rng, occluders) {
             let variant = rng.random();
             let asset = kind.asset(variant);
             let pose =
@@ -149,10 +149,10 @@ impl<'a> TableLayout<'a> {
         let mut categories = categories(rng);
         // Large things go first, while there is still room for them.
         let area =
-            |category: &Category| catalogue.categories()[category.0].probe().asset.size.truncate().element_product();
+            |category: &Category| catalogue.categories[category.0].probe().asset.size.truncate().element_product();
         categories.sort_by(|one, other| area(other).total_cmp(&area(one)));
         for category in categories {
-            let (kind, variant) = (&catalogue.categories()[category.0], rng.random());
+            let (kind, variant) = (&catalogue.categories[category.0], rng.random());
             let asset = kind.asset(variant);
             let pose = layout.object_pose(&asset, rng)?;
             layout.objects.push((category, Prop::new(kind, variant, &asset, pose)));
@@ -165,7 +165,7 @@ impl<'a> TableLayout<'a> {
     /// Adds as many as there is room for.
     fn add_distractors(&mut self, catalogue: &'a Catalogue, rng: &mut Rng) {
         let count = rng.random_range(1..=MAX_DISTRACTORS);
-        for kind in catalogue.distractors().sample(rng, count) {
+        for kind in catalogue.distractors.sample(rng, count) {
             let variant = rng.random();
             let asset = kind.asset(variant);
             let pose = self.free_poses(&asset, POSE_TRIES, rng).next();
@@ -179,7 +179,7 @@ impl<'a> TableLayout<'a> {
         for _ in 0..rng.random_range(1..=MAX_BYSTANDERS) {
             let kind = match self.objects.choose(rng) {
                 Some((_, counted)) if rng.random() => counted.kind,
-                _ => &catalogue.categories()[rng.random_range(0..catalogue.categories().len())],
+                _ => &catalogue.categories[rng.random_range(0..catalogue.categories.len())],
             };
             let variant = rng.random();
             let asset = kind.asset(variant);
@@ -212,12 +212,12 @@ impl<'a> TableLayout<'a> {
 }
 
 fn draw_categories(catalogue: &Catalogue, spec: SceneSpec, rng: &mut Rng) -> Vec<Category> {
-    let new = Catalogue::builtin().categories().len()..catalogue.categories().len();
+    let new = Catalogue::builtin().categories.len()..catalogue.categories.len();
     let mut drawn = Vec::from_iter((spec.has_new && !new.is_empty()).then(|| Category(rng.random_range(new))));
     while drawn.len() < spec.density.objects() {
         let category = match drawn.choose(rng) {
             Some(&earlier) if rng.random_bool(REPEAT_CHANCE) => earlier,
-            _ => Category(rng.random_range(0..catalogue.categories().len())),
+            _ => Category(rng.random_range(0..catalogue.categories.len())),
         };
         if drawn.iter().filter(|&&other| other == category).count() < MAX_OF_A_CATEGORY {
             drawn.push(category);

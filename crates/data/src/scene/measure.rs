@@ -57,7 +57,7 @@ impl<'a> Renderer<'a> {
         let grid = PlacementGrid { columns: self.config.grid_cells[0], rows: self.config.grid_cells[1] };
         let cells: Vec<Vec2> = (0..grid.cell_count()).map(|cell| grid.position(cell, layout.table)).collect();
         let categories: Vec<Placements> =
-            self.catalogue.categories().iter().map(|kind| Placements::new(kind, self.config, layout, &cells)).collect();
+            self.catalogue.categories.iter().map(|kind| Placements::new(kind, self.config, layout, &cells)).collect();
         let mut legal_cells = Bits::zeros(cells.len());
         categories.iter().for_each(|placements| legal_cells |= &placements.legal.folded(cells.len()));
 

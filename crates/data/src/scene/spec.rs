@@ -26,19 +26,15 @@ pub enum Style {
 /// How many objects stand on the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Density {
-    Sparse,
-    Medium,
-    Dense,
+    Sparse = 3,
+    Medium = 6,
+    Dense = 9,
 }
 
 impl Density {
     pub const ALL: [Self; 3] = [Self::Sparse, Self::Medium, Self::Dense];
 
     pub(super) fn objects(self) -> usize {
-        match self {
-            Self::Sparse => 3,
-            Self::Medium => 6,
-            Self::Dense => 9,
-        }
+        self as usize
     }
 }

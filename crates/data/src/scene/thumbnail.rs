@@ -36,8 +36,8 @@ pub struct Thumbnail {
 impl Catalogue {
     /// Every category in order, and then every occluder.
     pub fn thumbnails(&self) -> Vec<Thumbnail> {
-        let categories = self.categories().par_iter().flat_map(|kind| thumbnails(kind, false));
-        categories.chain(self.occluders().par_iter().flat_map(|kind| thumbnails(kind, true))).collect()
+        let categories = self.categories.par_iter().flat_map(|kind| thumbnails(kind, false));
+        categories.chain(self.occluders.par_iter().flat_map(|kind| thumbnails(kind, true))).collect()
     }
 }
 
@@ -50,7 +50,7 @@ fn thumbnails(kind: &AssetKind, is_occluder: bool) -> Vec<Thumbnail> {
         picture: picture(assets),
     };
     let built: Vec<Asset> = (0..VARIANTS).filter_map(|variant| kind.built(variant)).collect();
-    let imported = kind.imported().iter().map(|mesh| thumbnail(Some(&mesh.file), std::slice::from_ref(&mesh.asset)));
+    let imported = kind.imported.iter().map(|mesh| thumbnail(Some(&mesh.file), std::slice::from_ref(&mesh.asset)));
     (!built.is_empty()).then(|| thumbnail(None, &built)).into_iter().chain(imported).collect()
 }
 

@@ -134,15 +134,8 @@ impl RowFields {
         };
         let answers = self.list::<Scalar>("answers")?.into_iter().flatten().map(String::from);
         let ties = answers.filter(|tie| *tie != answer).collect();
-        Ok(Some(Exchange {
-            id,
-            task: self.text("task")?,
-            family: self.text("family")?,
-            text,
-            answer,
-            ties,
-            weight: 1.0,
-        }))
+        let (task, family) = (self.text("task")?, self.text("family")?);
+        Ok(Some(Exchange { id, task, family, text, answer, ties, weight: 1.0 }))
     }
 
     fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, String> {

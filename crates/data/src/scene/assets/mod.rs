@@ -21,11 +21,14 @@ use super::variety::Variety;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Catalogue {
-    categories: Vec<AssetKind>,
-    occluders: Vec<AssetKind>,
-    distractors: Vec<AssetKind>,
+    /// The list that a `Category` indexes.
+    pub(super) categories: Vec<AssetKind>,
+    pub(super) occluders: Vec<AssetKind>,
+    /// Small things of no known category.
+    pub(super) distractors: Vec<AssetKind>,
+    /// The SHA-256 of the user's list and of every file that it led to, if there is a list.
     #[serde(skip)]
-    assets_digest: Option<String>,
+    pub(crate) assets_digest: Option<String>,
 }
 
 /// A category, or a kind of occluder or distractor.
@@ -38,7 +41,7 @@ pub(super) struct AssetKind {
     size: Option<[f32; 2]>,
     symmetry: Symmetry,
     #[serde(skip)]
-    imported: Vec<Imported>,
+    pub imported: Vec<Imported>,
     #[serde(skip)]
     probe: OnceLock<Probe>,
 }
@@ -82,27 +85,8 @@ impl Catalogue {
         Ok(catalogue)
     }
 
-    /// The SHA-256 of the user's list and of every file that it led to, if there is a list.
-    pub fn assets_digest(&self) -> Option<&str> {
-        self.assets_digest.as_deref()
-    }
-
-    /// The list that a `Category` indexes.
-    pub(super) fn categories(&self) -> &[AssetKind] {
-        &self.categories
-    }
-
     pub fn nouns(&self) -> Vec<Noun> {
         self.categories.iter().map(|kind| Noun { singular: kind.name.clone(), plural: kind.plural.clone() }).collect()
-    }
-
-    pub(super) fn occluders(&self) -> &[AssetKind] {
-        &self.occluders
-    }
-
-    /// Small things of no known category.
-    pub(super) fn distractors(&self) -> &[AssetKind] {
-        &self.distractors
     }
 
     fn of_recipes() -> Self {
@@ -120,10 +104,6 @@ impl AssetKind {
     /// What its recipe builds, if it has one.
     pub(super) fn built(&self, variant: u32) -> Option<Asset> {
         self.build(Variety::new(Seed::new(variant.into()).child(&self.name)))
-    }
-
-    pub(super) fn imported(&self) -> &[Imported] {
-        &self.imported
     }
 
     /// The smallest asset, by the surface of the box around it, made ready for testing placements.
@@ -166,7 +146,7 @@ mod tests {
     #[test]
     fn every_asset_rests_on_the_table_at_a_listed_size() {
         let catalogue = Catalogue::builtin();
-        for kind in catalogue.categories().iter().chain(catalogue.occluders()).chain(catalogue.distractors()) {
+        for kind in catalogue.categories.iter().chain(&catalogue.occluders).chain(&catalogue.distractors) {
             for variant in 0..4 {
                 let asset = kind.asset(variant);
                 let (low, high) = asset.mesh.bounds();
@@ -185,7 +165,7 @@ mod tests {
 
     #[test]
     fn no_asset_is_smaller_than_its_probe() {
-        for kind in Catalogue::builtin().categories() {
+        for kind in &Catalogue::builtin().categories {
             for variant in 0..20 {
                 let ratio = kind.asset(variant).size / kind.probe().asset.size;
                 assert!(ratio.min_element() > 0.98, "{} {variant}: {ratio}", kind.name);

@@ -47,7 +47,7 @@ impl Change {
         let mut layout = before.clone();
         let old = (self != Self::Added).then(|| rng.random_range(0..layout.objects.len()));
         let gone = old.map(|old| layout.objects.remove(old)).map(|(category, prop)| (category, prop.record()));
-        let stranger = (Category(rng.random_range(0..catalogue.categories().len())), rng.random());
+        let stranger = (Category(rng.random_range(0..catalogue.categories.len())), rng.random());
         let (category, variant) = match (self, &gone) {
             (Self::Removed, _) => return Some(Edited { layout, old, new: None }),
             (Self::Moved, Some((category, thing))) => (*category, thing.variant),
@@ -56,7 +56,7 @@ impl Change {
             (Self::Added, _) if rng.random() => (before.objects.choose(rng)?.0, stranger.1),
             _ => stranger,
         };
-        let kind = &catalogue.categories()[category.0];
+        let kind = &catalogue.categories[category.0];
         let (asset, vacated) = (kind.asset(variant), gone.map(|(_, thing)| thing.pose.position));
         let pose = match vacated.filter(|_| self == Self::Replaced) {
             Some(position) => (0..POSE_TRIES)

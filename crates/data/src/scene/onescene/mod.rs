@@ -77,7 +77,7 @@ impl OneScene {
         seed: Seed,
     ) -> Option<Self> {
         let rng = &mut seed.rng();
-        let drawn = index::sample(rng, catalogue.categories().len(), 2 + SINGLES);
+        let drawn = index::sample(rng, catalogue.categories.len(), 2 + SINGLES);
         let sizes = [[3, 3], [4, 2], [5, 3], [6, 2], [4, 4]][turn % 5].into_iter().chain([1; SINGLES]);
         let categories: Vec<_> = drawn.iter().zip(sizes).flat_map(|(at, size)| vec![Category(at); size]).collect();
         let layout = TableLayout::of(catalogue, structure.table, &categories, rng)?;

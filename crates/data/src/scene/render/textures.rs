@@ -10,11 +10,11 @@ use crate::scene::mesh::GAMMA;
 /// The pictures of one mesh, which built meshes do without. A textured face's pattern points are made by
 /// [`Textures::point`], and its material's colour multiplies the picture's.
 #[derive(Clone, Default)]
-pub struct Textures(Arc<[Arc<RgbImage>]>);
+pub struct Textures(Arc<[RgbImage]>);
 
 impl Textures {
     /// No picture may be empty.
-    pub fn new(pictures: Vec<Arc<RgbImage>>) -> Self {
+    pub fn new(pictures: Vec<RgbImage>) -> Self {
         Self(pictures.into())
     }
 

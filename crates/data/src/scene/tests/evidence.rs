@@ -90,7 +90,7 @@ fn a_region_and_a_cell_are_open_where_a_placement_is_hidden_from_every_view() {
             let confirmed = |object: &usize| views.iter().any(|view| scene.confirms(view, *object));
             let mut open_cells = [false; 16];
             for category in categories() {
-                let probe = Catalogue::builtin().categories()[category.0].probe();
+                let probe = Catalogue::builtin().categories[category.0].probe();
                 let poses: Vec<Pose> = (0..scene.views[0].hidden[category.0].len())
                     .filter(|&placement| views.iter().all(|view| scene.views[view].hidden[category.0].get(placement)))
                     .map(|placement| pose_of(scene, category, placement))
@@ -128,7 +128,7 @@ fn a_placement_is_hidden_when_the_probe_rendered_there_goes_unconfirmed() {
         for (category, hidden) in
             categories().skip(index % 2).step_by(2).flat_map(|category| [(category, false), (category, true)])
         {
-            let (kind, bits) = (&catalogue.categories()[category.0], &view.hidden[category.0]);
+            let (kind, bits) = (&catalogue.categories[category.0], &view.hidden[category.0]);
             let asset = &kind.probe().asset;
             let fits = |pose: &Pose| {
                 let footprint = Footprint::new(asset, *pose);

@@ -68,12 +68,12 @@ fn scenes_of(style: Style) -> impl Iterator<Item = &'static Scene> {
 }
 
 fn categories() -> impl Iterator<Item = Category> {
-    (0..Catalogue::builtin().categories().len()).map(Category)
+    (0..Catalogue::builtin().categories.len()).map(Category)
 }
 
 /// The pose that a placement's bit stands for.
 fn pose_of(scene: &Scene, category: Category, placement: usize) -> Pose {
-    let yaws = Catalogue::builtin().categories()[category.0].probe().yaws(&CONFIG);
+    let yaws = Catalogue::builtin().categories[category.0].probe().yaws(&CONFIG);
     let grid_cells = scene.grid.cell_count();
     Pose { position: scene.grid.position(placement % grid_cells, scene.table), yaw: yaws[placement / grid_cells] }
 }

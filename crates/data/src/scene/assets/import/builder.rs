@@ -1,7 +1,6 @@
 //! A mesh while it is read, whatever its format.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use glam::{Affine3A, Mat3, Quat, Vec2, Vec3};
 use worldflow_core::files::{checksum, read_at_most};
@@ -25,7 +24,7 @@ pub struct MeshBuilder {
     /// Those that have no area count too, or a small file could repeat them without end.
     triangles: usize,
     mesh: Mesh,
-    textures: Vec<Arc<image::RgbImage>>,
+    textures: Vec<image::RgbImage>,
     /// Of each file that was read.
     checksums: String,
 }
@@ -72,7 +71,7 @@ impl MeshBuilder {
         if picture.width().max(picture.height()) > TEXTURE_SIDE {
             picture = picture.thumbnail(TEXTURE_SIDE, TEXTURE_SIDE);
         }
-        self.textures.push(Arc::new(picture.into_rgb8()));
+        self.textures.push(picture.into_rgb8());
         Ok(self.textures.len() - 1)
     }
 

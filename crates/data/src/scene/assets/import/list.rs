@@ -26,7 +26,7 @@ pub struct MeshEntry {
     /// A `.gltf`, `.glb` or `.obj` file, relative to the list.
     pub file: String,
     /// The category that it is counted as, built in or new.
-    category: Option<String>,
+    pub category: Option<String>,
     /// In place of a category, the kind of occluder that it is.
     occluder: Option<String>,
     /// The plural of a new category, if it is not the name and an s.
@@ -34,13 +34,6 @@ pub struct MeshEntry {
     /// Its longest extent when it stands upright, in metres.
     pub size: f32,
     up: Up,
-}
-
-/// What a mesh is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum MeshRole {
-    Category,
-    Occluder,
 }
 
 /// The direction in a file's own axes that points up.
@@ -73,10 +66,6 @@ pub fn parse(text: &str) -> Result<Vec<MeshEntry>, String> {
 }
 
 impl MeshEntry {
-    pub fn role(&self) -> MeshRole {
-        if self.category.is_some() { MeshRole::Category } else { MeshRole::Occluder }
-    }
-
     pub fn name(&self) -> &str {
         self.category.as_deref().or(self.occluder.as_deref()).unwrap_or_default()
     }

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use builder::MeshBuilder;
-use list::{MeshEntry, MeshRole};
+use list::MeshEntry;
 use rayon::prelude::*;
 use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{checksum, read_text};
@@ -56,14 +56,13 @@ fn load(folder: &Path, entry: &MeshEntry) -> Result<(Imported, String)> {
 fn kind_of<'a>(catalogue: &'a mut Catalogue, entry: &MeshEntry) -> Result<&'a mut AssetKind, String> {
     let Catalogue { categories, occluders, distractors, .. } = catalogue;
     let name = entry.name();
-    let (kinds, others) = match entry.role() {
-        MeshRole::Category => {
-            // What is now counted can no longer stand on a table uncounted.
-            distractors.retain(|kind| kind.name != name);
-            occluders.retain(|kind| kind.name != name || !kind.imported.is_empty());
-            (categories, occluders)
-        }
-        MeshRole::Occluder => (occluders, categories),
+    let (kinds, others) = if entry.category.is_some() {
+        // What is now counted can no longer stand on a table uncounted.
+        distractors.retain(|kind| kind.name != name);
+        occluders.retain(|kind| kind.name != name || !kind.imported.is_empty());
+        (categories, occluders)
+    } else {
+        (occluders, categories)
     };
     if others.iter().any(|kind| kind.name == name) {
         return Err(format!("\"{name}\" cannot be both a category, which is counted, and an occluder, which is not"));

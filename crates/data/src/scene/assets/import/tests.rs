@@ -38,7 +38,7 @@ fn catalogue(entries: &str, files: &[(&str, &[u8])]) -> Result<Catalogue> {
 /// The first of the files, as a new category that is 20 cm long and has y up.
 fn asset(files: &[(&str, &[u8])]) -> Result<Asset> {
     let catalogue = catalogue(&entry(files[0].0, "category = 'widget'; size = 0.2; up = 'y'"), files)?;
-    Ok(catalogue.categories().last().unwrap().asset(0))
+    Ok(catalogue.categories.last().unwrap().asset(0))
 }
 
 fn problem<T>(result: Result<T>) -> String {
@@ -136,7 +136,7 @@ fn a_mesh_stands_on_the_table_with_its_listed_axis_up() {
     {
         let entry = entry("a.obj", &format!("category = 'widget'; size = 0.2; up = {up}"));
         let catalogue = catalogue(&entry, &[("a.obj", PYRAMID.as_bytes())]).unwrap();
-        let mesh = catalogue.categories().last().unwrap().asset(0).mesh;
+        let mesh = catalogue.categories.last().unwrap().asset(0).mesh;
         let ((low, high), apex) = (mesh.bounds(), mesh.faces.last().unwrap().corners[2]);
         assert!(low.z.abs() < 1e-6 && (high.z - height).abs() < 1e-5 && (apex.z - apex_height).abs() < 1e-5, "{up}");
     }
@@ -153,12 +153,10 @@ fn meshes_join_old_categories_new_ones_and_the_occluders() {
     ];
     let entries = entries.map(|rest| entry("a.obj", &format!("{rest}; up = 'y'"))).concat();
     let (mine, builtin) = (catalogue(&entries, &[("a.obj", PYRAMID.as_bytes())]).unwrap(), Catalogue::builtin());
-    let (old, new) = mine.categories().split_at(builtin.categories().len());
-    assert!(old.iter().zip(builtin.categories()).all(|(kind, same)| kind.name == same.name));
+    let (old, new) = mine.categories.split_at(builtin.categories.len());
+    assert!(old.iter().zip(&builtin.categories).all(|(kind, same)| kind.name == same.name));
     assert_eq!(new.iter().map(|kind| &kind.plural).collect::<Vec<_>>(), ["glass teeth", "plants"]);
-    assert!(
-        mine.occluders().last().unwrap().name == "obelisk" && mine.occluders().iter().all(|kind| kind.name != "plant")
-    );
+    assert!(mine.occluders.last().unwrap().name == "obelisk" && mine.occluders.iter().all(|kind| kind.name != "plant"));
 
     let apple = old.iter().find(|kind| kind.name == "apple").unwrap();
     assert_eq!((0..8).filter(|&variant| apple.asset(variant).size.z < 0.031).count(), 4);
@@ -205,12 +203,12 @@ fn the_digest_follows_every_file_but_not_the_folder() {
     let digest = |size: f32, library: &str| {
         let files = [("card.obj", CARD.as_bytes()), ("card.mtl", library.as_bytes())];
         let entry = entry("card.obj", &format!("category = 'card'; size = {size}; up = 'z'"));
-        catalogue(&entry, &files).unwrap().assets_digest().unwrap().to_owned()
+        catalogue(&entry, &files).unwrap().assets_digest.as_deref().unwrap().to_owned()
     };
     let first = digest(0.1, "newmtl skin\nKd 1 0 0");
     assert_eq!(first, digest(0.1, "newmtl skin\nKd 1 0 0"));
     assert!(first != digest(0.1, "newmtl skin\nKd 0 1 0") && first != digest(0.2, "newmtl skin\nKd 1 0 0"));
-    assert_eq!(Catalogue::builtin().assets_digest(), None);
+    assert_eq!(Catalogue::builtin().assets_digest.as_deref(), None);
 }
 
 #[test]

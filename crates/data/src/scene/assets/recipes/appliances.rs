@@ -2,21 +2,14 @@
 
 use glam::Vec3;
 
-use super::Build;
+use super::Recipe;
 use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, ink, screen, timber, writing};
 use crate::scene::mesh::{
     Material, Mesh, Pattern3d, ball, block, curve, cylinder, lathe, rgb, rod, rounded_box, sheet, spline, tube,
 };
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] = &[
-    ("coffee maker", coffee_maker),
-    ("lamp", lamp),
-    ("monitor", monitor),
-    ("radio", radio),
-    ("speaker", speaker),
-    ("toaster", toaster),
-];
+pub const RECIPES: &[Recipe] = recipes![coffee_maker, lamp, monitor, radio, speaker, toaster];
 
 fn coffee_maker(variety: &mut Variety) -> Mesh {
     let (width, shell) = (variety.between(16.0, 19.0), variety.glossy_among(&[DARK, DARK, &[0xB0201C, 0xE8E4DA]]));

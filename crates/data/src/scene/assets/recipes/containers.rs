@@ -2,23 +2,14 @@
 
 use glam::{Vec3, vec3};
 
-use super::Build;
+use super::Recipe;
 use super::parts::{BRIGHT, DARK, METAL, PALE, WHITE, ink, writing};
 use crate::scene::mesh::{
     Material, Mesh, Pattern3d, arc, block, curve, extrude, polygon, rgb, rounded_box, sheet, spline, tube,
 };
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] = &[
-    ("backpack", backpack),
-    ("basket", basket),
-    ("carton", carton),
-    ("cereal box", cereal_box),
-    ("gift", gift),
-    ("shopping bag", shopping_bag),
-    ("storage box", storage_box),
-    ("toolbox", toolbox),
-];
+pub const RECIPES: &[Recipe] = recipes![backpack, basket, carton, cereal_box, gift, shopping_bag, storage_box, toolbox];
 
 fn backpack(variety: &mut Variety) -> Mesh {
     let (width, depth, colour) =

@@ -2,20 +2,12 @@
 
 use glam::Vec3;
 
-use super::Build;
+use super::Recipe;
 use super::parts::{BLACK, BRIGHT, DARK, WHITE, ink, timber};
 use crate::scene::mesh::{Material, Mesh, Pattern3d, ball, block, curve, cylinder, extrude, lathe, rgb, rod, sheet};
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] = &[
-    ("chess pawn", chess_pawn),
-    ("dumbbell", dumbbell),
-    ("hourglass", hourglass),
-    ("puzzle cube", puzzle_cube),
-    ("rock", rock),
-    ("toy blocks", toy_blocks),
-    ("traffic cone", traffic_cone),
-];
+pub const RECIPES: &[Recipe] = recipes![chess_pawn, dumbbell, hourglass, puzzle_cube, rock, toy_blocks, traffic_cone];
 
 fn chess_pawn(variety: &mut Variety) -> Mesh {
     let stem = lathe(&[[3.0, 0.0], [3.0, 1.0], [2.2, 1.8], [1.3, 3.5], [0.9, 6.2], [2.0, 6.6], [0.8, 7.2]]);

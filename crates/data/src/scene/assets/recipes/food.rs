@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 
 use glam::{Vec3, vec3};
 
-use super::Build;
+use super::Recipe;
 use super::parts::{BRIGHT, PALE, ink};
 use crate::scene::mesh::{
     Material, Mesh, Pattern3d, arc, ball, curve, cylinder, disc, extrude, lathe, loft, polygon, rgb, rod, sphere,
@@ -12,17 +12,7 @@ use crate::scene::mesh::{
 };
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] = &[
-    ("apple", apple),
-    ("banana", banana),
-    ("broccoli", broccoli),
-    ("burger", burger),
-    ("carrot", carrot),
-    ("cupcake", cupcake),
-    ("donut", donut),
-    ("orange", orange),
-    ("pizza slice", pizza_slice),
-];
+pub const RECIPES: &[Recipe] = recipes![apple, banana, broccoli, burger, carrot, cupcake, donut, orange, pizza_slice];
 
 fn apple(variety: &mut Variety) -> Mesh {
     let (skin, blush) =

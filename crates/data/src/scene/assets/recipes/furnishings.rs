@@ -2,15 +2,14 @@
 
 use glam::Vec3;
 
-use super::Build;
+use super::Recipe;
 use super::parts::{BLACK, DARK, METAL, WHITE, ink, timber};
 use crate::scene::mesh::{
     Material, Mesh, Pattern3d, arc, ball, block, cylinder, disc, lathe, loft, polygon, rgb, rod, sheet, sphere, tube,
 };
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] =
-    &[("globe", globe), ("kitchen roll", kitchen_roll), ("picture frame", picture_frame), ("plant", plant)];
+pub const RECIPES: &[Recipe] = recipes![globe, kitchen_roll, picture_frame, plant];
 
 fn globe(variety: &mut Variety) -> Mesh {
     let (sea, land) = variety.one_of(&[(0x2468C0, 0x7CB448), (0x58A8D8, 0xE0C868), (0xD8C498, 0x8A6A38)]);

@@ -2,22 +2,15 @@
 
 use glam::Vec3;
 
-use super::Build;
+use super::Recipe;
 use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, WHITE, ink, screen};
 use crate::scene::mesh::{
     Material, Mesh, Pattern3d, arc, ball, block, curve, disc, lathe, rgb, rounded_box, sheet, tube,
 };
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] = &[
-    ("calculator", calculator),
-    ("computer mouse", computer_mouse),
-    ("headphones", headphones),
-    ("keyboard", keyboard),
-    ("laptop", laptop),
-    ("phone", phone),
-    ("remote control", remote_control),
-];
+pub const RECIPES: &[Recipe] =
+    recipes![calculator, computer_mouse, headphones, keyboard, laptop, phone, remote_control];
 
 fn calculator(variety: &mut Variety) -> Mesh {
     let width = variety.between(9.5, 11.0);

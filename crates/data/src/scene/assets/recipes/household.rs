@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::Build;
+use super::Recipe;
 use super::parts::{BLACK, BRIGHT, DARK, WHITE, ink};
 use crate::scene::mesh::{
     Material, Mesh, Pattern3d, arc, ball, block, curve, cylinder, disc, extrude, lathe, polygon, rgb, rod, rounded_box,
@@ -10,15 +10,7 @@ use crate::scene::mesh::{
 };
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] = &[
-    ("alarm clock", alarm_clock),
-    ("candle", candle),
-    ("rubber duck", rubber_duck),
-    ("soap", soap),
-    ("sunglasses", sunglasses),
-    ("teddy bear", teddy_bear),
-    ("toy car", toy_car),
-];
+pub const RECIPES: &[Recipe] = recipes![alarm_clock, candle, rubber_duck, soap, sunglasses, teddy_bear, toy_car];
 
 fn alarm_clock(variety: &mut Variety) -> Mesh {
     let (paint, depth) = (variety.glossy_among(&[BRIGHT, BRIGHT, DARK]), variety.between(4.4, 5.4));

@@ -3,6 +3,11 @@
 //! A recipe builds one thing in centimetres, with its front towards -y. It is then scaled to a size in the catalogue's
 //! range. A recipe varies only the shorter extents, so that its least choices give the smallest asset.
 
+/// Lists recipes under their functions' names.
+macro_rules! recipes {
+    ($($build:ident),* $(,)?) => { &[$((stringify!($build), $build)),*] };
+}
+
 mod appliances;
 mod containers;
 mod distractors;
@@ -19,7 +24,10 @@ use crate::scene::variety::Variety;
 
 pub type Build = fn(&mut Variety) -> Mesh;
 
-const RECIPES: &[&[(&str, Build)]] = &[
+/// A name in the catalogue, with underscores for its spaces, and how to build that thing.
+pub type Recipe = (&'static str, Build);
+
+const RECIPES: &[&[Recipe]] = &[
     appliances::RECIPES,
     containers::RECIPES,
     distractors::RECIPES,
@@ -32,6 +40,7 @@ const RECIPES: &[&[(&str, Build)]] = &[
 ];
 
 pub fn named(name: &str) -> Option<Build> {
+    let name = name.replace(' ', "_");
     RECIPES.iter().copied().flatten().find(|(listed, _)| *listed == name).map(|&(_, build)| build)
 }
 
@@ -42,17 +51,17 @@ mod tests {
 
     fn kinds() -> impl Iterator<Item = &'static AssetKind> {
         let catalogue = Catalogue::builtin();
-        catalogue.categories().iter().chain(catalogue.occluders()).chain(catalogue.distractors())
+        catalogue.categories.iter().chain(&catalogue.occluders).chain(&catalogue.distractors)
     }
 
     #[test]
     fn the_catalogue_lists_every_recipe_once() {
-        let mut listed: Vec<&str> = kinds().map(|kind| kind.name.as_str()).collect();
+        let mut listed: Vec<String> = kinds().map(|kind| kind.name.replace(' ', "_")).collect();
         let mut written: Vec<&str> = RECIPES.concat().into_iter().map(|(name, _)| name).collect();
         listed.sort_unstable();
         written.sort_unstable();
         assert_eq!(listed, written);
-        assert_eq!([Catalogue::builtin().categories().len(), Catalogue::builtin().occluders().len()], [38, 18]);
+        assert_eq!([Catalogue::builtin().categories.len(), Catalogue::builtin().occluders.len()], [38, 18]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Things to eat and drink from.
 
-use super::Build;
+use super::Recipe;
 use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, WHITE, ink, label, steel, timber};
 use crate::scene::mesh::{
     Material, Mesh, Pattern3d, arc, ball, curve, cylinder, disc, extrude, lathe, loft, polygon, rounded_box, spline,
@@ -8,18 +8,7 @@ use crate::scene::mesh::{
 };
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] = &[
-    ("bottle", bottle),
-    ("bowl", bowl),
-    ("can", can),
-    ("fork", fork),
-    ("knife", knife),
-    ("mug", mug),
-    ("plate", plate),
-    ("spoon", spoon),
-    ("teapot", teapot),
-    ("wine glass", wine_glass),
-];
+pub const RECIPES: &[Recipe] = recipes![bottle, bowl, can, fork, knife, mug, plate, spoon, teapot, wine_glass];
 
 fn bottle(variety: &mut Variety) -> Mesh {
     let (radius, shoulder) = (variety.between(3.3, 4.0), variety.between(12.5, 16.5));

@@ -2,15 +2,14 @@
 
 use glam::{Vec3, vec3};
 
-use super::Build;
+use super::Recipe;
 use super::parts::{BLACK, BRIGHT, DARK, METAL, PALE, ink, steel, writing};
 use crate::scene::mesh::{
     Material, Mesh, Pattern3d, arc, block, cylinder, extrude, lathe, loft, rgb, rod, spline, sweep, tube,
 };
 use crate::scene::variety::Variety;
 
-pub const RECIPES: &[(&str, Build)] =
-    &[("book", book), ("hammer", hammer), ("pen", pen), ("scissors", scissors), ("screwdriver", screwdriver)];
+pub const RECIPES: &[Recipe] = recipes![book, hammer, pen, scissors, screwdriver];
 
 fn book(variety: &mut Variety) -> Mesh {
     let (width, thickness) = (variety.between(13.0, 15.5), variety.between(2.2, 4.2));
