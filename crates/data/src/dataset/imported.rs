@@ -6,7 +6,7 @@ use worldflow_reason::evidence::{Category, REFERENCE_LABEL};
 use super::{ImageKey, Question, QuestionGroup};
 use crate::scene::TableCamera;
 
-/// What any of the training rows have besides their pictures and questions.
+/// Which annotations at least one training row has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Annotations {
     pub masks: bool,
@@ -63,7 +63,7 @@ pub struct Exchange {
 }
 
 impl Dialogue {
-    /// Of one item for each picture, those of the views that are evidence.
+    /// Takes one item for each picture, and drops the reference picture's.
     pub fn evidence<T: Clone>(&self, items: &[T]) -> Vec<T> {
         let kept = items.iter().zip(&self.labels).filter(|(_, label)| *label != REFERENCE_LABEL);
         kept.map(|(item, _)| item.clone()).collect()

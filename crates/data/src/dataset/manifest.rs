@@ -117,7 +117,7 @@ impl Manifest {
         self.splits.values().flat_map(BTreeMap::values).flatten().map(String::as_str)
     }
 
-    /// What each shard records of its data set, since a copy may bring the shards of two under one manifest.
+    /// Identifies the data set. Each shard records it, since copying may mix the shards of two data sets in one folder.
     pub fn stamp(&self) -> String {
         let settings = checksum(format!("{} {}", self.config, self.assets.as_deref().unwrap_or_default()).as_bytes());
         format!("seed {} and settings {}", self.seed, &settings[..16])

@@ -66,8 +66,8 @@ pub(super) fn checksum_file(shard: &Path) -> PathBuf {
     shard.with_added_extension("sha256")
 }
 
-/// Writes a shard whose bytes depend on `samples` alone, and then its checksum, which marks it as finished, with the
-/// `stamp` of its data set if that may be made in parts.
+/// Writes a shard whose bytes depend on `samples` alone, and then its checksum file, which marks it as finished. That
+/// file also holds the `stamp` of a data set that may be made in parts.
 pub(super) fn write(path: &Path, samples: &[Sample], stamp: Option<&str>) -> Result<()> {
     let mut archive = tar::Builder::new(Vec::new());
     for (name, content) in samples.iter().flat_map(|sample| &sample.0) {

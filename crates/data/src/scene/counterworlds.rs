@@ -25,7 +25,7 @@ use super::structure::Structure;
 const WORLDS: usize = 3;
 const REVEALS: usize = 5;
 const VIEWS: usize = 1 + REVEALS;
-/// Reveals that are sought close to the base, where they tell little or nothing.
+/// The most reveal views that are placed close to the base, where they tell little or nothing.
 const MAX_IDLE_REVEALS: usize = 2;
 /// Base cameras tried for each category. They are low, in degrees, because low cameras leave the most hidden.
 const BASE_TRIES: usize = 8;

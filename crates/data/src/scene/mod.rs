@@ -16,6 +16,7 @@ mod measure;
 mod mesh;
 mod onescene;
 mod probe;
+mod recipe_rng;
 mod record;
 mod reference;
 mod render;
@@ -28,7 +29,6 @@ mod targets;
 #[cfg(test)]
 mod tests;
 mod thumbnail;
-mod variety;
 
 pub use assets::Catalogue;
 pub use camera_check::{MetricDepth, PosedCamera};

@@ -10,7 +10,7 @@ use super::PHOTOS;
 use super::listing::{ListedPhoto, Listing, Summary};
 use crate::dataset::config::ViewSize;
 
-/// The place of each bad row and what is wrong with it, by its number.
+/// By row number: where each bad row is, and what is wrong with it.
 pub(super) type Faults = BTreeMap<usize, String>;
 
 /// What is kept of a picture that has been read.

@@ -30,7 +30,7 @@ use super::manifest::{MANIFEST_FILE, Manifest, ShardKind};
 use super::shard::{self, Sample};
 use super::{Annotations, Extent, Split};
 
-/// The samples in a shard of pictures, and in any other.
+/// Samples per shard of pictures, and per shard of any other kind.
 const PHOTOS: usize = 16;
 const RECORDS: usize = 4096;
 

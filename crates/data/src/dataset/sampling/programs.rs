@@ -148,7 +148,7 @@ impl<'a> Proposer<'a> {
         (is_open && self.gold.status(self.gold.top(), &claim).is_decided()).then_some(claim)
     }
 
-    /// Whether something on offer is right and something is wrong, so that no convention gives the answer.
+    /// Whether some options are right and some are wrong, so that no fixed rule gives the answer.
     fn has_contrast(&self, program: &Program, answer: &Answer, rng: &mut Rng) -> bool {
         let right = answer.members().len();
         match program {

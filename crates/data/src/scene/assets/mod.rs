@@ -14,8 +14,8 @@ use worldflow_reason::language::Noun;
 
 use super::mesh::Mesh;
 use super::probe::Probe;
+use super::recipe_rng::RecipeRng;
 use super::render::{Body, Textures};
-use super::variety::Variety;
 
 /// The categories that are counted, and the occluders and distractors that are not.
 #[derive(Deserialize)]
@@ -103,13 +103,13 @@ impl AssetKind {
 
     /// What its recipe builds, if it has one.
     pub(super) fn built(&self, variant: u32) -> Option<Asset> {
-        self.build(Variety::new(Seed::new(variant.into()).child(&self.name)))
+        self.build(RecipeRng::new(Seed::new(variant.into()).child(&self.name)))
     }
 
     /// The smallest asset, by the surface of the box around it, made ready for testing placements.
     pub(super) fn probe(&self) -> &Probe {
         self.probe.get_or_init(|| {
-            let built = self.build(Variety::smallest());
+            let built = self.build(RecipeRng::smallest());
             let surface = |asset: &Asset| asset.size.dot(asset.size.yzx());
             let assets = built.iter().chain(self.imported.iter().map(|imported| &imported.asset));
             let smallest = assets.min_by(|one, other| surface(one).total_cmp(&surface(other)));
@@ -117,10 +117,10 @@ impl AssetKind {
         })
     }
 
-    fn build(&self, mut variety: Variety) -> Option<Asset> {
+    fn build(&self, mut rng: RecipeRng) -> Option<Asset> {
         let [least, most] = self.size?;
-        let mesh = recipes::named(&self.name).expect("every built-in kind has a recipe")(&mut variety);
-        Some(Asset::new(mesh, Textures::default(), variety.between(least, most), self.symmetry))
+        let mesh = recipes::named(&self.name).expect("every built-in kind has a recipe")(&mut rng);
+        Some(Asset::new(mesh, Textures::default(), rng.between(least, most), self.symmetry))
     }
 }
 

@@ -47,14 +47,14 @@ impl Change {
         let mut layout = before.clone();
         let old = (self != Self::Added).then(|| rng.random_range(0..layout.objects.len()));
         let gone = old.map(|old| layout.objects.remove(old)).map(|(category, prop)| (category, prop.record()));
-        let stranger = (Category(rng.random_range(0..catalogue.categories.len())), rng.random());
+        let random_pick = (Category(rng.random_range(0..catalogue.categories.len())), rng.random());
         let (category, variant) = match (self, &gone) {
             (Self::Removed, _) => return Some(Edited { layout, old, new: None }),
             (Self::Moved, Some((category, thing))) => (*category, thing.variant),
-            (Self::Replaced, Some((category, _))) if *category == stranger.0 => return None,
+            (Self::Replaced, Some((category, _))) if *category == random_pick.0 => return None,
             // Half of the added objects are of a kind that is there already, so that a list of kinds does not tell.
-            (Self::Added, _) if rng.random() => (before.objects.choose(rng)?.0, stranger.1),
-            _ => stranger,
+            (Self::Added, _) if rng.random() => (before.objects.choose(rng)?.0, random_pick.1),
+            _ => random_pick,
         };
         let kind = &catalogue.categories[category.0];
         let (asset, vacated) = (kind.asset(variant), gone.map(|(_, thing)| thing.pose.position));

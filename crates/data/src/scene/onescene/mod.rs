@@ -4,12 +4,12 @@
 //! pairs of views each show a set in complementary parts. Three more pictures are taken after an edit.
 
 mod edits;
-mod look;
+mod preview;
 
 pub use edits::Change;
 use edits::Edited;
-pub use look::Overlap;
-use look::{Look, Shows, are_spread, overlap, wall_share};
+pub use preview::Overlap;
+use preview::{Preview, Shows, are_split_across, overlap, wall_share};
 use rand::seq::{IndexedRandom, SliceRandom, index};
 use worldflow_core::random::{Rng, Seed};
 use worldflow_reason::evidence::Category;
@@ -44,6 +44,7 @@ pub struct OneScene {
     pub rendered: RenderedScene,
     /// The categories of the two sets.
     pub sets: [Category; 2],
+    /// A set to count in two views, and how its instances in them overlap.
     pub counts: Vec<(Overlap, Category, [usize; 2])>,
     /// An anchor, the nearer object and the farther, with two views of which neither shows all three.
     pub proximities: Vec<([Category; 3], [usize; 2])>,
@@ -93,46 +94,48 @@ impl<'a> OneSceneSearch<'a> {
         let whole = self.whole_views(rng)?;
         let partial = rig::panned(renderer.config, layout.table, PARTIAL_TRIES, rng);
         let partial = partial.into_iter().filter(|camera| wall_share(camera, layout.table) >= LEAST_WALL);
-        let partial: Vec<Look> = partial.map(|camera| renderer.look(layout, camera)).collect();
-        let (looks, counts, proximities) = (0..QUARTET_TRIES).find_map(|_| {
-            let looks = [whole.clone(), self.complementary_pairs(&partial, rng)?].concat();
-            let (counts, proximities) = (self.counts(&looks, rng)?, self.proximities(&looks, rng)?);
-            Some((looks, counts, proximities))
+        let partial: Vec<Preview> = partial.map(|camera| renderer.preview(layout, camera)).collect();
+        let (previews, counts, proximities) = (0..QUARTET_TRIES).find_map(|_| {
+            let previews = [whole.clone(), self.complementary_pairs(&partial, rng)?].concat();
+            let (counts, proximities) = (self.counts(&previews, rng)?, self.proximities(&previews, rng)?);
+            Some((previews, counts, proximities))
         })?;
         // Each kind of change is made twice: first as a contradiction, then as none.
-        let edit = |number: usize| self.edit(&looks, Change::ALL[number / 2 % 4], number.is_multiple_of(2), rng);
+        let edit = |number: usize| self.edit(&previews, Change::ALL[number / 2 % 4], number.is_multiple_of(2), rng);
         let edits = (EDITS * turn..EDITS * (turn + 1)).map(edit).collect::<Option<_>>()?;
 
-        let rendered = renderer.render_and_measure(layout, &looks.iter().map(|look| look.camera).collect::<Vec<_>>());
-        let is_sound = looks.iter().zip(&rendered.scene.views).all(|(look, view)| look.agrees_with(&view.visibilities));
+        let rendered =
+            renderer.render_and_measure(layout, &previews.iter().map(|preview| preview.camera).collect::<Vec<_>>());
+        let is_sound =
+            previews.iter().zip(&rendered.scene.views).all(|(preview, view)| preview.agrees_with(&view.visibilities));
         is_sound.then_some(OneScene { rendered, sets: *sets, counts, proximities, edits })
     }
 
-    fn whole_views(&self, rng: &mut Rng) -> Option<Vec<Look>> {
+    fn whole_views(&self, rng: &mut Rng) -> Option<Vec<Preview>> {
         let Self { renderer, layout, sets } = self;
         let members = || (0..layout.objects.len()).filter(|&object| sets.contains(&layout.objects[object].0));
         let cameras = rig::frontal(WHOLE_TRIES, rng).into_iter().map(|one| one.camera(renderer.config, layout.table));
         let plain = cameras.filter(|camera| members().all(|one| renderer.shows(layout, one, camera) == Shows::Plainly));
-        let looks: Vec<Look> = plain.take(WHOLE_VIEWS).map(|camera| renderer.look(layout, camera)).collect();
-        (looks.len() == WHOLE_VIEWS).then_some(looks)
+        let previews: Vec<Preview> = plain.take(WHOLE_VIEWS).map(|camera| renderer.preview(layout, camera)).collect();
+        (previews.len() == WHOLE_VIEWS).then_some(previews)
     }
 
-    fn complementary_pairs(&self, looks: &[Look], rng: &mut Rng) -> Option<Vec<Look>> {
+    fn complementary_pairs(&self, previews: &[Preview], rng: &mut Rng) -> Option<Vec<Preview>> {
         let is_complementary = |pair: &[usize; 2]| {
-            let overlap = |&set| overlap(&self.layout, set, pair.map(|view| &looks[view]));
+            let overlap = |&set| overlap(&self.layout, set, pair.map(|view| &previews[view]));
             self.sets.iter().any(|set| overlap(set) == Some(Overlap::Complementary))
         };
-        let mut found = pairs(looks.len(), rng).into_iter().filter(is_complementary);
+        let mut found = pairs(previews.len(), rng).into_iter().filter(is_complementary);
         let first = found.next()?;
         let second = found.find(|pair| pair.iter().all(|view| !first.contains(view)))?;
-        Some(first.iter().chain(&second).map(|&view| looks[view].clone()).collect())
+        Some(first.iter().chain(&second).map(|&view| previews[view].clone()).collect())
     }
 
-    fn counts(&self, looks: &[Look], rng: &mut Rng) -> Option<Vec<(Overlap, Category, [usize; 2])>> {
+    fn counts(&self, previews: &[Preview], rng: &mut Rng) -> Option<Vec<(Overlap, Category, [usize; 2])>> {
         // Counting over two to six views begins with the first two.
-        let offered = pairs(looks.len(), rng).into_iter().filter(|pair| pair[0].max(pair[1]) > 1);
+        let offered = pairs(previews.len(), rng).into_iter().filter(|pair| pair[0].max(pair[1]) > 1);
         let found: Vec<_> = (offered.flat_map(|pair| self.sets.map(|set| (set, pair))))
-            .filter_map(|(set, pair)| Some((overlap(&self.layout, set, pair.map(|view| &looks[view]))?, set, pair)))
+            .filter_map(|(set, pair)| Some((overlap(&self.layout, set, pair.map(|view| &previews[view]))?, set, pair)))
             .collect();
         let mut counts = Vec::new();
         for (kind, wanted) in COUNTS {
@@ -142,7 +145,7 @@ impl<'a> OneSceneSearch<'a> {
         Some(counts)
     }
 
-    fn proximities(&self, looks: &[Look], rng: &mut Rng) -> Option<Vec<([Category; 3], [usize; 2])>> {
+    fn proximities(&self, previews: &[Preview], rng: &mut Rng) -> Option<Vec<([Category; 3], [usize; 2])>> {
         let objects = self.layout.object_records();
         let singles = || (0..objects.len()).filter(|&object| !self.sets.contains(&objects[object].category));
         let distances = |one: usize, other: usize| {
@@ -159,42 +162,44 @@ impl<'a> OneSceneSearch<'a> {
         let triples =
             singles().flat_map(|one| singles().flat_map(move |two| singles().map(move |three| [one, two, three])));
         let shown = |triple: [usize; 3]| {
-            let pair =
-                pairs(looks.len(), rng).into_iter().find(|pair| are_spread(triple, pair.map(|view| &looks[view])));
+            let pair = pairs(previews.len(), rng)
+                .into_iter()
+                .find(|pair| are_split_across(triple, pair.map(|view| &previews[view])));
             Some((triple.map(|object| objects[object].category), pair?))
         };
         let found: Vec<_> = triples.filter(is_clear).filter_map(shown).collect();
         (found.len() >= PROXIMITIES).then(|| found.sample(rng, PROXIMITIES).copied().collect())
     }
 
-    /// It takes two views that would allow an edit of either kind, so that the cameras do not give the answer away.
-    fn edit(&self, looks: &[Look], change: Change, contradicts: bool, rng: &mut Rng) -> Option<Edit> {
+    /// Picks two views that would allow an edit of either kind, so that the cameras do not give the answer away.
+    fn edit(&self, previews: &[Preview], change: Change, contradicts: bool, rng: &mut Rng) -> Option<Edit> {
         let Self { renderer, layout, .. } = self;
         let edits: Vec<Edited> =
             (0..EDIT_TRIES).filter_map(|_| change.apply(renderer.catalogue, layout, rng)).collect();
-        let shows = |edited: &Edited| looks.iter().map(|look| self.shows_edit(edited, look)).collect();
+        let shows = |edited: &Edited| previews.iter().map(|preview| self.shows_edit(edited, preview)).collect();
         let shows: Vec<Vec<Shows>> = edits.iter().map(shows).collect();
-        pairs(looks.len(), rng).into_iter().flat_map(|[one, other]| [[one, other], [other, one]]).find_map(
+        pairs(previews.len(), rng).into_iter().flat_map(|[one, other]| [[one, other], [other, one]]).find_map(
             |[view, witness]| {
                 let fitting = |wanted| {
                     (0..edits.len()).find(|&at| [shows[at][view], shows[at][witness]] == [Shows::Plainly, wanted])
                 };
                 let (open, unseen) = fitting(Shows::Plainly).zip(fitting(Shows::Not))?;
                 // A shadow may reach further than its object.
-                let picture = |layout| renderer.frame(layout, &looks[witness].camera).colour;
+                let picture = |layout| renderer.frame(layout, &previews[witness].camera).colour;
                 if picture(&edits[unseen].layout) != picture(layout) {
                     return None;
                 }
-                let frame = renderer.frame(&edits[if contradicts { open } else { unseen }].layout, &looks[view].camera);
+                let frame =
+                    renderer.frame(&edits[if contradicts { open } else { unseen }].layout, &previews[view].camera);
                 Some(Edit { change, view, frame, witness, contradicts })
             },
         )
     }
 
     /// How the object that went showed before, and how the one that came shows after.
-    fn shows_edit(&self, Edited { layout, old, new }: &Edited, look: &Look) -> Shows {
+    fn shows_edit(&self, Edited { layout, old, new }: &Edited, preview: &Preview) -> Shows {
         let (old, new) =
-            (old.map(|old| look.objects[old]), new.map(|new| self.renderer.shows(layout, new, &look.camera)));
+            (old.map(|old| preview.objects[old]), new.map(|new| self.renderer.shows(layout, new, &preview.camera)));
         old.into_iter().chain(new).reduce(|old, new| if old == new { old } else { Shows::Partly }).unwrap_or(Shows::Not)
     }
 }

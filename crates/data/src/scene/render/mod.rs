@@ -74,7 +74,7 @@ pub(super) fn outline_pixels(body: &Body, projector: &Projector, frame: &Frame) 
     outline(body, projector, |[x, y], ray| frame.depth.get_pixel_checked(x, y) == Some(&millimetres(ray.tmax)))
 }
 
-/// The same for one of a world's props, without a frame.
+/// [`outline_pixels`] for one of a world's props, without a rendered frame.
 pub(super) fn outline_in_world(world: &RayScene, prop: usize, camera: &Camera) -> (u32, u32) {
     let is_clear = |ray: &Ray| world.props.iter().enumerate().all(|(other, body)| other == prop || !body.blocks(ray));
     outline(world.props[prop], &camera.projector(), |[x, y], ray| {

@@ -6,9 +6,9 @@ use super::furniture::{Legs, Stand};
 use super::lighting::Lighting;
 use super::walls::Fitting;
 use crate::scene::mesh::{Material, Pattern3d, rgb};
-use crate::scene::variety::Variety;
+use crate::scene::recipe_rng::RecipeRng;
 
-type RoomFamily = (&'static str, fn(&mut Variety) -> Decor);
+type RoomFamily = (&'static str, fn(&mut RecipeRng) -> Decor);
 
 pub const TRAINING: &[RoomFamily] = &[
     ("kitchen", kitchen),
@@ -42,109 +42,109 @@ pub struct Decor {
     pub lighting: Lighting,
 }
 
-fn kitchen(variety: &mut Variety) -> Decor {
+fn kitchen(rng: &mut RecipeRng) -> Decor {
     Decor {
         size: [0.96, 0.6],
-        top: stone(variety.colour(&[0xDCD8D0, 0xC8A488, 0xCCBC9C]), 0.03),
+        top: stone(rng.colour(&[0xDCD8D0, 0xC8A488, 0xCCBC9C]), 0.03),
         legs: Legs::Cabinet,
-        frame: variety.matte(&[0xE9E6DE, 0x4F6B78, 0x8A9A7B]),
+        frame: rng.matte(&[0xE9E6DE, 0x4F6B78, 0x8A9A7B]),
         stand: Stand::Cupboard,
-        floor: tiles(variety.colour(&[0xA8866A, 0x8E9296]), [0.3, 0.3, 0.0]),
+        floor: tiles(rng.colour(&[0xA8866A, 0x8E9296]), [0.3, 0.3, 0.0]),
         rug: None,
-        wall: tiles(variety.colour(&[0xF2F2EE, 0xBFD9DC, 0xEFE3BE]), [0.14, 0.0, 0.14]),
+        wall: tiles(rng.colour(&[0xF2F2EE, 0xBFD9DC, 0xEFE3BE]), [0.14, 0.0, 0.14]),
         fitting: Fitting::Cupboards,
         lighting: Lighting::Ceiling,
     }
 }
 
-fn office(variety: &mut Variety) -> Decor {
+fn office(rng: &mut RecipeRng) -> Decor {
     Decor {
         size: [1.0, 0.6],
-        top: wood(variety.colour(&[0xD9BE94, 0xE4E2DC, 0xB9966B]), 0.85),
+        top: wood(rng.colour(&[0xD9BE94, 0xE4E2DC, 0xB9966B]), 0.85),
         legs: Legs::Round,
-        frame: variety.glossy(&[0x35373B, 0xA9ACB0]),
+        frame: rng.glossy(&[0x35373B, 0xA9ACB0]),
         stand: Stand::Cupboard,
-        floor: stone(variety.colour(&[0x56627A, 0x6A6C70]), 0.04),
+        floor: stone(rng.colour(&[0x56627A, 0x6A6C70]), 0.04),
         rug: None,
-        wall: variety.matte(&[0xEDEDEA, 0xD5DEE8]),
+        wall: rng.matte(&[0xEDEDEA, 0xD5DEE8]),
         fitting: Fitting::Blinds,
         lighting: Lighting::Tubes,
     }
 }
 
-fn dining_room(variety: &mut Variety) -> Decor {
-    let timber = variety.colour(&[0x9A6A42, 0xA87848, 0x8A5A38]);
-    let paper = variety.colour(&[0xE6D9BD, 0xCCD8C0, 0xE3C9C0]);
+fn dining_room(rng: &mut RecipeRng) -> Decor {
+    let timber = rng.colour(&[0x9A6A42, 0xA87848, 0x8A5A38]);
+    let paper = rng.colour(&[0xE6D9BD, 0xCCD8C0, 0xE3C9C0]);
     Decor {
         size: [0.96, 0.64],
         top: wood(timber, 0.6),
         legs: Legs::Turned,
         frame: Material::matte(timber * 0.7),
         stand: Stand::Trolley,
-        floor: planks(variety.colour(&[0xC9AB7E, 0xB8B0A2])),
-        rug: Some(rug(variety.colour(&[0x8A3030, 0x34486A]))),
+        floor: planks(rng.colour(&[0xC9AB7E, 0xB8B0A2])),
+        rug: Some(rug(rng.colour(&[0x8A3030, 0x34486A]))),
         wall: Material::matte(paper).with(Pattern3d::Checks, paper * 0.82, [0.07, 0.0, 0.0]),
         fitting: Fitting::Painting,
         lighting: Lighting::Bulb,
     }
 }
 
-fn workshop(variety: &mut Variety) -> Decor {
+fn workshop(rng: &mut RecipeRng) -> Decor {
     Decor {
         size: [1.0, 0.58],
-        top: wood(variety.colour(&[0xC7A36E, 0xA89070]), 0.55),
+        top: wood(rng.colour(&[0xC7A36E, 0xA89070]), 0.55),
         legs: Legs::Trestles,
-        frame: variety.matte(&[0x3E5A4A, 0x7A3028, 0x36485E]),
+        frame: rng.matte(&[0x3E5A4A, 0x7A3028, 0x36485E]),
         stand: Stand::Crate,
-        floor: stone(variety.colour(&[0x8B8B88, 0x77736C]), 0.25),
+        floor: stone(rng.colour(&[0x8B8B88, 0x77736C]), 0.25),
         rug: None,
-        wall: bricks(variety.colour(&[0xB5B3AC, 0xCFCABB]), rgb(0x85837E), [0.4, 0.0, 0.2]),
+        wall: bricks(rng.colour(&[0xB5B3AC, 0xCFCABB]), rgb(0x85837E), [0.4, 0.0, 0.2]),
         fitting: Fitting::Pegboard,
         lighting: Lighting::Tubes,
     }
 }
 
-fn classroom(variety: &mut Variety) -> Decor {
-    let lino = variety.colour(&[0xB9B49E, 0x9FAFA8]);
+fn classroom(rng: &mut RecipeRng) -> Decor {
+    let lino = rng.colour(&[0xB9B49E, 0x9FAFA8]);
     Decor {
         size: [0.88, 0.58],
-        top: Material::glossy(variety.colour(&[0x8FAE9A, 0x93A9C2, 0xC8A070]), 0.1),
+        top: Material::glossy(rng.colour(&[0x8FAE9A, 0x93A9C2, 0xC8A070]), 0.1),
         legs: Legs::Round,
-        frame: variety.glossy(&[0x44464A, 0x8A3A30]),
+        frame: rng.glossy(&[0x44464A, 0x8A3A30]),
         stand: Stand::Stool,
         floor: Material::matte(lino).with(Pattern3d::Checks, lino * 0.6, [0.3, 0.3, 0.0]),
         rug: None,
-        wall: variety.matte(&[0xF0E6BC, 0xF2EFE8]),
+        wall: rng.matte(&[0xF0E6BC, 0xF2EFE8]),
         fitting: Fitting::Blackboard,
         lighting: Lighting::Ceiling,
     }
 }
 
-fn lounge(variety: &mut Variety) -> Decor {
-    let cloth = variety.colour(&[0xDDD6C6, 0xA9B8C8, 0xBFA39C]);
+fn lounge(rng: &mut RecipeRng) -> Decor {
+    let cloth = rng.colour(&[0xDDD6C6, 0xA9B8C8, 0xBFA39C]);
     Decor {
         size: [0.92, 0.62],
         top: Material::matte(cloth).with(Pattern3d::Gingham, cloth * 0.72, [0.045, 0.045, 0.0]),
         legs: Legs::Draped,
-        frame: variety.matte(&[0x4A3222, 0xE8E4DA]),
+        frame: rng.matte(&[0x4A3222, 0xE8E4DA]),
         stand: Stand::Stool,
-        floor: planks(variety.colour(&[0x7A5436, 0x9A7448])),
-        rug: Some(rug(variety.colour(&[0xC8BCA4, 0x58707A]))),
-        wall: stone(variety.colour(&[0x7F9A94, 0xC29A7C, 0x8C8FA8]), 0.4),
+        floor: planks(rng.colour(&[0x7A5436, 0x9A7448])),
+        rug: Some(rug(rng.colour(&[0xC8BCA4, 0x58707A]))),
+        wall: stone(rng.colour(&[0x7F9A94, 0xC29A7C, 0x8C8FA8]), 0.4),
         fitting: Fitting::Window,
         lighting: Lighting::Window,
     }
 }
 
-fn bedroom(variety: &mut Variety) -> Decor {
-    let paper = variety.colour(&[0xC8B8D4, 0xB4C8D4, 0xE0C4B4]);
+fn bedroom(rng: &mut RecipeRng) -> Decor {
+    let paper = rng.colour(&[0xC8B8D4, 0xB4C8D4, 0xE0C4B4]);
     Decor {
         size: [0.9, 0.57],
-        top: wood(variety.colour(&[0xE6E0D4, 0xD8C4A4]), 0.9),
+        top: wood(rng.colour(&[0xE6E0D4, 0xD8C4A4]), 0.9),
         legs: Legs::Drawers,
-        frame: variety.matte(&[0xB8A488, 0x8A94A4]),
+        frame: rng.matte(&[0xB8A488, 0x8A94A4]),
         stand: Stand::Cupboard,
-        floor: stone(variety.colour(&[0xA89888, 0x8A8494]), 0.015),
+        floor: stone(rng.colour(&[0xA89888, 0x8A8494]), 0.015),
         rug: None,
         wall: Material::matte(paper).with(Pattern3d::Specks, paper * 0.78, [0.05, 0.0, 0.06]),
         fitting: Fitting::Painting,
@@ -152,15 +152,15 @@ fn bedroom(variety: &mut Variety) -> Decor {
     }
 }
 
-fn bathroom(variety: &mut Variety) -> Decor {
-    let glaze = variety.colour(&[0x5C9CB0, 0x6CA894, 0xD8D0C0]);
+fn bathroom(rng: &mut RecipeRng) -> Decor {
+    let glaze = rng.colour(&[0x5C9CB0, 0x6CA894, 0xD8D0C0]);
     Decor {
         size: [0.9, 0.58],
-        top: marble(variety.colour(&[0xE0DEDA, 0xD8CCBC]), 0.2),
+        top: marble(rng.colour(&[0xE0DEDA, 0xD8CCBC]), 0.2),
         legs: Legs::Cabinet,
-        frame: variety.matte(&[0x50565E, 0xA07C54]),
+        frame: rng.matte(&[0x50565E, 0xA07C54]),
         stand: Stand::Trolley,
-        floor: tiles(variety.colour(&[0x70767C, 0xC8C4BC]), [0.2, 0.2, 0.0]),
+        floor: tiles(rng.colour(&[0x70767C, 0xC8C4BC]), [0.2, 0.2, 0.0]),
         rug: None,
         wall: bricks(glaze, rgb(0xE8E8E4), [0.16, 0.0, 0.08]),
         fitting: Fitting::Towel,
@@ -168,91 +168,91 @@ fn bathroom(variety: &mut Variety) -> Decor {
     }
 }
 
-fn garden(variety: &mut Variety) -> Decor {
-    let boards = variety.colour(&[0xB09C80, 0x8CA494, 0xC0A070]);
+fn garden(rng: &mut RecipeRng) -> Decor {
+    let boards = rng.colour(&[0xB09C80, 0x8CA494, 0xC0A070]);
     Decor {
         size: [0.98, 0.62],
         top: bricks(boards, boards * 0.5, [0.0, 0.12, 0.0]),
         legs: Legs::Trestles,
         frame: Material::matte(boards * 0.55),
         stand: Stand::Crate,
-        floor: foliage(variety.colour(&[0x5C8C38, 0x6C9440]), 0.03),
+        floor: foliage(rng.colour(&[0x5C8C38, 0x6C9440]), 0.03),
         rug: None,
-        wall: foliage(variety.colour(&[0x3C6C30, 0x487838]), 0.045),
+        wall: foliage(rng.colour(&[0x3C6C30, 0x487838]), 0.045),
         fitting: Fitting::Fence,
         lighting: Lighting::Sun,
     }
 }
 
-fn study(variety: &mut Variety) -> Decor {
-    let timber = variety.colour(&[0x7C5030, 0x704C38]);
+fn study(rng: &mut RecipeRng) -> Decor {
+    let timber = rng.colour(&[0x7C5030, 0x704C38]);
     Decor {
         size: [0.98, 0.62],
-        top: stone(variety.colour(&[0x78A084, 0xB8A078, 0x88A8CC]), 0.2),
+        top: stone(rng.colour(&[0x78A084, 0xB8A078, 0x88A8CC]), 0.2),
         legs: Legs::Drawers,
         frame: wood(timber, 0.6),
         stand: Stand::Trolley,
-        floor: bricks(variety.colour(&[0xA87C4C, 0x90683E]), timber * 0.7, [0.3, 0.075, 0.0]),
-        rug: Some(rug(variety.colour(&[0x6A2830, 0x8A7448]))),
-        wall: variety.matte(&[0x3C5464, 0x7A4440, 0xC8BC9C]),
+        floor: bricks(rng.colour(&[0xA87C4C, 0x90683E]), timber * 0.7, [0.3, 0.075, 0.0]),
+        rug: Some(rug(rng.colour(&[0x6A2830, 0x8A7448]))),
+        wall: rng.matte(&[0x3C5464, 0x7A4440, 0xC8BC9C]),
         fitting: Fitting::Panelling,
         lighting: Lighting::Window,
     }
 }
 
-fn cafe(variety: &mut Variety) -> Decor {
+fn cafe(rng: &mut RecipeRng) -> Decor {
     Decor {
         size: [0.88, 0.6],
-        top: variety.matte(&[0xE2DED6, 0xD8CEC0]).with(Pattern3d::Specks, rgb(0xC4BCB0), [0.011, 0.011, 0.0]),
+        top: rng.matte(&[0xE2DED6, 0xD8CEC0]).with(Pattern3d::Specks, rgb(0xC4BCB0), [0.011, 0.011, 0.0]),
         legs: Legs::Pedestal,
-        frame: variety.glossy(&[0x222224, 0x8A6E38]),
+        frame: rng.glossy(&[0x222224, 0x8A6E38]),
         stand: Stand::Stool,
-        floor: variety.matte(&[0xDCD8D0]).with(Pattern3d::Checks, rgb(0x38383A), [0.22, 0.22, 0.0]),
+        floor: rng.matte(&[0xDCD8D0]).with(Pattern3d::Checks, rgb(0x38383A), [0.22, 0.22, 0.0]),
         rug: None,
-        wall: bricks(variety.colour(&[0xA85A42, 0x8F5240]), rgb(0xB8AC9C), [0.22, 0.0, 0.075]),
+        wall: bricks(rng.colour(&[0xA85A42, 0x8F5240]), rgb(0xB8AC9C), [0.22, 0.0, 0.075]),
         fitting: Fitting::Menu,
         lighting: Lighting::Bulb,
     }
 }
 
-fn laboratory(variety: &mut Variety) -> Decor {
+fn laboratory(rng: &mut RecipeRng) -> Decor {
     Decor {
         size: [1.0, 0.6],
-        top: Material::glossy(variety.colour(&[0x98C4CC, 0xD8DCDC]), 0.15),
+        top: Material::glossy(rng.colour(&[0x98C4CC, 0xD8DCDC]), 0.15),
         legs: Legs::Cabinet,
-        frame: variety.matte(&[0xE4E8EA, 0x5F86A8]),
+        frame: rng.matte(&[0xE4E8EA, 0x5F86A8]),
         stand: Stand::Trolley,
-        floor: stone(variety.colour(&[0x4C7468, 0x58648C]), 0.05),
+        floor: stone(rng.colour(&[0x4C7468, 0x58648C]), 0.05),
         rug: None,
-        wall: bricks(variety.colour(&[0xEEF3F2, 0xDCEBE2]), rgb(0xC0C8C8), [0.3, 0.0, 0.3]),
+        wall: bricks(rng.colour(&[0xEEF3F2, 0xDCEBE2]), rgb(0xC0C8C8), [0.3, 0.0, 0.3]),
         fitting: Fitting::Trunking,
         lighting: Lighting::Tubes,
     }
 }
 
-fn patio(variety: &mut Variety) -> Decor {
-    let glaze = variety.colour(&[0xC89878, 0x8CACB8]);
+fn patio(rng: &mut RecipeRng) -> Decor {
+    let glaze = rng.colour(&[0xC89878, 0x8CACB8]);
     Decor {
         size: [0.92, 0.62],
         top: Material::glossy(glaze, 0.1).with(Pattern3d::Seams, glaze * 0.7 + 0.1, [0.1, 0.1, 0.0]),
         legs: Legs::Round,
-        frame: variety.matte(&[0x2C3430, 0xE4E0D8]),
+        frame: rng.matte(&[0x2C3430, 0xE4E0D8]),
         stand: Stand::Stool,
-        floor: tiles(variety.colour(&[0xB5A48E, 0x8F8C86]), [0.45, 0.45, 0.0]),
+        floor: tiles(rng.colour(&[0xB5A48E, 0x8F8C86]), [0.45, 0.45, 0.0]),
         rug: None,
-        wall: stone(variety.colour(&[0xEADFC8, 0xDDB890]), 0.06),
+        wall: stone(rng.colour(&[0xEADFC8, 0xDDB890]), 0.06),
         fitting: Fitting::Trellis,
         lighting: Lighting::Sun,
     }
 }
 
-fn nursery(variety: &mut Variety) -> Decor {
-    let (foam, paint) = (variety.colour(&[0x78B4D8, 0x8CC488]), variety.colour(&[0xA8D0F0, 0xA8DCD8]));
+fn nursery(rng: &mut RecipeRng) -> Decor {
+    let (foam, paint) = (rng.colour(&[0x78B4D8, 0x8CC488]), rng.colour(&[0xA8D0F0, 0xA8DCD8]));
     Decor {
         size: [0.88, 0.6],
-        top: variety.matte(&[0xE4CC94, 0xB8D4B0, 0xE0B8B0]),
+        top: rng.matte(&[0xE4CC94, 0xB8D4B0, 0xE0B8B0]),
         legs: Legs::Square,
-        frame: variety.glossy(&[0xE8E4DC, 0x4C84C0, 0xD86850]),
+        frame: rng.glossy(&[0xE8E4DC, 0x4C84C0, 0xD86850]),
         stand: Stand::Crate,
         floor: Material::matte(foam).with(Pattern3d::Checks, rgb(0xE8D480), [0.32, 0.32, 0.0]),
         rug: None,
@@ -262,17 +262,17 @@ fn nursery(variety: &mut Variety) -> Decor {
     }
 }
 
-fn cabin(variety: &mut Variety) -> Decor {
-    let pine = variety.colour(&[0xD0B088, 0xC4A890]);
-    let logs = variety.colour(&[0xA87444, 0x8C6440]);
+fn cabin(rng: &mut RecipeRng) -> Decor {
+    let pine = rng.colour(&[0xD0B088, 0xC4A890]);
+    let logs = rng.colour(&[0xA87444, 0x8C6440]);
     Decor {
         size: [0.94, 0.62],
         top: bricks(pine, pine * 0.55, [0.0, 0.1, 0.0]),
         legs: Legs::Square,
         frame: wood(logs * 0.5, 0.6),
         stand: Stand::Crate,
-        floor: bricks(variety.colour(&[0x7C7A76, 0x8A8074]), rgb(0x484440), [0.5, 0.32, 0.0]),
-        rug: Some(rug(variety.colour(&[0xA04830, 0x405C48]))),
+        floor: bricks(rng.colour(&[0x7C7A76, 0x8A8074]), rgb(0x484440), [0.5, 0.32, 0.0]),
+        rug: Some(rug(rng.colour(&[0xA04830, 0x405C48]))),
         wall: bricks(logs, logs * 0.25, [0.0, 0.0, 0.15]),
         fitting: Fitting::Shutters,
         lighting: Lighting::Window,

@@ -5,8 +5,8 @@ use glam::{Vec2, Vec3};
 use super::families::Decor;
 use super::{SideTable, TABLE_HEIGHT};
 use crate::scene::mesh::{Material, Mesh, Pattern3d, block, cylinder, rgb, rod, sheet, sweep};
+use crate::scene::recipe_rng::RecipeRng;
 use crate::scene::record::TableTop;
-use crate::scene::variety::Variety;
 
 /// The thickness of a side table's top and shelf.
 const BOARD: f32 = 0.025;
@@ -34,8 +34,8 @@ pub enum Stand {
     Crate,
 }
 
-pub fn table(table: TableTop, decor: &Decor, variety: &mut Variety) -> Mesh {
-    let thickness = if decor.legs == Legs::Draped { variety.between(0.1, 0.18) } else { variety.between(0.02, 0.05) };
+pub fn table(table: TableTop, decor: &Decor, rng: &mut RecipeRng) -> Mesh {
+    let thickness = if decor.legs == Legs::Draped { rng.between(0.1, 0.18) } else { rng.between(0.02, 0.05) };
     let (height, Vec2 { x, y }) = (TABLE_HEIGHT - thickness, table.half() - 0.06);
     let at_corners = |leg: Mesh| leg.tiled([2, 2], [2.0 * x, 2.0 * y]).painted(decor.frame);
     let apron = || block(2.0 * x, 2.0 * y, 0.07).moved(0.0, 0.0, height - 0.07).painted(decor.frame);

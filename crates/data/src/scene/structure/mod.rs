@@ -8,9 +8,9 @@ mod walls;
 use glam::Vec3;
 use worldflow_core::random::Seed;
 
+use super::recipe_rng::RecipeRng;
 use super::record::TableTop;
 use super::render::{Body, Light};
-use super::variety::Variety;
 
 pub(super) const TABLE_HEIGHT: f32 = 0.74;
 
@@ -49,24 +49,24 @@ impl Structure {
         };
         let (family, decorate) = families[index % families.len()];
         let name = format!("{family}-{}", index / families.len());
-        let variety = &mut Variety::new(seed.child(&name));
-        let decor = decorate(variety);
-        let [width, depth] = decor.size.map(|side| side * variety.between(0.95, 1.04));
+        let rng = &mut RecipeRng::new(seed.child(&name));
+        let decor = decorate(rng);
+        let [width, depth] = decor.size.map(|side| side * rng.between(0.95, 1.04));
         let table = TableTop { width, depth };
-        let side_table = SideTable::beside(table, variety);
-        let room = furniture::table(table, &decor, variety)
+        let side_table = SideTable::beside(table, rng);
+        let room = furniture::table(table, &decor, rng)
             + furniture::side_table(side_table, &decor)
-            + walls::room(table, &decor, variety);
-        Self { name, table, side_table, room: Body::new(room), light: decor.lighting.light(variety) }
+            + walls::room(table, &decor, rng);
+        Self { name, table, side_table, room: Body::new(room), light: decor.lighting.light(rng) }
     }
 }
 
 impl SideTable {
-    fn beside(table: TableTop, variety: &mut Variety) -> Self {
-        let top = TableTop { width: variety.between(0.36, 0.44), depth: variety.between(0.36, 0.42) };
-        let across = table.half().x + variety.between(0.1, 0.16) + top.half().x;
-        let along = table.half().y - top.half().y - variety.between(0.02, 0.15);
-        Self { middle: Vec3::new(variety.one_of(&[-across, across]), along, -variety.between(0.15, 0.24)), top }
+    fn beside(table: TableTop, rng: &mut RecipeRng) -> Self {
+        let top = TableTop { width: rng.between(0.36, 0.44), depth: rng.between(0.36, 0.42) };
+        let across = table.half().x + rng.between(0.1, 0.16) + top.half().x;
+        let along = table.half().y - top.half().y - rng.between(0.02, 0.15);
+        Self { middle: Vec3::new(rng.one_of(&[-across, across]), along, -rng.between(0.15, 0.24)), top }
     }
 }
 

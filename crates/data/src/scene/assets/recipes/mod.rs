@@ -20,9 +20,9 @@ mod tableware;
 mod tools;
 
 use crate::scene::mesh::Mesh;
-use crate::scene::variety::Variety;
+use crate::scene::recipe_rng::RecipeRng;
 
-pub type Build = fn(&mut Variety) -> Mesh;
+pub type Build = fn(&mut RecipeRng) -> Mesh;
 
 /// A name in the catalogue, with underscores for its spaces, and how to build that thing.
 pub type Recipe = (&'static str, Build);

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use crate::scene::mesh::{Material, Mesh, Pattern3d, lathe, rgb, sheet};
-use crate::scene::variety::Variety;
+use crate::scene::recipe_rng::RecipeRng;
 
 /// Colours of paint, plastic and print.
 pub const BRIGHT: &[u32] = &[0xC8281E, 0x1F55B5, 0x23884A, 0xE8B820, 0xE2701E, 0x6B3A9C, 0x1A9AA6, 0xD8558C];
@@ -19,13 +19,13 @@ pub fn ink(colour: u32) -> Material {
 }
 
 /// Polished metal. Light and dark patches stand in for reflections, and show it against a table of any shade.
-pub fn steel(variety: &mut Variety) -> Material {
-    Material::glossy(variety.colour(&[0xC9CED6, 0xB4BAC4]), 0.9).with(Pattern3d::Mottle, rgb(0x30343E), [5.0, 2.0, 2.0])
+pub fn steel(rng: &mut RecipeRng) -> Material {
+    Material::glossy(rng.colour(&[0xC9CED6, 0xB4BAC4]), 0.9).with(Pattern3d::Mottle, rgb(0x30343E), [5.0, 2.0, 2.0])
 }
 
 /// Wood whose grain runs along x.
-pub fn timber(variety: &mut Variety) -> Material {
-    let colour = variety.colour(&[0xC08A48, 0x8A5428, 0x5E3820]);
+pub fn timber(rng: &mut RecipeRng) -> Material {
+    let colour = rng.colour(&[0xC08A48, 0x8A5428, 0x5E3820]);
     Material::glossy(colour, 0.15).with(Pattern3d::Mottle, colour * 0.6, [8.0, 0.6, 0.6])
 }
 
@@ -43,10 +43,10 @@ pub fn label(radius: f32, from: f32, to: f32, paper: Vec3, ink: Vec3) -> Mesh {
 }
 
 /// A display in a black border, lying face up. It may be switched off.
-pub fn screen(variety: &mut Variety, width: f32, height: f32) -> Mesh {
+pub fn screen(rng: &mut RecipeRng, width: f32, height: f32) -> Mesh {
     let black = Material::glossy(rgb(BLACK), 0.6);
-    let lit = Material::glossy(variety.colour(&[0x2C6FD0, 0x23409A, 0x1C8A9C, 0xC8683C]), 0.4);
-    let lit = lit.with(Pattern3d::Mottle, variety.colour(&[0x9CCBF2, 0x8A5AC8]), [18.0, 9.0, 0.0]);
+    let lit = Material::glossy(rng.colour(&[0x2C6FD0, 0x23409A, 0x1C8A9C, 0xC8683C]), 0.4);
+    let lit = lit.with(Pattern3d::Mottle, rng.colour(&[0x9CCBF2, 0x8A5AC8]), [18.0, 9.0, 0.0]);
     sheet(width, height).painted(black).moved(0.0, 0.0, 0.05)
-        + sheet(width - 1.6, height - 1.6).painted(variety.one_of(&[lit, lit, black])).moved(0.0, 0.0, 0.1)
+        + sheet(width - 1.6, height - 1.6).painted(rng.one_of(&[lit, lit, black])).moved(0.0, 0.0, 0.1)
 }

@@ -7,12 +7,12 @@ use worldflow_core::random::{Rng, Seed};
 use super::mesh::{Material, rgb};
 
 /// Draws a recipe's sizes, colours and options.
-pub(super) struct Variety {
+pub(super) struct RecipeRng {
     /// With none, every draw gives its least or first choice.
     rng: Option<Rng>,
 }
 
-impl Variety {
+impl RecipeRng {
     pub fn new(seed: Seed) -> Self {
         Self { rng: Some(seed.rng()) }
     }

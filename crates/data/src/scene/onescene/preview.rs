@@ -25,7 +25,7 @@ pub(super) enum Shows {
 
 /// A camera, and how each object of a layout shows in it.
 #[derive(Clone)]
-pub(super) struct Look {
+pub(super) struct Preview {
     pub camera: Camera,
     pub objects: Vec<Shows>,
 }
@@ -52,12 +52,15 @@ impl Renderer<'_> {
         }
     }
 
-    pub(super) fn look(self, layout: &TableLayout, camera: Camera) -> Look {
-        Look { objects: (0..layout.objects.len()).map(|object| self.shows(layout, object, &camera)).collect(), camera }
+    pub(super) fn preview(self, layout: &TableLayout, camera: Camera) -> Preview {
+        Preview {
+            objects: (0..layout.objects.len()).map(|object| self.shows(layout, object, &camera)).collect(),
+            camera,
+        }
     }
 }
 
-impl Look {
+impl Preview {
     /// Whether the rendered view bears it out. A large object's pixels were only estimated.
     pub fn agrees_with(&self, visibilities: &[Visibility]) -> bool {
         self.objects.iter().zip(visibilities).all(|(shows, visibility)| match shows {
@@ -69,7 +72,7 @@ impl Look {
 }
 
 /// `None` unless each view shows an instance, they show two together, and none shows partly.
-pub(super) fn overlap(layout: &TableLayout, category: Category, [one, other]: [&Look; 2]) -> Option<Overlap> {
+pub(super) fn overlap(layout: &TableLayout, category: Category, [one, other]: [&Preview; 2]) -> Option<Overlap> {
     let [mut shared, mut first, mut second] = [0; 3];
     for object in (0..layout.objects.len()).filter(|&object| layout.objects[object].0 == category) {
         match (one.objects[object], other.objects[object]) {
@@ -89,7 +92,7 @@ pub(super) fn overlap(layout: &TableLayout, category: Category, [one, other]: [&
 }
 
 /// Whether two views show all of `objects` between them, though neither shows them all.
-pub(super) fn are_spread(objects: [usize; 3], views: [&Look; 2]) -> bool {
+pub(super) fn are_split_across(objects: [usize; 3], views: [&Preview; 2]) -> bool {
     objects.iter().all(|&object| views.iter().any(|view| view.objects[object] == Shows::Plainly))
         && views.iter().all(|view| objects.iter().any(|&object| view.objects[object] == Shows::Not))
 }
