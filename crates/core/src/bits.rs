@@ -2,76 +2,74 @@
 
 use std::ops::{BitAndAssign, BitOrAssign};
 
+use fixedbitset::{Block, FixedBitSet};
 use serde::{Deserialize, Serialize};
 
-const WORD: usize = u64::BITS as usize;
+const WORD: usize = Block::BITS as usize;
 /// More than the finest grid needs, and little enough that a damaged file cannot exhaust memory.
 const MAX_STORED_BITS: u64 = 1 << 22;
 
 /// A row of bits. In a file it is the lengths of its runs, zeros first: `[2, 1, 3]` is `001000`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "Vec<u32>", try_from = "Vec<u32>")]
-pub struct Bits {
-    len: usize,
-    words: Vec<u64>,
-}
+pub struct Bits(FixedBitSet);
 
 impl Bits {
+    #[inline]
     pub fn zeros(len: usize) -> Self {
-        Self { len, words: vec![0; len.div_ceil(WORD)] }
+        Self(FixedBitSet::with_capacity(len))
     }
 
     pub fn ones_of(len: usize) -> Self {
-        let word = |start: usize| u64::MAX >> WORD.saturating_sub(len - start);
-        Self { len, words: (0..len).step_by(WORD).map(word).collect() }
+        let mut bits = Self::zeros(len);
+        bits.0.insert_range(..);
+        bits
     }
 
     /// Whether each of `values` passes `test`.
     pub fn testing<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> Self {
-        let word = |values: &[T]| (0..).zip(values).fold(0, |word, (bit, &value)| word | u64::from(test(value)) << bit);
-        Self { len: values.len(), words: values.chunks(WORD).map(word).collect() }
+        let word = |chunk: &[T]| (0..).zip(chunk).fold(0, |word, (bit, &value)| word | Block::from(test(value)) << bit);
+        Self(FixedBitSet::with_capacity_and_blocks(values.len(), values.chunks(WORD).map(word)))
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
-        self.len
+        self.0.len()
     }
 
+    /// False past the end.
+    #[inline]
     pub fn get(&self, index: usize) -> bool {
-        self.words.get(index / WORD).is_some_and(|word| word >> (index % WORD) & 1 == 1)
+        self.0.contains(index)
     }
 
+    #[inline]
     pub fn set(&mut self, index: usize) {
-        self.words[index / WORD] |= 1 << (index % WORD);
+        self.0.insert(index);
     }
 
     /// The indices of the set bits, in order.
+    #[inline]
     pub fn ones(&self) -> impl Iterator<Item = usize> {
-        self.words.iter().enumerate().flat_map(|(index, &word)| {
-            let nonzero = |word: u64| (word != 0).then_some(word);
-            std::iter::successors(nonzero(word), move |word| nonzero(word & (word - 1)))
-                .map(move |word| index * WORD + word.trailing_zeros() as usize)
-        })
+        self.0.ones()
     }
 
+    #[inline]
     pub fn count_ones(&self) -> usize {
-        self.words.iter().map(|word| word.count_ones() as usize).sum()
+        self.0.count_ones(..)
     }
 
     /// Taken as a grid with rows of `columns`, how many bits are set in each of its quarters, row by row.
     pub fn count_quarters(&self, columns: usize) -> [usize; 4] {
-        let half = self.len / columns / 2;
-        let start = |quarter: usize, row: usize| (quarter / 2 * half + row) * columns + quarter % 2 * (columns / 2);
-        [0, 1, 2, 3].map(|quarter| (0..half).map(|row| self.count_from(start(quarter, row), columns / 2)).sum())
-    }
-
-    /// How many of the `len` bits from `start` are set.
-    fn count_from(&self, start: usize, len: usize) -> usize {
-        (0..len).step_by(WORD).map(|done| self.word_from(start + done, len - done).count_ones() as usize).sum()
+        let (height, width) = (self.len() / columns / 2, columns / 2);
+        let start = |quarter: usize, row: usize| (quarter / 2 * height + row) * columns + quarter % 2 * width;
+        let count = |start: usize| self.0.count_ones(start..start + width);
+        [0, 1, 2, 3].map(|quarter| (0..height).map(|row| count(start(quarter, row))).sum())
     }
 
     /// The row with only those of its set bits whose index passes a test.
     pub fn retained(&self, keep: impl Fn(usize) -> bool) -> Self {
-        let mut retained = Self::zeros(self.len);
+        let mut retained = Self::zeros(self.len());
         self.ones().filter(|&index| keep(index)).for_each(|index| retained.set(index));
         retained
     }
@@ -79,8 +77,8 @@ impl Bits {
     /// The OR of the row's successive stretches of `len` bits.
     pub fn folded(&self, len: usize) -> Self {
         let mut folded = Self::zeros(len);
-        for start in (0..self.len).step_by(len) {
-            for (word, done) in folded.words.iter_mut().zip((0..).step_by(WORD)) {
+        for start in (0..self.len()).step_by(len) {
+            for (word, done) in folded.0.as_mut_slice().iter_mut().zip((0..).step_by(WORD)) {
                 *word |= self.word_from(start + done, len - done);
             }
         }
@@ -88,45 +86,38 @@ impl Bits {
     }
 
     /// The bits from `start` on, as many as a word holds but no more than `most`, which is not 0.
-    fn word_from(&self, start: usize, most: usize) -> u64 {
-        let word = |index: usize| u128::from(self.words.get(index).copied().unwrap_or(0));
+    fn word_from(&self, start: usize, most: usize) -> Block {
+        let word = |index: usize| self.0.as_slice().get(index).map_or(0, |&word| word as u128);
         let pair = word(start / WORD) | word(start / WORD + 1) << WORD;
-        (pair >> (start % WORD)) as u64 & u64::MAX >> WORD.saturating_sub(most)
+        (pair >> (start % WORD)) as Block & Block::MAX >> WORD.saturating_sub(most)
     }
 }
 
+// Rows come from files, so their lengths may differ. `FixedBitSet`'s own operators would then clear or lengthen `self`.
 impl BitAndAssign<&Self> for Bits {
+    #[inline]
     fn bitand_assign(&mut self, other: &Self) {
-        self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word &= other);
+        self.0.as_mut_slice().iter_mut().zip(other.0.as_slice()).for_each(|(word, other)| *word &= other);
     }
 }
 
 impl BitOrAssign<&Self> for Bits {
+    #[inline]
     fn bitor_assign(&mut self, other: &Self) {
-        self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word |= other);
+        self.0.as_mut_slice().iter_mut().zip(other.0.as_slice()).for_each(|(word, other)| *word |= other);
     }
 }
 
 impl FromIterator<bool> for Bits {
     fn from_iter<I: IntoIterator<Item = bool>>(bits: I) -> Self {
-        let mut row = Self::default();
-        for bit in bits {
-            if row.len.is_multiple_of(WORD) {
-                row.words.push(0);
-            }
-            if bit {
-                row.set(row.len);
-            }
-            row.len += 1;
-        }
-        row
+        Self::testing(&Vec::from_iter(bits), |bit| bit)
     }
 }
 
 impl From<Bits> for Vec<u32> {
     fn from(bits: Bits) -> Self {
         let (mut runs, mut length) = (Vec::new(), 0);
-        for index in 0..bits.len {
+        for index in 0..bits.len() {
             if bits.get(index) != (runs.len() % 2 == 1) {
                 runs.push(std::mem::take(&mut length));
             }
@@ -149,7 +140,7 @@ impl TryFrom<Vec<u32>> for Bits {
         for (run, length) in runs.into_iter().enumerate() {
             let end = start + length as usize;
             if run % 2 == 1 {
-                (start..end).for_each(|index| bits.set(index));
+                bits.0.insert_range(start..end);
             }
             start = end;
         }
@@ -189,10 +180,10 @@ mod tests {
             let bits: Bits = (0..3 * len).map(|_| rng.random_bool(0.02)).collect();
             let folded: Bits = (0..len).map(|index| (0..3).any(|part| bits.get(part * len + index))).collect();
             assert_eq!(bits.folded(len), folded);
-            assert!(
-                (0..2 * len).all(|start| bits.count_from(start, len)
-                    == (start..start + len).filter(|&index| bits.get(index)).count())
-            );
+            let grid: Bits = (0..4 * 2 * len).map(|_| rng.random_bool(0.4)).collect();
+            let quarter = |index: usize| index / (4 * len) * 2 + index % (2 * len) / len;
+            let counts = [0, 1, 2, 3].map(|wanted| grid.ones().filter(|&index| quarter(index) == wanted).count());
+            assert_eq!(grid.count_quarters(2 * len), counts);
         }
     }
 

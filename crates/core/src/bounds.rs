@@ -10,34 +10,41 @@ pub struct Bounds {
 
 impl Bounds {
     /// From its centre and size.
+    #[inline]
     pub fn around([x, y, width, height]: [f32; 4]) -> Self {
         let (middle, half) = (Vec2::new(x, y), Vec2::new(width, height) / 2.0);
         Self { low: middle - half, high: middle + half }
     }
 
+    #[inline]
     pub fn middle(self) -> Vec2 {
         self.low.midpoint(self.high)
     }
 
+    #[inline]
     pub fn size(self) -> Vec2 {
         (self.high - self.low).max(Vec2::ZERO)
     }
 
     /// Their intersection over their union.
+    #[inline]
     pub fn overlap(self, other: Self) -> f32 {
         let shared = self.shared(other);
         shared / (self.area() + other.area() - shared).max(f32::MIN_POSITIVE)
     }
 
     /// The share of the smaller that lies in the larger.
+    #[inline]
     pub fn containment(self, other: Self) -> f32 {
         self.shared(other) / self.area().min(other.area()).max(f32::MIN_POSITIVE)
     }
 
+    #[inline]
     pub fn area(self) -> f32 {
         self.size().element_product()
     }
 
+    #[inline]
     fn shared(self, other: Self) -> f32 {
         Self { low: self.low.max(other.low), high: self.high.min(other.high) }.area()
     }

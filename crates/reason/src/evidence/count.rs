@@ -53,10 +53,12 @@ impl CountInterval {
     }
 
     /// Equation 3: the count is exact unless a placement for one more object is still hidden.
+    #[inline]
     pub const fn new(confirmed: usize, hidden: bool) -> Self {
         if hidden { Self::at_least(confirmed) } else { Self::exactly(confirmed) }
     }
 
+    #[inline]
     pub fn is_exact(self) -> bool {
         self.upper == Some(self.lower)
     }

@@ -27,11 +27,13 @@ impl ViewSet {
     /// The most views of which every subset is read.
     pub const WHOLE_LATTICE: usize = 5;
 
+    #[inline]
     pub fn single(view: usize) -> Self {
         Self::default().with(view)
     }
 
     /// The views `0..views`.
+    #[inline]
     pub fn all(views: usize) -> Self {
         (0..views).collect()
     }
@@ -53,12 +55,14 @@ impl ViewSet {
     }
 
     #[must_use]
+    #[inline]
     pub fn with(self, view: usize) -> Self {
         assert!(view < Self::CAPACITY, "view {view} does not fit a set of {} views", Self::CAPACITY);
         Self(self.0 | 1 << view)
     }
 
     #[must_use]
+    #[inline]
     pub fn without(self, view: usize) -> Self {
         Self(self.0 & !Self::single(view).0)
     }
@@ -91,6 +95,7 @@ impl ViewSet {
         self.0 & !other.0 == 0
     }
 
+    #[inline]
     pub fn len(self) -> usize {
         self.0.count_ones() as usize
     }
