@@ -26,17 +26,17 @@ impl Bounds {
         (self.high - self.low).max(Vec2::ZERO)
     }
 
-    /// Their intersection over their union.
+    /// Their IoU: the area of the intersection over that of the union.
     #[inline]
     pub fn overlap(self, other: Self) -> f32 {
-        let shared = self.shared(other);
-        shared / (self.area() + other.area() - shared).max(f32::MIN_POSITIVE)
+        let intersection = self.intersection(other);
+        intersection / (self.area() + other.area() - intersection).max(f32::MIN_POSITIVE)
     }
 
     /// The share of the smaller that lies in the larger.
     #[inline]
     pub fn containment(self, other: Self) -> f32 {
-        self.shared(other) / self.area().min(other.area()).max(f32::MIN_POSITIVE)
+        self.intersection(other) / self.area().min(other.area()).max(f32::MIN_POSITIVE)
     }
 
     #[inline]
@@ -45,7 +45,7 @@ impl Bounds {
     }
 
     #[inline]
-    fn shared(self, other: Self) -> f32 {
+    fn intersection(self, other: Self) -> f32 {
         Self { low: self.low.max(other.low), high: self.high.min(other.high) }.area()
     }
 }

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{Error, InFile, Result};
 
-/// How the name of a file begins until it is whole.
+/// How the name of a draft begins: a temporary file that is renamed once it is whole.
 pub const DRAFT_PREFIX: &str = ".worldflow-draft-";
 
 /// The most megabytes in a file of settings, in TOML or JSON.
@@ -82,7 +82,7 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-/// Windows PowerShell saves text so. `start` is that of a file.
+/// Refuses a file whose first bytes, `start`, are UTF-16, which is how Windows PowerShell saves text.
 pub fn refuse_utf16(start: &[u8]) -> io::Result<()> {
     match start {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => {

@@ -54,7 +54,7 @@ impl Fault {
         matches!(self.kind, Kind::Status(status, _) if codes.contains(&status.as_u16()))
     }
 
-    /// Whether a later attempt may fare better.
+    /// Whether it is transient, so that a later attempt may fare better.
     pub fn is_passing(&self) -> bool {
         match self.kind {
             Kind::Unreachable | Kind::Broken => true,
@@ -112,7 +112,7 @@ pub fn client(server: &Uri) -> ConfigBuilder<AgentScope> {
     if is_local { client.proxy(None) } else { client }
 }
 
-/// Repeats `attempt` while its fault is a passing one.
+/// Repeats `attempt` while its fault is transient.
 pub fn with_retries<T>(attempt: impl FnMut() -> Result<T, Fault>) -> Result<T, Fault> {
     attempt
         .retry(ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_times(RETRIES))

@@ -8,7 +8,7 @@ use crate::files::refuse_utf16;
 pub const LINE_MEGABYTES: u64 = 16;
 
 /// A line that is not blank.
-pub struct Line {
+pub struct TextLine {
     /// Counted from 1.
     pub number: usize,
     /// Or why it cannot be read.
@@ -16,7 +16,7 @@ pub struct Line {
 }
 
 /// Holds no more than `megabytes` of a line. After a line that is too long, it goes on with the next.
-pub fn lines(mut file: impl BufRead, megabytes: u64) -> impl Iterator<Item = io::Result<Line>> {
+pub fn lines(mut file: impl BufRead, megabytes: u64) -> impl Iterator<Item = io::Result<TextLine>> {
     let (mut number, mut is_cut, most) = (0, false, megabytes << 20);
     let mut next = move || loop {
         if is_cut {
@@ -36,7 +36,7 @@ pub fn lines(mut file: impl BufRead, megabytes: u64) -> impl Iterator<Item = io:
             content if str::from_utf8(content).is_err() => Err("it is not UTF-8; save the file so".to_owned()),
             content => Ok(content.to_vec()),
         };
-        return Ok(Some(Line { number, content }));
+        return Ok(Some(TextLine { number, content }));
     };
     std::iter::from_fn(move || next().transpose())
 }

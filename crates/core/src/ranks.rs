@@ -37,7 +37,7 @@ impl Ranks {
     pub fn join<T, E>(progress: Progress, work: impl FnOnce(Self) -> Result<T, E>) -> Result<T, E> {
         if LAUNCHERS.iter().any(|name| std::env::var(name).is_ok_and(|count| count != "1")) {
             #[cfg(feature = "mpi")]
-            if let Some((universe, ranks)) = wire::connect() {
+            if let Some((universe, ranks)) = collectives::connect() {
                 // To finalise would wait for ranks that are waiting for this one.
                 let universe = std::mem::ManuallyDrop::new(universe);
                 return work(ranks).inspect(|_| drop(std::mem::ManuallyDrop::into_inner(universe)));
@@ -80,7 +80,7 @@ impl Ranks {
     pub fn gather<T: Serialize + DeserializeOwned>(self, own: T) -> Vec<T> {
         #[cfg(feature = "mpi")]
         if self.count > 1 {
-            return wire::gather(&own);
+            return collectives::gather(&own);
         }
         vec![own]
     }
@@ -90,7 +90,7 @@ impl Ranks {
     pub fn sum(self, #[allow(unused_variables)] numbers: &mut [f32]) {
         #[cfg(feature = "mpi")]
         if self.count > 1 {
-            wire::sum(numbers);
+            collectives::sum(numbers);
         }
     }
 
@@ -102,7 +102,7 @@ impl Ranks {
 }
 
 #[cfg(feature = "mpi")]
-mod wire {
+mod collectives {
     use mpi::collective::SystemOperation;
     use mpi::datatype::PartitionMut;
     use mpi::environment::Universe;

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use crate::files::refuse_utf16;
-use crate::lines::{Line, lines};
+use crate::lines::{TextLine, lines};
 
 /// The most megabytes in a JSON array, which is read whole.
 const ARRAY_MEGABYTES: u64 = 1024;
@@ -28,11 +28,11 @@ pub struct Row {
     pub fields: Result<Fields, String>,
 }
 
-type Rows<'a> = Box<dyn Iterator<Item = io::Result<Row>> + 'a>;
+type RowIter<'a> = Box<dyn Iterator<Item = io::Result<Row>> + 'a>;
 
 /// `name` tells CSV from JSON by its ending. A line of JSONL may have so many `megabytes`, and is read only when its
 /// row is asked for.
-pub fn rows<'a>(name: &Path, mut file: impl BufRead + 'a, megabytes: u64) -> io::Result<Rows<'a>> {
+pub fn rows<'a>(name: &Path, mut file: impl BufRead + 'a, megabytes: u64) -> io::Result<RowIter<'a>> {
     let start = file.fill_buf()?;
     refuse_utf16(start)?;
     let mark = if start.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
@@ -48,7 +48,7 @@ pub fn rows<'a>(name: &Path, mut file: impl BufRead + 'a, megabytes: u64) -> io:
     let parse = |line: Vec<u8>| {
         serde_json::from_slice(&line).map_err(|error| format!("it is no JSON object, by column {}", error.column()))
     };
-    let row = move |Line { number, content }| Row::new("line", number, content.and_then(parse));
+    let row = move |TextLine { number, content }| Row::new("line", number, content.and_then(parse));
     Ok(Box::new(lines(file, megabytes).map(move |line| line.map(row))))
 }
 
@@ -59,7 +59,7 @@ impl Row {
 }
 
 /// An array of rows, or rows that each span several lines.
-fn of_document<'a>(file: impl BufRead) -> io::Result<Rows<'a>> {
+fn of_document<'a>(file: impl BufRead) -> io::Result<RowIter<'a>> {
     let mut file = file.take(ARRAY_MEGABYTES << 20);
     let values = serde_json::Deserializer::from_reader(&mut file).into_iter().collect::<Result<Vec<Value>, _>>();
     if file.limit() == 0 {
@@ -71,7 +71,7 @@ fn of_document<'a>(file: impl BufRead) -> io::Result<Rows<'a>> {
     Ok(Box::new((1..).zip(items).map(move |(number, item)| Ok(Row::new("row", number, fields(item))))))
 }
 
-fn of_csv<'a>(mut file: impl BufRead + 'a) -> io::Result<Rows<'a>> {
+fn of_csv<'a>(mut file: impl BufRead + 'a) -> io::Result<RowIter<'a>> {
     // Spreadsheets separate by semicolons wherever the comma is the decimal mark.
     let delimiter = file.fill_buf()?.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
     let mut reader =

@@ -25,25 +25,25 @@ pub(super) enum Cell {
 
 pub(super) type Cells = BTreeMap<String, Cell>;
 
-pub(super) struct Row {
+pub(super) struct CellRow {
     /// Such as "line 3" or "row 3".
     pub place: String,
     pub cells: Cells,
 }
 
-pub(super) fn read_rows(path: &Path) -> Result<Vec<Row>> {
+pub(super) fn read_rows(path: &Path) -> Result<Vec<CellRow>> {
     let file = files::open(path).in_file(path)?;
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet")) {
         let reader = SerializedFileReader::new(file).in_file(path)?;
         let rows = reader.get_row_iter(None).in_file(path)?.zip(1..);
         return rows
-            .map(|(row, number)| Ok(Row { place: format!("row {number}"), cells: fields(&row.in_file(path)?) }))
+            .map(|(row, number)| Ok(CellRow { place: format!("row {number}"), cells: fields(&row.in_file(path)?) }))
             .collect();
     }
     let row = |row: std::io::Result<rows::Row>| {
         let rows::Row { place, fields, .. } = row.in_file(path)?;
         let fields = fields.map_err(|fault| Error::file(path, format!("{place}: {fault}")))?;
-        Ok(Row { place, cells: Cell::of_fields(fields) })
+        Ok(CellRow { place, cells: Cell::of_fields(fields) })
     };
     rows::rows(path, BufReader::new(file), ROW_MEGABYTES).in_file(path)?.map(row).collect()
 }

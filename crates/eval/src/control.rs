@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::asking::Round;
-use super::exam::{Group, Item};
+use super::evaluation_set::{Group, Item};
+use super::predictor::Batch;
 use super::rows::Reply;
 
 /// A change to how the questions are put.
@@ -37,17 +37,17 @@ pub struct PerView {
     pub sum_is_right: f64,
 }
 
-pub(super) fn rounds(control: Option<Control>, group: &Group, items: &[&Item]) -> Vec<Round> {
+pub(super) fn batches(control: Option<Control>, group: &Group, items: &[&Item]) -> Vec<Batch> {
     let views = match control {
         Some(Control::Reversed) => group.evidence().rev().chain(group.reference()).cloned().collect(),
         _ => group.views.clone(),
     };
     let questions = items.iter().map(|item| (item.id.clone(), item.text.clone())).collect();
-    let joint = Round { views, hides: control == Some(Control::NoImage), questions };
+    let joint = Batch { views, hides: control == Some(Control::NoImage), questions };
     let alone = group.evidence().enumerate().filter(|_| control == Some(Control::PerView)).map(|(number, view)| {
         let views = [view].into_iter().chain(group.reference()).cloned().collect();
         let question = |item: &&Item| Some((single_ids(group, item).nth(number)?, item.text.clone()));
-        Round { views, hides: false, questions: items.iter().filter_map(question).collect() }
+        Batch { views, hides: false, questions: items.iter().filter_map(question).collect() }
     });
     [joint].into_iter().chain(alone).collect()
 }

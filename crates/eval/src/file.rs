@@ -14,9 +14,9 @@ use worldflow_data::scene::Catalogue;
 use worldflow_reason::evidence::{Category, Joint, Program, ViewSet, numbered_labels};
 use worldflow_reason::language::{Names, Noun, Style};
 
-use super::cells::{Cell, Row, read_rows};
-use super::exam::{Exam, Group, Item, LabelledView, Picture, TaskName};
-use super::key::Key;
+use super::answer_key::AnswerKey;
+use super::cells::{Cell, CellRow, read_rows};
+use super::evaluation_set::{EvaluationSet, Group, Item, LabelledView, PictureSource, TaskName};
 use super::{Evaluation, short};
 
 /// Our names for columns, besides `image1`, `image2` and so on.
@@ -45,9 +45,9 @@ pub struct QuestionFile {
 }
 
 /// One row, read through the map of columns.
-struct Reader<'a> {
+struct RowReader<'a> {
     file: &'a QuestionFile,
-    row: &'a Row,
+    row: &'a CellRow,
 }
 
 impl QuestionFile {
@@ -92,15 +92,15 @@ impl QuestionFile {
         self.check_pictures(&groups)?;
         let hash = pictures_hash(&groups)?.map_or(rows_hash.clone(), |own| checksum((own + &rows_hash).as_bytes()));
         let (hash, rows_hash) = (short(hash), Some(short(rows_hash)));
-        Ok(Evaluation::of(Exam { path: self.path.clone(), split: None, hash, rows_hash, groups }))
+        Ok(Evaluation::of(EvaluationSet { path: self.path.clone(), split: None, hash, rows_hash, groups }))
     }
 
     /// Neighbouring rows that show the same form one group.
-    fn groups(&self, rows: Vec<Row>) -> Result<Vec<Group>> {
+    fn groups(&self, rows: Vec<CellRow>) -> Result<Vec<Group>> {
         let (nouns, mut ids, mut groups) = (Catalogue::builtin().nouns(), HashSet::new(), Vec::<Group>::new());
         for (number, row) in rows.into_iter().enumerate() {
             let at_fault = |reason| Error::file(&self.path, format!("{}: {reason}", row.place));
-            let reader = Reader { file: self, row: &row };
+            let reader = RowReader { file: self, row: &row };
             let views = reader.views().map_err(at_fault)?;
             let item = reader.item(number, &views, &nouns).map_err(at_fault)?;
             if !ids.insert(item.id.clone()) {
@@ -120,9 +120,9 @@ impl QuestionFile {
 
     fn check_pictures(&self, groups: &[Group]) -> Result<()> {
         let check = |view: &LabelledView| match &view.picture {
-            Picture::File(path) => picture::read(path).and_then(|content| picture::check(path, &content)).err(),
-            Picture::Bytes(name, content) => picture::check(name, content).err(),
-            Picture::Stored(..) => None,
+            PictureSource::File(path) => picture::read(path).and_then(|content| picture::check(path, &content)).err(),
+            PictureSource::Bytes(name, content) => picture::check(name, content).err(),
+            PictureSource::Stored(..) => None,
         };
         let faults: Vec<(&str, Error)> = (groups.par_iter())
             .flat_map_iter(|group| group.views.iter().filter_map(check).map(|fault| (&*group.items[0].id, fault)))
@@ -138,7 +138,7 @@ impl QuestionFile {
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> RowReader<'a> {
     fn views(&self) -> Result<Vec<LabelledView>, String> {
         let mapped: Vec<String> = self.file.columns.iter().map(|(ours, _)| ours.clone()).collect();
         let mut kinds = [vec!["images".to_owned()], numbered_images().collect(), vec!["image".to_owned()]];
@@ -166,16 +166,17 @@ impl<'a> Reader<'a> {
     }
 
     /// A Hugging Face image is a struct of `bytes` and `path`, either of which may be null. JSON has bytes in base64.
-    fn picture(&self, cell: &Cell, label: &str) -> Result<Picture, String> {
-        let bytes =
-            |content: &[u8]| Picture::Bytes(Path::new(&format!("{}, {label}", self.row.place)).into(), content.into());
+    fn picture(&self, cell: &Cell, label: &str) -> Result<PictureSource, String> {
+        let bytes = |content: &[u8]| {
+            PictureSource::Bytes(Path::new(&format!("{}, {label}", self.row.place)).into(), content.into())
+        };
         let decoded =
             |text: &str| BASE64_STANDARD.decode(text).map_err(|error| format!("{label} is no base64: {error}"));
         match cell {
             Cell::Bytes(content) => Ok(bytes(content)),
             Cell::Text(text) => match text.strip_prefix("data:").and_then(|uri| uri.split_once(";base64,")) {
                 Some((_, text)) => Ok(bytes(&decoded(text)?)),
-                None => Ok(Picture::File(self.file.images_root.join(text))),
+                None => Ok(PictureSource::File(self.file.images_root.join(text))),
             },
             Cell::Struct(parts) => match (parts.get("bytes"), parts.get("path")) {
                 (Some(Cell::Text(text)), _) => Ok(bytes(&decoded(text)?)),
@@ -199,8 +200,8 @@ impl<'a> Reader<'a> {
         {
             return Err(self.lacks("`question`"));
         }
-        let key = Key::of_text(given.unwrap_or_default(), &answers, names, counted);
-        let program = if let Key::Program { program, .. } = &key { Some(program) } else { None };
+        let key = AnswerKey::of_text(given.unwrap_or_default(), &answers, names, counted);
+        let program = if let AnswerKey::Program { program, .. } = &key { Some(program) } else { None };
         let text = match (given, program, counted) {
             (Some(given), ..) => given.to_owned(),
             (None, Some(Program::Joint(Joint::Count(_))), Some(name)) => worded(Joint::Count(Category(0)), name, nouns),
@@ -232,10 +233,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Of the bytes of the pictures that are files of their own, if any is.
+/// The hash of the pictures that are files of their own, if any is.
 fn pictures_hash(groups: &[Group]) -> Result<Option<String>> {
     let (views, mut met) = (groups.iter().flat_map(|group| &group.views), HashSet::new());
-    let paths = views.filter_map(|view| if let Picture::File(path) = &view.picture { Some(path) } else { None });
+    let paths = views.filter_map(|view| if let PictureSource::File(path) = &view.picture { Some(path) } else { None });
     let paths = Vec::from_iter(paths.filter(|path| met.insert(path.as_os_str())));
     let digests = paths.par_iter().map(|path| digest_of_file(path).in_file(path)).collect::<Result<Vec<_>>>()?;
     Ok((!digests.is_empty()).then(|| checksum(digests.as_flattened())))
@@ -245,7 +246,7 @@ fn numbered_images() -> impl Iterator<Item = String> {
     (1..=ViewSet::CAPACITY).map(|number| format!("image{number}"))
 }
 
-fn columns_of(row: &Row) -> String {
+fn columns_of(row: &CellRow) -> String {
     format!("its columns are {}", row.cells.keys().map(String::as_str).collect::<Vec<_>>().join(", "))
 }
 

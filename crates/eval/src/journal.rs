@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use worldflow_core::error::{Error, InFile, Result};
 
-use super::rows::{self, Reply, Syllabus};
+use super::rows::{self, QuestionIndex, Reply};
 
 /// How each of our rows begins.
 const ROW_START: &[u8] = br#"{"id":""#;
@@ -25,7 +25,7 @@ pub(super) struct Journal {
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct JournalRow<'a> {
     id: &'a str,
     answer: &'a str,
     answerer: &'a str,
@@ -35,7 +35,7 @@ struct Entry<'a> {
 
 impl Journal {
     /// Opens or begins the file, and gives the replies that it holds. A file that it refuses is left as it was.
-    pub fn resume(path: &Path, syllabus: &Syllabus, model_hash: &str) -> Result<(Self, HashMap<String, Reply>)> {
+    pub fn resume(path: &Path, index: &QuestionIndex, model_hash: &str) -> Result<(Self, HashMap<String, Reply>)> {
         if let Some(folder) = path.parent() {
             fs::create_dir_all(folder).in_file(folder)?;
         }
@@ -50,11 +50,11 @@ impl Journal {
         let mut content = Vec::new();
         file.read_to_end(&mut content).in_file(path)?;
         let whole = without_torn_row(&content);
-        let rows = rows::parse(path, whole, syllabus)?;
+        let rows = rows::parse(path, whole, index)?;
         for row in &rows {
             let fault = if row.model_hash.as_deref() != Some(model_hash) {
                 "it is another model's reply"
-            } else if row.data_hash.as_ref() != Some(&syllabus.data_hash) {
+            } else if row.data_hash.as_ref() != Some(&index.data_hash) {
                 "it does not record which pictures it is about"
             } else {
                 continue;
@@ -66,7 +66,7 @@ impl Journal {
         if whole.last().is_some_and(|&byte| byte != b'\n') {
             file.write_all(b"\n").in_file(path)?;
         }
-        let (model_hash, data_hash) = (model_hash.to_owned(), syllabus.data_hash.clone());
+        let (model_hash, data_hash) = (model_hash.to_owned(), index.data_hash.clone());
         let replies = rows.into_iter().map(|row| (row.id, row.reply)).collect();
         Ok((Self { path: path.to_owned(), file, model_hash, data_hash, keeps: |_| true }, replies))
     }
@@ -78,7 +78,7 @@ impl Journal {
         if !keeps(text) {
             return Ok(());
         }
-        let entry = Entry { id, answer: text, answerer, model_hash, data_hash };
+        let entry = JournalRow { id, answer: text, answerer, model_hash, data_hash };
         let line = serde_json::to_string(&entry).in_file(&path)? + "\n";
         file.write_all(line.as_bytes()).in_file(path)
     }

@@ -9,11 +9,11 @@ use worldflow_core::progress::Progress;
 use worldflow_core::ranks::Ranks;
 use worldflow_reason::language::{Names, conclusion, words};
 
-use super::asking::{Round, collect};
-use super::exam::Item;
+use super::answer_key::AnswerKey;
+use super::evaluation_set::Item;
 use super::journal::Journal;
-use super::key::Key;
-use super::rows::{Reply, Syllabus};
+use super::predictor::{Batch, collect};
+use super::rows::{QuestionIndex, Reply};
 use super::{Endpoint, short};
 
 const INSTRUCTIONS: &str = "You are marking one reply to a question about some images. The reply is correct if its \
@@ -34,19 +34,20 @@ pub(super) fn verdicts<'a>(
     let prompts: Vec<(&Item, String)> = replies.map(|&(item, reply)| (item, prompt(item, reply))).collect();
     // The id covers the prompt, so that a verdict never outlives the reply that it is about.
     let id = |(item, prompt): &(&Item, String)| format!("{}#{}", item.id, short(checksum(prompt.as_bytes())));
-    let round =
-        |asked: &(&Item, String)| Round { views: vec![], hides: true, questions: vec![(id(asked), asked.1.clone())] };
+    let batch =
+        |asked: &(&Item, String)| Batch { views: vec![], hides: true, questions: vec![(id(asked), asked.1.clone())] };
 
     let hash = short(checksum(judge.describe().to_string().as_bytes()));
-    let syllabus = Syllabus { name: "the judged data".into(), data_hash: data_hash.into(), rows_hash: None, ids: None };
-    let journal = out.map(|out| Journal::resume(&out.with_extension(format!("judge-{hash}.jsonl")), &syllabus, &hash));
+    let index =
+        QuestionIndex { name: "the judged data".into(), data_hash: data_hash.into(), rows_hash: None, ids: None };
+    let journal = out.map(|out| Journal::resume(&out.with_extension(format!("judge-{hash}.jsonl")), &index, &hash));
     let mut journal = journal.transpose()?;
     if let Some((journal, _)) = &mut journal {
         journal.keeps = |text| verdict(text).is_some();
     }
     let said = collect(
         &judge.connect(progress),
-        prompts.iter().map(round).collect(),
+        prompts.iter().map(batch).collect(),
         journal,
         ("judging replies", ranks),
         progress,
@@ -63,11 +64,11 @@ pub(super) fn verdicts<'a>(
 
 fn prompt(item: &Item, reply: &str) -> String {
     let right = match &item.key {
-        Key::Texts(answers) => answers.clone(),
-        Key::Program { program, gold, nouns, labels } if gold.ties().len() > 1 => {
+        AnswerKey::Texts(answers) => answers.clone(),
+        AnswerKey::Program { program, gold, nouns, labels } if gold.ties().len() > 1 => {
             gold.ties().iter().map(|tie| Names { nouns, labels }.answer(program, tie)).collect()
         }
-        Key::Program { .. } => vec![item.answer.clone()],
+        AnswerKey::Program { .. } => vec![item.answer.clone()],
     };
     let right: String = right.iter().map(|answer| format!("Right answer: {answer}\n")).collect();
     format!("{INSTRUCTIONS}\n\nQuestion: {}\n{right}Reply: {}", item.text, conclusion(reply).trim())

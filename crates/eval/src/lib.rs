@@ -1,18 +1,18 @@
 //! Scores answers on WorldScope (section 3.6), on OneScene, or on a file. `docs/evaluating.md` defines each figure.
 
-mod asking;
+mod answer_key;
+mod bootstrap;
 mod cells;
 mod control;
 mod endpoint;
-mod exam;
+mod evaluation_set;
 mod file;
 mod journal;
 mod judge;
-mod key;
 mod limit;
 mod page;
 mod predictions;
-mod resample;
+mod predictor;
 mod rows;
 mod scores;
 #[cfg(test)]
@@ -21,18 +21,18 @@ mod tests;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf, absolute};
 
-pub use asking::{Predictor, Replies, ScoredModel};
+pub use bootstrap::{Interval, Intervals};
 pub use control::{Control, PerView};
 pub use endpoint::Endpoint;
-pub use exam::LabelledView;
-use exam::{Exam, Group, Item, TaskName};
+pub use evaluation_set::LabelledView;
+use evaluation_set::{EvaluationSet, Group, Item, TaskName};
 pub use file::QuestionFile;
 use journal::Journal;
 use predictions::Predictions;
-pub use resample::{Interval, Intervals};
+pub use predictor::{Predictor, Replies, ScoredModel};
+use rows::QuestionIndex;
 pub use rows::Reply;
-use rows::Syllabus;
-use scores::Mark;
+use scores::Score;
 pub use scores::{Accuracies, Provenance, Scores};
 use serde_json::{Value, json};
 use worldflow_core::error::{Error, Result};
@@ -48,7 +48,7 @@ use worldflow_data::dataset::Split;
 #[derive(Debug)]
 #[must_use]
 pub struct Evaluation {
-    exam: Exam,
+    set: EvaluationSet,
     limit: Option<usize>,
     seed: u64,
     out: Option<PathBuf>,
@@ -61,20 +61,11 @@ pub struct Evaluation {
 impl Evaluation {
     /// Checks the data in `folder`, and reads the questions of `split`.
     pub fn open(folder: impl AsRef<Path>, split: Split) -> Result<Self> {
-        Exam::of_split(folder.as_ref(), split).map(Self::of)
+        EvaluationSet::of_split(folder.as_ref(), split).map(Self::of)
     }
 
-    fn of(exam: Exam) -> Self {
-        Self {
-            exam,
-            limit: None,
-            seed: 0,
-            out: None,
-            control: None,
-            judge: None,
-            report: None,
-            ranks: Ranks::default(),
-        }
+    fn of(set: EvaluationSet) -> Self {
+        Self { set, limit: None, seed: 0, out: None, control: None, judge: None, report: None, ranks: Ranks::default() }
     }
 
     /// Scores only this many questions, as many of each task as of any other, and as many seen as unseen.
@@ -118,7 +109,7 @@ impl Evaluation {
         if self.changes_replies() {
             return Err(Error::Config("predictions are already made, so per-view is their only control".into()));
         }
-        self.score(&Predictions::read(file.as_ref(), &self.syllabus())?, progress)
+        self.score(&Predictions::read(file.as_ref(), &self.question_index())?, progress)
     }
 
     /// Asks a `Model` the questions. It reads the views of each group once.
@@ -143,17 +134,22 @@ impl Evaluation {
             require_page_replaceable(report)?;
         }
         let (seed, provenance) = (Seed::new(self.seed), self.provenance(predictor.describe()?));
-        let chosen = limit::choose(&self.exam.groups, self.limit, seed.child("limit"));
-        let rounds = chosen.iter().flat_map(|(group, items)| control::rounds(self.control, group, items)).collect();
+        let chosen = limit::choose(&self.set.groups, self.limit, seed.child("limit"));
+        let batches = chosen.iter().flat_map(|(group, items)| control::batches(self.control, group, items)).collect();
         let journal =
-            self.written(&self.out).map(|file| Journal::resume(file, &self.syllabus(), &provenance.model_hash));
-        let replies =
-            asking::collect(predictor, rounds, journal.transpose()?, ("answering questions", self.ranks), progress)?;
+            self.written(&self.out).map(|file| Journal::resume(file, &self.question_index(), &provenance.model_hash));
+        let replies = predictor::collect(
+            predictor,
+            batches,
+            journal.transpose()?,
+            ("answering questions", self.ranks),
+            progress,
+        )?;
 
         let items = || chosen.iter().flat_map(|(group, items)| items.iter().map(|item| (*group, *item)));
-        let (marks, failures) = self.mark(items().collect(), &replies, progress)?;
+        let (scored, failures) = self.score_replies(items().collect(), &replies, progress)?;
         if let Some(first) = failures.first() {
-            if marks.is_empty() {
+            if scored.is_empty() {
                 return Err(Error::Request(format!("no question could be scored; the first to fail was {first}")));
             }
             let failed = failures.len();
@@ -161,34 +157,35 @@ impl Evaluation {
                 "{failed} of the questions failed and count toward no score, first {first}"
             )));
         }
-        let mut scores = Scores::new(&marks, failures.len(), provenance, seed.child("intervals"));
+        let mut scores = Scores::new(&scored, failures.len(), provenance, seed.child("intervals"));
         if self.control == Some(Control::PerView) {
             scores.per_view = control::per_view(items(), &replies);
         }
         if let Some(file) = self.written(&self.report) {
-            page::write(&scores, &marks, file)?;
+            page::write(&scores, &scored, file)?;
         }
         Ok(scores)
     }
 
+    /// `file` on the first rank, which is the only one that writes.
     fn written<'a>(&self, file: &'a Option<PathBuf>) -> Option<&'a Path> {
         file.as_deref().filter(|_| self.ranks.is_first())
     }
 
-    /// The marks, and why each of the other items failed.
-    fn mark<'a>(
+    /// The score of each item that could be asked, and why each of the other items failed.
+    fn score_replies<'a>(
         &self,
         items: Vec<(&'a Group, &'a Item)>,
         replies: &'a HashMap<String, Reply>,
         progress: Progress,
-    ) -> Result<(Vec<Mark<'a>>, Vec<String>)> {
+    ) -> Result<(Vec<Score<'a>>, Vec<String>)> {
         let texts: Vec<_> =
             items.iter().filter_map(|&(_, item)| Some((item, replies.get(&item.id)?.text()?))).collect();
-        // A judge sees no pictures.
-        let kept = (self.written(&self.out), self.exam.rows_hash.as_ref().unwrap_or(&self.exam.hash).as_str());
+        // A judge sees no pictures, so its verdicts are stored under the hash of the rows alone where there is one.
+        let kept = (self.written(&self.out), self.set.rows_hash.as_ref().unwrap_or(&self.set.hash).as_str());
         let verdicts =
             self.judge.as_ref().map(|judge| judge::verdicts(judge, &texts, kept, self.ranks, progress)).transpose()?;
-        let (commonest, mut marks, mut failures) = (self.commonest_answers(), Vec::new(), Vec::new());
+        let (majority, mut scored, mut failures) = (self.majority_answers(), Vec::new(), Vec::new());
         for (group, item) in items {
             let verdict = verdicts.as_ref().and_then(|verdicts| verdicts.get(item.id.as_str()));
             let (reply, answerer) = match (replies.get(&item.id), verdict) {
@@ -203,16 +200,16 @@ impl Evaluation {
             if let Some(&Ok(is_right)) = verdict {
                 (grade.parsed, grade.exact) = (true, is_right);
             }
-            let commonest = item.key.grade(&item.text, commonest[&item.task]).exact;
-            marks.push(Mark { group, item, reply, answerer, grade, commonest });
+            let majority_is_right = item.key.grade(&item.text, majority[&item.task]).exact;
+            scored.push(Score { group, item, reply, answerer, grade, majority_is_right });
         }
-        Ok((marks, failures))
+        Ok((scored, failures))
     }
 
-    /// Taken over the whole split, since the commonest answer of a few questions would flatter itself.
-    fn commonest_answers(&self) -> HashMap<&TaskName, &str> {
+    /// Each task's most frequent answer in the whole split. Taken from a few questions, it would inflate the baseline.
+    fn majority_answers(&self) -> HashMap<&TaskName, &str> {
         let mut counts = HashMap::<(&TaskName, &str), usize>::new();
-        for (_, item) in self.exam.items() {
+        for (_, item) in self.set.items() {
             *counts.entry((&item.task, &item.answer)).or_default() += 1;
         }
         let mut answers: Vec<_> = counts.into_iter().collect();
@@ -221,10 +218,10 @@ impl Evaluation {
         answers.into_iter().map(|(answer, _)| answer).collect()
     }
 
-    fn syllabus(&self) -> Syllabus {
-        let ids = self.exam.items().flat_map(|(group, item)| control::single_ids(group, item).chain([item.id.clone()]));
-        let (data_hash, rows_hash) = (self.exam.hash.clone(), self.exam.rows_hash.clone());
-        Syllabus { name: self.exam.name(), data_hash, rows_hash, ids: Some(ids.collect()) }
+    fn question_index(&self) -> QuestionIndex {
+        let ids = self.set.items().flat_map(|(group, item)| control::single_ids(group, item).chain([item.id.clone()]));
+        let (data_hash, rows_hash) = (self.set.hash.clone(), self.set.rows_hash.clone());
+        QuestionIndex { name: self.set.name(), data_hash, rows_hash, ids: Some(ids.collect()) }
     }
 
     /// Asking each view alone only adds replies to the usual ones.
@@ -233,11 +230,11 @@ impl Evaluation {
     }
 
     fn provenance(&self, model: Value) -> Provenance {
-        // A file's name says where a model is, and not what it is.
-        let mut essence = model.clone();
-        if let Some(fields) = essence.as_object_mut() {
+        // Paths stay out of the hash, so that a model that has moved is still the same model.
+        let mut identity = model.clone();
+        if let Some(fields) = identity.as_object_mut() {
             fields.retain(|name, _| !["checkpoint", "backbone", "revision", "predictions"].contains(&name.as_str()));
-            // Nor does rounding make another model, short of 8-bit weights.
+            // So does the dtype, since rounding makes no other model, short of 8-bit weights.
             if let Some(dtype) = fields.get_mut("dtype").filter(|dtype| **dtype != "i8") {
                 *dtype = "f32".into();
             }
@@ -247,14 +244,14 @@ impl Evaluation {
         }
         Provenance {
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            data: self.exam.path.display().to_string(),
-            split: self.exam.split.unwrap_or(Split::Test),
-            data_hash: self.exam.hash.clone(),
+            data: self.set.path.display().to_string(),
+            split: self.set.split.unwrap_or(Split::Test),
+            data_hash: self.set.hash.clone(),
             seed: self.seed,
             limit: self.limit,
             control: self.control,
             judge: self.judge.as_ref().map(Endpoint::describe),
-            model_hash: short(checksum(essence.to_string().as_bytes())),
+            model_hash: short(checksum(identity.to_string().as_bytes())),
             model,
         }
     }

@@ -7,23 +7,23 @@ use serde_json::json;
 use worldflow_core::error::Result;
 use worldflow_core::page::{Gallery, render, write_page};
 
-use super::scores::{Mark, Scores};
+use super::scores::{Score, Scores};
 
 const MISTAKES_PER_TASK: usize = 3;
 
 /// The first few wrong replies to each task, each about another scene.
-pub(super) fn write(scores: &Scores, marks: &[Mark], out: &Path) -> Result<()> {
+pub(super) fn write(scores: &Scores, scored: &[Score], out: &Path) -> Result<()> {
     let mut scenes = HashMap::<_, Vec<&str>>::new();
-    let mut wrong: Vec<&Mark> = marks.iter().filter(|mark| !mark.grade.exact).collect();
-    wrong.retain(|mark| {
-        let scenes = scenes.entry(&mark.item.task).or_default();
-        let is_shown = scenes.len() < MISTAKES_PER_TASK && !scenes.contains(&mark.group.scene.as_str());
-        scenes.extend(is_shown.then_some(mark.group.scene.as_str()));
+    let mut wrong: Vec<&Score> = scored.iter().filter(|score| !score.grade.exact).collect();
+    wrong.retain(|score| {
+        let scenes = scenes.entry(&score.item.task).or_default();
+        let is_shown = scenes.len() < MISTAKES_PER_TASK && !scenes.contains(&score.group.scene.as_str());
+        scenes.extend(is_shown.then_some(score.group.scene.as_str()));
         is_shown
     });
-    wrong.sort_by_key(|mark| &mark.item.task);
+    wrong.sort_by_key(|score| &score.item.task);
     let (mut gallery, mut mistakes) = (Gallery::default(), Vec::new());
-    for Mark { group, item, reply, .. } in wrong {
+    for Score { group, item, reply, .. } in wrong {
         let views = group.views.iter().filter_map(|view| Some((&view.label, view.picture.load().ok()?)));
         let views = views.map(|(label, image)| Ok(json!({"label": label, "picture": gallery.photograph(image)?})));
         mistakes.push(json!({

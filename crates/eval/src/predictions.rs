@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use worldflow_core::error::{InFile, Result};
 use worldflow_core::files::{checksum, read_at_most};
 
-use super::asking::{Predictor, Replies};
-use super::exam::LabelledView;
-use super::rows::{self, Reply, Syllabus};
+use super::evaluation_set::LabelledView;
+use super::predictor::{Predictor, Replies};
+use super::rows::{self, QuestionIndex, Reply};
 
 /// The largest file that is read.
 const MEGABYTES: u64 = 1024;
@@ -20,9 +20,9 @@ pub(super) struct Predictions {
 }
 
 impl Predictions {
-    pub fn read(file: &Path, syllabus: &Syllabus) -> Result<Self> {
+    pub fn read(file: &Path, index: &QuestionIndex) -> Result<Self> {
         let content = read_at_most(file, MEGABYTES).in_file(file)?;
-        let replies = rows::parse(file, &content, syllabus)?.into_iter().map(|row| (row.id, row.reply)).collect();
+        let replies = rows::parse(file, &content, index)?.into_iter().map(|row| (row.id, row.reply)).collect();
         let description = json!({"predictions": file.display().to_string(), "predictions_hash": checksum(&content)});
         Ok(Self { description, replies })
     }

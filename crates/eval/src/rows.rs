@@ -6,10 +6,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use worldflow_core::error::{Error, InFile, Result};
-use worldflow_core::lines::{LINE_MEGABYTES, Line, lines};
+use worldflow_core::lines::{LINE_MEGABYTES, TextLine, lines};
 
-use super::asking::Replies;
 use super::cells::scalar;
+use super::predictor::Replies;
 
 /// What came of asking one question.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,8 +32,8 @@ impl Reply {
     }
 }
 
-/// What the rows of a file may be about.
-pub(super) struct Syllabus {
+/// The questions that the rows of a file may answer.
+pub(super) struct QuestionIndex {
     /// Such as "the dev split".
     pub name: String,
     pub data_hash: String,
@@ -43,7 +43,7 @@ pub(super) struct Syllabus {
     pub ids: Option<HashSet<String>>,
 }
 
-pub(super) struct Row {
+pub(super) struct ReplyRow {
     /// Counted from 1.
     pub number: usize,
     pub id: String,
@@ -52,13 +52,13 @@ pub(super) struct Row {
     pub data_hash: Option<String>,
 }
 
-/// Reads the `content` of `file`. Every row must answer a different question of the syllabus.
-pub(super) fn parse(file: &Path, content: &[u8], syllabus: &Syllabus) -> Result<Vec<Row>> {
+/// Reads the `content` of `file`. Every row must answer a different question of the index.
+pub(super) fn parse(file: &Path, content: &[u8], index: &QuestionIndex) -> Result<Vec<ReplyRow>> {
     let (mut rows, mut numbers) = (Vec::new(), HashMap::new());
     for line in lines(content, LINE_MEGABYTES) {
-        let Line { number, content } = line.in_file(file)?;
+        let TextLine { number, content } = line.in_file(file)?;
         let at_fault = |reason| Error::file(file, format!("line {number}: {reason}"));
-        let row = content.and_then(|line| Row::parse(&line, number, syllabus)).map_err(at_fault)?;
+        let row = content.and_then(|line| ReplyRow::parse(&line, number, index)).map_err(at_fault)?;
         if let Some(first) = numbers.insert(row.id.clone(), number) {
             return Err(at_fault(format!("line {first} already answers {:?}; keep one of the two", row.id)));
         }
@@ -67,10 +67,10 @@ pub(super) fn parse(file: &Path, content: &[u8], syllabus: &Syllabus) -> Result<
     Ok(rows)
 }
 
-impl Row {
-    fn parse(line: &[u8], number: usize, syllabus: &Syllabus) -> Result<Self, String> {
+impl ReplyRow {
+    fn parse(line: &[u8], number: usize, index: &QuestionIndex) -> Result<Self, String> {
         const FORM: &str = r#"each line should be like {"id": "...", "answer": "..."}"#;
-        let Syllabus { name, data_hash, rows_hash, ids } = syllabus;
+        let QuestionIndex { name, data_hash, rows_hash, ids } = index;
         let row: Value =
             serde_json::from_slice(line).map_err(|error| format!("bad JSON at column {}; {FORM}", error.column()))?;
         let id = scalar(&row["id"]).ok_or_else(|| format!("there is no `id`; {FORM}"))?;
@@ -113,8 +113,8 @@ mod tests {
 
     fn read(content: impl AsRef<[u8]>) -> Result<Vec<(usize, String, Reply)>, String> {
         let ids = Some(["a", "b", "c", "d", "7"].map(String::from).into());
-        let syllabus = Syllabus { name: "the dev split".into(), data_hash: "ab".into(), rows_hash: None, ids };
-        let rows = parse(Path::new("p.jsonl"), content.as_ref(), &syllabus).map_err(|error| error.to_string())?;
+        let index = QuestionIndex { name: "the dev split".into(), data_hash: "ab".into(), rows_hash: None, ids };
+        let rows = parse(Path::new("p.jsonl"), content.as_ref(), &index).map_err(|error| error.to_string())?;
         Ok(rows.into_iter().map(|row| (row.number, row.id, row.reply)).collect())
     }
 

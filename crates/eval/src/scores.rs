@@ -1,4 +1,4 @@
-//! From the marks of single replies to the figures of `eval --json`.
+//! From the scores of single replies to the metrics of `eval --json`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,11 +8,11 @@ use worldflow_core::random::Seed;
 use worldflow_data::dataset::Split;
 use worldflow_reason::evidence::Grade;
 
+use super::bootstrap::{self, Intervals};
 use super::control::{Control, PerView};
-use super::exam::{Group, Item};
-use super::resample::{self, Intervals};
+use super::evaluation_set::{Group, Item};
 
-/// The result of an [`Evaluation`](super::Evaluation). Rates run from 0 to 1. It serialises to the JSON of `eval --json`.
+/// The result of an [`Evaluation`](super::Evaluation). Rates run from 0 to 1. It serialises as `eval --json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Scores {
@@ -25,7 +25,7 @@ pub struct Scores {
     pub accuracies: Accuracies,
     /// How far the accuracies might differ on other scenes.
     pub intervals: Intervals,
-    /// What giving each task its commonest answer would score on the same questions.
+    /// The majority baseline: what giving each task its most frequent answer would score on the same questions.
     pub commonest: Accuracies,
     /// The mean F1 between the given set and the gold one, for each task whose answer is a set.
     pub set_f1: BTreeMap<String, f64>,
@@ -89,7 +89,7 @@ pub struct Provenance {
     pub limit: Option<usize>,
     /// How the questions were changed, if they were.
     pub control: Option<Control>,
-    /// The server and the model that marked the replies, if any did.
+    /// The server and the model that judged the replies, if any did.
     pub(super) judge: Option<Value>,
     /// Equal for equal weights and settings, or for equal files of predictions.
     pub model_hash: String,
@@ -98,35 +98,35 @@ pub struct Provenance {
     pub(super) model: Value,
 }
 
-/// How one question fared.
-pub(super) struct Mark<'a> {
+/// The score of one reply.
+pub(super) struct Score<'a> {
     pub group: &'a Group,
     pub item: &'a Item,
     pub reply: &'a str,
     /// Who replied, or `None` if the reply is missing.
     pub answerer: Option<&'a str>,
     pub grade: Grade,
-    /// Whether the task's commonest answer would have been right.
-    pub commonest: bool,
+    /// Whether the task's most frequent answer would have been right.
+    pub majority_is_right: bool,
 }
 
 impl Scores {
-    /// There must be a mark.
-    pub(super) fn new(marks: &[Mark], failed: usize, provenance: Provenance, seed: Seed) -> Self {
-        let grades = || marks.iter().map(|mark| &mark.grade);
-        let answerers = gather(marks.iter().filter_map(|mark| Some((mark.answerer?, ()))));
+    /// `scored` must not be empty.
+    pub(super) fn new(scored: &[Score], failed: usize, provenance: Provenance, seed: Seed) -> Self {
+        let grades = || scored.iter().map(|score| &score.grade);
+        let answerers = gather(scored.iter().filter_map(|score| Some((score.answerer?, ()))));
         let components = grades().flat_map(|grade| &grade.components).map(|&(part, right)| (part, f64::from(right)));
         Self {
-            n: marks.len(),
-            scenes: gather(marks.iter().map(|mark| (&*mark.group.scene, ()))).len(),
-            accuracies: Accuracies::new(marks, |mark| mark.grade.exact),
-            intervals: intervals(marks, seed),
-            commonest: Accuracies::new(marks, |mark| mark.commonest),
-            set_f1: means(marks.iter().filter_map(|mark| Some((&mark.item.task, mark.grade.set_f1?)))),
+            n: scored.len(),
+            scenes: gather(scored.iter().map(|score| (&*score.group.scene, ()))).len(),
+            accuracies: Accuracies::new(scored, |score| score.grade.exact),
+            intervals: intervals(scored, seed),
+            commonest: Accuracies::new(scored, |score| score.majority_is_right),
+            set_f1: means(scored.iter().filter_map(|score| Some((&score.item.task, score.grade.set_f1?)))),
             components: means(components),
             overclaim: share(grades().filter_map(|grade| grade.overclaim)).unwrap_or(0.0),
-            unparsed: share(marks.iter().map(|mark| mark.answerer.is_some() && !mark.grade.parsed)).unwrap_or(0.0),
-            missing: marks.iter().filter(|mark| mark.answerer.is_none()).count(),
+            unparsed: share(scored.iter().map(|score| score.answerer.is_some() && !score.grade.parsed)).unwrap_or(0.0),
+            missing: scored.iter().filter(|score| score.answerer.is_none()).count(),
             failed,
             per_view: BTreeMap::new(),
             answerers: answerers.into_iter().map(|(name, replies)| (name, replies.len())).collect(),
@@ -136,18 +136,18 @@ impl Scores {
 }
 
 impl Accuracies {
-    fn new(marks: &[Mark], is_right: impl Fn(&Mark) -> bool) -> Self {
-        let total = |seen| share(side(marks, seen).map(&is_right));
-        let by_task = |seen| means(side(marks, seen).map(|mark| (&mark.item.task, f64::from(is_right(mark)))));
-        let by_views = |marks: Vec<&Mark>| {
-            let having = |views| marks.iter().filter(move |mark| mark.group.evidence().count() == views);
-            let sizes: BTreeSet<usize> = marks.iter().map(|mark| mark.group.evidence().count()).collect();
+    fn new(scored: &[Score], is_right: impl Fn(&Score) -> bool) -> Self {
+        let total = |seen| share(side(scored, seen).map(&is_right));
+        let by_task = |seen| means(side(scored, seen).map(|score| (&score.item.task, f64::from(is_right(score)))));
+        let by_views = |scored: Vec<&Score>| {
+            let having = |views| scored.iter().filter(move |score| score.group.evidence().count() == views);
+            let sizes: BTreeSet<usize> = scored.iter().map(|score| score.group.evidence().count()).collect();
             sizes
                 .into_iter()
-                .filter_map(|views| Some((views, share(having(views).map(|mark| is_right(mark)))?)))
+                .filter_map(|views| Some((views, share(having(views).map(|score| is_right(score)))?)))
                 .collect()
         };
-        let tasks = gather(marks.iter().map(|mark| (&mark.item.task, mark)));
+        let tasks = gather(scored.iter().map(|score| (&score.item.task, score)));
         Self {
             overall: total(None).unwrap_or(0.0),
             seen: total(Some(true)),
@@ -156,19 +156,19 @@ impl Accuracies {
             tasks_seen: by_task(Some(true)),
             tasks_unseen: by_task(Some(false)),
             families: means(
-                marks.iter().filter_map(|mark| Some((mark.item.family.as_ref()?, f64::from(is_right(mark))))),
+                scored.iter().filter_map(|score| Some((score.item.family.as_ref()?, f64::from(is_right(score))))),
             ),
-            views: by_views(marks.iter().collect()),
-            tasks_views: tasks.into_iter().map(|(task, marks)| (task, by_views(marks))).collect(),
+            views: by_views(scored.iter().collect()),
+            tasks_views: tasks.into_iter().map(|(task, scored)| (task, by_views(scored))).collect(),
         }
     }
 }
 
-fn intervals(marks: &[Mark], seed: Seed) -> Intervals {
-    let outcomes = |seen| side(marks, seen).map(|mark| (&mark.item.task, (&*mark.group.scene, mark.grade.exact)));
-    let total = |seen| resample::interval(outcomes(seen).map(|(_, outcome)| outcome), seed);
+fn intervals(scored: &[Score], seed: Seed) -> Intervals {
+    let outcomes = |seen| side(scored, seen).map(|score| (&score.item.task, (&*score.group.scene, score.grade.exact)));
+    let total = |seen| bootstrap::interval(outcomes(seen).map(|(_, outcome)| outcome), seed);
     let by_task = |seen| {
-        gather(outcomes(seen)).into_iter().map(|(task, outcomes)| (task, resample::interval(outcomes, seed))).collect()
+        gather(outcomes(seen)).into_iter().map(|(task, outcomes)| (task, bootstrap::interval(outcomes, seed))).collect()
     };
     Intervals {
         overall: total(None),
@@ -180,9 +180,9 @@ fn intervals(marks: &[Mark], seed: Seed) -> Intervals {
     }
 }
 
-/// The seen marks, the unseen ones, or for `None` all.
-fn side<'a>(marks: &'a [Mark], seen: Option<bool>) -> impl Iterator<Item = &'a Mark<'a>> {
-    marks.iter().filter(move |mark| seen.is_none_or(|seen| Some(seen) == mark.group.seen))
+/// The scores in seen rooms, those in unseen ones, or for `None` all.
+fn side<'a>(scored: &'a [Score], seen: Option<bool>) -> impl Iterator<Item = &'a Score<'a>> {
+    scored.iter().filter(move |score| seen.is_none_or(|seen| Some(seen) == score.group.seen))
 }
 
 fn gather<T>(pairs: impl Iterator<Item = (impl ToString, T)>) -> BTreeMap<String, Vec<T>> {
@@ -206,19 +206,19 @@ mod tests {
     use worldflow_reason::evidence::{Component, Task};
 
     use super::*;
-    use crate::exam::{LabelledView, Picture, TaskName};
-    use crate::key::Key;
+    use crate::answer_key::AnswerKey;
+    use crate::evaluation_set::{LabelledView, PictureSource, TaskName};
 
     #[test]
-    fn five_marks_give_the_figures_worked_out_by_hand() {
-        let mark = |scene: &'static str, task, answerer, grade| {
-            let (id, text, answer, key) = (String::new(), String::new(), String::new(), Key::Texts(vec![]));
+    fn five_scores_give_the_expected_metrics() {
+        let score = |scene: &'static str, task, answerer, grade| {
+            let (id, text, answer, key) = (String::new(), String::new(), String::new(), AnswerKey::Texts(vec![]));
             let item = Item { id, task: TaskName::Ours(task), family: Some("bounds".into()), text, answer, key };
-            let view = LabelledView { label: "A".into(), picture: Picture::File("a.png".into()) };
+            let view = LabelledView { label: "A".into(), picture: PictureSource::File("a.png".into()) };
             let views = vec![view; if task == Task::ResolvingView { 3 } else { 1 }];
             let group = Group { scene: scene.into(), seen: Some(scene == "seen"), views, items: vec![item] };
             let group: &Group = Box::leak(group.into());
-            Mark { group, item: &group.items[0], reply: "", answerer, grade, commonest: false }
+            Score { group, item: &group.items[0], reply: "", answerer, grade, majority_is_right: false }
         };
         let parsed = || Grade { parsed: true, ..Grade::default() };
         let right = Grade { exact: true, set_f1: Some(1.0), overclaim: Some(false), ..parsed() };
@@ -226,12 +226,12 @@ mod tests {
         let parts = |lower| vec![(Component::LowerBound, lower), (Component::UpperBound, false)];
         let half_right = Grade { components: parts(true), overclaim: Some(false), ..parsed() };
         let silent = Grade { components: parts(false), overclaim: Some(false), ..Grade::default() };
-        let marks = [
-            mark("seen", Task::ResolvingView, Some("generator"), right),
-            mark("seen", Task::MaximalAnswer, Some("generator"), half_right),
-            mark("unseen", Task::ResolvingView, Some("generator"), too_many),
-            mark("unseen", Task::MaximalAnswer, None, silent),
-            Mark { commonest: true, ..mark("unseen", Task::BestCountView, Some("native"), Grade::default()) },
+        let scored = [
+            score("seen", Task::ResolvingView, Some("generator"), right),
+            score("seen", Task::MaximalAnswer, Some("generator"), half_right),
+            score("unseen", Task::ResolvingView, Some("generator"), too_many),
+            score("unseen", Task::MaximalAnswer, None, silent),
+            Score { majority_is_right: true, ..score("unseen", Task::BestCountView, Some("native"), Grade::default()) },
         ];
         let provenance = Provenance {
             version: "1".into(),
@@ -245,7 +245,7 @@ mod tests {
             model_hash: "m".into(),
             model: json!({"dtype": "f32"}),
         };
-        let scores = json!(Scores::new(&marks, 2, provenance, Seed::new(0)));
+        let scores = json!(Scores::new(&scored, 2, provenance, Seed::new(0)));
         let expected = json!({
             "n": 5, "scenes": 2, "missing": 1, "failed": 2, "unparsed": 0.2, "overclaim": 0.25,
             "overall": 0.2, "seen": 0.5, "unseen": 0.0,

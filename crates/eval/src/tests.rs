@@ -7,16 +7,16 @@ use super::*;
 
 /// Gives the gold answer to each question, until it has given `patience` of them.
 struct Oracle<'a> {
-    exam: &'a Exam,
+    set: &'a EvaluationSet,
     name: &'static str,
     patience: Mutex<usize>,
-    /// The views of each round.
+    /// The views of each batch.
     shown: Mutex<Vec<Vec<LabelledView>>>,
 }
 
 impl<'a> Oracle<'a> {
     fn new(evaluation: &'a Evaluation, name: &'static str, patience: usize) -> Self {
-        Self { exam: &evaluation.exam, name, patience: patience.into(), shown: Mutex::default() }
+        Self { set: &evaluation.set, name, patience: patience.into(), shown: Mutex::default() }
     }
 }
 
@@ -36,14 +36,14 @@ impl Predictor for Oracle<'_> {
             let mut patience = self.patience.lock().unwrap();
             let Some(left) = patience.checked_sub(1) else { return Some(Reply::Failed("out of patience".into())) };
             *patience = left;
-            let (_, item) = self.exam.items().find(|(_, item)| item.id == *id)?;
+            let (_, item) = self.set.items().find(|(_, item)| item.id == *id)?;
             Some(Reply::Answered { text: item.answer.clone(), answerer: "oracle".into() })
         })))
     }
 }
 
 fn questions(evaluation: &Evaluation) -> impl Iterator<Item = &Item> {
-    evaluation.exam.items().map(|(_, item)| item)
+    evaluation.set.items().map(|(_, item)| item)
 }
 
 /// The dev split of a small data set, which writes its replies to the path.
@@ -68,7 +68,7 @@ fn gold_answers_score_in_full_and_each_group_is_shown_once() {
     assert!(scores.set_f1.values().chain(scores.components.values()).all(|&rate| rate == 1.0));
     assert_eq!(
         *oracle.shown.lock().unwrap(),
-        evaluation.exam.groups.iter().map(|group| group.views.clone()).collect::<Vec<_>>()
+        evaluation.set.groups.iter().map(|group| group.views.clone()).collect::<Vec<_>>()
     );
 }
 
@@ -87,14 +87,14 @@ fn missing_and_unparsed_predictions_are_wrong_and_told_apart() {
 }
 
 #[test]
-fn no_answer_to_a_task_is_commoner_than_its_commonest() {
+fn no_answer_to_a_task_is_more_frequent_than_its_majority_answer() {
     let (_data, evaluation, _) = journalled();
-    let commonest = evaluation.commonest_answers();
+    let majority = evaluation.majority_answers();
     let count = |task: &TaskName, answer: &str| {
         questions(&evaluation).filter(|one| one.task == *task && one.answer == answer).count()
     };
     for Item { task, answer, .. } in questions(&evaluation) {
-        assert!(count(task, answer) <= count(task, commonest[task]));
+        assert!(count(task, answer) <= count(task, majority[task]));
     }
 }
 
@@ -146,6 +146,6 @@ fn a_file_of_another_model_other_data_or_something_else_is_refused_and_kept() {
 #[test]
 fn two_evaluations_cannot_write_one_file() {
     let (_data, evaluation, out) = journalled();
-    let _first = Journal::resume(&out, &evaluation.syllabus(), "model").unwrap();
+    let _first = Journal::resume(&out, &evaluation.question_index(), "model").unwrap();
     assert!(score(&evaluation, "gold", 1).unwrap_err().to_string().contains("another evaluation"));
 }

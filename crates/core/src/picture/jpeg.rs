@@ -11,16 +11,17 @@ const HOLE: usize = 16;
 const PROGRESSIVE_HOLE: usize = 256;
 /// The bytes that a sound scan cannot do without.
 const TAIL: usize = 4;
-/// Each takes as long as decoding does.
+/// The most suspected holes that are tested. Each test decodes the whole file.
 const MOST_TRIALS: usize = 4;
 
 pub(super) fn decode(content: &[u8]) -> Result<RgbImage, String> {
-    let image = strictly(content).map_err(|error| format!("is damaged or cut short: {}", error.to_string().trim()))?;
+    let image =
+        decode_strictly(content).map_err(|error| format!("is damaged or cut short: {}", error.to_string().trim()))?;
     if has_hole(content) { Err("is damaged: a part of the JPEG has been set to zeros".into()) } else { Ok(image) }
 }
 
 /// Cameras write odd headers that harm no pixel, so only what follows those is held to the standard.
-fn strictly(content: &[u8]) -> Result<RgbImage, DecodeErrors> {
+fn decode_strictly(content: &[u8]) -> Result<RgbImage, DecodeErrors> {
     let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(content), options.set_strict_mode(false));
     decoder.decode_headers()?;
@@ -54,7 +55,7 @@ fn has_hole(content: &[u8]) -> bool {
                 let is_hole = match frequencies {
                     Some([0, 63]) if zeros >= HOLE && trials.next().is_some() => {
                         let kept = used - usize::from(data[used - 1] == 0xff);
-                        strictly(&[&content[..start + kept], &data[length..]].concat()).is_ok()
+                        decode_strictly(&[&content[..start + kept], &data[length..]].concat()).is_ok()
                     }
                     Some([1..=63, _]) => zeros >= PROGRESSIVE_HOLE,
                     _ => false,

@@ -18,31 +18,31 @@ use worldflow_core::progress::{Event, Progress};
 use worldflow_reason::language::conclusion;
 
 use super::Endpoint;
-use super::options::Options;
-use crate::asking::{Predictor, Replies};
-use crate::exam::LabelledView;
+use super::options::OptionalFields;
+use crate::evaluation_set::LabelledView;
+use crate::predictor::{Predictor, Replies};
 use crate::rows::Reply;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
 
-/// No more is asked once failures in a row weigh this much. One that is not particular to its question weighs more.
-const PATIENCE: u32 = 24;
-const GENERAL_FAILURE: u32 = 8;
+/// No more is asked once failures in a row have cost this much. Each costs 1, or more if any question would meet it.
+const FAILURE_BUDGET: u32 = 24;
+const GENERAL_FAILURE_COST: u32 = 8;
 
 /// A picture of more pixels is sent as JPEG, and any other without loss.
 const MOST_LOSSLESS_PIXELS: u32 = 1 << 20;
 
 /// An [`Endpoint`] in use.
-pub(crate) struct Chat<'a> {
+pub(crate) struct ChatClient<'a> {
     endpoint: &'a Endpoint,
     client: Agent,
     /// Those of the first request that the server took.
-    options: OnceLock<Options>,
+    options: OnceLock<OptionalFields>,
     failures: AtomicU32,
     progress: Progress<'a>,
 }
 
-impl<'a> Chat<'a> {
+impl<'a> ChatClient<'a> {
     pub(super) fn new(endpoint: &'a Endpoint, progress: Progress<'a>) -> Self {
         let client = http::client(&endpoint.url).timeout_global(Some(TIMEOUT)).max_redirects(0).build().into();
         Self { endpoint, client, options: OnceLock::new(), failures: AtomicU32::new(0), progress }
@@ -50,7 +50,7 @@ impl<'a> Chat<'a> {
 
     /// The reply to one user turn of these parts.
     fn ask(&self, content: &[Value]) -> Result<String, String> {
-        if self.failures.load(Ordering::Relaxed) >= PATIENCE {
+        if self.failures.load(Ordering::Relaxed) >= FAILURE_BUDGET {
             return Err(format!("{} was not asked, after too many failures in a row", self.endpoint.shown_url()));
         }
         match self.choice(content).and_then(|choice| self.reply_in(&choice)) {
@@ -59,7 +59,7 @@ impl<'a> Chat<'a> {
                 Ok(self.endpoint.without_secrets(text))
             }
             Err(fault) => {
-                self.failures.fetch_add(if is_general(&fault) { GENERAL_FAILURE } else { 1 }, Ordering::Relaxed);
+                self.failures.fetch_add(if is_general(&fault) { GENERAL_FAILURE_COST } else { 1 }, Ordering::Relaxed);
                 let reason: String = self.endpoint.without_secrets(fault.reason).chars().take(400).collect();
                 Err(format!("{}: {reason}", self.endpoint.shown_url()))
             }
@@ -69,7 +69,7 @@ impl<'a> Chat<'a> {
     /// Options are given up only until a request is taken, so that one bad question cannot change how the rest are put.
     fn choice(&self, content: &[Value]) -> Result<Value, Fault> {
         let settled = self.options.get();
-        let mut options = settled.cloned().unwrap_or_else(|| Options::new(self.endpoint));
+        let mut options = settled.cloned().unwrap_or_else(|| OptionalFields::new(self.endpoint));
         loop {
             let messages = [json!({"role": "user", "content": content})];
             let fields =
@@ -86,7 +86,7 @@ impl<'a> Chat<'a> {
         }
     }
 
-    fn settle(&self, options: Options) {
+    fn settle(&self, options: OptionalFields) {
         self.options.get_or_init(|| {
             for loss in options.losses() {
                 (self.progress)(Event::Notice(format!("{} {loss}", self.endpoint.shown_url())));
@@ -138,12 +138,12 @@ impl<'a> Chat<'a> {
     }
 }
 
-impl Predictor for Chat<'_> {
+impl Predictor for ChatClient<'_> {
     fn describe(&self) -> Result<Value> {
         Ok(self.endpoint.describe())
     }
 
-    fn lanes(&self) -> usize {
+    fn concurrency(&self) -> usize {
         self.endpoint.parallel
     }
 

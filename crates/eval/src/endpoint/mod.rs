@@ -13,7 +13,7 @@ use worldflow_core::error::{Error, Result};
 use worldflow_core::http::parse_url;
 use worldflow_core::progress::Progress;
 
-use self::chat::Chat;
+use self::chat::ChatClient;
 
 /// A model on an OpenAI-compatible chat server.
 #[derive(Clone)]
@@ -55,8 +55,8 @@ impl Endpoint {
         Self { parallel: requests.max(1), ..self }
     }
 
-    pub(super) fn connect<'a>(&'a self, progress: Progress<'a>) -> Chat<'a> {
-        Chat::new(self, progress)
+    pub(super) fn connect<'a>(&'a self, progress: Progress<'a>) -> ChatClient<'a> {
+        ChatClient::new(self, progress)
     }
 
     /// Kept replies are known by a hash of this, so a setting at its default must add nothing to it.

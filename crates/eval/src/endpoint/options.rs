@@ -10,9 +10,9 @@ const TEMPERATURE: &str = "temperature";
 const LIMIT: &str = "max_tokens";
 
 #[derive(Clone)]
-pub(super) struct Options(pub Map<String, Value>);
+pub(super) struct OptionalFields(pub Map<String, Value>);
 
-impl Options {
+impl OptionalFields {
     pub fn new(endpoint: &Endpoint) -> Self {
         let fields = [(TEMPLATE, json!({"enable_thinking": endpoint.thinking})), (TEMPERATURE, json!(0))];
         let fields = fields.into_iter().chain(endpoint.max_new_tokens.map(|tokens| (LIMIT, json!(tokens))));

@@ -46,7 +46,7 @@ pub struct Presence<T: Ord> {
 }
 
 impl Answer {
-    /// Whether it mentions only the first `categories` categories and the first `views` views.
+    /// Whether it mentions only the first `categories` categories, `views` views and `options` options.
     pub fn fits(&self, categories: usize, views: usize, options: usize) -> bool {
         let are_shown = |named: &ViewSet| named.iter().all(|view| view < views);
         match self {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Answer, CountInterval, Presence, Program, Status};
 
-/// The marks of one reply. Which of them apply depends on the question alone, so an unparsed reply has them too.
+/// The scores of one reply. Which of them apply depends on the question alone, so an unparsed reply has them too.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Grade {
     /// Whether the reply commits to an answer of the asked form.
@@ -43,7 +43,7 @@ impl fmt::Display for Component {
 }
 
 impl Program {
-    /// Marks `reply` against the program's `gold` answer. `None` is a reply that could not be understood.
+    /// Scores `reply` against the program's `gold` answer. `None` is a reply that could not be understood.
     pub fn grade(&self, gold: &Answer, reply: Option<&Answer>) -> Grade {
         use Component::*;
         let mut grade = Grade { parsed: reply.is_some(), exact: reply == Some(gold), ..Grade::default() };
@@ -80,11 +80,11 @@ impl Program {
             }
             Answer::Inventory(gold) => {
                 let reply = if let Some(Answer::Inventory(presence)) = reply { Some(presence) } else { None };
-                grade.mark_presence([ConfirmedCategories, PossibleCategories, ExcludedCategories], gold, reply);
+                grade.score_parts([ConfirmedCategories, PossibleCategories, ExcludedCategories], gold, reply);
             }
             Answer::Regions(gold) => {
                 let reply = if let Some(Answer::Regions(presence)) = reply { Some(presence) } else { None };
-                grade.mark_presence([ConfirmedRegions, PossibleRegions, ExcludedRegions], gold, reply);
+                grade.score_parts([ConfirmedRegions, PossibleRegions, ExcludedRegions], gold, reply);
             }
         }
         grade
@@ -92,7 +92,7 @@ impl Program {
 }
 
 impl Grade {
-    fn mark_presence<T: Ord + Copy>(&mut self, names: [Component; 3], gold: &Presence<T>, reply: Option<&Presence<T>>) {
+    fn score_parts<T: Ord + Copy>(&mut self, names: [Component; 3], gold: &Presence<T>, reply: Option<&Presence<T>>) {
         let is_right = |part: usize| reply.is_some_and(|reply| reply.parts()[part] == gold.parts()[part]);
         self.components = (0..3).map(|part| (names[part], is_right(part))).collect();
         self.overclaim = Some(reply.is_some_and(|reply| {

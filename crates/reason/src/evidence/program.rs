@@ -48,7 +48,7 @@ pub enum Query {
 }
 
 impl Program {
-    /// The tasks of counting joined views differ only in their pictures, so the first stands for them all.
+    /// OneScene's counting tasks share one program and differ only in their pictures, so all give `CountComplete`.
     pub fn task(&self) -> Task {
         match self {
             Self::ClaimStatus(_) => Task::ClaimStatus,
@@ -114,6 +114,7 @@ impl Program {
         self.worlds() > 2e6
     }
 
+    /// About the most worlds that running it may list.
     fn worlds(&self) -> f64 {
         let (claims, subsets) = (self.claims(), |views: ViewSet| f64::from(1 << views.len()));
         let own: f64 = claims.iter().map(Claim::worlds).sum();

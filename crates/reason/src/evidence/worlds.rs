@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::{Claim, CountInterval, Quantity, Region, Relation, Status};
 
 /// The regions that count toward the same quantities of a claim. The claim can only depend on their sum.
-struct Pool {
+struct RegionPool {
     /// For each quantity of the claim, whether these regions count toward it.
     covered: Vec<bool>,
     count: CountInterval,
@@ -38,7 +38,7 @@ impl Claim {
         }
     }
 
-    /// About the most worlds that its status may take listing.
+    /// About the most worlds that are listed to find its status.
     pub(super) fn worlds(&self) -> f64 {
         const CONFIRMED: usize = 8;
         match self {
@@ -58,7 +58,7 @@ impl Claim {
         let quantities = self.quantities();
         let pools = pools(&quantities, count);
         let floors: Vec<usize> = quantities.iter().map(|&quantity| count(quantity).lower).collect();
-        let reach = self.reach(&pools).saturating_add(unplaced(&quantities, count));
+        let reach = self.reach(&pools).saturating_add(regionless(&quantities, count));
         let (mut world, mut verdict) = (pools.iter().map(|pool| pool.count.lower).collect::<Vec<_>>(), None);
         loop {
             let value = |index: usize| -> usize {
@@ -78,7 +78,7 @@ impl Claim {
     }
 
     /// How far an open count must be followed: past every number in play, with a step to spare for each clause.
-    fn reach(&self, pools: &[Pool]) -> usize {
+    fn reach(&self, pools: &[RegionPool]) -> usize {
         let steps = self.clauses().into_iter().map(|clause| match clause {
             Self::Count(.., number) => number.saturating_add(1),
             _ => 1,
@@ -117,7 +117,7 @@ fn compare(left: CountInterval, relation: Relation, right: CountInterval) -> Sta
     }
 }
 
-fn pools(quantities: &[Quantity], count: &dyn Fn(Quantity) -> CountInterval) -> Vec<Pool> {
+fn pools(quantities: &[Quantity], count: &dyn Fn(Quantity) -> CountInterval) -> Vec<RegionPool> {
     let mut categories: Vec<_> = quantities.iter().map(|quantity| quantity.category).collect();
     categories.dedup();
     let mut parts = BTreeMap::<Vec<bool>, Vec<CountInterval>>::new();
@@ -136,18 +136,18 @@ fn pools(quantities: &[Quantity], count: &dyn Fn(Quantity) -> CountInterval) -> 
             parts.entry(covered).or_default().push(CountInterval::exactly(extra));
         }
     }
-    parts.into_iter().map(|(covered, parts)| Pool { covered, count: parts.into_iter().sum() }).collect()
+    parts.into_iter().map(|(covered, parts)| RegionPool { covered, count: parts.into_iter().sum() }).collect()
 }
 
 /// The confirmed objects of the totals among `quantities` that no region accounts for.
-fn unplaced(quantities: &[Quantity], count: &dyn Fn(Quantity) -> CountInterval) -> usize {
+fn regionless(quantities: &[Quantity], count: &dyn Fn(Quantity) -> CountInterval) -> usize {
     let totals = quantities.iter().filter(|quantity| quantity.region.is_none());
     let placed = |total: &Quantity| total.category.by_region().map(|part| count(part).lower).iter().sum();
     totals.map(|total| count(*total).lower.saturating_sub(placed(total))).sum()
 }
 
 /// Steps to the next world as an odometer does, and returns false after the last.
-fn advance(world: &mut [usize], pools: &[Pool], reach: usize) -> bool {
+fn advance(world: &mut [usize], pools: &[RegionPool], reach: usize) -> bool {
     for (count, pool) in world.iter_mut().zip(pools) {
         if *count < pool.count.upper.unwrap_or(reach) {
             *count += 1;

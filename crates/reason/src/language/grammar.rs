@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use super::pattern::{Pattern, any, gather_words, pattern, tokens};
+use super::pattern::{WordPattern, any, gather_words, pattern, tokens};
 use super::wording::{Phrases, Questions, WORDING};
 use crate::evidence::{Relation, Task};
 
@@ -11,7 +11,7 @@ pub(super) static GRAMMAR: LazyLock<Grammar> = LazyLock::new(Grammar::new);
 
 /// What a whole question asks.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Form {
+pub(super) enum Intent {
     Task(Task),
     /// Of one category or several.
     Count,
@@ -21,7 +21,7 @@ pub(super) enum Form {
     Contents,
     Regions,
     /// Whether this holds.
-    Clause(Clause),
+    Clause(ClauseKind),
     /// Whether there is each, or any, of some things.
     Presence,
     /// Whether there is any of two things.
@@ -32,30 +32,30 @@ pub(super) enum Form {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Clause {
+pub(super) enum ClauseKind {
     /// Against the given number, or else the one that is read.
     Count(Relation, Option<usize>),
     Compare(Relation),
 }
 
 pub(super) struct Grammar {
-    pub questions: Vec<(Form, Pattern)>,
-    pub clauses: Vec<(Clause, Pattern)>,
-    pub not: Pattern,
-    pub table: Pattern,
-    pub region: Pattern,
-    pub articles: Pattern,
-    pub and: Pattern,
-    pub or: Pattern,
-    pub verbs: Pattern,
-    pub phrases: BTreeMap<&'static str, Pattern>,
+    pub questions: Vec<(Intent, WordPattern)>,
+    pub clauses: Vec<(ClauseKind, WordPattern)>,
+    pub not: WordPattern,
+    pub table: WordPattern,
+    pub region: WordPattern,
+    pub articles: WordPattern,
+    pub and: WordPattern,
+    pub or: WordPattern,
+    pub verbs: WordPattern,
+    pub phrases: BTreeMap<&'static str, WordPattern>,
     /// Every word of every pattern.
     pub words: BTreeSet<String>,
     /// Those of the wordings that people type, and so misspell.
     pub typed_words: BTreeSet<String>,
 }
 
-const SOME: Clause = Clause::Count(Relation::AtLeast, Some(1));
+const SOME: ClauseKind = ClauseKind::Count(Relation::AtLeast, Some(1));
 
 impl Grammar {
     fn new() -> Self {
@@ -65,39 +65,42 @@ impl Grammar {
             format!("{} [{}|]", any(&plain), any(&questions.forms))
         };
         let joint = |asks: &Phrases, questions: &Questions| format!("{} [{}|]", any(asks), any(&questions.forms));
-        let tasks = WORDING.tasks.iter().map(|(&task, all)| (Form::Task(task), generated(all)));
+        let tasks = WORDING.tasks.iter().map(|(&task, all)| (Intent::Task(task), generated(all)));
         let written = tasks.chain([
-            (Form::Count, generated(&WORDING.count)),
-            (Form::Inventory, generated(&WORDING.inventory)),
-            (Form::Regions, generated(&WORDING.regions)),
-            (Form::Distinct, generated(&WORDING.distinct)),
-            (Form::Consistency, generated(&WORDING.consistency)),
-            (Form::Closer, generated(&WORDING.closer)),
-            (Form::Distinct, format!("{} {}", any(&typed.distinct_by_form), any(&WORDING.distinct.forms))),
-            (Form::Distinct, joint(&typed.distinct, &WORDING.distinct)),
-            (Form::Consistency, joint(&typed.consistency, &WORDING.consistency)),
-            (Form::Closer, joint(&typed.closer, &WORDING.closer)),
+            (Intent::Count, generated(&WORDING.count)),
+            (Intent::Inventory, generated(&WORDING.inventory)),
+            (Intent::Regions, generated(&WORDING.regions)),
+            (Intent::Distinct, generated(&WORDING.distinct)),
+            (Intent::Consistency, generated(&WORDING.consistency)),
+            (Intent::Closer, generated(&WORDING.closer)),
+            (Intent::Distinct, format!("{} {}", any(&typed.distinct_by_form), any(&WORDING.distinct.forms))),
+            (Intent::Distinct, joint(&typed.distinct, &WORDING.distinct)),
+            (Intent::Consistency, joint(&typed.consistency, &WORDING.consistency)),
+            (Intent::Closer, joint(&typed.closer, &WORDING.closer)),
         ]);
         let everyday = [
-            (Form::Count, any(&typed.count)),
-            (Form::Seen, any(&typed.seen)),
-            (Form::Inventory, any(&typed.inventory)),
-            (Form::Contents, any(&typed.contents)),
-            (Form::Regions, any(&typed.regions)),
-            (Form::Task(Task::ClaimStatus), any(&typed.claim)),
-            (Form::Presence, any(&typed.presence)),
-            (Form::Clause(SOME), any(&typed.some)),
-            (Form::Clause(Clause::Count(Relation::Exactly, None)), any(&typed.exactly)),
-            (Form::Either, any(&typed.either)),
+            (Intent::Count, any(&typed.count)),
+            (Intent::Seen, any(&typed.seen)),
+            (Intent::Inventory, any(&typed.inventory)),
+            (Intent::Contents, any(&typed.contents)),
+            (Intent::Regions, any(&typed.regions)),
+            (Intent::Task(Task::ClaimStatus), any(&typed.claim)),
+            (Intent::Presence, any(&typed.presence)),
+            (Intent::Clause(SOME), any(&typed.some)),
+            (Intent::Clause(ClauseKind::Count(Relation::Exactly, None)), any(&typed.exactly)),
+            (Intent::Either, any(&typed.either)),
         ];
 
-        let counts =
-            claims.count.iter().chain(&typed.count_claims).map(|(&relation, all)| (Clause::Count(relation, None), all));
+        let counts = claims
+            .count
+            .iter()
+            .chain(&typed.count_claims)
+            .map(|(&relation, all)| (ClauseKind::Count(relation, None), all));
         let comparisons =
-            claims.compare.iter().chain(&typed.compare).map(|(&relation, all)| (Clause::Compare(relation), all));
-        let presence = [(SOME, &claims.some), (Clause::Count(Relation::Exactly, Some(0)), &claims.none)];
+            claims.compare.iter().chain(&typed.compare).map(|(&relation, all)| (ClauseKind::Compare(relation), all));
+        let presence = [(SOME, &claims.some), (ClauseKind::Count(Relation::Exactly, Some(0)), &claims.none)];
         // Any clause may drop its opening words, as it does in a list.
-        let clause = |(clause, wordings): (Clause, &Phrases)| {
+        let clause = |(clause, wordings): (ClauseKind, &Phrases)| {
             let terse = |wording: &String| {
                 claims.openers.iter().fold(wording.replace("there {is} ", ""), |text, opener| text.replace(opener, ""))
             };
@@ -110,8 +113,8 @@ impl Grammar {
                 )),
             )
         };
-        let opened = |(form, wording)| (form, pattern(&format!("<opener> {wording} <closer>")));
-        let statement = (Form::Task(Task::ClaimStatus), pattern(&format!("{} <closer>", any(&typed.statement))));
+        let opened = |(intent, wording)| (intent, pattern(&format!("<opener> {wording} <closer>")));
+        let statement = (Intent::Task(Task::ClaimStatus), pattern(&format!("{} <closer>", any(&typed.statement))));
         let (written, everyday): (Vec<_>, Vec<_>) =
             (written.map(opened).collect(), everyday.into_iter().map(opened).chain([statement]).collect());
         let clauses: Vec<_> = presence.into_iter().chain(counts).chain(comparisons).map(clause).collect();

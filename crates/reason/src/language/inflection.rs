@@ -27,7 +27,7 @@ pub(super) fn is_plural(word: &str) -> bool {
     plurals.values().any(|plural| plural == word) || (looks_plural && !plurals.contains_key(word))
 }
 
-/// Of a word in either number.
+/// `word` may be singular or plural.
 pub(super) fn singular(word: &str) -> String {
     if let Some((singular, _)) = WORDING.unknown.plurals.iter().find(|(_, plural)| *plural == word) {
         return singular.clone();

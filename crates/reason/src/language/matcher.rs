@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use super::grammar::{Clause, GRAMMAR};
-use super::known::Known;
-use super::pattern::{Piece, Sentence, tokens};
-use super::slots::{Slots, Value};
+use super::category_names::CategoryNames;
+use super::grammar::{ClauseKind, GRAMMAR};
+use super::pattern::{Piece, QuestionWords, tokens};
+use super::slots::{SlotValue, Slots};
 use super::wording::WORDING;
 use crate::evidence::{Category, Claim, Quantity, Region};
 
@@ -20,7 +20,7 @@ type Fits<T> = Vec<(usize, T)>;
 pub(super) struct Matcher<'a> {
     words: &'a [String],
     after_comma: &'a [usize],
-    known: &'a Known,
+    known: &'a CategoryNames,
     labels: Vec<Vec<String>>,
     /// The claims from each word on. Many wordings ask for the same ones.
     claims: RefCell<HashMap<usize, Fits<Claim>>>,
@@ -30,8 +30,8 @@ pub(super) struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     /// `None` if the brackets go too deep.
-    pub fn new(sentence: &'a Sentence, known: &'a Known, labels: &[String]) -> Option<Self> {
-        let Sentence { words, after_comma } = sentence;
+    pub fn new(sentence: &'a QuestionWords, known: &'a CategoryNames, labels: &[String]) -> Option<Self> {
+        let QuestionWords { words, after_comma } = sentence;
         let step = |word: &String| isize::from(word == "(") - isize::from(word == ")");
         let mut depths =
             words.iter().scan(0, |depth, word| Some(std::mem::replace(depth, (*depth + step(word)).max(0))));
@@ -88,12 +88,12 @@ impl<'a> Matcher<'a> {
         self.fit(pattern, at).into_iter().map(|(end, _)| end)
     }
 
-    fn slot(&self, name: &str, at: usize) -> Fits<Value> {
-        let claim = |at| map(self.claim(at), Value::Claim);
+    fn slot(&self, name: &str, at: usize) -> Fits<SlotValue> {
+        let claim = |at| map(self.claim(at), SlotValue::Claim);
         let views = |at| self.list(at, &["+", "and", "or", "then"], |at, _| self.view(at));
         match name {
             "claim" => claim(at),
-            "operand" => map(self.operand(at), Value::Claim),
+            "operand" => map(self.operand(at), SlotValue::Claim),
             "plural" | "singular" | "noun" | "things" | "anchor" | "left" | "right" => self.quantity(at),
             "a_singular" => ["a", "an", "any"]
                 .iter()
@@ -103,16 +103,14 @@ impl<'a> Matcher<'a> {
             "names" => self.joined(at, &GRAMMAR.and, |at| self.counted(at)),
             "each" => self.joined(at, &GRAMMAR.and, |at| self.thing(at)),
             "either" => self.joined(at, &GRAMMAR.or, |at| self.thing(at)),
-            "picture" | "table" => vec![(at, Value::Mark)],
-            "place" => map(self.place(at), Value::Place),
-            "region" => {
-                self.among(at, WORDING.places.regions.iter().map(|(&region, name)| (name, Value::Place(Some(region)))))
-            }
-            "status" => {
-                self.among(at, WORDING.claims.statuses.iter().map(|(&status, words)| (words, Value::Status(status))))
-            }
-            "number" => self.number(at).map(|number| (at + 1, Value::Number(number))).into_iter().collect(),
-            "categories" => self.list(at, &["and", "or"], |at, _| map(self.noun(at), Value::Category)),
+            "picture" | "table" => vec![(at, SlotValue::Flag)],
+            "place" => map(self.place(at), SlotValue::Place),
+            "region" => self
+                .among(at, WORDING.places.regions.iter().map(|(&region, name)| (name, SlotValue::Place(Some(region))))),
+            "status" => self
+                .among(at, WORDING.claims.statuses.iter().map(|(&status, words)| (words, SlotValue::Status(status)))),
+            "number" => self.number(at).map(|number| (at + 1, SlotValue::Number(number))).into_iter().collect(),
+            "categories" => self.list(at, &["and", "or"], |at, _| map(self.noun(at), SlotValue::Category)),
             "base" | "candidates" | "order" => views(at),
             "options" => self.list(at, &[], |at, earlier| {
                 let start = self.phrase(at, &["(".to_owned(), (earlier + 1).to_string(), ")".to_owned()]);
@@ -123,25 +121,25 @@ impl<'a> Matcher<'a> {
     }
 
     /// One item or more, with or without one of `joints` between them. `item` is told how many came before it.
-    fn list(&self, start: usize, joints: &[&str], item: impl Fn(usize, usize) -> Fits<Value>) -> Fits<Value> {
+    fn list(&self, start: usize, joints: &[&str], item: impl Fn(usize, usize) -> Fits<SlotValue>) -> Fits<SlotValue> {
         let (mut all, mut open) = (Vec::new(), map(item(start, 0), |first| vec![first]));
         for earlier in 1..=LONGEST {
-            let further = |(end, items): &(usize, Vec<Value>)| {
+            let further = |(end, items): &(usize, Vec<SlotValue>)| {
                 let starts = joints.iter().filter_map(|joint| self.word(*end, joint)).chain([*end]);
                 map(starts.flat_map(|at| item(at, earlier)).collect(), |next| [&items[..], &[next]].concat())
             };
             let longer = distinct(open.iter().flat_map(further));
-            all.extend(map(std::mem::replace(&mut open, longer), Value::List));
+            all.extend(map(std::mem::replace(&mut open, longer), SlotValue::List));
         }
         all
     }
 
     /// One category or more, with `joint` or a comma between them.
-    fn joined(&self, start: usize, joint: &'static [Piece], item: impl Fn(usize) -> Fits<Category>) -> Fits<Value> {
+    fn joined(&self, start: usize, joint: &'static [Piece], item: impl Fn(usize) -> Fits<Category>) -> Fits<SlotValue> {
         self.list(start, &[], |at, earlier| {
             let (is_parted, joints) = (earlier == 0 || self.after_comma.contains(&at), self.ends(joint, at));
             let starts = joints.filter(|_| earlier > 0).chain(is_parted.then_some(at));
-            map(starts.flat_map(&item).collect(), Value::Category)
+            map(starts.flat_map(&item).collect(), SlotValue::Category)
         })
     }
 
@@ -169,11 +167,11 @@ impl<'a> Matcher<'a> {
         for (joint, join) in [(&WORDING.claims.and, Claim::And as fn(_) -> _), (&WORDING.claims.or, Claim::Or)] {
             let part = |at, earlier| if earlier == 0 { Some(at) } else { self.word(at, joint.trim()) };
             let parts =
-                |at, earlier| part(at, earlier).map(|at| map(self.operand(at), Value::Claim)).unwrap_or_default();
+                |at, earlier| part(at, earlier).map(|at| map(self.operand(at), SlotValue::Claim)).unwrap_or_default();
             let chains = self
                 .list(start, &[], parts)
                 .into_iter()
-                .filter_map(|(end, parts)| Some((end, parts.list(Value::claim)?)));
+                .filter_map(|(end, parts)| Some((end, parts.list(SlotValue::claim)?)));
             all.extend(
                 chains.map(|(end, mut parts)| (end, if parts.len() == 1 { parts.remove(0) } else { join(parts) })),
             );
@@ -191,23 +189,25 @@ impl<'a> Matcher<'a> {
                 .filter_map(|(end, claim)| Some((self.word(end, ")")?, claim)))
                 .collect();
         }
-        let fits = |(clause, pattern): &'static (Clause, Vec<Piece>)| {
+        let fits = |(clause, pattern): &'static (ClauseKind, Vec<Piece>)| {
             self.fit(pattern, at).into_iter().filter_map(|(end, slots)| Some((end, slots.clause(*clause)?)))
         };
         distinct(GRAMMAR.clauses.iter().flat_map(fits))
     }
 
     /// A noun, with or without a place.
-    fn quantity(&self, at: usize) -> Fits<Value> {
+    fn quantity(&self, at: usize) -> Fits<SlotValue> {
         let placed = |(end, category)| {
-            map([self.place(end), vec![(end, None)]].concat(), |region| Value::Quantity(Quantity { category, region }))
+            map([self.place(end), vec![(end, None)]].concat(), |region| {
+                SlotValue::Quantity(Quantity { category, region })
+            })
         };
         self.noun(at).into_iter().flat_map(placed).collect()
     }
 
     fn place(&self, at: usize) -> Fits<Option<Region>> {
         let region =
-            |slots: Slots| if let Some(&Value::Place(region)) = slots.get(&["region"]) { region } else { None };
+            |slots: Slots| if let Some(&SlotValue::Place(region)) = slots.get(&["region"]) { region } else { None };
         map([self.fit(&GRAMMAR.table, at), self.fit(&GRAMMAR.region, at)].concat(), region)
     }
 
@@ -218,8 +218,11 @@ impl<'a> Matcher<'a> {
         distinct(self.known.starting(&self.words[at..]).map(|(length, category)| (at + length, category)))
     }
 
-    fn view(&self, at: usize) -> Fits<Value> {
-        (0..).zip(&self.labels).filter_map(|(view, words)| Some((self.phrase(at, words)?, Value::View(view)))).collect()
+    fn view(&self, at: usize) -> Fits<SlotValue> {
+        (0..)
+            .zip(&self.labels)
+            .filter_map(|(view, words)| Some((self.phrase(at, words)?, SlotValue::View(view))))
+            .collect()
     }
 
     fn number(&self, at: usize) -> Option<usize> {
@@ -232,7 +235,7 @@ impl<'a> Matcher<'a> {
             .or_else(|| word.parse::<u16>().ok().map(usize::from))
     }
 
-    fn among<'w>(&self, at: usize, choices: impl Iterator<Item = (&'w String, Value)>) -> Fits<Value> {
+    fn among<'w>(&self, at: usize, choices: impl Iterator<Item = (&'w String, SlotValue)>) -> Fits<SlotValue> {
         choices.filter_map(|(text, value)| Some((self.phrase(at, &tokens(text))?, value))).collect()
     }
 
@@ -249,7 +252,7 @@ fn map<T, U>(fits: Fits<T>, change: impl Fn(T) -> U) -> Fits<U> {
     fits.into_iter().map(|(end, found)| (end, change(found))).collect()
 }
 
-/// Without repeats. Only a few of the readings that end at one word are kept, which is enough to show an ambiguity.
+/// Without repeats. Only a few of the fits that end at one word are kept, which is enough to show an ambiguity.
 fn distinct<T: PartialEq>(fits: impl Iterator<Item = (usize, T)>) -> Fits<T> {
     const MOST: usize = 4;
     let mut kept: Fits<T> = Vec::new();

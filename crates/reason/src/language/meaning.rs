@@ -1,8 +1,8 @@
-//! What a question asks, given the form that fits it and the slots that it fills.
+//! What a question asks, given the intent whose pattern fits it and the slots that it fills.
 
 use super::Names;
-use super::grammar::Form;
-use super::slots::{Slots, Value};
+use super::grammar::Intent;
+use super::slots::{SlotValue, Slots};
 use crate::evidence::{BASE_LABEL, Claim, Joint, Program, Quantity, Query, Relation, Task, ViewSet};
 
 /// A question as it was understood.
@@ -31,18 +31,18 @@ pub enum Scope {
 }
 
 impl Names<'_> {
-    pub(super) fn meaning(&self, form: Form, slots: &Slots) -> Option<Question> {
-        let takes_region = matches!(form, Form::Count | Form::Seen | Form::Presence | Form::Clause(_));
+    pub(super) fn meaning(&self, intent: Intent, slots: &Slots) -> Option<Question> {
+        let takes_region = matches!(intent, Intent::Count | Intent::Seen | Intent::Presence | Intent::Clause(_));
         if slots.regions().count() > usize::from(takes_region) {
             return None;
         }
-        let asks = match (form, &listed(slots, "names")[..]) {
-            (Form::Contents, _) => Asks::Contents,
-            (Form::Seen, &[Quantity { category, region: None }]) => {
+        let asks = match (intent, &listed(slots, "names")[..]) {
+            (Intent::Contents, _) => Asks::Contents,
+            (Intent::Seen, &[Quantity { category, region: None }]) => {
                 Asks::Program(Program::Joint(Joint::Count(category)))
             }
             (_, &[quantity]) => Asks::Program(Program::MaximalAnswer(Query::Count(quantity))),
-            (_, []) => Asks::Program(self.program(form, slots)?),
+            (_, []) => Asks::Program(self.program(intent, slots)?),
             (_, several) => Asks::Counts(several.into()),
         };
         let is_of_table = slots.get(&["picture"]).is_none()
@@ -51,14 +51,14 @@ impl Names<'_> {
         Some(Question { asks, scope: if is_of_table { Scope::Table } else { Scope::Picture } })
     }
 
-    fn program(&self, form: Form, slots: &Slots) -> Option<Program> {
+    fn program(&self, intent: Intent, slots: &Slots) -> Option<Program> {
         let anywhere = |name| Some(slots.quantity(name).filter(|quantity| quantity.region.is_none())?.category);
         let some = |quantity| Claim::Count(quantity, Relation::AtLeast, 1);
-        Some(match form {
-            Form::Task(task) => self.task(task, slots)?,
-            Form::Contents => self.everything(),
-            Form::Clause(clause) => Program::ClaimStatus(slots.clause(clause)?),
-            Form::Presence => {
+        Some(match intent {
+            Intent::Task(task) => self.task(task, slots)?,
+            Intent::Contents => self.everything(),
+            Intent::Clause(clause) => Program::ClaimStatus(slots.clause(clause)?),
+            Intent::Presence => {
                 let claims = |name| listed(slots, name).into_iter().map(some).collect::<Vec<_>>();
                 let (each, either) = (claims("each"), claims("either"));
                 Program::ClaimStatus(match (&each[..], &either[..]) {
@@ -67,35 +67,37 @@ impl Names<'_> {
                     _ => Claim::Or(either),
                 })
             }
-            Form::Either => {
+            Intent::Either => {
                 let side = |side| slots.quantity(Some(side)).map(some);
                 Program::ClaimStatus(Claim::Or(vec![side("left")?, side("right")?]))
             }
-            Form::Distinct | Form::Seen => Program::Joint(Joint::Count(anywhere(None)?)),
-            Form::Consistency => Program::Joint(Joint::Consistent),
-            Form::Closer => {
+            Intent::Distinct | Intent::Seen => Program::Joint(Joint::Count(anywhere(None)?)),
+            Intent::Consistency => Program::Joint(Joint::Consistent),
+            Intent::Closer => {
                 let (anchor, others) = (anywhere(Some("anchor"))?, [anywhere(Some("left"))?, anywhere(Some("right"))?]);
                 let differ = !others.contains(&anchor) && others[0] != others[1];
                 differ.then_some(Program::Joint(Joint::Closer { anchor, others }))?
             }
-            Form::Count => Program::MaximalAnswer(Query::Count(slots.quantity(None)?)),
-            Form::Regions => Program::MaximalAnswer(Query::Regions(anywhere(None)?)),
-            Form::Inventory => Program::MaximalAnswer(Query::Inventory(slots.list("categories", Value::category)?)),
+            Intent::Count => Program::MaximalAnswer(Query::Count(slots.quantity(None)?)),
+            Intent::Regions => Program::MaximalAnswer(Query::Regions(anywhere(None)?)),
+            Intent::Inventory => {
+                Program::MaximalAnswer(Query::Inventory(slots.list("categories", SlotValue::category)?))
+            }
         })
     }
 
     fn task(&self, task: Task, slots: &Slots) -> Option<Program> {
-        let (claim, claims) = (|| slots.get(&["claim"])?.claim(), || slots.list("options", Value::claim));
-        let lists = || slots.list("options", |option| option.list(Value::view));
-        let candidates = slots.list("candidates", Value::view).map(ViewSet::from_iter);
+        let (claim, claims) = (|| slots.get(&["claim"])?.claim(), || slots.list("options", SlotValue::claim));
+        let lists = || slots.list("options", |option| option.list(SlotValue::view));
+        let candidates = slots.list("candidates", SlotValue::view).map(ViewSet::from_iter);
         // The view labelled as the base is in every set, unless the question itself takes it away.
         let labelled = (0..self.labels.len()).filter(|&view| self.labels[view] == BASE_LABEL);
         let labelled = labelled.filter(|&view| !candidates.is_some_and(|candidates| candidates.contains(view)));
-        let base: ViewSet = slots.list("base", Value::view).into_iter().flatten().chain(labelled).collect();
+        let base: ViewSet = slots.list("base", SlotValue::view).into_iter().flatten().chain(labelled).collect();
         Some(match task {
             Task::ClaimStatus => Program::ClaimStatus(claim()?),
             Task::ClaimSelection => {
-                let &Value::Status(status) = slots.get(&["status"])? else { return None };
+                let &SlotValue::Status(status) = slots.get(&["status"])? else { return None };
                 Program::ClaimSelection { claims: claims()?, status }
             }
             Task::StrongestClaim => Program::StrongestClaim(claims()?),
@@ -113,7 +115,7 @@ impl Names<'_> {
             Task::FirstGainView => Program::FirstGainView {
                 quantity: slots.quantity(None)?,
                 base,
-                order: slots.list("order", Value::view)?,
+                order: slots.list("order", SlotValue::view)?,
             },
             _ => return None,
         })

@@ -1,9 +1,9 @@
 //! Question programs and their answers, to English and back. The wording itself is data, in `data/wording.toml`.
 
 mod answer;
+mod category_names;
 mod grammar;
 mod inflection;
-mod known;
 mod matcher;
 mod meaning;
 mod parse;
@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::{Category, Region, ViewSet};
 
-/// An example of each kind of question that is parsed, the commonest first.
+/// An example of each kind of question that is parsed, the most common first.
 pub const QUESTION_FORMS: [&str; 22] = [
     "How many mugs are on the table?",
     "Any apples?",

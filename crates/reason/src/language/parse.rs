@@ -1,18 +1,18 @@
 //! From an English question to what it asks. Every word must be accounted for, and in one way only, so that a question
 //! is never taken for another.
 
+use super::category_names::CategoryNames;
 use super::grammar::GRAMMAR;
-use super::known::Known;
 use super::matcher::Matcher;
 use super::meaning::{Asks, Question, Scope};
-use super::pattern::Sentence;
+use super::pattern::QuestionWords;
 use super::{Names, Noun, spelling, unknown};
 use crate::evidence::{Category, Claim, Joint, Program, Query};
 
 /// The most words that are read.
 pub const MAX_WORDS: usize = 512;
 
-/// The most words of a question in which a slip or an unknown noun is looked for.
+/// The most words of a question in which a typo or an unknown noun is looked for.
 const MAX_GUESSED_WORDS: usize = 48;
 
 /// Why a question has no program.
@@ -27,7 +27,7 @@ pub enum Refusal {
 
 impl Names<'_> {
     pub fn understand(&self, question: &str) -> Result<Question, Refusal> {
-        let sentence = Sentence::new(question);
+        let sentence = QuestionWords::new(question);
         match self.read(&sentence) {
             Err(Refusal::Unparsed) if sentence.words.len() <= MAX_GUESSED_WORDS => {
                 Err(self.unknown_noun(&sentence).map_or(Refusal::Unparsed, Refusal::UnknownCategory))
@@ -50,14 +50,14 @@ impl Names<'_> {
         Program::MaximalAnswer(Query::Inventory((0..self.nouns.len()).map(Category).collect()))
     }
 
-    /// As it stands, or else with its slips mended.
-    fn read(&self, sentence: &Sentence) -> Result<Question, Refusal> {
-        let known = Known::new(self.nouns);
-        let mut readings = self.readings(std::slice::from_ref(sentence), &known)?;
-        if readings.is_empty() && sentence.words.len() <= MAX_GUESSED_WORDS {
-            readings = self.readings(&spelling::mended(sentence, &known, self.labels), &known)?;
+    /// As it stands, or else with its typos corrected.
+    fn read(&self, sentence: &QuestionWords) -> Result<Question, Refusal> {
+        let known = CategoryNames::new(self.nouns);
+        let mut parses = self.parses(std::slice::from_ref(sentence), &known)?;
+        if parses.is_empty() && sentence.words.len() <= MAX_GUESSED_WORDS {
+            parses = self.parses(&spelling::corrected(sentence, &known, self.labels), &known)?;
         }
-        let question = match <[_; 1]>::try_from(readings) {
+        let question = match <[_; 1]>::try_from(parses) {
             Ok([question]) => question,
             Err(all) => return Err(if all.is_empty() { Refusal::Unparsed } else { Refusal::Ambiguous }),
         };
@@ -69,31 +69,31 @@ impl Names<'_> {
     }
 
     /// All that any of `sentences` may ask.
-    fn readings(&self, sentences: &[Sentence], known: &Known) -> Result<Vec<Question>, Refusal> {
-        let mut readings: Vec<Question> = Vec::new();
+    fn parses(&self, sentences: &[QuestionWords], known: &CategoryNames) -> Result<Vec<Question>, Refusal> {
+        let mut parses: Vec<Question> = Vec::new();
         for sentence in sentences {
             let matcher = Matcher::new(sentence, known, self.labels).filter(|_| sentence.words.len() <= MAX_WORDS);
             let matcher = matcher.ok_or(Refusal::TooInvolved)?;
-            for (form, pattern) in &GRAMMAR.questions {
-                for question in matcher.whole(pattern).filter_map(|slots| self.meaning(*form, &slots)) {
-                    match readings.iter_mut().find(|other| other.asks == question.asks) {
-                        // A reading in which "on the table" goes with a noun does not show that the table is named.
+            for (intent, pattern) in &GRAMMAR.questions {
+                for question in matcher.whole(pattern).filter_map(|slots| self.meaning(*intent, &slots)) {
+                    match parses.iter_mut().find(|other| other.asks == question.asks) {
+                        // A parse in which "on the table" goes with a noun does not show that the table is named.
                         Some(other) if question.scope == Scope::Table => other.scope = Scope::Table,
                         Some(_) => {}
-                        None => readings.push(question),
+                        None => parses.push(question),
                     }
                 }
             }
         }
-        Ok(readings)
+        Ok(parses)
     }
 
     /// The one further noun with which the question is a count or a claim.
-    fn unknown_noun(&self, sentence: &Sentence) -> Option<Noun> {
+    fn unknown_noun(&self, sentence: &QuestionWords) -> Option<Noun> {
         const MOST_TRIED: usize = 8;
-        let known = Known::new(self.nouns);
-        let mended = spelling::mended(sentence, &known, self.labels);
-        let nouns = unknown::nouns(mended.first().unwrap_or(sentence), &known);
+        let known = CategoryNames::new(self.nouns);
+        let corrected = spelling::corrected(sentence, &known, self.labels);
+        let nouns = unknown::nouns(corrected.first().unwrap_or(sentence), &known);
         nouns.into_iter().take(MOST_TRIED).find(|noun| {
             let nouns = [self.nouns, std::slice::from_ref(noun)].concat();
             Names { nouns: &nouns, ..*self }.read(sentence).is_ok_and(|question| is_plain(&question.asks))

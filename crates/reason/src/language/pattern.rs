@@ -5,13 +5,13 @@ use std::str::Chars;
 
 /// The words of a question.
 #[derive(Clone, Debug)]
-pub(super) struct Sentence {
+pub(super) struct QuestionWords {
     pub words: Vec<String>,
     /// The words that follow a comma, which tells "orange, mugs and pens" from "orange mugs and pens".
     pub after_comma: Vec<usize>,
 }
 
-impl Sentence {
+impl QuestionWords {
     pub fn new(text: &str) -> Self {
         let (mut words, mut after_comma, mut start) = (Vec::new(), Vec::new(), 0);
         for (comma, _) in text.match_indices(',').filter(|(at, _)| !text[at + 1..].starts_with(char::is_numeric)) {
@@ -42,7 +42,7 @@ pub(super) fn tokens(text: &str) -> Vec<String> {
     characters.iter().enumerate().map(spaced).collect::<String>().split_whitespace().map(str::to_owned).collect()
 }
 
-pub(super) type Pattern = Vec<Piece>;
+pub(super) type WordPattern = Vec<Piece>;
 
 #[derive(Clone, Debug)]
 pub(super) enum Piece {
@@ -52,11 +52,11 @@ pub(super) enum Piece {
     /// `<name>`.
     Phrase(String),
     /// `[one|another|]`.
-    Choice(Vec<Pattern>),
+    Choice(Vec<WordPattern>),
 }
 
-/// Of a wording from `data/wording.toml`.
-pub(super) fn pattern(wording: &str) -> Pattern {
+/// Parses a wording from `data/wording.toml`.
+pub(super) fn pattern(wording: &str) -> WordPattern {
     alternatives(&mut wording.chars()).swap_remove(0)
 }
 
@@ -77,8 +77,8 @@ pub(super) fn gather_words(pattern: &[Piece], words: &mut BTreeSet<String>) {
 }
 
 /// Up to the closing bracket, or the end.
-fn alternatives(rest: &mut Chars) -> Vec<Pattern> {
-    let (mut all, mut current, mut text) = (Vec::new(), Pattern::new(), String::new());
+fn alternatives(rest: &mut Chars) -> Vec<WordPattern> {
+    let (mut all, mut current, mut text) = (Vec::new(), WordPattern::new(), String::new());
     loop {
         let character = rest.next().unwrap_or(']');
         if !"{<[|]".contains(character) {

@@ -1,11 +1,11 @@
 //! What a pattern took from the words that it fits.
 
-use super::grammar::Clause;
+use super::grammar::ClauseKind;
 use crate::evidence::{Category, Claim, Quantity, Region, Status};
 
 /// What a slot was filled with.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Value {
+pub(super) enum SlotValue {
     Claim(Claim),
     Quantity(Quantity),
     /// `None` is the whole table.
@@ -14,28 +14,28 @@ pub(super) enum Value {
     Number(usize),
     Status(Status),
     View(usize),
-    List(Vec<Value>),
-    /// Of a slot that takes no word.
-    Mark,
+    List(Vec<SlotValue>),
+    /// A slot that takes no word, and only notes that its pattern matched.
+    Flag,
 }
 
 /// The slots that one fit filled.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Slots(pub Vec<(&'static str, Value)>);
+pub(super) struct Slots(pub Vec<(&'static str, SlotValue)>);
 
 impl Slots {
-    pub fn get(&self, names: &[&str]) -> Option<&Value> {
+    pub fn get(&self, names: &[&str]) -> Option<&SlotValue> {
         self.0.iter().find(|(name, _)| names.contains(name)).map(|(_, value)| value)
     }
 
-    fn all(&self, name: &str) -> impl Iterator<Item = &Value> {
+    fn all(&self, name: &str) -> impl Iterator<Item = &SlotValue> {
         self.0.iter().filter(move |(own, _)| *own == name).map(|(_, value)| value)
     }
 
     /// Those of every list called `name`, each once.
     pub fn categories(&self, name: &str) -> Vec<Category> {
         let mut categories = Vec::new();
-        for category in self.all(name).filter_map(|list| list.list(Value::category)).flatten() {
+        for category in self.all(name).filter_map(|list| list.list(SlotValue::category)).flatten() {
             categories.extend((!categories.contains(&category)).then_some(category));
         }
         categories
@@ -43,10 +43,10 @@ impl Slots {
 
     /// The quarters that the question as a whole is about, apart from those that follow a noun of their own.
     pub fn regions(&self) -> impl Iterator<Item = Region> {
-        self.all("place").filter_map(|place| if let Value::Place(region) = place { *region } else { None })
+        self.all("place").filter_map(|place| if let SlotValue::Place(region) = place { *region } else { None })
     }
 
-    pub fn list<T>(&self, name: &str, item: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
+    pub fn list<T>(&self, name: &str, item: impl Fn(&SlotValue) -> Option<T>) -> Option<Vec<T>> {
         self.get(&[name])?.list(item)
     }
 
@@ -54,20 +54,20 @@ impl Slots {
     pub fn quantity(&self, name: Option<&str>) -> Option<Quantity> {
         let names =
             name.as_ref().map_or(&["plural", "singular", "a_singular", "noun", "things"][..], std::slice::from_ref);
-        let &Value::Quantity(quantity) = self.get(names)? else { return None };
+        let &SlotValue::Quantity(quantity) = self.get(names)? else { return None };
         match (self.regions().next(), quantity.region) {
             (Some(_), Some(_)) => None,
             (outer, own) => Some(Quantity { region: outer.or(own), ..quantity }),
         }
     }
 
-    pub fn clause(&self, clause: Clause) -> Option<Claim> {
+    pub fn clause(&self, clause: ClauseKind) -> Option<Claim> {
         Some(match (clause, self.get(&["number"])) {
-            (Clause::Count(relation, Some(number)), _)
-            | (Clause::Count(relation, None), Some(&Value::Number(number))) => {
+            (ClauseKind::Count(relation, Some(number)), _)
+            | (ClauseKind::Count(relation, None), Some(&SlotValue::Number(number))) => {
                 Claim::Count(self.quantity(None)?, relation, number)
             }
-            (Clause::Compare(relation), _) => {
+            (ClauseKind::Compare(relation), _) => {
                 Claim::Compare(self.quantity(Some("left"))?, relation, self.quantity(Some("right"))?)
             }
             _ => return None,
@@ -75,7 +75,7 @@ impl Slots {
     }
 }
 
-impl Value {
+impl SlotValue {
     pub fn list<T>(&self, item: impl Fn(&Self) -> Option<T>) -> Option<Vec<T>> {
         if let Self::List(items) = self { items.iter().map(item).collect() } else { None }
     }

@@ -1,27 +1,27 @@
-//! Mends slips of the keyboard, and leaves alone what may be another word.
+//! Corrects typos, and leaves alone what may be another word.
 
 use std::collections::BTreeSet;
 
+use super::category_names::CategoryNames;
 use super::grammar::GRAMMAR;
-use super::known::Known;
-use super::pattern::{Sentence, tokens};
+use super::pattern::{QuestionWords, tokens};
 use super::wording::WORDING;
 
 /// The fewest letters of a word in which two may be swapped, or one doubled or undoubled.
 const SHORTEST_SWAPPED: usize = 3;
 /// The same for a letter that is added, dropped or replaced. In a shorter word that mostly gives another word.
 const SHORTEST_CHANGED: usize = 5;
-/// With more ways than this to mend a question, none is tried.
+/// With more ways than this to correct a question, none is tried.
 const MOST_WAYS: usize = 12;
 
-/// Every way to mend all the slips of `sentence`. There is none if it has no slip.
-pub(super) fn mended(sentence: &Sentence, known: &Known, labels: &[String]) -> Vec<Sentence> {
+/// Every way to correct all the typos of `sentence`. There is none if it has no typo.
+pub(super) fn corrected(sentence: &QuestionWords, known: &CategoryNames, labels: &[String]) -> Vec<QuestionWords> {
     let targets: BTreeSet<&String> = known.words().chain(&GRAMMAR.typed_words).collect();
     let labels: Vec<String> = labels.iter().flat_map(|label| tokens(label)).collect();
     let mut ways = vec![Vec::new()];
-    for word in &without_listed_slips(&sentence.words, &labels) {
+    for word in &without_listed_typos(&sentence.words, &labels) {
         let is_word = targets.contains(word) || labels.contains(word) || is_real(word);
-        let mut meant: Vec<_> = targets.iter().copied().filter(|meant| !is_word && is_slip(word, meant)).collect();
+        let mut meant: Vec<_> = targets.iter().copied().filter(|meant| !is_word && is_typo(word, meant)).collect();
         meant.extend(meant.is_empty().then_some(word));
         if ways.len() * meant.len() > MOST_WAYS {
             return Vec::new();
@@ -32,15 +32,15 @@ pub(super) fn mended(sentence: &Sentence, known: &Known, labels: &[String]) -> V
             .collect();
     }
     ways.retain(|words| *words != sentence.words);
-    ways.into_iter().map(|words| Sentence { words, after_comma: sentence.after_comma.clone() }).collect()
+    ways.into_iter().map(|words| QuestionWords { words, after_comma: sentence.after_comma.clone() }).collect()
 }
 
-fn without_listed_slips(words: &[String], labels: &[String]) -> Vec<String> {
+fn without_listed_typos(words: &[String], labels: &[String]) -> Vec<String> {
     let mut words = words.to_vec();
-    for (slip, meant) in WORDING.spelling.slips.iter().filter(|(slip, _)| !labels.contains(slip)) {
-        let slip = tokens(slip);
+    for (typo, meant) in WORDING.spelling.typos.iter().filter(|(typo, _)| !labels.contains(typo)) {
+        let typo = tokens(typo);
         for start in 0..words.len() {
-            if words[start..].starts_with(&slip) {
+            if words[start..].starts_with(&typo) {
                 words.iter_mut().skip(start).zip(tokens(meant)).for_each(|(word, meant)| *word = meant);
             }
         }
@@ -53,7 +53,7 @@ fn is_real(word: &str) -> bool {
 }
 
 /// Whether `typed` is one edit from `meant`, of a kind that fingers or a poor speller make.
-fn is_slip(typed: &str, meant: &str) -> bool {
+fn is_typo(typed: &str, meant: &str) -> bool {
     let is_letters = |word: &str| word.len() >= SHORTEST_SWAPPED && word.bytes().all(|byte| byte.is_ascii_lowercase());
     if typed.len().abs_diff(meant.len()) > 1
         || !is_letters(typed)

@@ -1,16 +1,16 @@
 //! Which words of a question may name a thing that is not one of the categories.
 
 use super::Noun;
+use super::category_names::CategoryNames;
 use super::inflection::{self, is_plural, singular};
-use super::known::Known;
-use super::pattern::Sentence;
+use super::pattern::QuestionWords;
 use super::wording::WORDING;
 
 /// The most words in a name.
 const LONGEST: usize = 3;
 
-/// The shortest first. None has a known name in it: "red mugs" is no new category, but a question of another kind.
-pub(super) fn nouns(sentence: &Sentence, known: &Known) -> Vec<Noun> {
+/// The candidates, shortest first. None has a known name in it: "red mugs" is no new category, but another question.
+pub(super) fn nouns(sentence: &QuestionWords, known: &CategoryNames) -> Vec<Noun> {
     let words = &sentence.words[..];
     let spans =
         (1..=LONGEST.min(words.len())).flat_map(|length| (length..=words.len()).map(move |end| end - length..end));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::reply::Role;
+use super::reply::Cue;
 use crate::evidence::{Region, Relation, Status, Task};
 
 pub(super) static WORDING: LazyLock<Wording> =
@@ -27,7 +27,7 @@ pub(super) struct Wording {
     pub closer: Questions,
     pub claims: Claims,
     pub places: Places,
-    pub replies: Replies,
+    pub replies: ReplyWording,
     pub typed: Typed,
     pub unknown: Unknown,
     pub spelling: Spelling,
@@ -84,7 +84,7 @@ pub(super) struct Spelling {
     pub keyboard: Vec<String>,
     pub alike: Vec<String>,
     pub real_words: WordSet,
-    pub slips: BTreeMap<String, String>,
+    pub typos: BTreeMap<String, String>,
 }
 
 /// Written as one string, with spaces between the words.
@@ -139,7 +139,7 @@ pub(super) struct Places {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Replies {
+pub(super) struct ReplyWording {
     pub nothing: Phrases,
     pub confirmed: Phrases,
     pub possible: Phrases,
@@ -159,23 +159,23 @@ pub(super) struct Replies {
     pub inconsistent: Phrases,
     pub viewpoints: Phrases,
     pub counting: Phrases,
-    pub roles: BTreeMap<Role, Phrases>,
+    pub cues: BTreeMap<Cue, Phrases>,
     pub picks: BTreeMap<Task, Phrases>,
     pub status: BTreeMap<Status, Phrases>,
     pub bounds: BTreeMap<Relation, Phrases>,
-    pub markup: Markup,
+    pub markup: ReplyMarkup,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Markup {
+pub(super) struct ReplyMarkup {
     pub thinking: Vec<[String; 2]>,
     pub answers: Phrases,
     pub explanations: Phrases,
     pub commands: BTreeMap<String, String>,
 }
 
-impl Replies {
+impl ReplyWording {
     /// In the order of [`Presence::parts`](crate::evidence::Presence::parts).
     pub fn presence_headings(&self) -> [&Phrases; 3] {
         [&self.confirmed, &self.possible, &self.excluded]

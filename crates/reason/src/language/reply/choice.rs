@@ -2,29 +2,29 @@
 
 use super::clause::{Clause, Link};
 use super::sentence::Pause;
-use super::statement::{Force, Items, Statement, Value};
-use super::term::{Form, Role, Term};
+use super::statement::{AnswerValue, Firmness, Items, Statement};
+use super::term::{AnswerForm, Cue, Term};
 use crate::evidence::Status;
 
 /// The item that stands for any text but the right ones.
 const RIVAL: usize = usize::MAX;
 
-pub(super) fn statements(clauses: Vec<Clause>, form: Form) -> Vec<Statement> {
+pub(super) fn statements(clauses: Vec<Clause>, form: AnswerForm) -> Vec<Statement> {
     let (clauses, mut statements) = (joined(clauses, form), Vec::new());
     let mut is_marked = false;
     for (at, clause) in clauses.iter().enumerate() {
-        statements.extend(clause.starts_afresh.then_some(Statement::Afresh));
-        is_marked |= clause.starts_afresh;
+        statements.extend(clause.restarts.then_some(Statement::Restart));
+        is_marked |= clause.restarts;
         let before = at.checked_sub(1).map(|at| &clauses[at]).filter(|_| matches!(clause.link, Link::Pause(_)));
         let after = clauses.get(at + 1).filter(|next| matches!(next.link, Link::Pause(_)));
         statements.extend(match statement(clause, form) {
-            Some(Statement::Answer(value, force)) if form != Form::Lists && !clause.has(Role::Chosen) => {
+            Some(Statement::Answer(value, firmness)) if form != AnswerForm::Lists && !clause.has(Cue::Chosen) => {
                 let is_cut = before.is_some_and(|before| leads_into(before, clause))
                     || after.is_some_and(|after| goes_on(after, form));
                 // An item with a remark may be one line of a survey of them all.
                 let has_remark = clause.is_heading || after.is_some_and(|after| !is_denial(after));
-                let force = if has_remark && !is_marked && !clause.concludes { Force::Passing } else { force };
-                if is_cut { None } else { Some(Statement::Answer(value, force)) }
+                let firmness = if has_remark && !is_marked && !clause.concludes { Firmness::Passing } else { firmness };
+                if is_cut { None } else { Some(Statement::Answer(value, firmness)) }
             }
             other => other,
         });
@@ -34,14 +34,14 @@ pub(super) fn statements(clauses: Vec<Clause>, form: Form) -> Vec<Statement> {
 }
 
 /// Commas and lines divide a list as well as clauses, so the parts of one are put together again.
-fn joined(clauses: Vec<Clause>, form: Form) -> Vec<Clause> {
+fn joined(clauses: Vec<Clause>, form: AnswerForm) -> Vec<Clause> {
     let mut joined: Vec<Clause> = Vec::new();
     // Of the last of them: whether it is understood, whether it is bare, and whether it begins with a heading.
     let (mut is_open, mut is_bare, mut is_headed) = (false, false, false);
     for mut clause in clauses {
         let has_heading = clause.terms.iter().any(|term| matches!(term, Term::Heading(_)));
-        let is_plain = clause.is_understood() && !clause.has(Role::Not) && !clause.explains;
-        if form == Form::Lists
+        let is_plain = clause.is_understood() && !clause.has(Cue::Not) && !clause.explains;
+        if form == AnswerForm::Lists
             && clause.link == Link::Pause(Pause::Aside)
             && clause.answer_terms().is_empty()
             && !clause.is_unsure()
@@ -50,16 +50,16 @@ fn joined(clauses: Vec<Clause>, form: Form) -> Vec<Clause> {
         }
         let continues = match clause.link {
             Link::Pause(_) => is_open,
-            Link::Sentence if form == Form::Lists => is_open && is_headed && !has_heading && clause.is_bare(),
+            Link::Sentence if form == AnswerForm::Lists => is_open && is_headed && !has_heading && clause.is_bare(),
             Link::Sentence => is_open && is_bare && clause.is_bare(),
             Link::Word(_) => false,
         };
         match joined.last_mut() {
-            Some(last) if continues && is_plain && !clause.starts_afresh => {
+            Some(last) if continues && is_plain && !clause.restarts => {
                 is_bare &= clause.is_bare();
                 is_headed |= last.terms.is_empty() && has_heading;
                 last.is_hedged |= clause.is_hedged
-                    && (clause.has(Role::Hedge) || clause.has(Role::Or) || clause.link == Link::Sentence);
+                    && (clause.has(Cue::Hedge) || clause.has(Cue::Or) || clause.link == Link::Sentence);
                 last.is_heading = clause.is_heading;
                 last.terms.append(&mut clause.terms);
             }
@@ -76,60 +76,63 @@ fn joined(clauses: Vec<Clause>, form: Form) -> Vec<Clause> {
 /// Whether `clause` is the rest of a list or a sentence that is not understood.
 fn leads_into(before: &Clause, clause: &Clause) -> bool {
     let is_remark = clause.link != Link::Pause(Pause::Comma) && !clause.concludes;
-    !clause.starts_afresh && (is_remark || before.terms.last().is_some_and(|term| term.is_answer()))
+    !clause.restarts && (is_remark || before.terms.last().is_some_and(|term| term.is_answer()))
 }
 
 /// Whether `after` continues the list before it, or speaks against it.
-fn goes_on(after: &Clause, form: Form) -> bool {
+fn goes_on(after: &Clause, form: AnswerForm) -> bool {
     let is_listed =
-        form == Form::Text || after.terms.len() == 1 || after.terms.first().is_some_and(|term| term.is_answer());
-    !is_denial(after) && ((is_listed && after.link == Link::Pause(Pause::Comma)) || after.has(Role::Not))
+        form == AnswerForm::Text || after.terms.len() == 1 || after.terms.first().is_some_and(|term| term.is_answer());
+    !is_denial(after) && ((is_listed && after.link == Link::Pause(Pause::Comma)) || after.has(Cue::Not))
 }
 
 /// Such as "not B".
 fn is_denial(clause: &Clause) -> bool {
-    matches!(clause.terms[..], [Term::Role(Role::Not), Term::Item(_) | Term::Unknown(_), ..])
+    matches!(clause.terms[..], [Term::Cue(Cue::Not), Term::Item(_) | Term::Unknown(_), ..])
 }
 
 /// Whether it is a word or two on their own, which may well be another answer.
 fn is_rival(clause: &Clause) -> bool {
-    let is_other = |term: &Term| matches!(term, Term::Unknown(_) | Term::Role(Role::Hedge | Role::Or));
+    let is_other = |term: &Term| matches!(term, Term::Unknown(_) | Term::Cue(Cue::Hedge | Cue::Or));
     (1..=2).contains(&clause.terms.len()) && clause.terms.iter().all(is_other) && !clause.explains && !clause.is_heading
 }
 
-fn statement(clause: &Clause, form: Form) -> Option<Statement> {
+fn statement(clause: &Clause, form: AnswerForm) -> Option<Statement> {
     if clause.is_unsure() && !clause.explains {
         return Some(Statement::Unsure);
     }
     let terms = clause.answer_terms();
     if terms.is_empty() {
-        return (form == Form::Text && is_rival(clause))
-            .then(|| Statement::Answer(Value::Items([RIVAL].into()), Force::of(clause)));
+        return (form == AnswerForm::Text && is_rival(clause))
+            .then(|| Statement::Answer(AnswerValue::Items([RIVAL].into()), Firmness::of(clause)));
     }
     let named: Items =
         terms.iter().filter_map(|term| if let Term::Item(item) = term { Some(*item) } else { None }).collect();
     let value = match terms[..] {
-        [Term::Status(Status::Undetermined)] => Some(Value::Status(Status::Undetermined)),
-        _ if form == Form::Lists => lists(&terms).map(Value::Lists),
-        _ => items(&terms).map(Value::Items),
+        [Term::Status(Status::Undetermined)] => Some(AnswerValue::Status(Status::Undetermined)),
+        _ if form == AnswerForm::Lists => lists(&terms).map(AnswerValue::Lists),
+        _ => items(&terms).map(AnswerValue::Items),
     };
     let is_said = clause
         .terms
         .iter()
-        .all(|term| term.is_answer() || matches!(term, Term::Role(Role::Verb | Role::Hedge | Role::Or | Role::Not)));
-    let is_pick =
-        clause.has(Role::Chosen) || matches!(form, Form::Lists | Form::Text) || matches!(value, Some(Value::Status(_)));
+        .all(|term| term.is_answer() || matches!(term, Term::Cue(Cue::Verb | Cue::Hedge | Cue::Or | Cue::Not)));
+    let is_pick = clause.has(Cue::Chosen)
+        || matches!(form, AnswerForm::Lists | AnswerForm::Text)
+        || matches!(value, Some(AnswerValue::Status(_)));
     let is_answer = clause.is_understood() && (is_pick || is_said) && !clause.explains;
-    match (clause.is_hedged, clause.has(Role::Not)) {
-        (true, _) if is_answer && (form != Form::Lists || terms.len() > named.len() || is_said) => {
-            Some(Statement::Doubt(value.filter(|_| !clause.has(Role::Not))))
+    match (clause.is_hedged, clause.has(Cue::Not)) {
+        (true, _) if is_answer && (form != AnswerForm::Lists || terms.len() > named.len() || is_said) => {
+            Some(Statement::Doubt(value.filter(|_| !clause.has(Cue::Not))))
         }
-        (true, false) if form != Form::Lists && clause.link == Link::Word(Role::But) => Some(Statement::Doubt(None)),
-        (false, true) if is_answer && form != Form::Lists => Some(Statement::Denial(Value::Items(named))),
+        (true, false) if form != AnswerForm::Lists && clause.link == Link::Word(Cue::But) => {
+            Some(Statement::Doubt(None))
+        }
+        (false, true) if is_answer && form != AnswerForm::Lists => Some(Statement::Denial(AnswerValue::Items(named))),
         (_, true) => None,
         (false, false) if is_answer => match value {
-            Some(value) => Some(Statement::Answer(value, Force::of(clause))),
-            None if form == Form::Lists && terms.len() == named.len() => None,
+            Some(value) => Some(Statement::Answer(value, Firmness::of(clause))),
+            None if form == AnswerForm::Lists && terms.len() == named.len() => None,
             None => Some(Statement::Unsure),
         },
         _ => Some(Statement::Mention(named)),

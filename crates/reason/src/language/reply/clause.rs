@@ -2,7 +2,7 @@
 
 use super::lexicon::{Lexicon, Token};
 use super::sentence::{Pause, Sentence, sentences};
-use super::term::{Form, Role, Term};
+use super::term::{AnswerForm, Cue, Term};
 use crate::evidence::Relation;
 
 /// How a clause is joined to the one before.
@@ -10,7 +10,7 @@ use crate::evidence::Relation;
 pub(super) enum Link {
     Sentence,
     Pause(Pause),
-    Word(Role),
+    Word(Cue),
 }
 
 #[derive(Clone, Debug)]
@@ -19,7 +19,7 @@ pub(super) struct Clause {
     /// Without filler.
     pub terms: Vec<Term>,
     /// Whether it withdraws all that came before, as "Final answer:" and "Wait" do.
-    pub starts_afresh: bool,
+    pub restarts: bool,
     /// Whether it is a guess, a condition or a question.
     pub is_hedged: bool,
     /// Whether it follows "so".
@@ -31,8 +31,8 @@ pub(super) struct Clause {
 }
 
 impl Clause {
-    pub fn has(&self, role: Role) -> bool {
-        self.terms.contains(&Term::Role(role))
+    pub fn has(&self, cue: Cue) -> bool {
+        self.terms.contains(&Term::Cue(cue))
     }
 
     pub fn answer_terms(&self) -> Vec<Term> {
@@ -50,8 +50,8 @@ impl Clause {
 
     /// Whether it doubts the reply as a whole, as "I am not sure" and a lone "maybe" do.
     pub fn is_unsure(&self) -> bool {
-        let is_empty = |term: &Term| matches!(term, Term::Role(Role::Hedge | Role::Context | Role::Not | Role::Or));
-        self.has(Role::Unsure) || (self.has(Role::Hedge) && self.terms.iter().all(is_empty))
+        let is_empty = |term: &Term| matches!(term, Term::Cue(Cue::Hedge | Cue::Context | Cue::Not | Cue::Or));
+        self.has(Cue::Unsure) || (self.has(Cue::Hedge) && self.terms.iter().all(is_empty))
     }
 }
 
@@ -73,9 +73,9 @@ impl Lexicon {
         let is_hedged = is_hedged || sentence.is_question;
         let (link, terms) = (Link::Sentence, Vec::new());
         let mut clause =
-            Clause { link, terms, starts_afresh: false, is_hedged, concludes, explains: false, is_heading: false };
+            Clause { link, terms, restarts: false, is_hedged, concludes, explains: false, is_heading: false };
         let (mut clauses, mut is_marked, mut is_past_box, mut last) = (Vec::new(), false, false, None);
-        // How many of the clause's terms come before its mark.
+        // How many of the clause's terms come before its answer marker.
         let mut lead = 0;
         for (at, token) in tokens.iter().enumerate() {
             if let Some(link) = self.link(&clause, token, last).filter(|_| at > 0) {
@@ -83,43 +83,40 @@ impl Lexicon {
                 let is_empty = terms.is_empty();
                 clauses.push(Clause { terms, ..clause.clone() });
                 // A reason that opens a sentence ends at its comma.
-                clause.explains &= tokens[0].term != Term::Role(Role::Because);
+                clause.explains &= tokens[0].term != Term::Cue(Cue::Because);
                 let is_lead_in = is_empty && matches!(link, Link::Pause(_)) && clause.link != Link::Sentence;
                 clause.link = if is_lead_in { clause.link } else { link };
-                (clause.starts_afresh, is_past_box, lead) = (false, false, 0);
+                (clause.restarts, is_past_box, lead) = (false, false, 0);
             }
             match token.term {
-                Term::Role(role @ (Role::So | Role::But | Role::Correction)) => {
-                    (clause.is_hedged, clause.explains, clause.concludes) = (is_hedged, false, role == Role::So);
-                    clause.starts_afresh |= role == Role::Correction;
+                Term::Cue(cue @ (Cue::So | Cue::But | Cue::Correction)) => {
+                    (clause.is_hedged, clause.explains, clause.concludes) = (is_hedged, false, cue == Cue::So);
+                    clause.restarts |= cue == Cue::Correction;
                     is_marked = false;
                 }
-                Term::Role(Role::Because) => clause.explains = true,
-                Term::Mark => {
+                Term::Cue(Cue::Because) => clause.explains = true,
+                Term::Marker => {
                     // The words that lead up to it matter only if they bound, place, deny or hedge it.
                     let mut since = clause.terms.split_off(lead);
                     since.retain(|term| {
                         term.is_answer()
-                            || matches!(
-                                term,
-                                Term::Place | Term::Role(Role::Not | Role::Hedge | Role::Or | Role::Unsure)
-                            )
+                            || matches!(term, Term::Place | Term::Cue(Cue::Not | Cue::Hedge | Cue::Or | Cue::Unsure))
                     });
                     clause.terms.extend(since);
                     // Two boxes in one sentence are one answer.
-                    clause.starts_afresh |= !std::mem::replace(&mut is_marked, true) && !sentence.is_question;
+                    clause.restarts |= !std::mem::replace(&mut is_marked, true) && !sentence.is_question;
                     (clause.explains, is_past_box, lead) = (false, false, clause.terms.len());
                 }
                 Term::BoxEnd => is_past_box = true,
-                Term::Role(Role::Filler | Role::And) => {}
-                Term::Role(Role::Picture) if self.form != Form::Count => {}
-                Term::Role(Role::Context | Role::Verb) | Term::Unknown(_) if is_past_box => {}
+                Term::Cue(Cue::Filler | Cue::And) => {}
+                Term::Cue(Cue::Picture) if self.form != AnswerForm::Count => {}
+                Term::Cue(Cue::Context | Cue::Verb) | Term::Unknown(_) if is_past_box => {}
                 term => {
-                    clause.is_hedged |= matches!(term, Term::Role(Role::Hedge | Role::Or | Role::Unsure));
+                    clause.is_hedged |= matches!(term, Term::Cue(Cue::Hedge | Cue::Or | Cue::Unsure));
                     clause.terms.push(term);
                 }
             }
-            last = Some(token.term).filter(|&term| term != Term::Role(Role::Filler)).or(last);
+            last = Some(token.term).filter(|&term| term != Term::Cue(Cue::Filler)).or(last);
         }
         clauses.push(Clause { is_heading: sentence.ends_in_colon, ..clause });
         clauses
@@ -130,12 +127,12 @@ impl Lexicon {
         use Term::{Between, Bound, Number, OrFewer, OrMore};
         let is_range = matches!(clause.terms[..], [.., Between | Bound(Relation::AtLeast), Number(_)]);
         match (token.term, token.pause) {
-            (Term::Role(role @ (Role::So | Role::But | Role::Because | Role::Correction)), _) => Some(Link::Word(role)),
-            (Term::Role(Role::And), _) if self.form == Form::Count => (!is_range).then_some(Link::Word(Role::And)),
+            (Term::Cue(cue @ (Cue::So | Cue::But | Cue::Because | Cue::Correction)), _) => Some(Link::Word(cue)),
+            (Term::Cue(Cue::And), _) if self.form == AnswerForm::Count => (!is_range).then_some(Link::Word(Cue::And)),
             (_, Pause::None) | (OrMore | OrFewer, _) => None,
             (Bound(Relation::AtMost), _) if is_range => None,
             // "Mugs: 2" is one clause, and "2 mugs: one red" is two.
-            (_, Pause::Colon) if last == Some(Term::Mark) => None,
+            (_, Pause::Colon) if last == Some(Term::Marker) => None,
             (Number(_) | Bound(_), Pause::Colon)
                 if !clause.terms.iter().rev().take(16).any(|term| term.is_answer()) =>
             {

@@ -2,8 +2,8 @@
 
 use super::clause::{Clause, Link};
 use super::sense::names_noun;
-use super::statement::{Force, Statement, Value};
-use super::term::{Class, Role, Term};
+use super::statement::{AnswerValue, Firmness, Statement};
+use super::term::{Cue, Term, WordClass};
 use crate::evidence::{CountInterval, Relation, Status};
 
 pub(super) fn statements(clauses: Vec<Clause>) -> Vec<Statement> {
@@ -17,63 +17,63 @@ pub(super) fn statements(clauses: Vec<Clause>) -> Vec<Statement> {
             in_place &= !std::mem::take(&mut has_counted);
             (is_qualified, is_total, sentence) = (false, false, statements.len());
         }
-        if clause.starts_afresh {
-            statements.push(Statement::Afresh);
+        if clause.restarts {
+            statements.push(Statement::Restart);
         }
         negate_any(&mut clause.terms);
         let terms = clause.answer_terms();
         // "Image 1 has a red and a blue one, so 2" is still about that image.
-        let sums_up = clause.starts_afresh || clause.has(Role::Total) || (clause.concludes && !has_counted);
+        let sums_up = clause.restarts || clause.has(Cue::Total) || (clause.concludes && !has_counted);
         let is_lone =
             clause.link == Link::Sentence && matches!(clause.terms[..], [Term::Number(_)]) && statements.len() > 1;
         in_place = clause.terms.contains(&Term::Place) || (in_place && !sums_up && !is_lone);
-        is_total |= clause.has(Role::Total);
+        is_total |= clause.has(Cue::Total);
         has_counted |= !terms.is_empty() || clause.terms.contains(&Term::Instance);
         if widens(&clause)
-            && let [.., Statement::Answer(Value::Count(count), _)] = &mut statements[sentence..]
+            && let [.., Statement::Answer(AnswerValue::Count(count), _)] = &mut statements[sentence..]
         {
             count.upper = None;
         } else {
             statements.extend(statement(&clause, in_place, is_qualified, is_total));
         }
         is_qualified |= terms.is_empty() && !clause.is_understood();
-        is_qualified &= !clause.starts_afresh;
+        is_qualified &= !clause.restarts;
     }
     statements
 }
 
 /// "Do not see any" is "see none".
 fn negate_any(terms: &mut [Term]) {
-    let Some(not) = terms.iter().position(|&term| term == Term::Role(Role::Not)) else { return };
-    let any = (not + 1..terms.len()).find(|&at| !matches!(terms[at], Term::Role(Role::Verb | Role::Context)));
-    if let Some(any) = any.filter(|&any| terms[any] == Term::Role(Role::Any)) {
+    let Some(not) = terms.iter().position(|&term| term == Term::Cue(Cue::Not)) else { return };
+    let any = (not + 1..terms.len()).find(|&at| !matches!(terms[at], Term::Cue(Cue::Verb | Cue::Context)));
+    if let Some(any) = any.filter(|&any| terms[any] == Term::Cue(Cue::Any)) {
         let names_another = terms.get(any + 1).is_some_and(|next| next.is_unknown()) && !terms.contains(&Term::Noun);
         if !names_another {
-            (terms[not], terms[any]) = (Term::Role(Role::Context), Term::Number(0));
+            (terms[not], terms[any]) = (Term::Cue(Cue::Context), Term::Number(0));
         }
     }
 }
 
 fn comes_on_top(clause: &Clause) -> bool {
-    matches!(clause.link, Link::Word(Role::And | Role::But))
+    matches!(clause.link, Link::Word(Cue::And | Cue::But))
 }
 
 fn is_negative(clause: &Clause) -> bool {
-    clause.has(Role::Not) || clause.terms.contains(&Term::Number(0))
+    clause.has(Cue::Not) || clause.terms.contains(&Term::Number(0))
 }
 
 /// Whether it is like "but more may be hidden", which makes a lower bound of the count before it.
 fn widens(clause: &Clause) -> bool {
-    let speaks_of_more = clause.has(Role::Hidden) || (clause.has(Role::Further) && clause.is_understood());
+    let speaks_of_more = clause.has(Cue::Hidden) || (clause.has(Cue::Further) && clause.is_understood());
     let counts = clause.answer_terms().iter().any(|&term| term != Term::Number(1));
-    clause.link == Link::Word(Role::But) && clause.is_hedged && speaks_of_more && !counts && !is_negative(clause)
+    clause.link == Link::Word(Cue::But) && clause.is_hedged && speaks_of_more && !counts && !is_negative(clause)
 }
 
 fn statement(clause: &Clause, in_place: bool, is_qualified: bool, is_total: bool) -> Option<Statement> {
-    let (terms, adds) = (clause.answer_terms(), clause.has(Role::Further));
-    let (count, speaks_of_more) = (interval(&terms), adds || clause.has(Role::Hidden));
+    let (terms, adds) = (clause.answer_terms(), clause.has(Cue::Further));
+    let (count, speaks_of_more) = (interval(&terms), adds || clause.has(Cue::Hidden));
     let has_instance = clause.terms.contains(&Term::Instance);
-    if speaks_of_more && is_negative(clause) && !clause.has(Role::Unsure) {
+    if speaks_of_more && is_negative(clause) && !clause.has(Cue::Unsure) {
         return None;
     }
     if clause.is_unsure() && !speaks_of_more {
@@ -84,10 +84,10 @@ fn statement(clause: &Clause, in_place: bool, is_qualified: bool, is_total: bool
     }
     if clause.is_hedged {
         let leaning = count.filter(|_| clause.is_understood() && !speaks_of_more && !in_place);
-        return Some(Statement::Doubt(leaning.map(Value::Count)));
+        return Some(Statement::Doubt(leaning.map(AnswerValue::Count)));
     }
-    if clause.has(Role::Not) {
-        return count.filter(|_| clause.is_understood() && !in_place).map(Value::Count).map(Statement::Denial);
+    if clause.has(Cue::Not) {
+        return count.filter(|_| clause.is_understood() && !in_place).map(AnswerValue::Count).map(Statement::Denial);
     }
     if in_place {
         return Some(Statement::Place(count.map_or(1, |count| count.lower)));
@@ -101,44 +101,44 @@ fn statement(clause: &Clause, in_place: bool, is_qualified: bool, is_total: bool
 
 /// Whether a `count` that is neither hedged nor denied is of all the things, or of some.
 fn counted(clause: &Clause, count: CountInterval, is_qualified: bool, is_total: bool) -> Option<Statement> {
-    let (terms, adds) = (clause.answer_terms(), clause.has(Role::Further));
-    let speaks_of_more = adds || clause.has(Role::Hidden);
+    let (terms, adds) = (clause.answer_terms(), clause.has(Cue::Further));
+    let speaks_of_more = adds || clause.has(Cue::Hidden);
     let start = clause.terms.iter().position(|term| term.is_answer())?;
     let end = clause.terms.iter().rposition(|term| term.is_answer())?;
     let (before, after) = (&clause.terms[..start], &clause.terms[end + 1..]);
     // "Plates: 3" and "step 3" are about something else.
-    if after.is_empty() && matches!(before, [Term::Unknown(Class::Singular | Class::Plural)]) {
+    if after.is_empty() && matches!(before, [Term::Unknown(WordClass::Singular | WordClass::Plural)]) {
         return None;
     }
     // "One is red" picks some out, where "there is one" counts them all.
-    let is_subject = after.contains(&Term::Role(Role::Verb)) && !before.contains(&Term::Role(Role::Verb));
-    let is_attached = names_noun(after.iter().copied().filter(|&term| term != Term::Role(Role::Context)).take(5));
+    let is_subject = after.contains(&Term::Cue(Cue::Verb)) && !before.contains(&Term::Cue(Cue::Verb));
+    let is_attached = names_noun(after.iter().copied().filter(|&term| term != Term::Cue(Cue::Context)).take(5));
     // An unknown word just before the number may be a bound: "upwards of 2".
     let is_unbounded =
-        !before.iter().rfind(|&&term| term != Term::Role(Role::Context)).is_some_and(|term| term.is_unknown());
+        !before.iter().rfind(|&&term| term != Term::Cue(Cue::Context)).is_some_and(|term| term.is_unknown());
     let is_of_noun = match terms[..] {
         [Term::Status(_)] => !before.iter().any(|term| term.is_unknown()),
         _ => is_unbounded && (is_attached || (after.is_empty() && (before.contains(&Term::Noun) || is_total))),
     };
     let is_whole = clause.is_understood() && !is_subject && !clause.explains && !speaks_of_more;
-    let force = match Force::of(clause) {
+    let firmness = match Firmness::of(clause) {
         _ if speaks_of_more || !(is_of_noun || (clause.is_understood() && !clause.explains)) => None,
-        Force::Concluded if !is_subject || clause.is_understood() => Some(Force::Concluded),
-        _ if is_total && !clause.explains && (is_whole || !is_subject) => Some(Force::Total),
-        force if is_whole && !is_qualified => Some(force),
-        _ if is_of_noun || !is_qualified => Some(Force::Passing),
+        Firmness::Concluded if !is_subject || clause.is_understood() => Some(Firmness::Concluded),
+        _ if is_total && !clause.explains && (is_whole || !is_subject) => Some(Firmness::Total),
+        firmness if is_whole && !is_qualified => Some(firmness),
+        _ if is_of_noun || !is_qualified => Some(Firmness::Passing),
         _ => None,
     };
     let is_added = comes_on_top(clause) && !is_subject && count.lower > 0;
-    Some(match force {
-        Some(Force::Passing) if is_added && is_attached && !is_qualified => {
+    Some(match firmness {
+        Some(Firmness::Passing) if is_added && is_attached && !is_qualified => {
             Statement::Part { count: count.lower, adds: true }
         }
         // "Exactly" makes it more than what is seen, which a lower bound could include.
-        Some(Force::Stated) if terms[0] == Term::Bound(Relation::Exactly) => {
-            Statement::Answer(Value::Count(count), Force::Bare)
+        Some(Firmness::Stated) if terms[0] == Term::Bound(Relation::Exactly) => {
+            Statement::Answer(AnswerValue::Count(count), Firmness::Bare)
         }
-        Some(force) => Statement::Answer(Value::Count(count), force),
+        Some(firmness) => Statement::Answer(AnswerValue::Count(count), firmness),
         None => Statement::Part { count: count.lower, adds: adds || is_added },
     })
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use super::sentence::{Pause, Sentence, words};
-use super::term::{Class, Form, Role, Term};
+use super::term::{AnswerForm, Cue, Term, WordClass};
 use crate::evidence::{Category, Joint, Program, Quantity, Query, Region, Relation, Status, Task};
 use crate::language::inflection::is_plural;
 use crate::language::question::offered_texts;
@@ -12,14 +12,14 @@ use crate::language::unknown::is_noun;
 use crate::language::wording::{Phrases, WORDING};
 use crate::language::{Names, Noun};
 
-static ROLES: LazyLock<Dictionary> = LazyLock::new(|| {
-    let mut roles = Dictionary::default();
-    for (&role, phrases) in &WORDING.replies.roles {
-        roles.add_all(phrases, Term::Role(role));
+static CUES: LazyLock<Dictionary> = LazyLock::new(|| {
+    let mut cues = Dictionary::default();
+    for (&cue, phrases) in &WORDING.replies.cues {
+        cues.add_all(phrases, Term::Cue(cue));
     }
-    roles.add(super::markup::BOX[0], Term::Mark);
-    roles.add(super::markup::BOX[1], Term::BoxEnd);
-    roles
+    cues.add(super::markup::BOX[0], Term::Marker);
+    cues.add(super::markup::BOX[1], Term::BoxEnd);
+    cues
 });
 
 static COUNTS: LazyLock<Dictionary> = LazyLock::new(|| {
@@ -45,7 +45,7 @@ static COUNTS: LazyLock<Dictionary> = LazyLock::new(|| {
     counts
 });
 
-/// Phrases as their words, under the first of them.
+/// The words and the term of each phrase, keyed by its first word.
 #[derive(Default)]
 pub(super) struct Dictionary(HashMap<String, Vec<(Vec<String>, Term)>>);
 
@@ -80,7 +80,7 @@ pub(super) struct Token<'a> {
 }
 
 pub(super) struct Lexicon {
-    pub form: Form,
+    pub form: AnswerForm,
     pub own: Dictionary,
     /// Words of the question, which an answer may repeat.
     pub asked: HashSet<String>,
@@ -91,7 +91,7 @@ pub(super) struct Lexicon {
 }
 
 impl Lexicon {
-    pub fn empty(form: Form) -> Self {
+    pub fn empty(form: AnswerForm) -> Self {
         Self { form, own: Dictionary::default(), asked: HashSet::new(), has_views: false, has_noun: false }
     }
 
@@ -99,18 +99,18 @@ impl Lexicon {
     pub fn new(names: &Names, program: &Program, question: &str) -> Self {
         let replies = &WORDING.replies;
         let mut lexicon = Self { has_views: names.labels.len() != 1, ..Self::empty(form(program)) };
-        if !matches!(lexicon.form, Form::Status | Form::Consistency) {
+        if !matches!(lexicon.form, AnswerForm::Status | AnswerForm::Consistency) {
             lexicon.asked = words(question).into_iter().collect();
         }
-        if matches!(lexicon.form, Form::One | Form::Several | Form::Lists) {
+        if matches!(lexicon.form, AnswerForm::One | AnswerForm::Several | AnswerForm::Lists) {
             lexicon.own.add_all(&replies.nothing, Term::Nothing);
-            lexicon.own.add_all(&replies.pronouns, Term::Role(Role::Context));
+            lexicon.own.add_all(&replies.pronouns, Term::Cue(Cue::Context));
         }
         for label in names.labels.iter().filter(|label| *label != "A" && lexicon.has_views) {
             lexicon.own.add(label, Term::Place);
         }
         if let Some(picks) = replies.picks.get(&program.task()) {
-            lexicon.own.add_all(picks, Term::Role(Role::Chosen));
+            lexicon.own.add_all(picks, Term::Cue(Cue::Chosen));
         }
         match program {
             Program::ClaimStatus(_) => lexicon.add_status(question),
@@ -146,7 +146,7 @@ impl Lexicon {
     pub fn tokens<'a>(&self, sentence: &'a Sentence) -> Vec<Token<'a>> {
         let (mut tokens, mut at) = (Vec::<Token>::new(), 0);
         while let Some(word) = sentence.words.get(at) {
-            let dictionaries = [Some(&*ROLES), (self.form == Form::Count).then(|| &*COUNTS), Some(&self.own)];
+            let dictionaries = [Some(&*CUES), (self.form == AnswerForm::Count).then(|| &*COUNTS), Some(&self.own)];
             let phrases = dictionaries.into_iter().flatten().filter_map(|all| all.0.get(word)).flatten();
             let fitting = phrases.filter(|(phrase, term)| {
                 // Only an option's text has punctuation within it.
@@ -161,15 +161,15 @@ impl Lexicon {
         tokens
     }
 
-    /// Of a word that is in no phrase.
+    /// The term of a word that is in no phrase.
     fn single(&self, word: &str, before: Option<&Token>) -> Term {
         let is_counted = self.has_noun && before.is_some_and(|before| matches!(before.term, Term::Number(_)));
         match word.parse() {
-            Ok(number) if self.form == Form::Count => Term::Number(number),
-            _ if self.asked.contains(word) && !is_counted => Term::Role(Role::Context),
-            _ if WORDING.unknown.grammatical.has(word) => Term::Unknown(Class::Grammatical),
-            _ if !is_noun(word) => Term::Unknown(Class::Modifier),
-            _ => Term::Unknown(if is_plural(word) { Class::Plural } else { Class::Singular }),
+            Ok(number) if self.form == AnswerForm::Count => Term::Number(number),
+            _ if self.asked.contains(word) && !is_counted => Term::Cue(Cue::Context),
+            _ if WORDING.unknown.grammatical.has(word) => Term::Unknown(WordClass::Grammatical),
+            _ if !is_noun(word) => Term::Unknown(WordClass::Modifier),
+            _ => Term::Unknown(if is_plural(word) { WordClass::Plural } else { WordClass::Singular }),
         }
     }
 
@@ -181,7 +181,7 @@ impl Lexicon {
         let questions = &WORDING.tasks[&Task::ClaimStatus];
         for (before, _) in questions.asks.iter().chain(&questions.plain).filter_map(|ask| ask.split_once("{claim}")) {
             let claim = question.strip_prefix(before).and_then(|rest| rest.split(['.', '?']).next());
-            self.own.add(claim.unwrap_or_default(), Term::Role(Role::Context));
+            self.own.add(claim.unwrap_or_default(), Term::Cue(Cue::Context));
         }
     }
 
@@ -190,12 +190,12 @@ impl Lexicon {
         let replies = &WORDING.replies;
         if let Program::ClaimSelection { status: asked, .. } = program {
             for status in Status::ALL {
-                let term = Term::Role(if status == *asked { Role::Chosen } else { Role::Not });
+                let term = Term::Cue(if status == *asked { Cue::Chosen } else { Cue::Not });
                 self.own.add_all(&replies.status[&status], term);
                 self.own.add(&WORDING.claims.statuses[&status], term);
             }
             self.own.add("no", Term::Nothing);
-            self.own.add("proven", Term::Role(if *asked == Status::True { Role::Chosen } else { Role::Not }));
+            self.own.add("proven", Term::Cue(if *asked == Status::True { Cue::Chosen } else { Cue::Not }));
         }
         self.add_subjects(names, program);
         for (option, text) in offered_texts(question).enumerate() {
@@ -214,7 +214,7 @@ impl Lexicon {
         let (base, candidates) = program.views();
         self.has_views = false;
         self.add_subjects(names, program);
-        base.iter().for_each(|view| self.own.add(&names.labels[view], Term::Role(Role::Filler)));
+        base.iter().for_each(|view| self.own.add(&names.labels[view], Term::Cue(Cue::Filler)));
         for view in candidates {
             let label = &names.labels[view];
             // "Views 1 and 3" names `View 1` and `View 3`.
@@ -241,9 +241,9 @@ impl Lexicon {
         let noun = names.noun(quantity.category);
         self.has_noun = !noun.singular.is_empty();
         for (&region, name) in &WORDING.places.regions {
-            self.own.add(name, if quantity.region == Some(region) { Term::Role(Role::Context) } else { Term::Place });
+            self.own.add(name, if quantity.region == Some(region) { Term::Cue(Cue::Context) } else { Term::Place });
         }
-        self.own.add("number", Term::Role(Role::Filler));
+        self.own.add("number", Term::Cue(Cue::Filler));
         self.own.add_noun(noun, Term::Noun);
         if noun.one() != noun.singular {
             self.own.add(&format!("a {}", noun.one()), Term::Instance);
@@ -256,7 +256,7 @@ impl Lexicon {
         match joint {
             Joint::Count(category) => self.add_count(names, category.into()),
             Joint::Consistent => {
-                self.own.add_all(&replies.viewpoints, Term::Role(Role::Context));
+                self.own.add_all(&replies.viewpoints, Term::Cue(Cue::Context));
                 self.own.add_all(&replies.consistent, Term::Status(Status::True));
                 self.own.add_all(&replies.inconsistent, Term::Status(Status::False));
                 self.own.add("the same", Term::Status(Status::True));
@@ -266,7 +266,7 @@ impl Lexicon {
                 self.add_items(names, &others);
                 for other in others.map(|other| &names.noun(other).singular) {
                     for than in ["than", "than the", "than to the", "than it is to the"] {
-                        self.own.add(&format!("{than} {other}"), Term::Role(Role::Context));
+                        self.own.add(&format!("{than} {other}"), Term::Cue(Cue::Context));
                     }
                 }
             }
@@ -274,17 +274,19 @@ impl Lexicon {
     }
 }
 
-fn form(program: &Program) -> Form {
+fn form(program: &Program) -> AnswerForm {
     match program {
-        Program::ClaimStatus(_) => Form::Status,
-        Program::Joint(Joint::Consistent) => Form::Consistency,
-        Program::MaximalAnswer(Query::Count(_)) | Program::Joint(Joint::Count(_)) => Form::Count,
-        Program::ClaimSelection { .. } | Program::MinimalSet { .. } | Program::ResolvingView { .. } => Form::Several,
-        Program::Necessity { .. } | Program::MaximalAnswer(_) => Form::Lists,
+        Program::ClaimStatus(_) => AnswerForm::Status,
+        Program::Joint(Joint::Consistent) => AnswerForm::Consistency,
+        Program::MaximalAnswer(Query::Count(_)) | Program::Joint(Joint::Count(_)) => AnswerForm::Count,
+        Program::ClaimSelection { .. } | Program::MinimalSet { .. } | Program::ResolvingView { .. } => {
+            AnswerForm::Several
+        }
+        Program::Necessity { .. } | Program::MaximalAnswer(_) => AnswerForm::Lists,
         Program::StrongestClaim(_)
         | Program::ShortestSequence { .. }
         | Program::BestCountView { .. }
         | Program::FirstGainView { .. }
-        | Program::Joint(Joint::Closer { .. }) => Form::One,
+        | Program::Joint(Joint::Closer { .. }) => AnswerForm::One,
     }
 }

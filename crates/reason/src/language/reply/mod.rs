@@ -7,7 +7,7 @@
 mod choice;
 mod clause;
 mod count;
-mod foreign;
+mod free_text;
 mod lexicon;
 mod markup;
 mod sense;
@@ -16,13 +16,13 @@ mod statement;
 mod status;
 mod term;
 
-pub use foreign::{counted_noun, says_text};
+pub use free_text::{counted_noun, says_text};
 use lexicon::Lexicon;
 pub use markup::conclusion;
 pub use sentence::words;
-use statement::{Items, Value};
-use term::Form;
-pub(super) use term::Role;
+use statement::{AnswerValue, Items};
+use term::AnswerForm;
+pub(super) use term::Cue;
 
 use super::Names;
 use crate::evidence::{Answer, Category, Joint, Presence, Program, Query, Region, Status};
@@ -36,47 +36,54 @@ impl Names<'_> {
 }
 
 impl Lexicon {
-    fn read(&self, reply: &str) -> Option<Value> {
+    fn read(&self, reply: &str) -> Option<AnswerValue> {
         let clauses = self.clauses(&markup::plain(reply));
         let statements = match self.form {
-            Form::Count => count::statements(clauses),
-            Form::Status | Form::Consistency => status::statements(&clauses, self.form),
-            Form::One | Form::Several | Form::Lists | Form::Text => choice::statements(clauses, self.form),
+            AnswerForm::Count => count::statements(clauses),
+            AnswerForm::Status | AnswerForm::Consistency => status::statements(&clauses, self.form),
+            AnswerForm::One | AnswerForm::Several | AnswerForm::Lists | AnswerForm::Text => {
+                choice::statements(clauses, self.form)
+            }
         };
         // To name two where one is asked for is to hedge.
-        let is_hedge =
-            |value: &Value| self.form == Form::One && matches!(value, Value::Items(items) if items.len() > 1);
+        let is_hedge = |value: &AnswerValue| {
+            self.form == AnswerForm::One && matches!(value, AnswerValue::Items(items) if items.len() > 1)
+        };
         statement::commitment(&statements, self.form).filter(|value| !is_hedge(value))
     }
 }
 
-fn answer(program: &Program, value: Value) -> Option<Answer> {
+fn answer(program: &Program, value: AnswerValue) -> Option<Answer> {
     Some(match (program, value) {
-        (Program::ClaimStatus(_) | Program::Joint(Joint::Consistent), Value::Status(status)) => Answer::Status(status),
-        (Program::ClaimSelection { .. } | Program::MinimalSet { .. }, Value::Items(items)) => Answer::Options(items),
-        (Program::StrongestClaim(_) | Program::ShortestSequence { .. }, Value::Items(items)) => {
+        (Program::ClaimStatus(_) | Program::Joint(Joint::Consistent), AnswerValue::Status(status)) => {
+            Answer::Status(status)
+        }
+        (Program::ClaimSelection { .. } | Program::MinimalSet { .. }, AnswerValue::Items(items)) => {
+            Answer::Options(items)
+        }
+        (Program::StrongestClaim(_) | Program::ShortestSequence { .. }, AnswerValue::Items(items)) => {
             Answer::OneOption(items)
         }
-        (Program::ResolvingView { .. }, Value::Items(items)) => Answer::Views(items.into_iter().collect()),
-        (Program::BestCountView { .. } | Program::FirstGainView { .. }, Value::Items(items)) => {
+        (Program::ResolvingView { .. }, AnswerValue::Items(items)) => Answer::Views(items.into_iter().collect()),
+        (Program::BestCountView { .. } | Program::FirstGainView { .. }, AnswerValue::Items(items)) => {
             Answer::OneView(items.into_iter().collect())
         }
-        (Program::Necessity { .. }, Value::Lists(lists)) => {
+        (Program::Necessity { .. }, AnswerValue::Lists(lists)) => {
             let [necessary, redundant, _] = lists.map(|views| views.into_iter().collect());
             Answer::Necessity { necessary, redundant }
         }
-        (Program::MaximalAnswer(Query::Count(_)), Value::Count(count)) => Answer::Count(count),
-        (Program::MaximalAnswer(Query::Inventory(_)), Value::Lists(lists)) => {
+        (Program::MaximalAnswer(Query::Count(_)), AnswerValue::Count(count)) => Answer::Count(count),
+        (Program::MaximalAnswer(Query::Inventory(_)), AnswerValue::Lists(lists)) => {
             Answer::Inventory(presence(lists, Category))
         }
-        (Program::MaximalAnswer(Query::Regions(_)), Value::Lists(lists)) => {
+        (Program::MaximalAnswer(Query::Regions(_)), AnswerValue::Lists(lists)) => {
             Answer::Regions(presence(lists, |index| Region::ALL[index]))
         }
-        (Program::Joint(Joint::Count(_)), Value::Count(count)) if count.is_exact() => Answer::Number(count.lower),
-        (Program::Joint(Joint::Closer { .. }), Value::Items(items)) => {
+        (Program::Joint(Joint::Count(_)), AnswerValue::Count(count)) if count.is_exact() => Answer::Number(count.lower),
+        (Program::Joint(Joint::Closer { .. }), AnswerValue::Items(items)) => {
             Answer::Category(Some(Category(*items.first()?)))
         }
-        (Program::Joint(Joint::Closer { .. }), Value::Status(Status::Undetermined)) => Answer::Category(None),
+        (Program::Joint(Joint::Closer { .. }), AnswerValue::Status(Status::Undetermined)) => Answer::Category(None),
         _ => return None,
     })
 }

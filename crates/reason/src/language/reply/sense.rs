@@ -2,11 +2,11 @@
 
 use super::lexicon::{Lexicon, Token};
 use super::sentence::Pause;
-use super::term::Role::*;
+use super::term::Cue::*;
 use super::term::Term::{
-    self, Between, Bound, Instance, Item, Mark, Nothing, Noun, Number, Place, Role, Status, Unknown,
+    self, Between, Bound, Cue, Instance, Item, Marker, Nothing, Noun, Number, Place, Status, Unknown,
 };
-use super::term::{Class, Form};
+use super::term::{AnswerForm, WordClass};
 use crate::language::inflection::is_plural;
 use crate::language::wording::WORDING;
 
@@ -20,7 +20,7 @@ impl Lexicon {
                 && next.pause == Pause::None
                 && let Some(term) = self.pair(one, next)
             {
-                (one.term, next.term) = (term, Role(Filler));
+                (one.term, next.term) = (term, Cue(Filler));
             }
         }
         // From the end, so that each word sees what those after it have come to mean.
@@ -31,21 +31,21 @@ impl Lexicon {
 
     /// What two words mean together.
     fn pair(&self, one: &Token, next: &Token) -> Option<Term> {
-        let view = if self.has_views { Place } else { Role(Context) };
+        let view = if self.has_views { Place } else { Cue(Context) };
         let is_label = match next.word.as_bytes() {
             [b'a'] => !is_plural(one.word),
             [letter] => letter.is_ascii_alphanumeric() && *letter != b'i',
             _ => false,
         };
         match (one.term, next.term) {
-            (Role(Picture), Item(_)) if !self.has_views => None,
-            (Role(Picture), _) if is_label => Some(view),
-            (Role(Picture), Number(_)) if !is_plural(one.word) => Some(view),
-            (Role(Which | Further) | Number(1), Role(Picture)) => Some(view),
-            (_, Role(Picture)) if one.word == "each" => Some(view),
-            (_, Role(Picture)) if one.word == "two" || matches!(one.term, Number(_)) => Some(Role(Context)),
+            (Cue(Picture), Item(_)) if !self.has_views => None,
+            (Cue(Picture), _) if is_label => Some(view),
+            (Cue(Picture), Number(_)) if !is_plural(one.word) => Some(view),
+            (Cue(Which | Further) | Number(1), Cue(Picture)) => Some(view),
+            (_, Cue(Picture)) if one.word == "each" => Some(view),
+            (_, Cue(Picture)) if one.word == "two" || matches!(one.term, Number(_)) => Some(Cue(Context)),
             (Noun, Number(_)) if is_label && !is_plural(one.word) => Some(Instance),
-            (Role(Label), Role(Verb)) => Some(Mark),
+            (Cue(Label), Cue(Verb)) => Some(Marker),
             _ => None,
         }
     }
@@ -56,48 +56,50 @@ impl Lexicon {
         let opens = at == 0 || pause != Pause::None;
         let near = rest.iter().take(MODIFIERS + 1).take_while(|token| token.pause == Pause::None);
         let (after, near) = (near.clone().next(), near.map(|token| token.term));
-        let (adjacent, next) = (near.clone().next(), near.clone().find(|term| !matches!(term, Role(Filler) | Mark)));
-        let (is_count, other) = (self.form == Form::Count, Unknown(Class::Modifier));
+        let (adjacent, next) = (near.clone().next(), near.clone().find(|term| !matches!(term, Cue(Filler) | Marker)));
+        let (is_count, other) = (self.form == AnswerForm::Count, Unknown(WordClass::Modifier));
         let counts_another = || {
-            let is_generic = after.is_some_and(|after| after.term == Role(Context) && is_plural(after.word));
+            let is_generic = after.is_some_and(|after| after.term == Cue(Context) && is_plural(after.word));
             is_count && (names_another(near.clone()) || (is_generic && self.has_noun))
         };
         match term {
-            Role(Label) => {
+            Cue(Label) => {
                 let is_heading = rest.first().map_or(ends_in_colon || at <= 1, |next| next.pause == Pause::Colon);
-                if is_heading { Mark } else { Role(Filler) }
+                if is_heading { Marker } else { Cue(Filler) }
             }
-            Role(Context) if word == "actually" && opens => Role(Correction),
-            Role(Correction) if !opens => Unknown(Class::Grammatical),
-            Role(Roughly) => Role(if matches!(next, Some(Number(_) | Bound(_))) { Hedge } else { Context }),
-            Role(Or) if !opens && !near.clone().any(|term| term.is_answer() || matches!(term, Role(Not | Hedge))) => {
+            Cue(Context) if word == "actually" && opens => Cue(Correction),
+            Cue(Correction) if !opens => Unknown(WordClass::Grammatical),
+            Cue(Roughly) => Cue(if matches!(next, Some(Number(_) | Bound(_))) { Hedge } else { Context }),
+            Cue(Or) if !opens && !near.clone().any(|term| term.is_answer() || matches!(term, Cue(Not | Hedge))) => {
                 other
             }
-            Role(Further) if !is_count && self.asked.contains(word) => Role(Context),
-            Role(Further) if !is_count => other,
-            Role(Which) => other,
-            Role(Further) | Number(_) if counts_another() => other,
+            Cue(Further) if !is_count && self.asked.contains(word) => Cue(Context),
+            Cue(Further) if !is_count => other,
+            Cue(Which) => other,
+            Cue(Further) | Number(_) if counts_another() => other,
             // "Two of the mugs" are not all of them.
-            Role(Filler) if word == "of" && before.is_some_and(|before| matches!(before.term, Number(1..))) => {
-                Unknown(Class::Grammatical)
+            Cue(Filler) if word == "of" && before.is_some_and(|before| matches!(before.term, Number(1..))) => {
+                Unknown(WordClass::Grammatical)
             }
-            Role(Filler) if is_count && ["a", "an"].contains(&word) && names_noun(near.clone()) => Instance,
+            Cue(Filler) if is_count && ["a", "an"].contains(&word) && names_noun(near.clone()) => Instance,
             // "The red one".
             Number(1) if before.is_some_and(|before| before.term == other) && !names_noun(near.clone()) => Instance,
-            Between | Bound(_) if !matches!(next, Some(Number(_)) | None) => Role(Context),
+            Between | Bound(_) if !matches!(next, Some(Number(_)) | None) => Cue(Context),
             // "Mug handles".
-            Noun if is_count && !is_plural(word) && adjacent == Some(Unknown(Class::Plural)) => other,
+            Noun if is_count && !is_plural(word) && adjacent == Some(Unknown(WordClass::Plural)) => other,
             Status(_) | Nothing
                 if word == "no" && adjacent.is_some_and(|term| !term.is_answer() && self.is_negated(term)) =>
             {
-                Role(Not)
+                Cue(Not)
             }
-            Item(_) if self.form != Form::Lists && after.is_some_and(|after| is_counting(word, after)) => other,
+            Item(_) if self.form != AnswerForm::Lists && after.is_some_and(|after| is_counting(word, after)) => other,
             // "You said that there are" only reports it.
-            Unknown(_) if is_count && before.is_some_and(leads_report) && is_there(rest) => Role(Hedge),
+            Unknown(_) if is_count && before.is_some_and(leads_report) && is_there(rest) => Cue(Hedge),
             // "The red apple".
-            Unknown(Class::Modifier) if self.form == Form::One && after.is_some_and(|after| describes(word, after)) => {
-                Role(Context)
+            Unknown(WordClass::Modifier)
+                if self.form == AnswerForm::One && after.is_some_and(|after| describes(word, after)) =>
+            {
+                Cue(Context)
             }
             _ => term,
         }
@@ -105,14 +107,14 @@ impl Lexicon {
 
     /// Whether a "no" before `term` goes with it, and so is no answer.
     fn is_negated(&self, term: Term) -> bool {
-        !matches!(self.form, Form::Several | Form::Lists) && !matches!(term, Role(Because) | Term::BoxEnd)
+        !matches!(self.form, AnswerForm::Several | AnswerForm::Lists) && !matches!(term, Cue(Because) | Term::BoxEnd)
     }
 }
 
 /// Whether `word` is the article of "a mug" or the count of "2 mugs", and so no label.
 fn is_counting(word: &str, next: &Token) -> bool {
-    let is_counted = matches!(next.term, Noun | Unknown(Class::Modifier | Class::Singular));
-    (word == "a" || word.parse::<u8>().is_ok()) && (is_counted || (next.term == Role(Picture) && is_plural(next.word)))
+    let is_counted = matches!(next.term, Noun | Unknown(WordClass::Modifier | WordClass::Singular));
+    (word == "a" || word.parse::<u8>().is_ok()) && (is_counted || (next.term == Cue(Picture) && is_plural(next.word)))
 }
 
 fn describes(word: &str, next: &Token) -> bool {
@@ -120,7 +122,7 @@ fn describes(word: &str, next: &Token) -> bool {
 }
 
 fn leads_report(token: &Token) -> bool {
-    token.term == Role(Verb) || ["i", "we", "you", "they"].contains(&token.word)
+    token.term == Cue(Verb) || ["i", "we", "you", "they"].contains(&token.word)
 }
 
 /// Whether they begin with "there are", or "that there are".
@@ -130,7 +132,7 @@ fn is_there(tokens: &[Token]) -> bool {
 }
 
 fn is_modifier(term: &Term) -> bool {
-    matches!(term, Unknown(Class::Modifier | Class::Singular) | Role(Total | Further | Hidden) | Term::BoxEnd)
+    matches!(term, Unknown(WordClass::Modifier | WordClass::Singular) | Cue(Total | Further | Hidden) | Term::BoxEnd)
 }
 
 /// Whether these words name the things that are asked about, as "white ceramic mugs" does.
@@ -140,6 +142,6 @@ pub(super) fn names_noun(mut words: impl Iterator<Item = Term>) -> bool {
 
 /// Whether they name other things.
 fn names_another(words: impl Iterator<Item = Term> + Clone) -> bool {
-    let mut name = words.clone().take_while(|term| is_modifier(term) || *term == Unknown(Class::Plural));
-    !names_noun(words) && name.any(|term| matches!(term, Unknown(Class::Singular | Class::Plural)))
+    let mut name = words.clone().take_while(|term| is_modifier(term) || *term == Unknown(WordClass::Plural));
+    !names_noun(words) && name.any(|term| matches!(term, Unknown(WordClass::Singular | WordClass::Plural)))
 }

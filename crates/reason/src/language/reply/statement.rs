@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::clause::Clause;
-use super::term::Form;
+use super::term::AnswerForm;
 use crate::evidence::{CountInterval, Status};
 
 pub(super) type Items = BTreeSet<usize>;
 
-/// An answer, before its items are told to be options, views, categories or regions.
+/// An answer, before its items are resolved to options, views, categories or regions.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Value {
+pub(super) enum AnswerValue {
     Status(Status),
     Count(CountInterval),
     Items(Items),
@@ -19,7 +19,7 @@ pub(super) enum Value {
 
 /// How firmly an answer is given.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) enum Force {
+pub(super) enum Firmness {
     /// Among words that are not understood, so that it may be about a part: "two mugs near the lamp".
     Passing,
     Stated,
@@ -30,7 +30,7 @@ pub(super) enum Force {
     Concluded,
 }
 
-impl Force {
+impl Firmness {
     pub fn of(clause: &Clause) -> Self {
         match clause {
             Clause { concludes: true, .. } => Self::Concluded,
@@ -43,12 +43,12 @@ impl Force {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Statement {
     /// All that came before is withdrawn.
-    Afresh,
-    Answer(Value, Force),
+    Restart,
+    Answer(AnswerValue, Firmness),
     /// A hedge about the answer, with the one that it leans to.
-    Doubt(Option<Value>),
+    Doubt(Option<AnswerValue>),
     Unsure,
-    Denial(Value),
+    Denial(AnswerValue),
     /// Some of the things that are counted. It `adds` if it comes on top of others, as "and another" does.
     Part {
         count: usize,
@@ -60,39 +60,39 @@ pub(super) enum Statement {
     Mention(Items),
 }
 
-pub(super) fn commitment(statements: &[Statement], form: Form) -> Option<Value> {
-    let statements = statements.rsplit(|statement| *statement == Statement::Afresh).next()?;
+pub(super) fn commitment(statements: &[Statement], form: AnswerForm) -> Option<AnswerValue> {
+    let statements = statements.rsplit(|statement| *statement == Statement::Restart).next()?;
     let answers = statements.iter().enumerate().filter_map(|(at, statement)| match statement {
-        Statement::Answer(value, force) => Some((at, value, *force)),
+        Statement::Answer(value, firmness) => Some((at, value, *firmness)),
         _ => None,
     });
-    let firm: Vec<_> = answers.clone().filter(|&(.., force)| force > Force::Passing).collect();
-    let conclusion = (firm.iter().rfind(|one| one.2 == Force::Concluded))
-        .or_else(|| firm.iter().find(|one| one.2 == Force::Total))
-        .filter(|_| form != Form::Lists);
-    let Some(&(start, first, force)) = conclusion.or(firm.first()) else {
+    let firm: Vec<_> = answers.clone().filter(|&(.., firmness)| firmness > Firmness::Passing).collect();
+    let conclusion = (firm.iter().rfind(|one| one.2 == Firmness::Concluded))
+        .or_else(|| firm.iter().find(|one| one.2 == Firmness::Total))
+        .filter(|_| form != AnswerForm::Lists);
+    let Some(&(start, first, firmness)) = conclusion.or(firm.first()) else {
         let (at, value, _) = answers.clone().next()?;
         let is_sound = is_alone(value, &statements[..at], &statements[at + 1..]) && stands(value, statements, at);
         return is_sound.then(|| value.clone());
     };
     // A conclusion replaces the steps that led to it, but not an answer with which the reply opened.
-    let bare = firm.iter().filter(|one| one.0 < start && one.2 == Force::Bare).count();
-    let is_kept = |&&(at, _, force): &&(usize, &Value, Force)| {
-        let is_opening = at == 0 && force == Force::Bare && bare == 1;
-        let is_member = form == Form::Several && force != Force::Bare;
+    let bare = firm.iter().filter(|one| one.0 < start && one.2 == Firmness::Bare).count();
+    let is_kept = |&&(at, _, firmness): &&(usize, &AnswerValue, Firmness)| {
+        let is_opening = at == 0 && firmness == Firmness::Bare && bare == 1;
+        let is_member = form == AnswerForm::Several && firmness != Firmness::Bare;
         at > start || (at < start && (is_opening || is_member))
     };
-    let (mut value, mut force) = (first.clone(), force);
-    for &(_, other, other_force) in firm.iter().filter(is_kept) {
-        value = merged((value, force), (other, other_force), form)?;
-        force = if other_force > force { other_force } else { force };
+    let (mut value, mut firmness) = (first.clone(), firmness);
+    for &(_, other, other_firmness) in firm.iter().filter(is_kept) {
+        value = merged((value, firmness), (other, other_firmness), form)?;
+        firmness = if other_firmness > firmness { other_firmness } else { firmness };
     }
     // Where the answer is gathered item by item, one that was not understood may belong to it.
     let is_outside = |statement: &Statement| match (statement, &value) {
-        (Statement::Mention(items), Value::Items(all)) => !items.is_subset(all),
+        (Statement::Mention(items), AnswerValue::Items(all)) => !items.is_subset(all),
         _ => false,
     };
-    if form == Form::Several && force == Force::Stated && statements.iter().any(is_outside) {
+    if form == AnswerForm::Several && firmness == Firmness::Stated && statements.iter().any(is_outside) {
         return None;
     }
     let from = if conclusion.is_some() { start } else { 0 };
@@ -100,39 +100,43 @@ pub(super) fn commitment(statements: &[Statement], form: Form) -> Option<Value> 
 }
 
 /// The answer that two statements give together, unless they conflict.
-fn merged((value, force): (Value, Force), (other, other_force): (&Value, Force), form: Form) -> Option<Value> {
+fn merged(
+    (value, firmness): (AnswerValue, Firmness),
+    (other, other_firmness): (&AnswerValue, Firmness),
+    form: AnswerForm,
+) -> Option<AnswerValue> {
     match (value, other) {
-        (Value::Lists(mut lists), Value::Lists(others)) => {
+        (AnswerValue::Lists(mut lists), AnswerValue::Lists(others)) => {
             lists.iter_mut().zip(others).for_each(|(list, other)| list.extend(other));
             let all: Items = lists.iter().flatten().copied().collect();
-            (all.len() == lists.iter().map(Items::len).sum::<usize>()).then_some(Value::Lists(lists))
+            (all.len() == lists.iter().map(Items::len).sum::<usize>()).then_some(AnswerValue::Lists(lists))
         }
         (value, other) if value == *other => Some(value),
-        (Value::Items(items), Value::Items(others)) if form == Form::Several => {
-            let is_gathered = force != Force::Bare || other_force != Force::Bare;
-            (is_gathered && !items.is_empty() && !others.is_empty()).then(|| Value::Items(&items | others))
+        (AnswerValue::Items(items), AnswerValue::Items(others)) if form == AnswerForm::Several => {
+            let is_gathered = firmness != Firmness::Bare || other_firmness != Firmness::Bare;
+            (is_gathered && !items.is_empty() && !others.is_empty()).then(|| AnswerValue::Items(&items | others))
         }
-        (Value::Count(one), &Value::Count(other)) => {
+        (AnswerValue::Count(one), &AnswerValue::Count(other)) => {
             // "I see two" and "the number is unknown" both go with "at least two".
-            let supports = |bound: CountInterval, said: CountInterval, force| {
+            let supports = |bound: CountInterval, said: CountInterval, firmness| {
                 let is_implied = said == CountInterval::exactly(bound.lower) || said == CountInterval::at_least(0);
-                bound.upper.is_none() && is_implied && force == Force::Stated
+                bound.upper.is_none() && is_implied && firmness == Firmness::Stated
             };
-            let pairs = [(one, other, other_force), (other, one, force)];
+            let pairs = [(one, other, other_firmness), (other, one, firmness)];
             pairs
                 .into_iter()
-                .find(|&(bound, said, force)| supports(bound, said, force))
-                .map(|pair| Value::Count(pair.0))
+                .find(|&(bound, said, firmness)| supports(bound, said, firmness))
+                .map(|pair| AnswerValue::Count(pair.0))
         }
         _ => None,
     }
 }
 
 /// Whether the answer, which is given `at` one of `statements`, survives the others.
-fn stands(value: &Value, statements: &[Statement], at: usize) -> bool {
+fn stands(value: &AnswerValue, statements: &[Statement], at: usize) -> bool {
     let (is_undetermined, is_open, count) = match *value {
-        Value::Status(status) => (!status.is_decided(), !status.is_decided(), None),
-        Value::Count(count) => (count == CountInterval::at_least(0), count.upper.is_none(), Some(count)),
+        AnswerValue::Status(status) => (!status.is_decided(), !status.is_decided(), None),
+        AnswerValue::Count(count) => (count == CountInterval::at_least(0), count.upper.is_none(), Some(count)),
         _ => (false, false, None),
     };
     let fits = |part: usize| count.and_then(|count| count.upper).is_none_or(|upper| part <= upper);
@@ -144,14 +148,14 @@ fn stands(value: &Value, statements: &[Statement], at: usize) -> bool {
         // "Maybe one is hidden" explains an open answer, and undermines any other.
         Statement::Doubt(_) => place < at || is_open,
         Statement::Denial(denied) => match (denied, value) {
-            (Value::Items(denied), Value::Items(items)) => denied.is_disjoint(items),
+            (AnswerValue::Items(denied), AnswerValue::Items(items)) => denied.is_disjoint(items),
             _ => denied != value,
         },
         _ if place <= at => true,
         Statement::Part { count, adds } => {
             fits(*count) && (std::mem::replace(&mut is_itemised, true) || !adds || is_open)
         }
-        Statement::Answer(Value::Count(part), Force::Passing) => {
+        Statement::Answer(AnswerValue::Count(part), Firmness::Passing) => {
             is_itemised = true;
             fits(part.lower)
         }
@@ -160,18 +164,17 @@ fn stands(value: &Value, statements: &[Statement], at: usize) -> bool {
 }
 
 /// Whether nothing suggests that an answer in passing is about a part. What follows a count may itemise it.
-fn is_alone(value: &Value, before: &[Statement], after: &[Statement]) -> bool {
-    let Value::Count(total) = value else {
+fn is_alone(value: &AnswerValue, before: &[Statement], after: &[Statement]) -> bool {
+    let AnswerValue::Count(total) = value else {
         return before.iter().chain(after).all(|statement| match (statement, value) {
             (Statement::Answer(other, _), _) => other == value,
-            (Statement::Mention(items), Value::Items(all)) => items.is_subset(all),
+            (Statement::Mention(items), AnswerValue::Items(all)) => items.is_subset(all),
             _ => true,
         });
     };
     let part = |statement: &Statement| match *statement {
-        Statement::Part { count, .. } | Statement::Answer(Value::Count(CountInterval { lower: count, .. }), _) => {
-            Some(count)
-        }
+        Statement::Part { count, .. }
+        | Statement::Answer(AnswerValue::Count(CountInterval { lower: count, .. }), _) => Some(count),
         _ => None,
     };
     let parts: Vec<usize> = after.iter().filter_map(part).filter(|&count| count > 0).collect();

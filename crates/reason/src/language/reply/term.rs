@@ -6,7 +6,7 @@ use crate::evidence::{Relation, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Term {
-    Role(Role),
+    Cue(Cue),
     Nothing,
     Status(Status),
     Number(usize),
@@ -25,15 +25,15 @@ pub(super) enum Term {
     /// One view or one region, where the question is about more.
     Place,
     /// "Answer:", or the opening of a box.
-    Mark,
+    Marker,
     BoxEnd,
-    Unknown(Class),
+    Unknown(WordClass),
 }
 
-/// The part that a word plays, whatever the question. Of a phrase's roles, the later one holds.
+/// What a word signals, whatever the question. If a phrase is listed under two cues, the later one holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(in crate::language) enum Role {
+pub(in crate::language) enum Cue {
     /// May stand beside a bare answer.
     Filler,
     /// Makes a sentence of an answer, and leaves it as it is.
@@ -70,7 +70,7 @@ pub(in crate::language) enum Role {
 
 /// What a word that is not understood looks like.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Class {
+pub(super) enum WordClass {
     Grammatical,
     Modifier,
     Singular,
@@ -91,7 +91,7 @@ impl Term {
 
 /// The kind of answer that a question asks for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Form {
+pub(super) enum AnswerForm {
     Status,
     /// Yes or no, where to deny one is to give the other.
     Consistency,

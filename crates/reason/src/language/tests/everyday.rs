@@ -206,24 +206,24 @@ fn a_narrower_or_different_question_is_never_the_plain_one() {
 }
 
 #[test]
-fn small_misspellings_are_mended() {
+fn small_misspellings_are_corrected() {
     let questions = ["hwo many botles are on teh tabel", "how may bottels r there", "How many bottls are their?"];
     assert_asks(count("bottle"), Scope::Table, &questions);
-    let slips = [("mug", "mgus"), ("mug", "muggs"), ("scissors", "sissors"), ("calculator", "calculaters")];
-    for (name, slip) in slips.into_iter().chain([("banana", "bannanas"), ("keyboard", "keyboatds")]) {
-        assert_asks(count(name), Scope::Picture, &[&format!("how many {slip} are in the pictrue")]);
+    let typos = [("mug", "mgus"), ("mug", "muggs"), ("scissors", "sissors"), ("calculator", "calculaters")];
+    for (name, typo) in typos.into_iter().chain([("banana", "bannanas"), ("keyboard", "keyboatds")]) {
+        assert_asks(count(name), Scope::Picture, &[&format!("how many {typo} are in the pictrue")]);
     }
     assert_eq!(understand("is there a jug visble"), Err(Refusal::UnknownCategory(Noun::regular("jug"))));
 }
 
 #[test]
-fn a_slip_with_two_repairs_is_refused() {
+fn a_typo_with_two_corrections_is_refused() {
     let nouns = ["stamp", "stump"].map(Noun::regular);
     assert_eq!(Names { nouns: &nouns, labels: &[] }.understand("how many stomps"), Err(Refusal::Ambiguous));
 }
 
 #[test]
-fn another_word_is_never_mended_into_a_category() {
+fn another_word_is_never_corrected_into_a_category() {
     let words = "rugs jugs bugs cats caps fans pans boots hooks planes plants places battles candies handles cables \
         forms spools photos knights carts parrots ranges bandanas palates blocks cloaks mousse pizzas bowels burghers";
     for word in words.split_whitespace() {
@@ -275,7 +275,7 @@ fn only_a_thing_is_looked_for_by_name() {
 }
 
 #[test]
-fn every_named_phrase_exists_and_every_slip_is_as_long_as_its_repair() {
+fn every_named_phrase_exists_and_every_typo_is_as_long_as_its_correction() {
     fn check(pattern: &[Piece]) {
         for piece in pattern {
             match piece {
@@ -287,5 +287,5 @@ fn every_named_phrase_exists_and_every_slip_is_as_long_as_its_repair() {
     }
     let questions = GRAMMAR.questions.iter().map(|(_, pattern)| pattern);
     questions.chain(GRAMMAR.phrases.values()).chain([&GRAMMAR.table, &GRAMMAR.region]).for_each(|all| check(all));
-    assert!(WORDING.spelling.slips.iter().all(|(slip, meant)| tokens(slip).len() == tokens(meant).len()));
+    assert!(WORDING.spelling.typos.iter().all(|(typo, meant)| tokens(typo).len() == tokens(meant).len()));
 }

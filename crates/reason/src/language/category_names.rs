@@ -5,9 +5,9 @@ use super::wording::WORDING;
 use super::{Noun, inflection};
 use crate::evidence::Category;
 
-pub(super) struct Known(Vec<(Vec<String>, Category)>);
+pub(super) struct CategoryNames(Vec<(Vec<String>, Category)>);
 
-impl Known {
+impl CategoryNames {
     /// A synonym gives way to a category of that very name.
     pub fn new(nouns: &[Noun]) -> Self {
         let all = || (0..).map(Category).zip(nouns);

@@ -1,4 +1,4 @@
-//! What a reply is marked against.
+//! What a reply is scored against.
 
 use std::sync::Arc;
 
@@ -6,14 +6,14 @@ use worldflow_reason::evidence::{Answer, Category, Grade, Joint, Program};
 use worldflow_reason::language::{Names, Noun, conclusion, counted_noun, says_text, words};
 
 #[derive(Debug)]
-pub(super) enum Key {
+pub(super) enum AnswerKey {
     /// A reply is right if it commits to `gold`.
     Program { program: Program, gold: Answer, nouns: Arc<[Noun]>, labels: Vec<String> },
     /// A reply is right if it commits to one of these.
     Texts(Vec<String>),
 }
 
-impl Key {
+impl AnswerKey {
     /// For a question that comes as text, with each of its right `answers`. One that cannot be parsed is known by the
     /// form of its answer. `counted` is the name of what it counts, if it gives one.
     pub fn of_text(question: &str, answers: &[String], names: Names, counted: Option<&str>) -> Self {
@@ -94,7 +94,7 @@ mod tests {
         let mut faults = Vec::new();
         for Case { question, labels, gold, right, wrong, unparsed } in table.case {
             let labels = labels.unwrap_or_else(|| ["Base", "A", "B", "C"].map(String::from).into());
-            let key = Key::of_text(&question, &[gold], Names { nouns: &nouns, labels: &labels }, None);
+            let key = AnswerKey::of_text(&question, &[gold], Names { nouns: &nouns, labels: &labels }, None);
             let grade = |reply: &String| key.grade(&question, reply);
             let missed = right.iter().filter(|reply| !grade(reply).exact).map(|reply| ("missed", reply));
             let credited = wrong.iter().filter(|reply| grade(reply).exact).map(|reply| ("credited", reply));
@@ -107,7 +107,7 @@ mod tests {
     }
 
     #[test]
-    fn a_question_that_is_not_ours_is_marked_by_the_form_of_its_answer() {
+    fn a_question_that_is_not_ours_is_scored_by_the_form_of_its_answer() {
         let cases: [(_, &[_], &[_]); 4] = [
             (
                 "3",
@@ -119,7 +119,7 @@ mod tests {
             ("the red lamp", &["Red lamp.", "the red lamp"], &["lamp", "the red lamp or the sofa", ""]),
         ];
         for (answer, right, wrong) in cases {
-            let key = Key::of_text("Well?", &[answer.into()], Names { nouns: &[], labels: &[] }, Some("chair"));
+            let key = AnswerKey::of_text("Well?", &[answer.into()], Names { nouns: &[], labels: &[] }, Some("chair"));
             assert!(right.iter().all(|reply| key.grade("Well?", reply).exact), "{answer}");
             assert!(!wrong.iter().any(|reply| key.grade("Well?", reply).exact), "{answer}");
         }

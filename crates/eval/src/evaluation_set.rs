@@ -12,17 +12,17 @@ use worldflow_data::scene::Catalogue;
 use worldflow_reason::evidence::Task;
 use worldflow_reason::language::{Names, Noun};
 
-use super::key::Key;
+use super::answer_key::AnswerKey;
 use super::short;
 
 #[derive(Debug)]
-pub(super) struct Exam {
+pub(super) struct EvaluationSet {
     pub path: PathBuf,
     /// `None` for a file, which is scored whole.
     pub split: Option<Split>,
-    /// Of the questions and their pictures.
+    /// The hash of the questions and their pictures.
     pub hash: String,
-    /// Of a file alone, without the pictures that it names.
+    /// The hash of a file alone, without the pictures that it names.
     pub rows_hash: Option<String>,
     pub groups: Vec<Group>,
 }
@@ -40,11 +40,11 @@ pub(super) struct Group {
 #[derive(Clone, Debug, PartialEq)]
 pub struct LabelledView {
     pub label: String,
-    pub picture: Picture,
+    pub picture: PictureSource,
 }
 
 #[derive(Clone, Debug)]
-pub enum Picture {
+pub enum PictureSource {
     Stored(Arc<Dataset>, ImageKey),
     File(PathBuf),
     /// The content of an image file, after a name for it.
@@ -58,7 +58,7 @@ pub(super) struct Item {
     pub family: Option<String>,
     pub text: String,
     pub answer: String,
-    pub key: Key,
+    pub key: AnswerKey,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,7 +67,7 @@ pub(super) enum TaskName {
     Other(String),
 }
 
-impl Exam {
+impl EvaluationSet {
     pub fn of_split(folder: &Path, split: Split) -> Result<Self> {
         let dataset = Arc::new(Dataset::open(folder)?);
         let is_imported = dataset.annotations().is_some();
@@ -110,7 +110,7 @@ impl Group {
     fn stored(group: QuestionGroup, dataset: &Arc<Dataset>, nouns: &Arc<[Noun]>) -> Self {
         let shown = |(label, key): (&str, &ImageKey)| LabelledView {
             label: label.to_owned(),
-            picture: Picture::Stored(dataset.clone(), key.clone()),
+            picture: PictureSource::Stored(dataset.clone(), key.clone()),
         };
         let views = group.shown().into_iter().map(shown).collect();
         let item = |Question { id, task, family, text, answer, program, gold, .. }| Item {
@@ -119,7 +119,7 @@ impl Group {
             family: Some(family.to_string()),
             text,
             answer,
-            key: Key::Program { program, gold, nouns: nouns.clone(), labels: group.labels.clone() },
+            key: AnswerKey::Program { program, gold, nouns: nouns.clone(), labels: group.labels.clone() },
         };
         let items = group.questions.into_iter().map(item).collect();
         Self { scene: group.scene, seen: Some(group.seen), views, items }
@@ -129,10 +129,10 @@ impl Group {
         let names = Names { nouns, labels: &dialogue.evidence(&dialogue.labels) };
         let Dialogue { scene, seen, images, labels, exchanges, .. } = dialogue;
         let item = |Exchange { id, task, family, text, answer, ties, .. }| {
-            let key = Key::of_text(&text, &[vec![answer.clone()], ties].concat(), names, None);
+            let key = AnswerKey::of_text(&text, &[vec![answer.clone()], ties].concat(), names, None);
             Item { id, task: TaskName::new(task.as_deref(), &key), family, text, answer, key }
         };
-        let shown = |(label, key)| LabelledView { label, picture: Picture::Stored(dataset.clone(), key) };
+        let shown = |(label, key)| LabelledView { label, picture: PictureSource::Stored(dataset.clone(), key) };
         let views = labels.into_iter().zip(images).map(shown).collect();
         Self { scene, seen, views, items: exchanges.into_iter().map(item).collect() }
     }
@@ -153,7 +153,7 @@ impl LabelledView {
     }
 }
 
-impl Picture {
+impl PictureSource {
     pub fn load(&self) -> Result<RgbImage> {
         match self {
             Self::Stored(dataset, key) => dataset.image(key),
@@ -163,7 +163,7 @@ impl Picture {
     }
 }
 
-impl PartialEq for Picture {
+impl PartialEq for PictureSource {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Stored(_, own), Self::Stored(_, other)) => own == other,
@@ -176,16 +176,16 @@ impl PartialEq for Picture {
 
 impl TaskName {
     /// The one that is `given`, or else that which the question's form suggests.
-    pub fn new(given: Option<&str>, key: &Key) -> Self {
+    pub fn new(given: Option<&str>, key: &AnswerKey) -> Self {
         match (given, key) {
             (Some(name), _) => {
                 serde_json::from_value(name.into()).map_or_else(|_| Self::Other(name.into()), Self::Ours)
             }
-            (None, Key::Program { program, .. }) if program.task() == Task::CountComplete => {
+            (None, AnswerKey::Program { program, .. }) if program.task() == Task::CountComplete => {
                 Self::Other("count".into())
             }
-            (None, Key::Program { program, .. }) => Self::Ours(program.task()),
-            (None, Key::Texts(_)) => Self::Other("text".into()),
+            (None, AnswerKey::Program { program, .. }) => Self::Ours(program.task()),
+            (None, AnswerKey::Texts(_)) => Self::Other("text".into()),
         }
     }
 }

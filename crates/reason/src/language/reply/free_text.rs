@@ -7,8 +7,8 @@ use regex::Regex;
 use super::lexicon::Lexicon;
 use super::markup::{plain, regex};
 use super::sentence::words;
-use super::statement::Value;
-use super::term::{Form, Term};
+use super::statement::AnswerValue;
+use super::term::{AnswerForm, Term};
 use crate::language::wording::WORDING;
 use crate::language::{Noun, inflection};
 
@@ -27,14 +27,14 @@ pub fn counted_noun(question: &str, name: Option<&str>) -> Noun {
 
 /// Whether `reply` commits to one of `answers`, in their own words.
 pub fn says_text(question: &str, answers: &[String], reply: &str) -> bool {
-    let essence = |text: &str| words(&plain(text)).into_iter().filter(|word| word != "the").collect::<Vec<_>>();
-    let said = essence(reply);
-    if !said.is_empty() && answers.iter().any(|answer| essence(answer) == said) {
+    let content_words = |text: &str| words(&plain(text)).into_iter().filter(|word| word != "the").collect::<Vec<_>>();
+    let said = content_words(reply);
+    if !said.is_empty() && answers.iter().any(|answer| content_words(answer) == said) {
         return true;
     }
     let options = lettered(question);
     if !options.is_empty() {
-        let mut lexicon = Lexicon::empty(Form::One);
+        let mut lexicon = Lexicon::empty(AnswerForm::One);
         for (option, (letter, text)) in options.into_iter().enumerate() {
             [text, letter].into_iter().for_each(|phrase| lexicon.own.add(phrase, Term::Item(option)));
         }
@@ -43,8 +43,8 @@ pub fn says_text(question: &str, answers: &[String], reply: &str) -> bool {
             return lexicon.read(reply).is_some_and(|said| golds.contains(&said));
         }
     }
-    let mut lexicon = Lexicon::empty(Form::Text);
-    let golds: Vec<_> = answers.iter().map(|answer| essence(answer)).collect();
+    let mut lexicon = Lexicon::empty(AnswerForm::Text);
+    let golds: Vec<_> = answers.iter().map(|answer| content_words(answer)).collect();
     // The part of a question that offers the right answer also offers its rivals.
     let offers =
         |part: &Vec<String>| part.iter().any(|word| word == "or" || golds.iter().any(|gold| gold.contains(word)));
@@ -52,7 +52,7 @@ pub fn says_text(question: &str, answers: &[String], reply: &str) -> bool {
     for (answer, gold) in answers.iter().zip(&golds) {
         [answer, &gold.join(" ")].into_iter().for_each(|phrase| lexicon.own.add(phrase, Term::Item(0)));
     }
-    lexicon.read(reply) == Some(Value::Items([0].into()))
+    lexicon.read(reply) == Some(AnswerValue::Items([0].into()))
 }
 
 /// The letter and the text of each option of a multiple-choice question.

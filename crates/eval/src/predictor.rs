@@ -9,24 +9,24 @@ use worldflow_core::error::Result;
 use worldflow_core::progress::{Event, Progress};
 use worldflow_core::ranks::Ranks;
 
-use super::exam::LabelledView;
+use super::evaluation_set::LabelledView;
 use super::journal::Journal;
 use super::rows::Reply;
 
-/// The rounds that each rank takes before all hand in their replies. Neighbours often show the same views.
-const WAVE: usize = 8;
+/// The batches that each rank takes before the replies of all are gathered. Neighbours often show the same views.
+const BATCHES_PER_SYNC: usize = 8;
 
 /// Whatever gives the replies.
 pub trait Predictor: Sync {
     /// Everything that decides its replies.
     fn describe(&self) -> Result<Value>;
 
-    /// How many rounds it takes at once.
-    fn lanes(&self) -> usize {
+    /// How many batches it takes at once.
+    fn concurrency(&self) -> usize {
         1
     }
 
-    /// Replies to a [`Round`], one question at a time, or with `None` where it has nothing to say.
+    /// Replies to a [`Batch`], one question at a time. `None` is a missing reply. `hides` withholds the pictures.
     fn replies<'a>(
         &'a self,
         views: &[LabelledView],
@@ -50,7 +50,7 @@ impl<P: Deref<Target: ScoredModel>> ScoredModel for P {
 pub type Replies<'a> = Box<dyn Iterator<Item = Option<Reply>> + 'a>;
 
 /// Questions on the same views.
-pub(super) struct Round {
+pub(super) struct Batch {
     pub views: Vec<LabelledView>,
     /// Whether the pictures are withheld.
     pub hides: bool,
@@ -61,17 +61,17 @@ pub(super) struct Round {
 /// The replies by id: those that the journal came with, and new ones for the rest. Only the first rank has a journal.
 pub(super) fn collect(
     predictor: &impl Predictor,
-    mut rounds: Vec<Round>,
+    mut batches: Vec<Batch>,
     journal: Option<(Journal, HashMap<String, Reply>)>,
     (job, ranks): (&str, Ranks),
     progress: Progress,
 ) -> Result<HashMap<String, Reply>> {
     let (mut journal, earlier) = journal.unzip();
-    let count = |rounds: &[Round]| rounds.iter().map(|round| round.questions.len()).sum::<usize>();
-    let (total, mut replies) = (count(&rounds), ranks.gather(earlier.unwrap_or_default()).swap_remove(0));
-    rounds.iter_mut().for_each(|round| round.questions.retain(|(id, _)| !replies.contains_key(id)));
-    rounds.retain(|round| !round.questions.is_empty());
-    let mut done = total - count(&rounds);
+    let count = |batches: &[Batch]| batches.iter().map(|batch| batch.questions.len()).sum::<usize>();
+    let (total, mut replies) = (count(&batches), ranks.gather(earlier.unwrap_or_default()).swap_remove(0));
+    batches.iter_mut().for_each(|batch| batch.questions.retain(|(id, _)| !replies.contains_key(id)));
+    batches.retain(|batch| !batch.questions.is_empty());
+    let mut done = total - count(&batches);
     if done > 0 {
         progress(Event::Notice(format!("resumed {job} with {done} of {total} done")));
     }
@@ -85,11 +85,11 @@ pub(super) fn collect(
         Ok(())
     };
     if ranks.count == 1 {
-        return ask(predictor, &rounds, keep).map(|()| replies);
+        return ask(predictor, &batches, keep).map(|()| replies);
     }
-    for wave in rounds.chunks(WAVE * ranks.count * predictor.lanes()) {
+    for chunk in batches.chunks(BATCHES_PER_SYNC * ranks.count * predictor.concurrency()) {
         let mut own = Vec::new();
-        ask(predictor, ranks.share(wave), |id, reply| {
+        ask(predictor, ranks.share(chunk), |id, reply| {
             own.push((id, reply));
             Ok(())
         })?;
@@ -100,13 +100,13 @@ pub(super) fn collect(
 
 fn ask(
     predictor: &impl Predictor,
-    rounds: &[Round],
+    batches: &[Batch],
     keep: impl FnMut(String, Option<Reply>) -> Result<()> + Send,
 ) -> Result<()> {
-    let shared = Mutex::new((rounds.iter(), keep));
+    let shared = Mutex::new((batches.iter(), keep));
     let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-    let lane = || {
-        while let Some(Round { views, hides, questions }) = { lock().0.next() } {
+    let worker = || {
+        while let Some(Batch { views, hides, questions }) = { lock().0.next() } {
             for ((id, _), reply) in questions.iter().zip(predictor.replies(views, *hides, questions)?) {
                 lock().1(id.clone(), reply)?;
             }
@@ -114,9 +114,9 @@ fn ask(
         Ok(())
     };
     std::thread::scope(|threads| {
-        let others: Vec<_> = (1..predictor.lanes()).map(|_| threads.spawn(lane)).collect();
+        let others: Vec<_> = (1..predictor.concurrency()).map(|_| threads.spawn(worker)).collect();
         let others =
-            others.into_iter().map(|lane| lane.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        [lane()].into_iter().chain(others).collect()
+            others.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        [worker()].into_iter().chain(others).collect()
     })
 }

@@ -33,9 +33,9 @@ pub struct Intervals {
 }
 
 /// The percentile bootstrap of an accuracy, from each question's scene and whether it was answered rightly.
-pub(super) fn interval<'a>(marks: impl IntoIterator<Item = (&'a str, bool)>, seed: Seed) -> Interval {
+pub(super) fn interval<'a>(outcomes: impl IntoIterator<Item = (&'a str, bool)>, seed: Seed) -> Interval {
     let mut scenes = BTreeMap::<&str, (u32, u32)>::new();
-    for (scene, is_right) in marks {
+    for (scene, is_right) in outcomes {
         let (right, asked) = scenes.entry(scene).or_default();
         (*right, *asked) = (*right + u32::from(is_right), *asked + 1);
     }
@@ -61,10 +61,10 @@ mod tests {
     /// Of scenes with these numbers of right and of wrong answers.
     fn interval_of(scenes: &[(usize, usize)]) -> Interval {
         let names: Vec<String> = (0..scenes.len()).map(|scene| scene.to_string()).collect();
-        let marks = names.iter().zip(scenes).flat_map(|(name, &(right, wrong))| {
+        let outcomes = names.iter().zip(scenes).flat_map(|(name, &(right, wrong))| {
             (0..right + wrong).map(move |question| (name.as_str(), question < right))
         });
-        interval(marks, Seed::new(0))
+        interval(outcomes, Seed::new(0))
     }
 
     #[test]
