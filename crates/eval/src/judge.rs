@@ -10,6 +10,7 @@ use worldflow_core::ranks::Ranks;
 use worldflow_reason::language::{Names, conclusion, words};
 
 use super::answer_key::AnswerKey;
+use super::endpoint::ChatClient;
 use super::evaluation_set::Item;
 use super::journal::Journal;
 use super::predictor::{Batch, collect};
@@ -45,13 +46,8 @@ pub(super) fn verdicts<'a>(
     if let Some((journal, _)) = &mut journal {
         journal.keeps = |text| verdict(text).is_some();
     }
-    let said = collect(
-        &judge.connect(progress),
-        prompts.iter().map(batch).collect(),
-        journal,
-        ("judging replies", ranks),
-        progress,
-    )?;
+    let batches = prompts.iter().map(batch).collect();
+    let said = collect(&ChatClient::new(judge, progress), batches, journal, ("judging replies", ranks), progress)?;
     let read = |asked: &(&'a Item, String)| {
         let verdict = match said.get(&id(asked))? {
             Reply::Answered { text, .. } => verdict(text).ok_or_else(|| format!("the judge gave no verdict: {text:?}")),

@@ -119,7 +119,7 @@ impl Evaluation {
 
     /// Asks a server. A request that fails is tried again, and in the end counts as failed and not as wrong.
     pub fn score_endpoint(&self, endpoint: &Endpoint, progress: Progress) -> Result<Scores> {
-        self.score(&endpoint.connect(progress), progress)
+        self.score(&endpoint::ChatClient::new(endpoint, progress), progress)
     }
 
     fn score(&self, predictor: &impl Predictor, progress: Progress) -> Result<Scores> {

@@ -1,6 +1,6 @@
 //! From the scores of single replies to the metrics of `eval --json`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -114,15 +114,16 @@ impl Scores {
     /// `scored` must not be empty.
     pub(super) fn new(scored: &[Score], failed: usize, provenance: Provenance, seed: Seed) -> Self {
         let grades = || scored.iter().map(|score| &score.grade);
-        let answerers = gather(scored.iter().filter_map(|score| Some((score.answerer?, ()))));
-        let components = grades().flat_map(|grade| &grade.components).map(|&(part, right)| (part, f64::from(right)));
+        let answerers = gather(scored.iter().filter_map(|score| Some((score.answerer?.to_owned(), ()))));
+        let components =
+            grades().flat_map(|grade| &grade.components).map(|&(part, right)| (part.to_string(), f64::from(right)));
         Self {
             n: scored.len(),
             scenes: gather(scored.iter().map(|score| (&*score.group.scene, ()))).len(),
             accuracies: Accuracies::new(scored, |score| score.grade.exact),
             intervals: intervals(scored, seed),
             commonest: Accuracies::new(scored, |score| score.majority_is_right),
-            set_f1: means(scored.iter().filter_map(|score| Some((&score.item.task, score.grade.set_f1?)))),
+            set_f1: means(scored.iter().filter_map(|score| Some((score.item.task.to_string(), score.grade.set_f1?)))),
             components: means(components),
             overclaim: share(grades().filter_map(|grade| grade.overclaim)).unwrap_or(0.0),
             unparsed: share(scored.iter().map(|score| score.answerer.is_some() && !score.grade.parsed)).unwrap_or(0.0),
@@ -138,16 +139,13 @@ impl Scores {
 impl Accuracies {
     fn new(scored: &[Score], is_right: impl Fn(&Score) -> bool) -> Self {
         let total = |seen| share(side(scored, seen).map(&is_right));
-        let by_task = |seen| means(side(scored, seen).map(|score| (&score.item.task, f64::from(is_right(score)))));
+        let by_task =
+            |seen| means(side(scored, seen).map(|score| (score.item.task.to_string(), f64::from(is_right(score)))));
         let by_views = |scored: Vec<&Score>| {
-            let having = |views| scored.iter().filter(move |score| score.group.evidence().count() == views);
-            let sizes: BTreeSet<usize> = scored.iter().map(|score| score.group.evidence().count()).collect();
-            sizes
-                .into_iter()
-                .filter_map(|views| Some((views, share(having(views).map(|score| is_right(score)))?)))
-                .collect()
+            means(scored.into_iter().map(|score| (score.group.evidence().count(), f64::from(is_right(score)))))
         };
-        let tasks = gather(scored.iter().map(|score| (&score.item.task, score)));
+        let families = scored.iter().filter_map(|score| Some((score.item.family.clone()?, is_right(score).into())));
+        let tasks = gather(scored.iter().map(|score| (score.item.task.to_string(), score)));
         Self {
             overall: total(None).unwrap_or(0.0),
             seen: total(Some(true)),
@@ -155,9 +153,7 @@ impl Accuracies {
             tasks: by_task(None),
             tasks_seen: by_task(Some(true)),
             tasks_unseen: by_task(Some(false)),
-            families: means(
-                scored.iter().filter_map(|score| Some((score.item.family.as_ref()?, f64::from(is_right(score))))),
-            ),
+            families: means(families),
             views: by_views(scored.iter().collect()),
             tasks_views: tasks.into_iter().map(|(task, scored)| (task, by_views(scored))).collect(),
         }
@@ -165,7 +161,8 @@ impl Accuracies {
 }
 
 fn intervals(scored: &[Score], seed: Seed) -> Intervals {
-    let outcomes = |seen| side(scored, seen).map(|score| (&score.item.task, (&*score.group.scene, score.grade.exact)));
+    let outcomes =
+        |seen| side(scored, seen).map(|score| (score.item.task.to_string(), (&*score.group.scene, score.grade.exact)));
     let total = |seen| bootstrap::interval(outcomes(seen).map(|(_, outcome)| outcome), seed);
     let by_task = |seen| {
         gather(outcomes(seen)).into_iter().map(|(task, outcomes)| (task, bootstrap::interval(outcomes, seed))).collect()
@@ -185,14 +182,14 @@ fn side<'a>(scored: &'a [Score], seen: Option<bool>) -> impl Iterator<Item = &'a
     scored.iter().filter(move |score| seen.is_none_or(|seen| Some(seen) == score.group.seen))
 }
 
-fn gather<T>(pairs: impl Iterator<Item = (impl ToString, T)>) -> BTreeMap<String, Vec<T>> {
+fn gather<K: Ord, T>(pairs: impl Iterator<Item = (K, T)>) -> BTreeMap<K, Vec<T>> {
     let mut gathered = BTreeMap::<_, Vec<_>>::new();
-    pairs.for_each(|(name, value)| gathered.entry(name.to_string()).or_default().push(value));
+    pairs.for_each(|(key, value)| gathered.entry(key).or_default().push(value));
     gathered
 }
 
-fn means(pairs: impl Iterator<Item = (impl ToString, f64)>) -> BTreeMap<String, f64> {
-    gather(pairs).into_iter().map(|(name, values)| (name, values.iter().sum::<f64>() / values.len() as f64)).collect()
+fn means<K: Ord>(pairs: impl Iterator<Item = (K, f64)>) -> BTreeMap<K, f64> {
+    gather(pairs).into_iter().map(|(key, values)| (key, values.iter().sum::<f64>() / values.len() as f64)).collect()
 }
 
 fn share(outcomes: impl Iterator<Item = bool>) -> Option<f64> {

@@ -43,7 +43,7 @@ pub(crate) struct ChatClient<'a> {
 }
 
 impl<'a> ChatClient<'a> {
-    pub(super) fn new(endpoint: &'a Endpoint, progress: Progress<'a>) -> Self {
+    pub fn new(endpoint: &'a Endpoint, progress: Progress<'a>) -> Self {
         let client = http::client(&endpoint.url).timeout_global(Some(TIMEOUT)).max_redirects(0).build().into();
         Self { endpoint, client, options: OnceLock::new(), failures: AtomicU32::new(0), progress }
     }
@@ -71,12 +71,11 @@ impl<'a> ChatClient<'a> {
         let settled = self.options.get();
         let mut options = settled.cloned().unwrap_or_else(|| OptionalFields::new(self.endpoint));
         loop {
-            let messages = [json!({"role": "user", "content": content})];
-            let fields =
-                [("model", json!(self.endpoint.model)), ("messages", json!(messages)), ("stream", json!(false))];
-            let mut body = options.0.clone();
-            body.extend(fields.map(|(name, value)| (name.to_owned(), value)));
-            let body = Value::Object(body).to_string();
+            let mut body = Value::Object(options.0.clone());
+            body["model"] = json!(self.endpoint.model);
+            body["messages"] = json!([{"role": "user", "content": content}]);
+            body["stream"] = json!(false);
+            let body = body.to_string();
             match with_retries(|| self.request(&body)) {
                 Err(fault) if settled.is_none() && fault.has_status(&[400, 422]) => {
                     options = options.after(&fault.reason).ok_or(fault)?;

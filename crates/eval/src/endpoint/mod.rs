@@ -11,9 +11,8 @@ use serde_json::{Value, json};
 use ureq::http::Uri;
 use worldflow_core::error::{Error, Result};
 use worldflow_core::http::parse_url;
-use worldflow_core::progress::Progress;
 
-use self::chat::ChatClient;
+pub(super) use self::chat::ChatClient;
 
 /// A model on an OpenAI-compatible chat server.
 #[derive(Clone)]
@@ -55,10 +54,6 @@ impl Endpoint {
         Self { parallel: requests.max(1), ..self }
     }
 
-    pub(super) fn connect<'a>(&'a self, progress: Progress<'a>) -> ChatClient<'a> {
-        ChatClient::new(self, progress)
-    }
-
     /// Kept replies are known by a hash of this, so a setting at its default must add nothing to it.
     pub(super) fn describe(&self) -> Value {
         let mut description =
@@ -84,13 +79,10 @@ impl Endpoint {
     }
 
     fn authorization(&self) -> Option<String> {
-        let basic = |(user, password)| {
-            format!(
-                "Basic {}",
-                BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&format!("{user}:{password}"))))
-            )
-        };
-        self.key.as_ref().map(|key| format!("Bearer {key}")).or_else(|| self.login().map(basic))
+        let login = self.login().map(|(user, password)| format!("{user}:{password}"));
+        let basic =
+            |login: String| format!("Basic {}", BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&login))));
+        self.key.as_ref().map(|key| format!("Bearer {key}")).or_else(|| login.map(basic))
     }
 
     fn without_secrets(&self, text: String) -> String {

@@ -94,15 +94,6 @@ impl Claim {
         }
     }
 
-    /// The counts and comparisons that the connectives join.
-    pub(super) fn clauses(&self) -> Vec<&Self> {
-        match self {
-            Self::Count(..) | Self::Compare(..) => vec![self],
-            Self::Not(claim) => claim.clauses(),
-            Self::And(claims) | Self::Or(claims) => claims.iter().flat_map(Self::clauses).collect(),
-        }
-    }
-
     /// The quantities that the claim mentions, in the order of its words.
     pub fn mentioned(&self) -> Vec<Quantity> {
         match self {

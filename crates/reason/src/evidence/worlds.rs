@@ -79,12 +79,16 @@ impl Claim {
 
     /// How far an open count must be followed: past every number in play, with a step to spare for each clause.
     fn reach(&self, pools: &[RegionPool]) -> usize {
-        let steps = self.clauses().into_iter().map(|clause| match clause {
-            Self::Count(.., number) => number.saturating_add(1),
-            _ => 1,
-        });
         let known = pools.iter().map(|pool| pool.count.upper.unwrap_or(pool.count.lower));
-        steps.chain(known).fold(0, usize::saturating_add)
+        let steps = match self {
+            Self::Count(.., number) => number.saturating_add(1),
+            Self::Compare(..) => 1,
+            Self::Not(claim) => claim.reach(&[]),
+            Self::And(parts) | Self::Or(parts) => {
+                parts.iter().map(|part| part.reach(&[])).fold(0, usize::saturating_add)
+            }
+        };
+        known.fold(steps, usize::saturating_add)
     }
 }
 

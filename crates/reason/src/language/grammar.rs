@@ -91,11 +91,8 @@ impl Grammar {
             (Intent::Either, any(&typed.either)),
         ];
 
-        let counts = claims
-            .count
-            .iter()
-            .chain(&typed.count_claims)
-            .map(|(&relation, all)| (ClauseKind::Count(relation, None), all));
+        let counts = claims.count.iter().chain(&typed.count_claims);
+        let counts = counts.map(|(&relation, all)| (ClauseKind::Count(relation, None), all));
         let comparisons =
             claims.compare.iter().chain(&typed.compare).map(|(&relation, all)| (ClauseKind::Compare(relation), all));
         let presence = [(SOME, &claims.some), (ClauseKind::Count(Relation::Exactly, Some(0)), &claims.none)];
@@ -104,14 +101,8 @@ impl Grammar {
             let terse = |wording: &String| {
                 claims.openers.iter().fold(wording.replace("there {is} ", ""), |text, opener| text.replace(opener, ""))
             };
-            (
-                clause,
-                pattern(&format!(
-                    "[{}|there's|] {}",
-                    any(&claims.openers),
-                    any(&wordings.iter().map(terse).collect::<Vec<_>>())
-                )),
-            )
+            let (openers, bodies) = (any(&claims.openers), any(&Vec::from_iter(wordings.iter().map(terse))));
+            (clause, pattern(&format!("[{openers}|there's|] {bodies}")))
         };
         let opened = |(intent, wording)| (intent, pattern(&format!("<opener> {wording} <closer>")));
         let statement = (Intent::Task(Task::ClaimStatus), pattern(&format!("{} <closer>", any(&typed.statement))));

@@ -37,14 +37,8 @@ impl<'a> Matcher<'a> {
             words.iter().scan(0, |depth, word| Some(std::mem::replace(depth, (*depth + step(word)).max(0))));
         let labels = labels.iter().map(|label| tokens(label)).collect();
         let (claims, phrases) = Default::default();
-        depths.all(|depth| depth <= DEEPEST as isize).then_some(Self {
-            words,
-            after_comma,
-            known,
-            labels,
-            claims,
-            phrases,
-        })
+        let matcher = Self { words, after_comma, known, labels, claims, phrases };
+        depths.all(|depth| depth <= DEEPEST as isize).then_some(matcher)
     }
 
     /// The fits that take every word.
@@ -168,13 +162,10 @@ impl<'a> Matcher<'a> {
             let part = |at, earlier| if earlier == 0 { Some(at) } else { self.word(at, joint.trim()) };
             let parts =
                 |at, earlier| part(at, earlier).map(|at| map(self.operand(at), SlotValue::Claim)).unwrap_or_default();
-            let chains = self
-                .list(start, &[], parts)
-                .into_iter()
-                .filter_map(|(end, parts)| Some((end, parts.list(SlotValue::claim)?)));
-            all.extend(
-                chains.map(|(end, mut parts)| (end, if parts.len() == 1 { parts.remove(0) } else { join(parts) })),
-            );
+            for (end, chain) in self.list(start, &[], parts) {
+                let Some(mut parts) = chain.list(SlotValue::claim) else { continue };
+                all.push((end, if parts.len() == 1 { parts.remove(0) } else { join(parts) }));
+            }
         }
         let all = distinct(all.into_iter());
         self.claims.borrow_mut().insert(start, all.clone());
@@ -183,11 +174,8 @@ impl<'a> Matcher<'a> {
 
     fn operand(&self, at: usize) -> Fits<Claim> {
         if let Some(inside) = self.word(at, "(") {
-            return self
-                .claim(inside)
-                .into_iter()
-                .filter_map(|(end, claim)| Some((self.word(end, ")")?, claim)))
-                .collect();
+            let closed = |(end, claim)| Some((self.word(end, ")")?, claim));
+            return self.claim(inside).into_iter().filter_map(closed).collect();
         }
         let fits = |(clause, pattern): &'static (ClauseKind, Vec<Piece>)| {
             self.fit(pattern, at).into_iter().filter_map(|(end, slots)| Some((end, slots.clause(*clause)?)))
@@ -219,20 +207,14 @@ impl<'a> Matcher<'a> {
     }
 
     fn view(&self, at: usize) -> Fits<SlotValue> {
-        (0..)
-            .zip(&self.labels)
-            .filter_map(|(view, words)| Some((self.phrase(at, words)?, SlotValue::View(view))))
-            .collect()
+        let labelled = |(view, words): (usize, &Vec<String>)| Some((self.phrase(at, words)?, SlotValue::View(view)));
+        self.labels.iter().enumerate().filter_map(labelled).collect()
     }
 
     fn number(&self, at: usize) -> Option<usize> {
         let word = self.words.get(at)?;
-        WORDING
-            .replies
-            .numbers
-            .iter()
-            .position(|number| number == word)
-            .or_else(|| word.parse::<u16>().ok().map(usize::from))
+        let spelt = WORDING.replies.numbers.iter().position(|number| number == word);
+        spelt.or_else(|| word.parse::<u16>().ok().map(usize::from))
     }
 
     fn among<'w>(&self, at: usize, choices: impl Iterator<Item = (&'w String, SlotValue)>) -> Fits<SlotValue> {

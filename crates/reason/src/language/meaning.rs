@@ -89,11 +89,13 @@ impl Names<'_> {
     fn task(&self, task: Task, slots: &Slots) -> Option<Program> {
         let (claim, claims) = (|| slots.get(&["claim"])?.claim(), || slots.list("options", SlotValue::claim));
         let lists = || slots.list("options", |option| option.list(SlotValue::view));
-        let candidates = slots.list("candidates", SlotValue::view).map(ViewSet::from_iter);
+        let sets = || Some(lists()?.into_iter().map(ViewSet::from_iter).collect());
+        let (views, quantity) = (|name: &str| slots.list(name, SlotValue::view), || slots.quantity(None));
+        let candidates = views("candidates").map(ViewSet::from_iter);
         // The view labelled as the base is in every set, unless the question itself takes it away.
         let labelled = (0..self.labels.len()).filter(|&view| self.labels[view] == BASE_LABEL);
         let labelled = labelled.filter(|&view| !candidates.is_some_and(|candidates| candidates.contains(view)));
-        let base: ViewSet = slots.list("base", SlotValue::view).into_iter().flatten().chain(labelled).collect();
+        let base: ViewSet = views("base").into_iter().flatten().chain(labelled).collect();
         Some(match task {
             Task::ClaimStatus => Program::ClaimStatus(claim()?),
             Task::ClaimSelection => {
@@ -104,19 +106,9 @@ impl Names<'_> {
             Task::ResolvingView => Program::ResolvingView { claim: claim()?, base, candidates: candidates? },
             Task::Necessity => Program::Necessity { claim: claim()?, base, candidates: candidates? },
             Task::ShortestSequence => Program::ShortestSequence { claim: claim()?, base, orders: lists()? },
-            Task::MinimalSet => Program::MinimalSet {
-                claim: claim()?,
-                base,
-                sets: lists()?.into_iter().map(ViewSet::from_iter).collect(),
-            },
-            Task::BestCountView => {
-                Program::BestCountView { quantity: slots.quantity(None)?, base, candidates: candidates? }
-            }
-            Task::FirstGainView => Program::FirstGainView {
-                quantity: slots.quantity(None)?,
-                base,
-                order: slots.list("order", SlotValue::view)?,
-            },
+            Task::MinimalSet => Program::MinimalSet { claim: claim()?, base, sets: sets()? },
+            Task::BestCountView => Program::BestCountView { quantity: quantity()?, base, candidates: candidates? },
+            Task::FirstGainView => Program::FirstGainView { quantity: quantity()?, base, order: views("order")? },
             _ => return None,
         })
     }

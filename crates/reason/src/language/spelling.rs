@@ -26,10 +26,8 @@ pub(super) fn corrected(sentence: &QuestionWords, known: &CategoryNames, labels:
         if ways.len() * meant.len() > MOST_WAYS {
             return Vec::new();
         }
-        ways = ways
-            .iter()
-            .flat_map(|way| meant.iter().map(|&word| [&way[..], std::slice::from_ref(word)].concat()))
-            .collect();
+        let longer = |way: &Vec<String>, word: &String| [&way[..], std::slice::from_ref(word)].concat();
+        ways = ways.iter().flat_map(|way| meant.iter().map(move |word| longer(way, word))).collect();
     }
     ways.retain(|words| *words != sentence.words);
     ways.into_iter().map(|words| QuestionWords { words, after_comma: sentence.after_comma.clone() }).collect()
@@ -55,11 +53,8 @@ fn is_real(word: &str) -> bool {
 /// Whether `typed` is one edit from `meant`, of a kind that fingers or a poor speller make.
 fn is_typo(typed: &str, meant: &str) -> bool {
     let is_letters = |word: &str| word.len() >= SHORTEST_SWAPPED && word.bytes().all(|byte| byte.is_ascii_lowercase());
-    if typed.len().abs_diff(meant.len()) > 1
-        || !is_letters(typed)
-        || !is_letters(meant)
-        || strsim::osa_distance(typed, meant) != 1
-    {
+    let are_alike = typed.len().abs_diff(meant.len()) <= 1 && is_letters(typed) && is_letters(meant);
+    if !are_alike || strsim::osa_distance(typed, meant) != 1 {
         return false;
     }
     let (typed, meant) = (typed.as_bytes(), meant.as_bytes());

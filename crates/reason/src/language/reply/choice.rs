@@ -106,8 +106,7 @@ fn statement(clause: &Clause, form: AnswerForm) -> Option<Statement> {
         return (form == AnswerForm::Text && is_rival(clause))
             .then(|| Statement::Answer(AnswerValue::Items([RIVAL].into()), Firmness::of(clause)));
     }
-    let named: Items =
-        terms.iter().filter_map(|term| if let Term::Item(item) = term { Some(*item) } else { None }).collect();
+    let named: Items = terms.iter().filter_map(Term::item).collect();
     let value = match terms[..] {
         [Term::Status(Status::Undetermined)] => Some(AnswerValue::Status(Status::Undetermined)),
         _ if form == AnswerForm::Lists => lists(&terms).map(AnswerValue::Lists),
@@ -144,7 +143,7 @@ fn items(terms: &[Term]) -> Option<Items> {
     match terms {
         [] => None,
         [Term::Nothing] => Some(Items::new()),
-        _ => terms.iter().map(|term| if let Term::Item(item) = term { Some(*item) } else { None }).collect(),
+        _ => terms.iter().map(Term::item).collect(),
     }
 }
 

@@ -32,11 +32,8 @@ static COUNTS: LazyLock<Dictionary> = LazyLock::new(|| {
     for relation in Relation::ALL {
         counts.add_all(&replies.bounds[&relation], Term::Bound(relation));
     }
-    for (word, number) in
-        replies.numbers.iter().zip(0..).chain(replies.other_numbers.iter().map(|(word, &n)| (word, n)))
-    {
-        counts.add(word, Term::Number(number));
-    }
+    replies.numbers.iter().enumerate().for_each(|(number, word)| counts.add(word, Term::Number(number)));
+    replies.other_numbers.iter().for_each(|(word, &number)| counts.add(word, Term::Number(number)));
     for (word, tens) in replies.tens.iter().zip(2..) {
         counts.add(word, Term::Number(10 * tens));
         (1..10)

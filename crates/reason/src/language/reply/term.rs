@@ -84,6 +84,10 @@ impl Term {
         matches!(self, Nothing | Status(_) | Number(_) | Bound(_) | Between | OrMore | OrFewer | Item(_) | Heading(_))
     }
 
+    pub fn item(&self) -> Option<usize> {
+        if let Self::Item(item) = self { Some(*item) } else { None }
+    }
+
     pub fn is_unknown(self) -> bool {
         matches!(self, Self::Unknown(_))
     }
