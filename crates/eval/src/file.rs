@@ -35,7 +35,7 @@ const COLUMNS: [&str; 12] = [
     "seen",
 ];
 
-/// A Parquet, JSONL, JSON or CSV file with a question in each row. `docs/evaluating.md` lists its columns.
+/// A Parquet, JSONL, JSON or CSV file with a question in each row. `docs/guides/evaluating.md` lists its columns.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct QuestionFile {

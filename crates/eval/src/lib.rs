@@ -1,4 +1,5 @@
-//! Scores answers on WorldScope (section 3.6), on OneScene, or on a file. `docs/evaluating.md` defines each figure.
+//! Scores answers on WorldScope (section 3.6), on OneScene, or on a file.
+//! `docs/guides/evaluating.md` defines each metric.
 
 mod answer_key;
 mod bootstrap;

@@ -1,4 +1,5 @@
-//! Question programs and their answers, to English and back. The wording itself is data, in `data/wording.toml`.
+//! Question programs and their answers, to English and back.
+//! The wording itself is data, in `crates/reason/data/wording.toml`.
 
 mod answer;
 mod category_names;

@@ -55,7 +55,7 @@ pub(super) enum Piece {
     Choice(Vec<WordPattern>),
 }
 
-/// Parses a wording from `data/wording.toml`.
+/// Parses a wording from `crates/reason/data/wording.toml`.
 pub(super) fn pattern(wording: &str) -> WordPattern {
     alternatives(&mut wording.chars()).swap_remove(0)
 }

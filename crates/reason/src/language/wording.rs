@@ -1,4 +1,4 @@
-//! The typed form of `data/wording.toml`, which describes each key.
+//! The typed form of `crates/reason/data/wording.toml`, which describes each key.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
