@@ -1,6 +1,7 @@
 //! The map between an image and the table's plane, and its robust fit.
 
 use glam::{DVec2, Mat2, Mat3, Vec2};
+use nalgebra::{SMatrix, SVector};
 
 /// Rounds of reweighting.
 const ROUNDS: usize = 6;
@@ -78,29 +79,20 @@ fn miss(to_table: Mat3, one: &Match) -> (Vec2, f32) {
 
 /// The direct linear fit, scaled so that the middle of the image, which is below the horizon, has depth one.
 fn least_squares(matches: &[Match], factors: impl Fn(&Match) -> Vec2) -> Option<Mat3> {
-    let mut normal = [[0.0; 9]; 8];
+    let (mut normal, mut right) = (SMatrix::<f64, 8, 8>::zeros(), SVector::<f64, 8>::zeros());
     for one in matches {
         let (DVec2 { x, y }, DVec2 { x: u, y: v }) = ((one.image - 0.5).as_dvec2(), one.table.as_dvec2());
-        let equations = [[x, y, 1.0, 0.0, 0.0, 0.0, -u * x, -u * y, u], [0.0, 0.0, 0.0, x, y, 1.0, -v * x, -v * y, v]];
+        let rows = [[x, y, 1.0, 0.0, 0.0, 0.0, -u * x, -u * y], [0.0, 0.0, 0.0, x, y, 1.0, -v * x, -v * y]];
         let weights = (factors(one) * one.weight / one.spread.powf(2.0)).as_dvec2();
-        for (equation, weight) in equations.iter().zip(weights.to_array()) {
-            for (row, first) in normal.iter_mut().zip(equation) {
-                row.iter_mut().zip(equation).for_each(|(sum, second)| *sum += weight * first * second);
-            }
+        for (row, target, weight) in [(rows[0], u, weights.x), (rows[1], v, weights.y)] {
+            let row = SVector::from(row);
+            normal += row * weight * row.transpose();
+            right += row * weight * target;
         }
     }
-    let [a, b, c, d, e, f, g, h] = solve(normal)?.map(|value| value as f32);
+    // A pivot that is tiny beside the diagonal means that the matches are degenerate, as on one line.
+    let least_pivot = 1e-9 * normal.diagonal().max();
+    let cholesky = normal.cholesky().filter(|all| all.l().diagonal().iter().all(|root| root * root > least_pivot))?;
+    let [a, b, c, d, e, f, g, h]: [f32; 8] = cholesky.solve(&right).cast::<f32>().into();
     Some(Mat3::from_cols_array(&[a, d, g, b, e, h, c, f, 1.0]) * Mat3::from_translation(Vec2::splat(-0.5)))
-}
-
-/// Gauss-Jordan elimination. Normal equations need no pivoting.
-fn solve(mut rows: [[f64; 9]; 8]) -> Option<[f64; 8]> {
-    let least = 1e-9 * (0..8).map(|row| rows[row][row]).fold(0.0, f64::max);
-    for step in 0..8 {
-        let size = Some(rows[step][step]).filter(|&size| size > least)?;
-        let pivot = rows[step].map(|value| value / size);
-        rows = rows.map(|row| std::array::from_fn(|column| row[column] - row[step] * pivot[column]));
-        rows[step] = pivot;
-    }
-    Some(rows.map(|row| row[8]))
 }
