@@ -23,11 +23,11 @@ impl Weights {
         replace(path, |file| self.write_to(file, Some(&seal(parts)), dtype))
     }
 
-    /// `None` if it is absent or damaged. An entry that has no checksum is from an earlier release, and is trusted.
+    /// `None` if it is absent, damaged or without a checksum. The caller then makes it again.
     pub fn read_entry(path: &Path, device: &Device) -> Option<Self> {
         let archive = Archive::open(path).ok()?;
         let parts = archive.0.iter().map(|(name, stored)| (name, &stored.shape, stored.raw()));
-        read_note(path).map_or(true, |note| note == seal(parts)).then(|| archive.weights(device, |_| true))
+        (read_note(path).ok()? == seal(parts)).then(|| archive.weights(device, |_| true))
     }
 }
 
@@ -45,14 +45,14 @@ mod tests {
     use crate::weights::Weight;
 
     #[test]
-    fn no_flipped_bit_gives_other_tensors() {
+    fn an_entry_without_a_checksum_is_not_read_and_no_flipped_bit_gives_other_tensors() {
         let (device, folder) = (Device::flex(), tempfile::tempdir().unwrap());
         let (path, numbers) = (folder.path().join("entry"), vec![1.0, -2.0, 0.5, 4.0, 0.0, 3.0]);
         let entry: Weights =
             [("a".to_owned(), Weight::new(floats(numbers.clone(), [2, 3], &device)))].into_iter().collect();
         let read = || Weights::read_entry(&path, &device).map(|entry| entry.tensor::<2>("a").map(|all| values(&all)));
         entry.write_as(&path, Precision::Bf16).unwrap();
-        assert_eq!(read(), Some(Some(numbers.clone())));
+        assert_eq!(read(), None);
         entry.write_entry(&path, Precision::Bf16).unwrap();
         assert_eq!(read(), Some(Some(numbers.clone())));
 
