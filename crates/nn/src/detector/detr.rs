@@ -257,7 +257,7 @@ mod tests {
     /// Compares the queries that have a probability of `least` or more, from case number `first` on.
     fn assert_matches_transformers(compute: &Compute, first: usize, least: f32, pixels: f32) {
         let root = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
-        let Reference { names, cases } = read_json(&root.join("../../tests/reference/detr.json")).unwrap();
+        let Reference { names, cases } = read_json(&root.join("tests/reference/detr.json")).unwrap();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let picture = worldflow_core::picture::open(&root.join("data/demo/view-2.png")).unwrap();
         let files = ModelFiles::find(ROLE, "facebook/detr-resnet-50", None, &|_| ()).unwrap();
@@ -293,7 +293,7 @@ mod tests {
     #[cfg(feature = "wgpu")]
     #[ignore = "needs an adapter"]
     fn wgpu_finds_what_transformers_does() {
-        let compute = Compute::open(crate::Device::Wgpu(0), Dtype::Auto, &|_| ()).unwrap();
+        let compute = Compute::open(worldflow_core::device::Device::Wgpu(0), Dtype::Auto, &|_| ()).unwrap();
         assert_matches_transformers(&compute, 1, 0.9, 2.0);
     }
 }
