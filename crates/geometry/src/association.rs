@@ -7,36 +7,36 @@ use glam::Vec2;
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::alignment::{comparable, shifts};
-use super::prediction::{PlacedView, best, chance};
+use super::prediction::{RegisteredView, best, sigmoid};
 use super::{Contradiction, Detection, Location, Thresholds, ViewPrediction};
 
-/// The chance that a view misses an object that is in its sight, and how far around a spot it may be hidden instead.
+/// The probability that a view misses a visible object, and the radius in metres that is searched for occlusion.
 const MISSED: f32 = 0.05;
-const HIDING_REACH: f32 = 0.035;
+const OCCLUSION_RADIUS: f32 = 0.035;
 
-/// The gap between two detections of one object has a heavy-tailed density. Its scale joins these metres with their
-/// spreads, and it is set against other objects' standing one to this many square metres.
+/// The gap between two detections of one object has a heavy-tailed density with the exponent `TAIL`. Its scale joins
+/// `LEAST_GAP` metres with their spreads. It is compared with a density of one object per `AREA` square metres.
 const LEAST_GAP: f32 = 0.03;
 const TAIL: f32 = 2.5;
 const AREA: f32 = 0.012;
-/// The chance that two detections of one object share no name.
-const MISNAMED: f32 = 0.01;
+/// The probability that two detections of one object get different categories.
+const MISCLASSIFIED: f32 = 0.01;
 
-/// What a detection adds to its log-odds as a further vote, since those already hold the rarity of objects.
+/// Each detection's log-odds include the prior against objects. Adding this to every further vote counts that once.
 const PRIOR: f32 = 2.0;
 /// No one view counts for more than this against a category.
 const LOWEST_VOTE: f32 = -5.0;
-/// What a view's silence counts for, since the place at which it is asked is itself uncertain.
-const SILENCE: f32 = 0.7;
+/// The weight of a view's vote against an object that it does not detect. Below one, as the position is uncertain.
+const ABSENCE_WEIGHT: f32 = 0.7;
 
-/// A view that is given twice votes once, and views are taken in an order of their own. So neither changes anything.
+/// Views are sorted and deduplicated by fingerprint, so neither their order nor their repeats change anything.
 pub struct Association<'a> {
-    pub(super) views: Vec<View<'a>>,
+    pub(super) views: Vec<AssociatedView<'a>>,
     /// The detections of the views that have positions.
-    pub(super) nodes: Vec<Node<'a>>,
-    /// For each two nodes.
+    pub(super) nodes: Vec<DetectionNode<'a>>,
+    /// The [`Self::affinity`] of each pair of nodes.
     affinities: Vec<Vec<f32>>,
-    /// Each node is in one.
+    /// A partition of the nodes.
     pub(super) tracks: Vec<Track>,
     /// The categories that any box or track is likeliest to be of.
     pub(super) mentioned: BTreeSet<Category>,
@@ -45,27 +45,27 @@ pub struct Association<'a> {
     spreads: f32,
 }
 
-pub(super) struct View<'a> {
+pub(super) struct AssociatedView<'a> {
     pub prediction: &'a ViewPrediction,
-    /// Its places among the views as they were given.
+    /// Its indices in the caller's list of views: several if it was repeated.
     pub given: ViewSet,
-    /// Whether its positions can be set against the others'.
+    /// Whether its positions can be compared with other views'.
     pub is_comparable: bool,
     /// Whether it is also sure where the table lies. Only then does it rule out space, or add to another's count.
     pub is_registered: bool,
 }
 
-pub(super) struct Node<'a> {
+pub(super) struct DetectionNode<'a> {
     pub view: usize,
     pub detection: &'a Detection,
     /// In the frame on which the views agree.
     pub location: Location,
-    /// For each view, the chance that this place is out of its sight.
+    /// For each view, the probability that this location is hidden from it.
     pub hidden: Vec<f32>,
     /// The log-odds that it is of any category, and shows enough to count.
     pub presence: f32,
-    /// The chance of each category, if it is any.
-    names: Vec<f32>,
+    /// The probability of each category, given that it is an object.
+    class_probabilities: Vec<f32>,
 }
 
 /// Nodes of different views that are likeliest to be one thing.
@@ -86,7 +86,7 @@ impl<'a> Association<'a> {
         predictions.sort_by_key(|&prediction| &prediction.fingerprint);
         predictions.dedup_by_key(|&mut prediction| &prediction.fingerprint);
         let registered = comparable(&predictions, thresholds);
-        let view = |(&prediction, registered): (&&'a ViewPrediction, &Option<PlacedView>)| View {
+        let view = |(&prediction, registered): (&&'a ViewPrediction, &Option<RegisteredView>)| AssociatedView {
             prediction,
             given: (0..given.len()).filter(|&view| given[view].fingerprint == prediction.fingerprint).collect(),
             is_comparable: registered.is_some(),
@@ -95,9 +95,10 @@ impl<'a> Association<'a> {
         let (views, shifts) = (predictions.iter().zip(&registered).map(view).collect(), shifts(&registered));
         let mut nodes = Vec::new();
         for (view, own) in registered.iter().enumerate() {
-            let candidates = own.iter().flat_map(PlacedView::candidates);
+            let candidates = own.iter().flat_map(RegisteredView::candidates);
             nodes.extend(
-                candidates.map(|(detection, location)| Node::new(view, detection, location, &registered, &shifts)),
+                candidates
+                    .map(|(detection, location)| DetectionNode::new(view, detection, location, &registered, &shifts)),
             );
         }
         let named = |one: &&'a ViewPrediction| {
@@ -123,7 +124,7 @@ impl<'a> Association<'a> {
         self.views.len() == 1 || self.views.iter().all(|view| view.is_comparable)
     }
 
-    /// Joins the two groups of nodes of the highest mean affinity, for as long as that is above `least`.
+    /// Average-linkage clustering: joins the two groups of the highest mean affinity, while that is above `least`.
     pub(super) fn joined(&self, mut groups: Vec<Vec<usize>>, least: f32) -> Vec<Track> {
         let sum = |one: &[usize], other: &[usize]| {
             one.iter().flat_map(|&one| other.iter().map(move |&other| self.affinities[one][other])).sum::<f32>()
@@ -146,20 +147,21 @@ impl<'a> Association<'a> {
         }
     }
 
-    /// The square of the gap between two nodes over that which one object would give, and the latter.
-    pub(super) fn gap(&self, one: &Node, other: &Node) -> (f32, f32) {
+    /// The squared Mahalanobis distance between two nodes, and the variance that it is divided by.
+    pub(super) fn gap(&self, one: &DetectionNode, other: &DetectionNode) -> (f32, f32) {
         let variance = LEAST_GAP.powi(2) + (self.spreads * one.location.spread.hypot(other.location.spread)).powi(2);
         (one.location.position.distance_squared(other.location.position) / variance, variance)
     }
 
     /// The log-odds that the two are one object, against their being two that the other's view does not show.
-    fn affinity(&self, one: &Node, other: &Node) -> f32 {
+    fn affinity(&self, one: &DetectionNode, other: &DetectionNode) -> f32 {
         if one.view == other.view {
             return f32::NEG_INFINITY;
         }
         let (gap, variance) = self.gap(one, other);
-        let alike: f32 = one.names.iter().zip(&other.names).map(|(own, theirs)| own * theirs).sum();
-        (AREA / variance * (alike + MISNAMED) * one.detection.colour.likeness(other.detection.colour)).ln()
+        let alike: f32 =
+            one.class_probabilities.iter().zip(&other.class_probabilities).map(|(own, theirs)| own * theirs).sum();
+        (AREA / variance * (alike + MISCLASSIFIED) * one.detection.colour.likelihood_ratio(other.detection.colour)).ln()
             - TAIL * gap.ln_1p()
             - one.unseen(other.view)
             - other.unseen(one.view)
@@ -168,15 +170,15 @@ impl<'a> Association<'a> {
     /// Each view either votes with its detection, or votes against as far as it should have seen the place.
     fn vote(&self, members: Vec<usize>) -> Track {
         let nodes = || members.iter().map(|&node| &self.nodes[node]);
-        let total = |term: &dyn Fn(&Node) -> f32| nodes().map(term).sum::<f32>();
+        let total = |term: &dyn Fn(&DetectionNode) -> f32| nodes().map(term).sum::<f32>();
         let support =
             |category: usize| total(&|node| node.detection.log_odds[category].max(LOWEST_VOTE) + PRIOR) - PRIOR;
         let silent = (0..self.views.len()).filter(|&view| nodes().all(|node| node.view != view));
         let against = silent.map(|view| total(&|node| node.unseen(view))).sum::<f32>() / members.len() as f32;
-        let weight = |node: &Node| node.location.spread.max(1e-4).powi(-2);
+        let weight = |node: &DetectionNode| node.location.spread.max(1e-4).powi(-2);
         let position = nodes().map(|node| node.location.position * weight(node)).sum::<Vec2>() / total(&weight);
-        let categories = 0..self.nodes[members[0]].names.len();
-        let log_odds: Vec<f32> = categories.map(|category| support(category) + SILENCE * against).collect();
+        let categories = 0..self.nodes[members[0]].class_probabilities.len();
+        let log_odds: Vec<f32> = categories.map(|category| support(category) + ABSENCE_WEIGHT * against).collect();
         Track {
             location: Location { position, spread: total(&weight).powf(-0.5) },
             best: best(&log_odds),
@@ -186,38 +188,40 @@ impl<'a> Association<'a> {
     }
 }
 
-impl<'a> Node<'a> {
+impl<'a> DetectionNode<'a> {
     fn new(
         view: usize,
         detection: &'a Detection,
         location: Location,
-        views: &[Option<PlacedView>],
+        views: &[Option<RegisteredView>],
         shifts: &[Vec2],
     ) -> Self {
         let (location, category) =
             (Location { position: location.position + shifts[view], ..location }, detection.best().0);
-        let hidden = |(other, shift): (&Option<PlacedView>, &Vec2)| match other {
-            Some(other) => {
-                other.registration.chance_hidden(category, location.position - shift, HIDING_REACH + location.spread)
-            }
+        let hidden = |(other, shift): (&Option<RegisteredView>, &Vec2)| match other {
+            Some(other) => other.registration.probability_hidden(
+                category,
+                location.position - shift,
+                OCCLUSION_RADIUS + location.spread,
+            ),
             None => 1.0,
         };
-        // Halving the odds softens a network that is too sure of its names.
-        let chances = || detection.log_odds.iter().map(|log_odds| chance(log_odds / 2.0));
-        let total: f32 = chances().sum();
-        let names = chances().map(|chance| chance / total).collect();
-        let any = detection.log_odds.iter().map(|&log_odds| chance(log_odds)).sum::<f32>().min(0.9999);
+        // A temperature of two softens a network that is overconfident about categories.
+        let probabilities = || detection.log_odds.iter().map(|log_odds| sigmoid(log_odds / 2.0));
+        let total: f32 = probabilities().sum();
+        let class_probabilities = probabilities().map(|probability| probability / total).collect();
+        let any = detection.log_odds.iter().map(|&log_odds| sigmoid(log_odds)).sum::<f32>().min(0.9999);
         Self {
             view,
             detection,
             location,
-            names,
+            class_probabilities,
             presence: (any / (1.0 - any)).ln(),
             hidden: views.iter().zip(shifts).map(hidden).collect(),
         }
     }
 
-    /// The logarithm of the chance that `view` would not show this.
+    /// The log-probability that `view` would not detect this: it is hidden or missed.
     fn unseen(&self, view: usize) -> f32 {
         (self.hidden[view] + (1.0 - self.hidden[view]) * MISSED).ln()
     }

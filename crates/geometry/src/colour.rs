@@ -10,10 +10,10 @@ const SAMPLES: u32 = 8;
 const FLOOR: f32 = 20.0;
 /// Brightness differs more from one view to the next than hue does.
 const BRIGHTNESS: f32 = 0.3;
-/// The gap to expect between two sightings of one object.
+/// The distance to expect between the descriptors of two detections of one object.
 const USUAL_GAP: f32 = 0.18;
-/// How much likelier two sightings are to be one object: at least, and besides that if their tints are equal.
-const ODDS: [f32; 2] = [0.1, 2.0];
+/// The floor of the likelihood ratio, and what equal colours add to it.
+const LIKELIHOOD_RATIO: [f32; 2] = [0.1, 2.0];
 
 /// The logarithms of red, green and blue.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,9 +31,9 @@ impl ColourDescriptor {
         Self((mean + FLOOR).ln())
     }
 
-    /// The factor on the odds that the two are of one object.
-    pub(super) fn likeness(self, other: Self) -> f32 {
-        let (gap, [least, most]) = (self.0 - other.0, ODDS);
+    /// How much likelier these colours are for one object than for two.
+    pub(super) fn likelihood_ratio(self, other: Self) -> f32 {
+        let (gap, [least, most]) = (self.0 - other.0, LIKELIHOOD_RATIO);
         let brightness = gap.element_sum() / 3.0;
         let square = (gap - brightness).length_squared() + (BRIGHTNESS * brightness).powi(2);
         least + most * (-square / (2.0 * USUAL_GAP.powi(2))).exp()
@@ -51,6 +51,6 @@ mod tests {
         let image = RgbImage::from_fn(3, 1, |x, _| Rgb([[200, 40, 40], [150, 25, 25], [40, 200, 40]][x as usize]));
         let [red, darker, green] =
             [0.17, 0.5, 1.2].map(|x| ColourDescriptor::of(&image, Bounds::around([x, 0.5, 0.3, 3.0])));
-        assert!(red.likeness(darker) > 1.5 && red.likeness(green) < 0.2);
+        assert!(red.likelihood_ratio(darker) > 1.5 && red.likelihood_ratio(green) < 0.2);
     }
 }

@@ -2,13 +2,13 @@
 
 use worldflow_reason::evidence::Category;
 
-use super::association::{Association, Node};
-use super::prediction::chance;
+use super::association::{Association, DetectionNode};
+use super::prediction::sigmoid;
 
-/// The chance that a view misses an object in its sight whose box has sides of `USUAL_SIDE` of the picture.
+/// The probability that a view misses a visible object whose box has sides of `USUAL_SIDE` of the picture.
 const MISSED: f32 = 0.02;
 const USUAL_SIDE: f32 = 0.05;
-/// Another view's detection is as likely as not to be the same object at this square of their usual gap.
+/// The squared Mahalanobis distance at which another view's detection is as likely as not to be the same object.
 const SAME_GAP: f32 = 1.8;
 /// More pairs of views give more false alarms, so strengths fall with the logarithm of their number.
 const PER_PAIRS: f32 = 0.4;
@@ -16,9 +16,9 @@ const PER_PAIRS: f32 = 0.4;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Contradiction {
     pub category: Category,
-    /// The view that shows the object, and the one that does not, as they were given.
+    /// The view that shows the object, and the one that does not, as indices in the caller's list.
     pub views: [usize; 2],
-    /// Minus the logarithm of the chance of an innocent explanation.
+    /// The negative log-probability that the views disagree through ordinary error or occlusion.
     pub strength: f32,
 }
 
@@ -27,10 +27,10 @@ impl Association<'_> {
     pub(super) fn find_contradictions(&self) -> Vec<Contradiction> {
         let views = || (0..self.views.len()).filter(|&view| self.views[view].is_comparable);
         let pairs = (views().count() * views().count().saturating_sub(1) / 2).max(1) as f32;
-        let against = |node: &Node, view: usize| Contradiction {
+        let against = |node: &DetectionNode, view: usize| Contradiction {
             category: node.detection.best().0,
             views: [node.view, view].map(|view| self.views[view].given.iter().next().unwrap_or_default()),
-            strength: -self.innocence(node, view).ln() - PER_PAIRS * pairs.ln(),
+            strength: -self.probability_explained(node, view).ln() - PER_PAIRS * pairs.ln(),
         };
         let strongest = |members: &[usize]| {
             let shown = members.iter().map(|&node| &self.nodes[node]).filter(|node| node.detection.best().1 > 0.0);
@@ -42,14 +42,15 @@ impl Association<'_> {
         all
     }
 
-    /// The detection is false, or `view` cannot see its place, or sees it under some name, or misses it.
-    fn innocence(&self, node: &Node, view: usize) -> f32 {
+    /// The probability that `view` disagrees with `node` for an ordinary reason: the detection is a false positive, or
+    /// `view` cannot see its location, or detects it under some category, or misses it.
+    fn probability_explained(&self, node: &DetectionNode, view: usize) -> f32 {
         let (category, log_odds) = node.detection.best();
         let same = self.nodes.iter().filter(|other| other.view == view).map(|other| {
-            chance(0.7 * other.detection.log_odds[category.0] + 2.0)
+            sigmoid(0.7 * other.detection.log_odds[category.0] + 2.0)
                 / (1.0 + (self.gap(node, other).0 / SAME_GAP).powi(2))
         });
-        chance(-0.8 * log_odds)
+        sigmoid(-0.8 * log_odds)
             + node.hidden[view]
             + same.fold(0.0, f32::max)
             + MISSED * USUAL_SIDE.powi(2) / node.detection.bounds.area()

@@ -1,25 +1,25 @@
-//! The likeliest objects on the table. They take in every confirmed one, and any other keeps its count open. So the
-//! estimate never disagrees with the bounds.
+//! The point estimate of the objects on the table. It includes every confirmed object, and any other that it includes
+//! keeps its count open. So the estimate never disagrees with the bounds.
 
 use worldflow_reason::evidence::{Arrangement, Category};
 
 use super::Merged;
 use super::association::{Association, Track};
-use super::prediction::LEAST_ODDS;
+use super::prediction::LEAST_LOG_ODDS;
 
-/// Like objects look alike. So the log-odds from which one is taken to be there are half of those by which the clearest
-/// detection of its category exceeds the usual, within this range.
+/// Objects of one category score alike in one scene. So the threshold on a track's log-odds is half of the margin by
+/// which its category's best detection exceeds `USUAL_CLEAREST`, clamped to this range.
 const USUAL_CLEAREST: f32 = 6.0;
-const LOWEST_BAR: f32 = -2.0;
-const HIGHEST_BAR: f32 = 1.0;
+const LOWEST_THRESHOLD: f32 = -2.0;
+const HIGHEST_THRESHOLD: f32 = 1.0;
 
 impl Association<'_> {
-    /// The tracks of `category` that are likelier than not to be there, and `least` of them if it has so many.
+    /// The tracks of `category` that are likelier than not to be there, and at least `least` if it has so many.
     pub(super) fn likely(&self, category: Category, least: usize) -> Vec<&Track> {
         let mut own: Vec<&Track> = self.tracks.iter().filter(|track| track.best.0 == category).collect();
         own.sort_by(|one, other| other.best.1.total_cmp(&one.best.1));
-        let bar = self.bar(category);
-        let above = own.partition_point(|track| track.best.1 > bar);
+        let threshold = self.threshold(category);
+        let above = own.partition_point(|track| track.best.1 > threshold);
         own.truncate(above.max(least));
         own
     }
@@ -36,7 +36,7 @@ impl Association<'_> {
             .flat_map(|track| {
                 (0..).zip(&track.log_odds).map(move |(category, &log_odds)| (log_odds, Category(category), track))
             })
-            .filter(|suspect| suspect.0 > LEAST_ODDS)
+            .filter(|suspect| suspect.0 > LEAST_LOG_ODDS)
             .collect();
         suspects.sort_by(|one, other| other.0.total_cmp(&one.0));
         let contradict = merged.contradiction.is_some() || !merged.exceeded.is_empty();
@@ -47,9 +47,11 @@ impl Association<'_> {
         }
     }
 
-    fn bar(&self, category: Category) -> f32 {
+    fn threshold(&self, category: Category) -> f32 {
         let log_odds = self.nodes.iter().filter_map(|node| node.detection.log_odds.get(category.0).copied());
-        let clearest = log_odds.filter(|&log_odds| log_odds > HIGHEST_BAR).reduce(f32::max);
-        clearest.map_or(HIGHEST_BAR, |clearest| ((clearest - USUAL_CLEAREST) / 2.0).clamp(LOWEST_BAR, HIGHEST_BAR))
+        let clearest = log_odds.filter(|&log_odds| log_odds > HIGHEST_THRESHOLD).reduce(f32::max);
+        clearest.map_or(HIGHEST_THRESHOLD, |clearest| {
+            ((clearest - USUAL_CLEAREST) / 2.0).clamp(LOWEST_THRESHOLD, HIGHEST_THRESHOLD)
+        })
     }
 }

@@ -3,8 +3,8 @@
 use glam::{DVec2, Mat2, Mat3, Vec2};
 use nalgebra::{SMatrix, SVector};
 
-/// Rounds of reweighting.
-const ROUNDS: usize = 6;
+/// Rounds of iteratively reweighted least squares (IRLS).
+const IRLS_ROUNDS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Homography {
@@ -12,14 +12,14 @@ pub struct Homography {
     to_image: Mat3,
 }
 
-/// Where the ray through a point of the image is thought to meet the table.
+/// A correspondence: where the ray through a point of the image is predicted to meet the table.
 #[derive(Clone, Copy, Debug)]
 pub struct Match {
     pub image: Vec2,
     pub table: Vec2,
-    /// The error to expect in each coordinate. Beside an edge, one is known far better than the other.
+    /// The standard deviation of each table coordinate. Beside an edge, one is known far better than the other.
     pub spread: Vec2,
-    /// The chance that the ray meets the table at all.
+    /// The probability that the ray meets the table at all.
     pub weight: f32,
 }
 
@@ -29,19 +29,19 @@ impl Homography {
         Self { to_table: to_image.inverse(), to_image }
     }
 
-    /// The best fit, with the mean distance in metres by which it misses the matches, the sure ones counting most.
-    /// There is none if the matches leave it open, or if it would show the table from below.
+    /// The IRLS fit and its *misfit*: the mean residual in metres, weighted by precision. There is none if the matches
+    /// are degenerate, or if it would show the table from below.
     pub fn fit(matches: &[Match]) -> Option<(Self, f32)> {
         let mut to_table = least_squares(matches, |_| Vec2::ONE)?;
-        for _ in 0..ROUNDS {
+        for _ in 0..IRLS_ROUNDS {
             // Dividing by depth turns the equations' error into a distance. Cauchy's weights drop the outliers.
             to_table = least_squares(matches, |one| {
-                let (error, depth) = miss(to_table, one);
+                let (error, depth) = residual(to_table, one);
                 1.0 / ((1.0 + (error / one.spread).powf(2.0)) * (depth * depth).max(0.01))
             })?;
         }
         let trust = |one: &Match| one.weight / one.spread.powf(2.0);
-        let missed: f32 = matches.iter().map(|one| trust(one).dot(miss(to_table, one).0)).sum();
+        let missed: f32 = matches.iter().map(|one| trust(one).dot(residual(to_table, one).0)).sum();
         let misfit = missed / matches.iter().map(|one| trust(one).element_sum()).sum::<f32>();
         // The image's y runs down and the table's away, so a view from above is a mirror image.
         let fit = Self::new(to_table.inverse());
@@ -58,7 +58,7 @@ impl Homography {
         project(self.to_image, table)
     }
 
-    /// How a point of the image moves with the point of the table that it shows.
+    /// The Jacobian of the image point with respect to the table point.
     pub fn slopes(&self, table: Vec2) -> Mat2 {
         let point = self.to_image * table.extend(1.0);
         let slope = |axis: glam::Vec3| (axis.truncate() - point.truncate() / point.z * axis.z) / point.z;
@@ -71,13 +71,14 @@ fn project(matrix: Mat3, point: Vec2) -> Option<Vec2> {
     (point.z > 1e-6).then(|| point.truncate() / point.z)
 }
 
-/// The error in each coordinate, and the third coordinate that was divided by.
-fn miss(to_table: Mat3, one: &Match) -> (Vec2, f32) {
+/// The absolute residual in each coordinate, and the projective depth that was divided by.
+fn residual(to_table: Mat3, one: &Match) -> (Vec2, f32) {
     let point = to_table * one.image.extend(1.0);
     ((point.truncate() / point.z.max(0.01) - one.table).abs(), point.z)
 }
 
-/// The direct linear fit, scaled so that the middle of the image, which is below the horizon, has depth one.
+/// The weighted direct linear transform (DLT), scaled so that the middle of the image, which is below the horizon, has
+/// depth one.
 fn least_squares(matches: &[Match], factors: impl Fn(&Match) -> Vec2) -> Option<Mat3> {
     let (mut normal, mut right) = (SMatrix::<f64, 8, 8>::zeros(), SVector::<f64, 8>::zeros());
     for one in matches {

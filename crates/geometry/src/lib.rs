@@ -1,11 +1,14 @@
-//! From what a network reads off each view to the evidence of any set of views. Nothing here knows of tensors.
+//! Fuses the perception network's prediction for each view into the evidence of any set of views. No tensors here.
+//! In order: `prediction` (the input) → `alignment` → `association` → `objects`, `space` and `contradiction` → `merge`
+//! (count intervals) → `estimate`. `calibration` chooses the thresholds. See docs/design/perception.md.
 //!
 //! Objects are decided once, by the votes of all the views, and each set then gets those that it shows. Hence the laws:
 //! the order of views and their repeats change nothing, and within one lattice a larger set never has a lower bound
 //! below a smaller one's, and never reopens or exceeds its closed count.
 //!
-//! Image points are shares of the width and height, from the top left. Table points are metres on a table of the
-//! usual [`plane::TABLE`] size, from its middle, with x to the right and y towards the wall.
+//! Image points are fractions of the width and height, from the top left. Table points are metres on a table of the
+//! nominal [`plane::TABLE`] size, from its middle, with x to the right and y towards the wall. A view is *registered*
+//! when its homography to the table is known. A *spread* is a standard deviation.
 
 mod alignment;
 mod association;
@@ -33,7 +36,7 @@ pub use contradiction::Contradiction;
 pub use homography::{Homography, Match};
 pub use merge::Merged;
 pub use next_view::next_view;
-pub use objects::{Object, ViewDetection};
+pub use objects::{FusedObject, ViewDetection};
 pub use prediction::{Detection, Location, Named, Registration, ViewPrediction};
 pub use thresholds::Thresholds;
-pub use validation::{Case, LARGEST_SET, Metrics, Rate, Validation};
+pub use validation::{Case, LARGEST_SET, Rate, Validation, ValidationMetrics};

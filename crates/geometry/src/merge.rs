@@ -6,29 +6,29 @@ use worldflow_core::bits::Bits;
 use worldflow_reason::evidence::{Category, Census, CountInterval, Lattice, Quantity, Region, ViewSet};
 
 use super::association::Association;
-use super::objects::{Unplaced, regions_near};
+use super::objects::{UnregisteredDetections, regions_near};
 use super::plane::{self, GRID_CELLS};
 use super::space::Space;
-use super::{Contradiction, Location, Object, Thresholds, ViewDetection, ViewPrediction};
+use super::{Contradiction, FusedObject, Location, Thresholds, ViewDetection, ViewPrediction};
 
-/// Contradictions whose strengths pass the bar by this much in all are no misreading, but views of different scenes.
+/// If contradictions exceed their threshold by this much in all, the views are taken to be of different scenes.
 const OTHER_SCENE: f32 = 2.0;
 
 /// What up to 16 views of one table establish.
 #[derive(Clone, Debug)]
 pub struct Merged {
     /// By category.
-    pub objects: Vec<Object>,
-    /// Confirmed sightings that may each be any of the objects.
+    pub objects: Vec<FusedObject>,
+    /// Confirmed detections with no position, each of which may be any of the objects.
     pub unmatched: Vec<ViewDetection>,
     pub doubtful: Vec<ViewDetection>,
     /// The strongest, if any is strong enough.
     pub contradiction: Option<Contradiction>,
     /// The categories that some views would close, were it not that a view that cannot be compared shows more.
     pub exceeded: Vec<Category>,
-    /// For each view that is placed.
+    /// For each view, what it rules out, if it is registered.
     spaces: Vec<Option<Space>>,
-    /// Whether the model's doubt is all that keeps each view from being placed.
+    /// For each view, whether only the model's uncertainty keeps it from being registered.
     is_unsure: Vec<bool>,
     /// For each category, how many each view with no position shows.
     unregistered: Vec<Vec<(ViewSet, usize)>>,
@@ -47,12 +47,14 @@ impl Merged {
     pub fn of(association: &Association, thresholds: &Thresholds) -> Self {
         let views = &association.views;
         let contradictions = &association.contradictions;
-        let contradictions = &contradictions[..contradictions.partition_point(|one| one.strength > thresholds.clash)];
-        let is_one_scene = contradictions.iter().map(|one| one.strength - thresholds.clash).sum::<f32>() < OTHER_SCENE;
+        let contradictions =
+            &contradictions[..contradictions.partition_point(|one| one.strength > thresholds.contradiction)];
+        let is_one_scene =
+            contradictions.iter().map(|one| one.strength - thresholds.contradiction).sum::<f32>() < OTHER_SCENE;
         let is_disputed =
             |category: &Category| !is_one_scene || contradictions.iter().any(|one| one.category == *category);
         let (objects, tracks): (Vec<_>, Vec<_>) =
-            association.placed_objects(thresholds).into_iter().filter(|_| is_one_scene).unzip();
+            association.registered_objects(thresholds).into_iter().filter(|_| is_one_scene).unzip();
 
         let given = views.iter().map(|view| view.given.len()).sum();
         let mut merged = Self {
@@ -94,8 +96,13 @@ impl Merged {
         merged
     }
 
-    /// The view that shows the most may raise the count. Its likeliest sightings then stand for the placed objects.
-    fn add(&mut self, category: Category, Unplaced { mut confirmed, doubtful, has_dissent }: Unplaced) {
+    /// Adds what the unregistered views show. The one that shows the most may raise the count: its likeliest detections
+    /// stand for the registered objects, and the rest become further ones.
+    fn add(
+        &mut self,
+        category: Category,
+        UnregisteredDetections { mut confirmed, doubtful, has_dissent }: UnregisteredDetections,
+    ) {
         confirmed.retain(|view| !view.is_empty());
         confirmed.sort_by_key(|view| view.len());
         let registered = self.registered(category).count();
@@ -105,7 +112,7 @@ impl Merged {
         let further = confirmed.last_mut().map_or(Vec::new(), |most| most.split_off(registered.min(most.len())));
         self.exceeded.extend(exceeds.then_some(category));
         self.disputed.extend(has_dissent.then_some(category));
-        let object = |one| Object { category, location: None, region: None, sightings: vec![one] };
+        let object = |one| FusedObject { category, location: None, region: None, sightings: vec![one] };
         self.objects.extend(further.into_iter().map(object));
         self.unmatched.extend(confirmed.concat());
         self.doubtful.extend(doubtful);
@@ -123,7 +130,7 @@ impl Merged {
         Lattice::new(self.spaces.len(), |views, category| self.census(views, category))
     }
 
-    /// A region stays open while it has open space, or an object that these views do not show or cannot tell its region.
+    /// A region stays open while it has open space, or may hold an object that these views do not show in it.
     pub fn census(&self, views: ViewSet, category: Category) -> Census {
         let is_shown = |shows: ViewSet| !shows.intersection(views).is_empty();
         let mut open = self.open_regions(&self.open_cells(views, category));
@@ -156,13 +163,13 @@ impl Merged {
         Region::ALL.into_iter().any(|region| hidden[region as usize] && quantity.covers(quantity.category, region))
     }
 
-    /// The sites that no view rules out.
+    /// The grid cells that no view rules out.
     pub fn open_cells(&self, views: ViewSet, category: Category) -> Bits {
         let views = if self.disputed.contains(&category) { ViewSet::default() } else { views };
         self.intersection(views, |space| space.open(category))
     }
 
-    /// Those of the open sites that the model takes to be out of every view's sight.
+    /// The open cells that the model takes to be hidden from every view.
     pub fn hidden_cells(&self, views: ViewSet, category: Category) -> Bits {
         if views.iter().any(|view| self.is_unsure[view]) {
             return Bits::zeros(GRID_CELLS);
@@ -170,35 +177,26 @@ impl Merged {
         self.intersection(views, |space| space.hidden(category))
     }
 
-    /// The sites on which most of the placed views see something stand that hides others.
+    /// The grid cells on which most of the registered views see an occluder.
     pub fn occluders(&self) -> Bits {
         let spaces: Vec<&Space> = self.spaces.iter().flatten().collect();
         (0..GRID_CELLS)
-            .map(|grid_cell| {
-                2 * spaces.iter().filter(|space| space.registration.occluders.get(grid_cell)).count() > spaces.len()
-            })
+            .map(|cell| 2 * spaces.iter().filter(|space| space.registration.occluders.get(cell)).count() > spaces.len())
             .collect()
     }
 
-    fn registered(&self, category: Category) -> impl Iterator<Item = &Object> {
+    fn registered(&self, category: Category) -> impl Iterator<Item = &FusedObject> {
         self.objects.iter().filter(move |object| object.category == category && object.location.is_some())
     }
 
-    /// A view that is not placed rules nothing out, and no view does for a category that is known by its name alone.
-    fn intersection<'a, B: Borrow<Bits>>(
-        &'a self,
-        views: ViewSet,
-        grid_cells: impl Fn(&'a Space) -> Option<B>,
-    ) -> Bits {
+    /// An unregistered view rules nothing out, and no view does for a category that is known by its name alone.
+    fn intersection<'a, B: Borrow<Bits>>(&'a self, views: ViewSet, cells: impl Fn(&'a Space) -> Option<B>) -> Bits {
         let mut left = Bits::ones_of(GRID_CELLS);
-        views
-            .iter()
-            .filter_map(|view| grid_cells(self.spaces[view].as_ref()?))
-            .for_each(|grid_cells| left &= grid_cells.borrow());
+        views.iter().filter_map(|view| cells(self.spaces[view].as_ref()?)).for_each(|cells| left &= cells.borrow());
         left
     }
 
-    fn open_regions(&self, grid_cells: &Bits) -> [bool; 4] {
-        plane::by_region(grid_cells).map(|grid_cells| grid_cells >= self.least_cells)
+    fn open_regions(&self, cells: &Bits) -> [bool; 4] {
+        plane::by_region(cells).map(|cells| cells >= self.least_cells)
     }
 }

@@ -11,16 +11,15 @@ const AZIMUTHS: [f32; 5] = [0.0, -40.0, 40.0, -75.0, 75.0];
 /// How far behind itself a usual occluder hides the table from a camera about 50 degrees above it, in centimetres.
 const SHADOW: usize = 22;
 
-/// The azimuth with a clear line to the most of the `hidden` sites, and the share of them that it has one to.
+/// The azimuth with a line of sight to the most `hidden` grid cells, and the share of them that it reveals.
 pub fn next_view(hidden: &Bits, occluders: &Bits) -> Option<(f32, f32)> {
     let revealed = |azimuth: f32| {
         let step = Vec2::from_angle(azimuth.to_radians()).rotate(Vec2::NEG_Y) / 100.0;
-        let is_blocked = |point| plane::cell_at(point).is_some_and(|grid_cell| occluders.get(grid_cell));
-        let is_clear = |&grid_cell: &usize| {
-            !(1..=SHADOW).any(|steps| is_blocked(plane::position(grid_cell) + step * steps as f32))
-        };
+        let is_blocked = |point| plane::cell_at(point).is_some_and(|cell| occluders.get(cell));
+        let is_clear =
+            |&cell: &usize| !(1..=SHADOW).any(|steps| is_blocked(plane::position(cell) + step * steps as f32));
         (azimuth, hidden.ones().filter(is_clear).count())
     };
-    let (azimuth, grid_cells) = AZIMUTHS.map(revealed).into_iter().rev().max_by_key(|&(_, grid_cells)| grid_cells)?;
-    (grid_cells > 0).then(|| (azimuth, grid_cells as f32 / hidden.count_ones() as f32))
+    let (azimuth, cells) = AZIMUTHS.map(revealed).into_iter().rev().max_by_key(|&(_, cells)| cells)?;
+    (cells > 0).then(|| (azimuth, cells as f32 / hidden.count_ones() as f32))
 }

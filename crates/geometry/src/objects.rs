@@ -5,22 +5,24 @@ use worldflow_core::bounds::Bounds;
 use worldflow_reason::evidence::{Category, Region, ViewSet};
 
 use super::association::{Association, Track};
-use super::prediction::chance;
+use super::prediction::sigmoid;
 use super::{Location, Thresholds, ViewPrediction, plane};
 
-/// Like objects are two only if their affinity is below even by this much for each metre of tolerance.
+/// Two tracks of one category stay apart only if their affinity is below zero by this much per metre of tolerance.
 const MARGIN: f32 = 10.0;
-/// The log-odds of its being anything from which a view shows enough of a confirmed object to count it.
+/// The `presence` from which a view shows enough of a confirmed object to count it.
 const SHOWN: f32 = -1.0;
 /// An object that is fewer of its spreads than this from a line between regions has no region.
 const REGION_SPREADS: f32 = 0.8;
 
-/// How far the detectors' log-odds are above the scale of their threshold. By default they confirm from 0.97.
-pub(super) const EXCESS: f32 = 3.9;
-/// How far below the bar a box may be and still be shown as doubtful.
+/// The offset from `Thresholds::confirm_ood` to the detectors' log-odds. By default they confirm from a probability of
+/// 0.97.
+pub(super) const DETECTOR_OFFSET: f32 = 3.9;
+/// How far below the threshold a box may be and still be shown as doubtful.
 const DOUBT: f32 = 1.5;
-/// The more views there are, the likelier is one to be wrong. So for each doubling of their number, an object's second
-/// best view must pass the bar by `SECOND`. Or else its best must, by `DISSENT` of what that lacks, up to `ALONE`.
+/// The more views there are, the likelier is a false positive. So for each doubling of their number, an object's second
+/// best view must pass the threshold by `SECOND`. Failing that, its best view must pass by `DISSENT` times the
+/// shortfall, up to `ALONE` for each doubling.
 const SECOND: f32 = 0.5;
 const DISSENT: f32 = 0.5;
 const ALONE: f32 = 1.25;
@@ -28,7 +30,7 @@ const ALONE: f32 = 1.25;
 /// A detection that counts, or nearly does.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ViewDetection {
-    /// The places of its view among those that were given.
+    /// The indices of its view in the caller's list: several if it was repeated.
     pub views: ViewSet,
     pub category: Category,
     /// From 0 to 1.
@@ -37,26 +39,26 @@ pub struct ViewDetection {
 }
 
 #[derive(Clone, Debug)]
-pub struct Object {
+pub struct FusedObject {
     pub category: Category,
     /// `None` for one that only a view with no position shows.
     pub location: Option<Location>,
     pub region: Option<Region>,
-    /// One for each view that shows it.
+    /// Its detection in each view that shows it.
     pub sightings: Vec<ViewDetection>,
 }
 
 /// What the views that cannot be added to others show of one category.
 #[derive(Default)]
-pub(super) struct Unplaced {
-    /// For each, the sightings that count, the likeliest first.
+pub(super) struct UnregisteredDetections {
+    /// For each view, the detections that count, the likeliest first.
     pub confirmed: Vec<Vec<ViewDetection>>,
     pub doubtful: Vec<ViewDetection>,
     /// Whether one of them would confirm more on its own, and was outvoted.
     pub has_dissent: bool,
 }
 
-impl Object {
+impl FusedObject {
     pub fn views(&self) -> ViewSet {
         self.sightings.iter().fold(ViewSet::default(), |all, one| all.union(one.views))
     }
@@ -69,9 +71,9 @@ pub(super) fn regions_near(location: Location) -> [Region; 4] {
 }
 
 impl Association<'_> {
-    /// The objects that placed views show, each with its track.
-    pub(super) fn placed_objects(&self, thresholds: &Thresholds) -> Vec<(Object, Track)> {
-        // Views misname a strange thing alike, so faint votes must not add up to a proof: one view must pass on its own.
+    /// The objects that registered views show, each with its track.
+    pub(super) fn registered_objects(&self, thresholds: &Thresholds) -> Vec<(FusedObject, Track)> {
+        // Views misclassify an unknown object alike, so weak votes must not add up: one view must pass on its own.
         let is_confirmed = |Track { nodes, best: (category, log_odds), .. }: &&Track| {
             let clearest =
                 nodes.iter().map(|&node| self.nodes[node].detection.log_odds[category.0]).fold(f32::MIN, f32::max);
@@ -91,19 +93,19 @@ impl Association<'_> {
         objects
     }
 
-    fn object(&self, category: Category, track: &Track) -> Object {
+    fn object(&self, category: Category, track: &Track) -> FusedObject {
         let nodes =
             track.nodes.iter().map(|&node| &self.nodes[node]).filter(|node| self.views[node.view].is_registered);
         let clearest = nodes.clone().map(|node| node.presence).fold(f32::MIN, f32::max);
         let sightings = nodes.filter(|node| node.presence >= SHOWN.min(clearest)).map(|node| ViewDetection {
             views: self.views[node.view].given,
             category,
-            confidence: chance(node.detection.log_odds[category.0]),
+            confidence: sigmoid(node.detection.log_odds[category.0]),
             bounds: node.detection.bounds,
         });
         let near = regions_near(track.location);
         let region = Some(near[0]).filter(|&region| near == [region; 4]);
-        Object { category, location: Some(track.location), region, sightings: sightings.collect() }
+        FusedObject { category, location: Some(track.location), region, sightings: sightings.collect() }
     }
 
     /// With no positions, the surest of a category in each view may be one object, the next surest a second, and so on.
@@ -114,13 +116,14 @@ impl Association<'_> {
         registered: usize,
         is_apart: impl Fn(usize) -> bool,
         thresholds: &Thresholds,
-    ) -> Unplaced {
+    ) -> UnregisteredDetections {
         let ranked = |view: usize| {
             let own = &self.views[view];
-            let sighting = |(margin, log_odds, bounds)| {
-                (margin, ViewDetection { views: own.given, category, confidence: chance(log_odds), bounds })
+            let view_detection = |(margin, log_odds, bounds)| {
+                (margin, ViewDetection { views: own.given, category, confidence: sigmoid(log_odds), bounds })
             };
-            let mut all: Vec<_> = margins(own.prediction, category, is_apart(view), thresholds).map(sighting).collect();
+            let mut all: Vec<_> =
+                margins(own.prediction, category, is_apart(view), thresholds).map(view_detection).collect();
             all.sort_by(|one, other| other.0.total_cmp(&one.0));
             all
         };
@@ -133,7 +136,8 @@ impl Association<'_> {
             let dissent = (DISSENT * lacking).clamp(0.0, ALONE * doublings);
             margins.first().is_some_and(|&best| best >= dissent)
         };
-        let (count, mut found) = (registered + (registered..).take_while(is_confirmed).count(), Unplaced::default());
+        let (count, mut found) =
+            (registered + (registered..).take_while(is_confirmed).count(), UnregisteredDetections::default());
         for all in views.iter().filter(|all| !all.is_empty()) {
             let (sure, rest) = all.split_at(all.partition_point(|one| one.0 >= 0.0).min(count));
             found.has_dissent |= rest.first().is_some_and(|one| one.0 >= 0.0);
@@ -144,14 +148,14 @@ impl Association<'_> {
     }
 }
 
-/// For each box of `category`: how far it is above its bar, its log-odds and its bounds.
+/// For each box of `category`: its margin above its threshold, its log-odds and its bounds.
 fn margins<'a>(
     prediction: &'a ViewPrediction,
     category: Category,
     with_learned: bool,
     thresholds: &'a Thresholds,
 ) -> impl Iterator<Item = (f32, f32, Bounds)> + 'a {
-    let sure = thresholds.confirm_unfamiliar + EXCESS;
+    let sure = thresholds.confirm_ood + DETECTOR_OFFSET;
     let named = prediction.named.iter().filter(move |one| one.category == category);
     let learned = prediction.detections.iter().filter(move |one| with_learned && one.best().0 == category);
     let learned =

@@ -1,4 +1,4 @@
-//! What the network makes of one view, before any threshold.
+//! What the perception network predicts for one view, before any threshold.
 
 use std::sync::Arc;
 
@@ -10,28 +10,28 @@ use worldflow_reason::evidence::Category;
 use super::plane::{self, GRID_CELLS, TABLE};
 use super::{ColourDescriptor, Homography};
 
-/// A logit is stored in steps of one over this.
+/// Occlusion logits are quantised to `i8`, in steps of one over this.
 const STEPS: f32 = 8.0;
 
 /// What stands farther than this beyond the table's edge is beside the table.
 const OVERHANG: f32 = 0.05;
 
-/// What has lower log-odds is not worth a second look.
-pub(super) const LEAST_ODDS: f32 = -3.0;
+/// Detections with lower log-odds are ignored.
+pub(super) const LEAST_LOG_ODDS: f32 = -3.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct ViewPrediction {
     /// Equal for equal pictures.
     pub fingerprint: String,
-    /// How many there are, with those that are known by their names alone, which come last.
+    /// The number of categories, with those that are known by their names alone, which come last.
     pub categories: usize,
-    /// What the trained heads find. No two are the same object.
+    /// What the trained heads find, after NMS.
     pub detections: Vec<Detection>,
     /// What the detectors alone find: all that is in a photograph, and any category that was not trained.
     pub named: Vec<Named>,
     /// `None` if the view does not show where the table lies.
     pub registration: Option<Arc<Registration>>,
-    /// Where it would lie, if the view shows too little of the table or the wall to be sure. No bound rests on this.
+    /// A tentative registration, if the view shows too little of the table or the wall. No bound rests on this.
     pub guess: Option<Arc<Registration>>,
     /// Whether the view is like those that the network was trained on.
     pub in_distribution: bool,
@@ -41,7 +41,7 @@ pub struct ViewPrediction {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Named {
     pub category: Category,
-    /// Its log-odds, on DETR's scale.
+    /// On the scale of DETR's.
     pub log_odds: f32,
     pub bounds: Bounds,
 }
@@ -51,7 +51,7 @@ pub struct Detection {
     pub bounds: Bounds,
     /// For each category, the log-odds that this is one and shows enough to count.
     pub log_odds: Vec<f32>,
-    /// By the placement, or else by the guess.
+    /// By the registration, or else by the guess.
     pub location: Option<Location>,
     pub colour: ColourDescriptor,
 }
@@ -67,21 +67,21 @@ pub struct Location {
 pub struct Registration {
     /// From [`Homography::fit`].
     pub misfit: f32,
-    /// For each category and site, the logit that an object could stand there unconfirmed.
+    /// For each category and grid cell, the logit that an object could stand there unconfirmed.
     hidden: Vec<i8>,
-    /// The sites on which something stands that hides others.
+    /// The grid cells on which an occluder stands.
     pub occluders: Bits,
 }
 
-/// A reading whose placement or guess fits well enough, with what stands on its table.
+/// A view whose registration or guess fits well enough, with the detections that stand on its table.
 #[derive(Clone)]
-pub(super) struct PlacedView<'a> {
+pub(super) struct RegisteredView<'a> {
     pub registration: &'a Registration,
     pub detections: Vec<(&'a Detection, Location)>,
 }
 
 impl ViewPrediction {
-    pub(super) fn registered(&self, most_misfit: f32) -> Option<PlacedView<'_>> {
+    pub(super) fn registered(&self, most_misfit: f32) -> Option<RegisteredView<'_>> {
         let registration = self
             .registration
             .as_ref()
@@ -89,19 +89,18 @@ impl ViewPrediction {
             .filter(|registration| registration.misfit <= most_misfit)?;
         let detections =
             self.detections.iter().filter_map(|one| Some((one, one.location.filter(Location::is_on_table)?)));
-        Some(PlacedView { registration, detections: detections.collect() })
+        Some(RegisteredView { registration, detections: detections.collect() })
     }
 }
 
-impl<'a> PlacedView<'a> {
+impl<'a> RegisteredView<'a> {
     /// The detections that are worth comparing with another view's.
     pub fn candidates(&self) -> impl Iterator<Item = (&'a Detection, Location)> {
-        self.detections.iter().copied().filter(|(detection, _)| detection.best().1 > LEAST_ODDS)
+        self.detections.iter().copied().filter(|(detection, _)| detection.best().1 > LEAST_LOG_ODDS)
     }
 }
 
-/// From log-odds.
-pub(super) fn chance(log_odds: f32) -> f32 {
+pub(super) fn sigmoid(log_odds: f32) -> f32 {
     1.0 / (1.0 + (-log_odds).exp())
 }
 
@@ -122,16 +121,16 @@ impl Location {
         (self.position.abs() - TABLE / 2.0).max_element() <= OVERHANG && self.spread.is_finite()
     }
 
-    /// From a point of the image and the error to expect in each of its coordinates.
-    pub fn under(foot: Vec2, spread: Vec2, homography: &Homography) -> Option<Self> {
-        let position = homography.on_table(foot)?;
+    /// From an object's ground point in the image and the standard deviation of each of its coordinates.
+    pub fn under(ground_point: Vec2, spread: Vec2, homography: &Homography) -> Option<Self> {
+        let position = homography.on_table(ground_point)?;
         let slopes = homography.slopes(position).inverse();
         Some(Self { position, spread: (slopes.x_axis * spread.x).length().hypot((slopes.y_axis * spread.y).length()) })
     }
 }
 
 impl Registration {
-    /// `logits` has a row of sites for each category, and then one for the occluders.
+    /// `logits` has a row of grid cells for each category, and then one for the occluders.
     pub fn new(misfit: f32, logits: &[f32]) -> Self {
         let (hidden, occluders) = logits.split_at(logits.len() - GRID_CELLS);
         // What is not a number rules nothing out.
@@ -139,19 +138,19 @@ impl Registration {
         Self { misfit, hidden, occluders: Bits::testing(occluders, |logit| logit > 0.0) }
     }
 
-    /// The greatest chance that one of a category could hide within `reach` of a point, or at the nearest site.
-    pub(super) fn chance_hidden(&self, category: Category, point: Vec2, reach: f32) -> f32 {
+    /// The greatest probability that one of a category could hide within `reach` of a point, or in the nearest cell.
+    pub(super) fn probability_hidden(&self, category: Category, point: Vec2, reach: f32) -> f32 {
         let nearest = plane::cell_at(point.clamp(-0.499 * TABLE, 0.499 * TABLE));
         let near = plane::cells_within(point, reach);
-        let logit = near.chain(nearest).map(|grid_cell| self.hidden[category.0 * GRID_CELLS + grid_cell]).max();
-        logit.map_or(1.0, |logit| chance(f32::from(logit) / STEPS))
+        let logit = near.chain(nearest).map(|cell| self.hidden[category.0 * GRID_CELLS + cell]).max();
+        logit.map_or(1.0, |logit| sigmoid(f32::from(logit) / STEPS))
     }
 
     pub(super) fn categories(&self) -> usize {
         self.hidden.len() / GRID_CELLS
     }
 
-    /// The sites whose logit reaches `threshold`.
+    /// The grid cells whose logit reaches `threshold`.
     pub(super) fn hidden(&self, category: Category, threshold: f32) -> Bits {
         let least = (threshold * STEPS).round() as i8;
         Bits::testing(&self.hidden[category.0 * GRID_CELLS..][..GRID_CELLS], |logit| logit >= least)

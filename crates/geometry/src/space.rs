@@ -1,4 +1,4 @@
-//! What one placed view rules out. It must see a site, and leave nothing that stands near it unexplained.
+//! The free space of one registered view: the grid cells that it sees, with no unexplained detection nearby.
 
 use std::sync::{Arc, OnceLock};
 
@@ -6,16 +6,16 @@ use worldflow_core::bits::Bits;
 use worldflow_reason::evidence::Category;
 
 use super::association::{Association, Track};
-use super::prediction::chance;
+use super::prediction::sigmoid;
 use super::{Location, Registration, Thresholds, ViewDetection, plane};
 
-/// How far beyond its own reach a doubt keeps the table open, so that other views' hidden space meets it.
+/// The extra radius that a doubtful detection keeps open, so that it overlaps other views' hidden space.
 const DOUBT_MARGIN: f32 = 0.03;
 
-/// The table is bare only where the log-odds of there being anything at all are this far below those of a doubt.
+/// The table counts as empty only where a detection's `presence` is this far below `Thresholds::doubt`.
 const BARE: f32 = 1.0;
 /// What stands there may be of any category whose log-odds are within this of the likeliest.
-const NAMES: f32 = 3.0;
+const CATEGORY_MARGIN: f32 = 3.0;
 
 #[derive(Clone, Debug)]
 pub(super) struct Space {
@@ -28,7 +28,7 @@ pub(super) struct Space {
 }
 
 impl Space {
-    /// `None` unless the view is placed. Also gives its detections that are in doubt, and of no `confirmed` object.
+    /// `None` unless the view is registered. Also gives its doubtful detections that belong to no `confirmed` object.
     pub fn new(
         association: &Association,
         number: usize,
@@ -45,14 +45,14 @@ impl Space {
             let possible = if let Some(track) = confirmed.iter().find(|track| track.nodes.contains(&index)) {
                 above(&track.log_odds, thresholds.doubt).into_iter().filter(|&rival| rival != track.best.0).collect()
             } else if node.presence >= thresholds.doubt - BARE {
-                let sighting = ViewDetection {
+                let view_detection = ViewDetection {
                     views: view.given,
                     category,
-                    confidence: chance(log_odds),
+                    confidence: sigmoid(log_odds),
                     bounds: detection.bounds,
                 };
-                doubtful.extend((log_odds >= thresholds.doubt).then_some(sighting));
-                above(&detection.log_odds, log_odds - NAMES)
+                doubtful.extend((log_odds >= thresholds.doubt).then_some(view_detection));
+                above(&detection.log_odds, log_odds - CATEGORY_MARGIN)
             } else {
                 continue;
             };
@@ -62,19 +62,19 @@ impl Space {
         Some((Self { registration, thresholds: *thresholds, doubts, open }, doubtful))
     }
 
-    /// The sites at which one could hide. `None` for a category that was not trained.
+    /// The grid cells in which one could hide. `None` for a category that was not trained.
     pub fn hidden(&self, category: Category) -> Option<Bits> {
         (category.0 < self.open.len()).then(|| self.registration.hidden(category, self.thresholds.hidden))
     }
 
-    /// Those, and the sites that the model is unsure of.
+    /// The hidden cells, and those that the model is unsure of.
     pub fn open(&self, category: Category) -> Option<&Bits> {
         let Thresholds { hidden, caution, tolerance, spreads, .. } = self.thresholds;
         Some(self.open.get(category.0)?.get_or_init(|| {
             let mut open = self.registration.hidden(category, hidden - caution);
             for (location, _) in self.doubts.iter().filter(|(_, possible)| possible.contains(&category)) {
                 let reach = tolerance / 2.0 + spreads * location.spread + DOUBT_MARGIN;
-                plane::cells_within(location.position, reach).for_each(|grid_cell| open.set(grid_cell));
+                plane::cells_within(location.position, reach).for_each(|cell| open.set(cell));
             }
             open
         }))

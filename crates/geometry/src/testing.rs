@@ -12,7 +12,7 @@ use super::{ColourDescriptor, Detection, Location, Named, Registration, Threshol
 pub const CATEGORIES: usize = 2;
 pub const MUG: Category = Category(0);
 
-/// A mug with these odds.
+/// A mug at a point of the table.
 pub fn mug(x: f32, y: f32, log_odds: f32) -> Detection {
     let location = Some(Location { position: Vec2::new(x, y), spread: 0.005 });
     Detection {
@@ -23,7 +23,7 @@ pub fn mug(x: f32, y: f32, log_odds: f32) -> Detection {
     }
 }
 
-/// A placed view, from the logit that each category could hide at each point.
+/// A registered view, from the logit that each category could hide at each point.
 pub fn registered(detections: Vec<Detection>, hidden: impl Fn(Vec2) -> f32) -> ViewPrediction {
     let logits = (0..GRID_CELLS).map(plane::position).map(hidden).collect::<Vec<_>>().repeat(CATEGORIES);
     let registration = Registration::new(0.01, &[logits, vec![-9.0; GRID_CELLS]].concat());
@@ -42,9 +42,10 @@ pub fn unregistered(detections: Vec<Detection>) -> ViewPrediction {
     }
 }
 
-/// A photograph of mugs that are this far above the bar.
+/// An out-of-distribution view of mugs that are this far above the threshold.
 pub fn photograph(margins: &[f32]) -> ViewPrediction {
-    let bar = Thresholds::default().confirm_unfamiliar + objects::EXCESS;
-    let named = |&margin: &f32| Named { category: MUG, log_odds: bar + margin, bounds: mug(0.0, 0.0, 0.0).bounds };
+    let threshold = Thresholds::default().confirm_ood + objects::DETECTOR_OFFSET;
+    let named =
+        |&margin: &f32| Named { category: MUG, log_odds: threshold + margin, bounds: mug(0.0, 0.0, 0.0).bounds };
     ViewPrediction { named: margins.iter().map(named).collect(), in_distribution: false, ..unregistered(vec![]) }
 }

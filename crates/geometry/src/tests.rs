@@ -18,7 +18,7 @@ fn estimate(predictions: &[&ViewPrediction]) -> Arrangement {
     association.arrangement(&Merged::of(&association, &Thresholds::default()))
 }
 
-fn clash(predictions: &[&ViewPrediction]) -> Option<(Category, [usize; 2])> {
+fn contradiction_of(predictions: &[&ViewPrediction]) -> Option<(Category, [usize; 2])> {
     Merged::new(predictions.iter().copied(), &Thresholds::default()).contradiction.map(|one| (one.category, one.views))
 }
 
@@ -47,7 +47,7 @@ fn random_case(rng: &mut Rng) -> Case {
         match rng.random_range(0..6) {
             0 if rng.random() => unregistered(seen),
             0 => photograph(&Vec::from_iter(seen.iter().map(|one| one.log_odds[0] - 2.0))),
-            _ => registered(seen, |grid_cell| 30.0 * (reach - grid_cell.distance(shade))),
+            _ => registered(seen, |at| 30.0 * (reach - at.distance(shade))),
         }
     };
     let predictions: Vec<ViewPrediction> = (0..4).map(|_| view()).collect();
@@ -117,17 +117,17 @@ fn the_laws_hold_at_every_risk_and_the_estimate_lies_within_the_bounds() {
 fn a_risk_holds_on_other_scenes_and_one_too_low_for_the_scenes_is_not_promised() {
     let (calibration, others) = (Calibration::on(&random_cases(2, 100)), random_cases(3, 300));
     let validation = Validation::new(&others, &Thresholds::default());
-    let worst = |marks: Metrics| marks.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max);
+    let worst = |metrics: ValidationMetrics| metrics.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max);
     let [plain, safe] = [calibration.thresholds, calibration.at_risk(0.015).unwrap()].map(|one| validation.marks(&one));
     assert!(worst(plain) > 0.015 && worst(safe) <= 0.015 && safe.exact.hits > 0, "{plain:?}\n{safe:?}");
     assert_eq!((calibration.at_risk(0.009), Calibration::on(&[]).at_risk(0.9)), (None, None));
 }
 
 #[test]
-fn position_tells_objects_apart_and_a_view_that_is_not_placed_tells_only_its_own() {
+fn position_tells_objects_apart_and_an_unregistered_view_tells_only_its_own() {
     let predictions = [
-        registered(vec![mug(-0.2, 0.1, 5.0), mug(0.2, 0.1, 5.0)], |grid_cell| -grid_cell.y * 99.0),
-        registered(vec![mug(0.21, 0.11, 5.0), mug(0.2, -0.2, 5.0), mug(0.7, 0.0, 5.0)], |grid_cell| grid_cell.y * 99.0),
+        registered(vec![mug(-0.2, 0.1, 5.0), mug(0.2, 0.1, 5.0)], |at| -at.y * 99.0),
+        registered(vec![mug(0.21, 0.11, 5.0), mug(0.2, -0.2, 5.0), mug(0.7, 0.0, 5.0)], |at| at.y * 99.0),
         unregistered(vec![mug(0.0, 0.0, 5.0); 2]),
         unregistered(vec![mug(0.0, 0.0, 5.0); 4]),
     ];
@@ -202,7 +202,7 @@ fn views_vote_on_objects_and_two_that_are_each_hidden_from_the_other_view_stay_t
 
     let sides = |hides: f32| {
         let mugs = |side: f32| vec![mug(0.04 * side, 0.1, 6.0), mug(0.0, -0.2, 6.0)];
-        [-1.0, 1.0].map(|side| registered(mugs(side), move |grid_cell| hides * -side * grid_cell.x - 9.0))
+        [-1.0, 1.0].map(|side| registered(mugs(side), move |at| hides * -side * at.x - 9.0))
     };
     assert_eq!([count(&sides(0.0).each_ref())[1], count(&sides(900.0).each_ref())[1]], [2, 3]);
 }
@@ -221,16 +221,16 @@ fn a_faint_object_counts_beside_a_faint_one_of_its_kind_and_not_beside_a_clear_o
 }
 
 #[test]
-fn an_error_that_all_of_a_views_positions_share_doubles_nothing_and_clashes_with_nothing() {
+fn an_offset_common_to_a_views_positions_doubles_nothing_and_contradicts_nothing() {
     let row = |x: f32| registered([-0.3, 0.0, 0.24].map(|own| mug(own + x, own / 2.0, 7.0)).into(), |_| -9.0);
     let views = [&row(0.0), &row(0.13)];
     let objects = estimate(&views).objects;
     assert!(objects.len() == 3 && objects.iter().any(|one| one.1.unwrap().distance(Vec2::X * 0.065) < 0.005));
-    assert_eq!((mugs(&views).lower, clash(&views)), (3, None));
+    assert_eq!((mugs(&views).lower, contradiction_of(&views)), (3, None));
 }
 
 #[test]
-fn a_guessed_placement_joins_views_only_where_their_objects_bear_it_out_and_never_raises_a_bound() {
+fn a_guessed_registration_joins_views_only_where_their_objects_corroborate_it_and_never_raises_a_bound() {
     let view = |xs: &[f32]| registered(xs.iter().map(|&x| mug(x, x * x, 7.0)).collect(), |_| 9.0);
     let sure = view(&[-0.4, -0.1, 0.1]);
     let outcome = |xs: &[f32]| {
@@ -242,17 +242,14 @@ fn a_guessed_placement_joins_views_only_where_their_objects_bear_it_out_and_neve
 }
 
 #[test]
-fn an_object_clashes_with_bare_table_or_another_kind_and_not_with_hidden_space() {
+fn an_object_contradicts_bare_table_or_another_category_but_not_hidden_space() {
     let shows = registered(vec![mug(0.2, 0.1, 7.0)], |_| -9.0);
-    let with = |other: ViewPrediction| clash(&[&shows, &other]);
+    let with = |other: ViewPrediction| contradiction_of(&[&shows, &other]);
     let pen = Detection { log_odds: vec![-12.0, 4.0], ..mug(0.2, 0.1, 0.0) };
     assert_eq!([with(registered(vec![], |_| -9.0)), with(registered(vec![pen], |_| -9.0))], [Some((MUG, [0, 1])); 2]);
     assert!(with(registered(vec![mug(-0.1, 0.1, 7.0)], |_| -9.0)).is_some());
-    let innocent = [
-        registered(vec![mug(0.22, 0.11, -1.0)], |_| -9.0),
-        registered(vec![], |grid_cell| 99.0 * grid_cell.x),
-        unregistered(vec![]),
-    ];
+    let innocent =
+        [registered(vec![mug(0.22, 0.11, -1.0)], |_| -9.0), registered(vec![], |at| 99.0 * at.x), unregistered(vec![])];
     assert_eq!(innocent.map(with), [None; 3]);
 }
 
@@ -294,15 +291,15 @@ fn a_homography_is_found_despite_outliers_and_not_from_a_line_or_a_mirror() {
 
 #[test]
 fn the_next_view_looks_round_the_occluder() {
-    let grid_cells = |low: [f32; 2], high: [f32; 2]| -> Bits {
+    let cells = |low: [f32; 2], high: [f32; 2]| -> Bits {
         (0..GRID_CELLS)
             .map(plane::position)
-            .map(|grid_cell| grid_cell.cmpgt(low.into()).all() && grid_cell.cmplt(high.into()).all())
+            .map(|at| at.cmpgt(low.into()).all() && at.cmplt(high.into()).all())
             .collect()
     };
     // A corner that opens to the right.
-    let (hidden, mut walls) = (grid_cells([0.0, 0.05], [0.08, 0.12]), grid_cells([-0.1, -0.05], [0.15, 0.0]));
-    walls |= &grid_cells([-0.1, 0.0], [-0.02, 0.2]);
+    let (hidden, mut walls) = (cells([0.0, 0.05], [0.08, 0.12]), cells([-0.1, -0.05], [0.15, 0.0]));
+    walls |= &cells([-0.1, 0.0], [-0.02, 0.2]);
     assert_eq!(next_view(&hidden, &walls), Some((75.0, 1.0)));
     assert_eq!(next_view(&Bits::zeros(GRID_CELLS), &walls), None);
 }

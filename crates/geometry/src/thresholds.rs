@@ -2,34 +2,36 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Odds are log-odds, and lengths are metres.
+/// Scores are log-odds, and lengths are metres.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Thresholds {
-    /// The odds that confirm an object.
+    /// The score that confirms an object.
     pub confirm: f32,
-    /// The same for what the detectors alone name, once their [excess](super::objects::EXCESS) is taken off.
-    pub confirm_unfamiliar: f32,
-    /// From these odds up, a detection of no confirmed object keeps its place open.
+    /// The same for what the detectors alone find, as in out-of-distribution views, less an
+    /// [offset](super::objects::DETECTOR_OFFSET).
+    #[serde(rename = "confirm_unfamiliar")]
+    pub confirm_ood: f32,
+    /// From this score up, a detection of no confirmed object keeps the cells around it open.
     pub doubt: f32,
-    /// The odds from which a site is hidden, and how much lower they may be and still keep it open.
+    /// The score from which a grid cell is hidden, and how much lower it may be and still keep the cell open.
     pub hidden: f32,
     pub caution: f32,
-    /// The fewest sites that keep a region open.
+    /// The fewest grid cells that keep a region open.
     #[serde(rename = "least_sites")]
     pub least_cells: f32,
     /// How far a position may be out. The more, the surer the views must be that like objects are two.
     pub tolerance: f32,
     /// How many of its spreads an object's position is usually out.
     pub spreads: f32,
-    /// The largest misfit of a view that is placed.
+    /// The largest [misfit](super::Homography::fit) of a registered view.
     pub misfit: f32,
     /// The [strength](super::Contradiction::strength) above which two views contradict each other.
-    #[serde(default = "usual_clash")]
-    pub clash: f32,
+    #[serde(default = "default_contradiction", rename = "clash")]
+    pub contradiction: f32,
 }
 
-fn usual_clash() -> f32 {
+fn default_contradiction() -> f32 {
     2.75
 }
 
@@ -37,7 +39,7 @@ impl Default for Thresholds {
     fn default() -> Self {
         Self {
             confirm: 1.0,
-            confirm_unfamiliar: -0.5,
+            confirm_ood: -0.5,
             doubt: -1.0,
             hidden: 0.0,
             caution: 0.0,
@@ -45,14 +47,14 @@ impl Default for Thresholds {
             tolerance: 0.05,
             spreads: 1.5,
             misfit: 0.05,
-            clash: usual_clash(),
+            contradiction: default_contradiction(),
         }
     }
 }
 
 impl Thresholds {
-    /// They confirm nothing and place no view, so no count that they give can be wrong.
+    /// They confirm nothing and register no view, so no count that they give can be wrong.
     pub fn vacuous() -> Self {
-        Self { confirm: f32::INFINITY, confirm_unfamiliar: f32::INFINITY, misfit: -1.0, ..Self::default() }
+        Self { confirm: f32::INFINITY, confirm_ood: f32::INFINITY, misfit: -1.0, ..Self::default() }
     }
 }

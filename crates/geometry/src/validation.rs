@@ -1,4 +1,4 @@
-//! Marks thresholds on scenes whose truth is known.
+//! The metrics of a choice of thresholds, on scenes whose truth is known.
 
 use std::ops::AddAssign;
 
@@ -7,10 +7,10 @@ use worldflow_reason::evidence::{Category, CountInterval, Evidence, ViewSet};
 
 use super::{Association, Merged, Thresholds, ViewPrediction};
 
-/// The largest set of views that is marked.
+/// The largest set of views that is validated.
 pub const LARGEST_SET: usize = 5;
 
-/// A scene as the network reads it, with what is true of it.
+/// The predictions for a scene's views, with its ground truth.
 pub struct Case {
     pub predictions: Vec<ViewPrediction>,
     /// The true count of each category.
@@ -28,7 +28,7 @@ pub struct Rate {
 
 /// Each is over sets of views and the categories that are present in the scene, unless it says otherwise.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Metrics {
+pub struct ValidationMetrics {
     /// The lower bound is gold's.
     pub confirmed: Rate,
     /// How often gold confirms none, one, two and three.
@@ -47,9 +47,9 @@ pub struct Metrics {
 }
 
 /// The association of each set of some cases, on which any number of thresholds are then tried.
-pub struct Validation<'a>(Vec<Set<'a>>);
+pub struct Validation<'a>(Vec<ValidationSet<'a>>);
 
-struct Set<'a> {
+struct ValidationSet<'a> {
     association: Association<'a>,
     size: usize,
     gold: &'a Evidence,
@@ -61,7 +61,7 @@ impl<'a> Validation<'a> {
         let sets = |case: &'a Case| {
             case.sets.iter().map(|(views, gold)| {
                 let predictions: Vec<&ViewPrediction> = views.iter().map(|view| &case.predictions[view]).collect();
-                Set {
+                ValidationSet {
                     association: Association::new(&predictions, thresholds),
                     size: views.len(),
                     gold,
@@ -72,13 +72,16 @@ impl<'a> Validation<'a> {
         Self(cases.par_iter().flat_map_iter(sets).collect())
     }
 
-    pub fn marks(&self, thresholds: &Thresholds) -> Metrics {
-        self.0.par_iter().map(|set| Metrics::of(set, thresholds)).reduce(Metrics::default, Metrics::join)
+    pub fn marks(&self, thresholds: &Thresholds) -> ValidationMetrics {
+        self.0
+            .par_iter()
+            .map(|set| ValidationMetrics::of(set, thresholds))
+            .reduce(ValidationMetrics::default, ValidationMetrics::join)
     }
 
-    /// For each pair of views, the highest `clash` threshold at which it is said to contradict itself.
-    pub(super) fn alarms(&self) -> Vec<f32> {
-        let strongest = |set: &Set| set.association.contradictions.first().map_or(0.0, |one| one.strength);
+    /// For each pair of views of one scene, the strength of its strongest contradiction, which is a false alarm.
+    pub(super) fn false_alarms(&self) -> Vec<f32> {
+        let strongest = |set: &ValidationSet| set.association.contradictions.first().map_or(0.0, |one| one.strength);
         self.0.iter().filter(|set| set.size == 2).map(strongest).collect()
     }
 }
@@ -99,13 +102,13 @@ impl AddAssign for Rate {
     }
 }
 
-impl Metrics {
+impl ValidationMetrics {
     /// Open or closed is right, with the two counting alike.
     pub fn balanced(&self) -> f64 {
         self.open.share().midpoint(self.closed.share())
     }
 
-    /// How often the commonest lower bound is gold's.
+    /// The majority baseline: the accuracy of always giving gold's most frequent lower bound.
     pub fn commonest(&self) -> f64 {
         Rate { hits: self.gold.into_iter().fold(0, usize::max), ..self.confirmed }.share()
     }
@@ -117,18 +120,18 @@ impl Metrics {
         all
     }
 
-    fn of(Set { association, size, gold, truth }: &Set, thresholds: &Thresholds) -> Self {
-        let (merged, mut marks) = (Merged::of(association, thresholds), Self::default());
-        marks.absent.note(merged.objects.iter().any(|object| truth[object.category.0] == 0));
+    fn of(ValidationSet { association, size, gold, truth }: &ValidationSet, thresholds: &Thresholds) -> Self {
+        let (merged, mut metrics) = (Merged::of(association, thresholds), Self::default());
+        metrics.absent.note(merged.objects.iter().any(|object| truth[object.category.0] == 0));
         if *size == 2 {
-            marks.warned.note(merged.contradiction.is_some() || !merged.exceeded.is_empty());
+            metrics.warned.note(merged.contradiction.is_some() || !merged.exceeded.is_empty());
         }
         for (category, &truth) in (0..).map(Category).zip(*truth) {
             if truth > 0 || merged.objects.iter().any(|object| object.category == category) {
-                marks.note(*size, merged.count(merged.all(), category), gold.count(category), truth);
+                metrics.note(*size, merged.count(merged.all(), category), gold.count(category), truth);
             }
         }
-        marks
+        metrics
     }
 
     fn note(&mut self, size: usize, count: CountInterval, gold: CountInterval, truth: usize) {

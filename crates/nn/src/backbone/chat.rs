@@ -21,7 +21,7 @@ pub struct Markup {
     pub stops: &'static [&'static str],
 }
 
-pub struct Chat {
+pub struct ChatFormat {
     tokenizer: Tokenizer,
     templates: Environment<'static>,
     markup: Markup,
@@ -30,7 +30,7 @@ pub struct Chat {
     vocabulary: usize,
 }
 
-impl Chat {
+impl ChatFormat {
     pub fn new(
         tokenizer: Tokenizer,
         template: String,
@@ -89,14 +89,14 @@ impl Chat {
         self.encode(&self.pieces(labels, question, None)?[labels.len()])
     }
 
-    /// The end of [`Chat::question`], after the stop token that closes the user's turn.
+    /// The end of [`ChatFormat::question`], after the stop token that closes the user's turn.
     pub fn reply_opening(&self) -> Result<Vec<TokenId>> {
         let ids = self.question(&["View".to_owned()], "?")?;
         let stop = ids.iter().rposition(|&id| self.stops_at(id)).filter(|stop| stop + 1 < ids.len());
         Ok(ids[stop.map_or(ids.len() - 1, |stop| stop + 1)..].to_vec())
     }
 
-    /// The tokens that follow [`Chat::question`] when the assistant gives `answer`, up to and with its stop token.
+    /// The tokens that follow [`ChatFormat::question`] when the assistant gives `answer`, up to and with its stop token.
     pub fn answer(&self, labels: &[String], question: &str, answer: &str) -> Result<Vec<TokenId>> {
         let (asked, answered) = (self.pieces(labels, question, None)?, self.pieces(labels, question, Some(answer))?);
         let reply = answered[labels.len()].strip_prefix(&asked[labels.len()]);

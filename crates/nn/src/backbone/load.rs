@@ -8,7 +8,7 @@ use worldflow_core::progress::Progress;
 
 use super::chat::Markup;
 use super::decoder::Dialect;
-use super::{Backbone, Chat, TokenId, qwen, smolvlm};
+use super::{Backbone, ChatFormat, TokenId, qwen, smolvlm};
 use crate::hub::{Identity, ModelFiles, Role, TINY};
 use crate::kernels::{Compute, Frozen, gigabytes};
 use crate::weights::{Archive, Weights};
@@ -111,7 +111,7 @@ impl LoadedBackbone {
 }
 
 /// Reads the tokenizer, the chat template and every stop token that the files name.
-pub(super) fn read_chat(files: &ModelFiles, markup: Markup, vocabulary: usize) -> Result<Chat> {
+pub(super) fn read_chat(files: &ModelFiles, markup: Markup, vocabulary: usize) -> Result<ChatFormat> {
     let (tokenizer, template) = (files.tokenizer()?, chat_template(files)?);
     let (settings, generation) =
         (files.optional_json("tokenizer_config.json")?, files.optional_json("generation_config.json")?);
@@ -127,7 +127,7 @@ pub(super) fn read_chat(files: &ModelFiles, markup: Markup, vocabulary: usize) -
             "names no stop token in generation_config.json or tokenizer_config.json",
         ));
     }
-    Chat::new(tokenizer, template, markup, stop_tokens, vocabulary)
+    ChatFormat::new(tokenizer, template, markup, stop_tokens, vocabulary)
 }
 
 fn chat_template(files: &ModelFiles) -> Result<String> {

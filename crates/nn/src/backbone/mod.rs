@@ -20,7 +20,7 @@ use adapter::Projection;
 pub use adapter::{Adapter, LoraConfig};
 use burn::tensor::{Device, Tensor};
 pub use cache::{FeatureCache, see_rounded};
-pub use chat::Chat;
+pub use chat::ChatFormat;
 pub use decode::{Generation, Prefilled};
 use decoder::{Decoder, Memory};
 use image::RgbImage;
@@ -37,7 +37,7 @@ pub type TokenId = u32;
 /// A token's place in time, height and width. The three are equal for text, and for models with plain positions.
 pub type Position = [usize; 3];
 
-/// How the vision tower looks at an image.
+/// The resolution at which the vision tower runs, and the layer whose patch features it gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Optics {
     /// Shrink a larger image to about this area, keeping its shape. `None` is the published preprocessing.
@@ -46,7 +46,7 @@ pub struct Optics {
     pub layer: Option<usize>,
 }
 
-/// What the vision tower makes of one image.
+/// The vision tower's output for one image.
 #[derive(Clone, Debug)]
 pub struct ViewFeatures {
     /// `[rows, columns, patch width]`, for the evidence modules.
@@ -113,7 +113,8 @@ impl Tokens {
     }
 }
 
-/// What the language model remembers of earlier tokens. A clone is a snapshot, so a prefix can be continued many times.
+/// The KV cache, and the recurrent state of any delta layers. A clone is a snapshot, so a prefix can be continued many
+/// times.
 #[derive(Clone, Debug, Default)]
 pub struct Past {
     pub length: usize,
@@ -128,7 +129,7 @@ pub trait Backbone: Send + Sync {
     fn dimensions(&self) -> Dimensions;
 
     /// The tokenizer and the chat template.
-    fn chat(&self) -> &Chat;
+    fn chat(&self) -> &ChatFormat;
 
     /// The language model.
     fn decoder(&self) -> &Decoder;

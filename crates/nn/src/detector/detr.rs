@@ -29,7 +29,7 @@ const NEVER_ANNOTATED: [&str; 11] =
     ["N/A", "blender", "desk", "door", "eye glasses", "hat", "mirror", "plate", "shoe", "street sign", "window"];
 
 #[derive(Deserialize)]
-struct Config {
+struct DetrConfig {
     d_model: usize,
     num_queries: usize,
     encoder_layers: usize,
@@ -48,32 +48,32 @@ pub(super) struct Detr {
     compute: Compute,
     normaliser: Normaliser,
     classes: BTreeMap<String, usize>,
-    network: Network,
+    network: DetrNetwork,
 }
 
-struct Network {
+struct DetrNetwork {
     backbone: ResNet,
     input_projection: Linear,
-    encoder: Vec<Layer>,
+    encoder: Vec<DetrLayer>,
     /// `[queries, width]`.
     query_positions: Tensor<2>,
-    decoder: Vec<Layer>,
+    decoder: Vec<DetrLayer>,
     decoder_norm: LayerNorm,
     /// Its last class is "nothing".
     class_head: Linear,
     box_head: [Linear; 3],
 }
 
-/// Each part is followed by its norm.
-struct Layer {
-    own: Attention,
-    /// To the encoder's result, in a decoder.
-    cross: Option<Attention>,
+/// A post-norm transformer layer.
+struct DetrLayer {
+    own: DetrAttention,
+    /// Cross-attention to the encoder's output, in a decoder layer.
+    cross: Option<DetrAttention>,
     mlp: Mlp,
     norm: LayerNorm,
 }
 
-struct Attention {
+struct DetrAttention {
     /// For queries, keys, values and the result.
     projections: [Linear; 4],
     head_width: usize,
@@ -81,9 +81,9 @@ struct Attention {
 }
 
 /// `[tokens, width]`, and the positions that are added to them as queries or keys.
-type Placed<'a> = (&'a Tensor<2>, &'a Tensor<2>);
+type WithPositions<'a> = (&'a Tensor<2>, &'a Tensor<2>);
 
-impl Config {
+impl DetrConfig {
     /// Refuses what the tensors' shapes would not show to be wrong.
     fn check(&self) -> Result<(), &'static str> {
         let divisors = [4, self.encoder_attention_heads, self.decoder_attention_heads];
@@ -101,11 +101,11 @@ impl Config {
 
 impl Detr {
     pub fn open(files: &ModelFiles, compute: &Compute) -> Result<Self> {
-        let (config, mut archive) = (files.json::<Config>("config.json")?, files.archive()?);
+        let (config, mut archive) = (files.json::<DetrConfig>("config.json")?, files.archive()?);
         config.check().in_file(files.path("config.json"))?;
         resnet::flatten_convolutions(&mut archive);
         let (network, matrices) = archive
-            .build(compute, |scope| Network::new(scope, &config))
+            .build(compute, |scope| DetrNetwork::new(scope, &config))
             .map_err(|fault| Error::file(&files.folder, format!("is no DETR on a ResNet-50: {fault}")))?;
         matrices.par_iter().with_max_len(1).for_each(Frozen::load);
         let classes = config.id2label.into_iter().filter(|(_, name)| !NEVER_ANNOTATED.contains(&name.as_str()));
@@ -143,12 +143,12 @@ impl Detector for Detr {
     }
 }
 
-impl Network {
-    fn new(scope: &Scope, config: &Config) -> Self {
+impl DetrNetwork {
+    fn new(scope: &Scope, config: &DetrConfig) -> Self {
         let (model, width) = (scope.at("model"), config.d_model);
         let layers = |part: &str, count, heads, inner| {
             let layer =
-                |layer| Layer::new(&model.at(part).at("layers").at(layer), width, heads, inner, part == "decoder");
+                |layer| DetrLayer::new(&model.at(part).at("layers").at(layer), width, heads, inner, part == "decoder");
             (0..count).map(layer).collect()
         };
         let box_layer = |layer, outputs| Linear::new(&scope.at("bbox_predictor.layers").at(layer), width, outputs);
@@ -171,7 +171,7 @@ impl Network {
         let x = self.input_projection.forward(x);
         let positions = floats(sine_positions(grid, x.dims()[1]), x.dims(), &x.device());
         let memory = self.encoder.iter().fold(x, |x, layer| layer.forward((&x, &positions), None));
-        let decode = |x, layer: &Layer| layer.forward((&x, &self.query_positions), Some((&memory, &positions)));
+        let decode = |x, layer: &DetrLayer| layer.forward((&x, &self.query_positions), Some((&memory, &positions)));
         let x = self.decoder_norm.forward(self.decoder.iter().fold(self.query_positions.zeros_like(), decode));
         let [first, second, last] = &self.box_head;
         let boxes = sigmoid(last.forward(relu(second.forward(relu(first.forward(x.clone()))))));
@@ -180,9 +180,9 @@ impl Network {
     }
 }
 
-impl Layer {
+impl DetrLayer {
     fn new(scope: &Scope, width: usize, heads: usize, inner: usize, decodes: bool) -> Self {
-        let attention = |name: &str| Attention {
+        let attention = |name: &str| DetrAttention {
             projections: ["q_proj", "k_proj", "v_proj", "out_proj"]
                 .map(|part| Linear::new(&scope.at(name).at(part), width, width)),
             head_width: width / heads,
@@ -196,7 +196,7 @@ impl Layer {
         }
     }
 
-    fn forward(&self, tokens: Placed, memory: Option<Placed>) -> Tensor<2> {
+    fn forward(&self, tokens: WithPositions, memory: Option<WithPositions>) -> Tensor<2> {
         let mut x = self.own.forward(tokens, tokens);
         if let Some((cross, memory)) = self.cross.as_ref().zip(memory) {
             x = cross.forward((&x, tokens.1), memory);
@@ -205,11 +205,12 @@ impl Layer {
     }
 }
 
-impl Attention {
-    fn forward(&self, from: Placed, to: Placed) -> Tensor<2> {
+impl DetrAttention {
+    fn forward(&self, from: WithPositions, to: WithPositions) -> Tensor<2> {
         let [queries, keys, values, result] = &self.projections;
-        let placed = |(x, positions): Placed| x.clone() + positions.clone();
-        let inputs = [queries.forward(placed(from)), keys.forward(placed(to)), values.forward(to.0.clone())];
+        let add_positions = |(x, positions): WithPositions| x.clone() + positions.clone();
+        let inputs =
+            [queries.forward(add_positions(from)), keys.forward(add_positions(to)), values.forward(to.0.clone())];
         let mask = Mask::across(from.0.dims()[0], to.0.dims()[0]);
         self.norm.forward(from.0.clone() + result.forward(attend(inputs, self.head_width, &mask)))
     }
@@ -265,14 +266,14 @@ mod tests {
         assert_eq!(["cup", "plate", "mug"].map(|name| detr.knows(name)), [true, false, false]);
         for Case { size, boxes, scores } in &cases[first..] {
             let (found, size) = (detr.propose_at(&picture, *size), glam::UVec2::from(*size).as_vec2());
-            let odds = detr.log_odds(&found, &names).unwrap();
+            let log_odds = detr.log_odds(&found, &names).unwrap();
             let compared: Vec<_> = (0..boxes.len()).filter(|&at| scores[at].iter().any(|&one| one >= least)).collect();
             assert!(!compared.is_empty() && found.bounds.len() == boxes.len());
             for at in compared {
                 let ours =
                     [found.bounds[at].middle(), found.bounds[at].size()].map(|shares| (shares * size).to_array());
                 assert_close(ours.as_flattened(), &boxes[at], pixels);
-                let ours: Vec<f32> = odds[at].iter().map(|odds| 1.0 / (1.0 + (-odds).exp())).collect();
+                let ours: Vec<f32> = log_odds[at].iter().map(|log_odds| 1.0 / (1.0 + (-log_odds).exp())).collect();
                 assert_close(&ours, &scores[at], 0.01);
             }
         }

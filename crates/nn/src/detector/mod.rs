@@ -1,5 +1,6 @@
 //! Frozen object detectors that were trained on photographs. To add one, implement [`Detector`] in a file here, and
-//! give its `model_type` a place in [`open`] and [`ROLE`]. `--detector` then takes it, as does `data/detector.toml`.
+//! give its `model_type` a place in [`open`] and [`ROLE`]. `--detector` then takes it, and so does the ensemble in the
+//! root crate's `src/perception/`, which reads `data/detector.toml`.
 
 mod detr;
 mod owlvit;

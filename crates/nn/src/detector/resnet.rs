@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 
 use crate::backbone::layers::Linear;
-use crate::kernels::{Grid, Window, scale_and_rectify};
+use crate::kernels::{Grid, SlidingWindow, scale_and_rectify};
 use crate::weights::{Archive, Init, Scope};
 
 /// The blocks of each stage, and the channels inside them.
@@ -31,7 +31,7 @@ struct Bottleneck {
 
 /// A convolution and the frozen batch norm after it.
 struct Convolution {
-    window: Window,
+    window: SlidingWindow,
     weight: Linear,
     /// `[1, outputs]` each.
     scale: Tensor<2>,
@@ -47,7 +47,7 @@ pub(super) fn flatten_convolutions(archive: &mut Archive) {
 
 impl ResNet {
     pub fn new(scope: &Scope) -> Self {
-        let stem = Convolution::new(scope, ["conv1", "bn1"], [3, 64], Window { side: 7, stride: 2 });
+        let stem = Convolution::new(scope, ["conv1", "bn1"], [3, 64], SlidingWindow { side: 7, stride: 2 });
         let (mut blocks, mut inputs) = (Vec::new(), 64);
         for (stage, (count, inner)) in STAGES.into_iter().enumerate() {
             for block in 0..count {
@@ -63,7 +63,7 @@ impl ResNet {
     pub fn forward(&self, pixels: Tensor<3>) -> Map {
         let [rows, columns, _] = pixels.dims();
         let (x, grid) = self.stem.rectified((pixels.flatten(0, 1), Grid { rows, columns }), None);
-        let pool = Window { side: 3, stride: 2 };
+        let pool = SlidingWindow { side: 3, stride: 2 };
         self.blocks.iter().fold((pool.max(x, grid), pool.over(grid)), |map, block| block.forward(map))
     }
 }
@@ -71,7 +71,8 @@ impl ResNet {
 impl Bottleneck {
     fn new(scope: &Scope, inputs: usize, inner: usize, stride: usize) -> Self {
         let outputs = inner * EXPANSION;
-        let layer = |names, channels, side, stride| Convolution::new(scope, names, channels, Window { side, stride });
+        let layer =
+            |names, channels, side, stride| Convolution::new(scope, names, channels, SlidingWindow { side, stride });
         Self {
             layers: [
                 layer(["conv1", "bn1"], [inputs, inner], 1, 1),
@@ -94,7 +95,7 @@ impl Bottleneck {
 }
 
 impl Convolution {
-    fn new(scope: &Scope, [weight, norm]: [&str; 2], [inputs, outputs]: [usize; 2], window: Window) -> Self {
+    fn new(scope: &Scope, [weight, norm]: [&str; 2], [inputs, outputs]: [usize; 2], window: SlidingWindow) -> Self {
         let [gain, bias, mean, variance] = ["weight", "bias", "running_mean", "running_var"]
             .map(|name| scope.at(norm).get(name, [outputs], Init::Constant(1.0)).unsqueeze::<2>());
         let scale = gain / (variance + NORM_EPSILON).sqrt();

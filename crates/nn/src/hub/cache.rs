@@ -68,12 +68,12 @@ impl Cache {
     }
 
     /// Other processes wait until the file that this gives is dropped.
-    pub fn wait_for_turn(&self) -> Result<File> {
+    pub fn lock(&self) -> Result<File> {
         for folder in [&self.locks, &self.folder.join("blobs")] {
             fs::create_dir_all(folder).in_file(folder)?;
         }
         let path = self.locks.join("worldflow.lock");
-        File::create(&path).and_then(|turn| turn.lock().map(|()| turn)).in_file(path)
+        File::create(&path).and_then(|file| file.lock().map(|()| file)).in_file(path)
     }
 }
 

@@ -5,7 +5,7 @@ use worldflow_core::http::{Fault, Kind};
 use worldflow_core::progress::{Event, Progress};
 
 use super::cache::{Cache, is_hash};
-use super::remote::{Entry, Remote};
+use super::remote::{Remote, RemoteFile};
 use super::transfer::Transfer;
 use super::{CONFIG, ModelFiles, Role, environment};
 
@@ -81,7 +81,7 @@ impl Download<'_> {
             let absent = || failure(self.role, self.name, &format!("the hub has no {name} for it; choose another"));
             entries.iter().find(|entry| entry.name == name).ok_or_else(absent)
         };
-        let _turn = self.cache.wait_for_turn()?;
+        let _lock = self.cache.lock()?;
         self.add(commit, vec![listed(CONFIG)?], &|_| ())?;
         (self.role.check)(&files)?;
 
@@ -97,7 +97,7 @@ impl Download<'_> {
     }
 
     /// None is linked until all are there, so that a break leaves no snapshot that only seems whole.
-    fn add(&self, commit: &str, mut entries: Vec<&Entry>, progress: Progress) -> Result<()> {
+    fn add(&self, commit: &str, mut entries: Vec<&RemoteFile>, progress: Progress) -> Result<()> {
         let files = self.cache.snapshot(commit);
         entries.retain(|entry| !files.has(&entry.name));
         let hashes = self.blobs(commit, &entries, progress).map_err(|fault| self.failed(&fault))?;
@@ -105,7 +105,7 @@ impl Download<'_> {
     }
 
     /// Gives their hashes. Another commit may have brought some of them already.
-    fn blobs<'a>(&self, commit: &str, entries: &[&'a Entry], progress: Progress) -> Result<Vec<&'a str>, Fault> {
+    fn blobs<'a>(&self, commit: &str, entries: &[&'a RemoteFile], progress: Progress) -> Result<Vec<&'a str>, Fault> {
         let job = format!("downloading {} (MB)", self.name);
         let megabytes = |bytes: u64| (bytes / 1_000_000) as usize;
         let total = megabytes(entries.iter().fold(0, |sum: u64, entry| sum.saturating_add(entry.size))).max(1);

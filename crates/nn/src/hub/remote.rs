@@ -22,22 +22,22 @@ pub(super) struct Remote<'a> {
 
 /// A file at the top of a commit.
 #[derive(Deserialize)]
-pub(super) struct Entry {
+pub(super) struct RemoteFile {
     #[serde(rename = "path")]
     pub name: String,
     #[serde(default)]
     pub size: u64,
     oid: String,
     /// Only a large file has this.
-    lfs: Option<Large>,
+    lfs: Option<LfsPointer>,
 }
 
 #[derive(Deserialize)]
-struct Large {
+struct LfsPointer {
     oid: String,
 }
 
-impl Entry {
+impl RemoteFile {
     pub fn sha256(&self) -> Option<&str> {
         self.lfs.as_ref().map(|large| large.oid.as_str())
     }
@@ -71,13 +71,13 @@ impl<'a> Remote<'a> {
         if is_hash(&sha) { Ok(sha) } else { Err(Fault::unusable(format!("the hub names no commit for {revision}"))) }
     }
 
-    pub fn entries(&self, commit: &str) -> Result<Vec<Entry>, Fault> {
-        let entries: Vec<Entry> = self.json(&format!("tree/{commit}"))?;
+    pub fn entries(&self, commit: &str) -> Result<Vec<RemoteFile>, Fault> {
+        let entries: Vec<RemoteFile> = self.json(&format!("tree/{commit}"))?;
         Ok(entries.into_iter().filter(|entry| !entry.name.contains(['/', '\\', ':'])).collect())
     }
 
     /// One attempt at a file from byte `start` on. A server is free to send all of it.
-    pub fn content(&self, commit: &str, entry: &Entry, start: u64) -> Result<Response<Body>, Fault> {
+    pub fn content(&self, commit: &str, entry: &RemoteFile, start: u64) -> Result<Response<Body>, Fault> {
         self.get(&format!("{}/resolve/{commit}/{}", self.name, utf8_percent_encode(&entry.name, ESCAPED)), start)
     }
 

@@ -10,12 +10,12 @@ use worldflow_core::error::InFile;
 use worldflow_core::files::{digest_of_file, hexadecimal};
 use worldflow_core::http::{Fault, Kind, with_retries};
 
-use super::remote::{Entry, Remote};
+use super::remote::{Remote, RemoteFile};
 
 pub(super) struct Transfer<'a> {
     pub remote: &'a Remote<'a>,
     pub commit: &'a str,
-    pub entry: &'a Entry,
+    pub entry: &'a RemoteFile,
     /// Where it grows. Its name has the hash of the content, so that only the same file is ever added to it.
     pub unfinished: &'a Path,
     /// Is told how many bytes are there.

@@ -105,17 +105,22 @@ impl Kernel<2> for SwiGlu {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::rowwise::assert_matches_twin;
+    use crate::kernels::rowwise::assert_kernel_matches_reference;
 
     #[test]
-    fn gelu_matches_its_twin() {
-        [TANH, QUICK].into_iter().for_each(|form| assert_matches_twin(form, [5, 37]));
+    fn gelu_matches_its_reference() {
+        [TANH, QUICK].into_iter().for_each(|form| assert_kernel_matches_reference(form, [5, 37]));
         let x = crate::tensors::testing::noise(0, [5, 37]) * 4.0;
-        crate::kernels::autodiff::assert_twins([x], |[x]| gelu(x), |[x]| activation::gelu_approximate(x), 1e-5);
+        crate::kernels::autodiff::assert_matches_reference(
+            [x],
+            |[x]| gelu(x),
+            |[x]| activation::gelu_approximate(x),
+            1e-5,
+        );
     }
 
     #[test]
-    fn swiglu_matches_its_twin() {
-        assert_matches_twin(SwiGlu, [5, 37]);
+    fn swiglu_matches_its_reference() {
+        assert_kernel_matches_reference(SwiGlu, [5, 37]);
     }
 }

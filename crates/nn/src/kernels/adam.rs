@@ -1,4 +1,4 @@
-//! AdamW's arithmetic on one tensor, and the length of a gradient.
+//! AdamW's arithmetic on one tensor, and the L2 norm of a gradient.
 
 use burn::tensor::Tensor;
 
@@ -23,7 +23,7 @@ impl Adam {
         self.descend(weight, mean / (self.average(1, square, gradient.square()).sqrt() + Self::EPSILON));
     }
 
-    /// Takes `sample` into the first or the second `moment`, and gives that without its bias towards zero.
+    /// Updates the first or the second `moment` with `sample`, and gives it with its bias corrected.
     pub fn average(self, order: usize, moment: &mut Tensor<1>, sample: Tensor<1>) -> Tensor<1> {
         let beta = Self::BETAS[order];
         moment.inplace(|moment| moment * beta + sample * (1.0 - beta));
@@ -34,7 +34,7 @@ impl Adam {
         weight.inplace(|values| values * self.kept() - direction * self.rate);
     }
 
-    /// The share of a moment that its samples make up.
+    /// The bias correction's divisor: the share of a moment that its samples make up.
     pub(super) fn filled(self, order: usize) -> f64 {
         1.0 - Self::BETAS[order].powf(self.updates.into())
     }
@@ -45,7 +45,7 @@ impl Adam {
     }
 }
 
-/// The length of `vectors` laid end to end.
+/// The L2 norm of `vectors` laid end to end.
 pub fn joint_length(vectors: &[&Tensor<1>]) -> f64 {
     values(&squared_lengths(vectors)).into_iter().map(f64::from).sum::<f64>().sqrt()
 }

@@ -1,4 +1,4 @@
-//! The one setting of the command's allocator, here because it takes `unsafe`. It changes no result, so has no twin.
+//! The one setting of the command's allocator, here because it takes `unsafe`. It changes no result.
 
 /// `mi_option_purge_delay`, which the bindings do not name.
 const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;

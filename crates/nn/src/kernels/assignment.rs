@@ -4,8 +4,9 @@ use burn::tensor::{Int, Tensor};
 
 use crate::tensors::{indices, values};
 
-/// `costs` holds one table under another, of these `lengths` and with no more rows than columns. Gives each row a column
-/// of its own within its table, at the least total cost. The result stays on the device, so a GPU is not waited for.
+/// `costs` holds one table under another, of these `lengths` and with no more rows than columns. Gives each row a
+/// column of its own within its table, at the least total cost.
+/// The result stays on the device, so a GPU is not waited for.
 pub fn assign(costs: Tensor<2>, lengths: &[usize]) -> Tensor<1, Int> {
     let columns = costs.dims()[1];
     assert!(lengths.iter().all(|&rows| rows <= columns));

@@ -5,29 +5,29 @@ use std::fmt;
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
 use burn::backend::autodiff::checkpoint::strategy::NoCheckpointing;
 use burn::backend::autodiff::grads::Gradients;
-use burn::backend::autodiff::ops::{Backward, Ops};
+use burn::backend::autodiff::ops::{self, Ops};
 use burn::backend::{Autodiff, Backend, DispatchKindConversion, DispatchTensor, Flex};
 use burn::tensor::Tensor;
 
 /// From the gradient of an output to that of each input.
-pub(super) trait Pullback<const N: usize>: FnOnce(Tensor<2>) -> [Tensor<2>; N] + Send + 'static {}
+pub(super) trait Backward<const N: usize>: FnOnce(Tensor<2>) -> [Tensor<2>; N] + Send + 'static {}
 
-impl<const N: usize, F: FnOnce(Tensor<2>) -> [Tensor<2>; N] + Send + 'static> Pullback<N> for F {}
+impl<const N: usize, F: FnOnce(Tensor<2>) -> [Tensor<2>; N] + Send + 'static> Backward<N> for F {}
 
 /// Records that `output`, which was computed without autodiff, came from `inputs`.
 pub(super) fn with_backward<const N: usize>(
     inputs: [Tensor<2>; N],
     output: Tensor<2>,
-    pullback: impl Pullback<N>,
+    backward: impl Backward<N>,
 ) -> Tensor<2> {
     if !inputs.iter().any(Tensor::is_tracked) {
         return output;
     }
     #[cfg(feature = "wgpu")]
     if !super::host::is_on_cpu(&output) {
-        return record::<burn::backend::Wgpu, N>(inputs, output, Step(Box::new(pullback)));
+        return record::<burn::backend::Wgpu, N>(inputs, output, Step(Box::new(backward)));
     }
-    record::<Flex, N>(inputs, output, Step(Box::new(pullback)))
+    record::<Flex, N>(inputs, output, Step(Box::new(backward)))
 }
 
 /// `loss`, which now also depends on `tensor`, with a `gradient` that is already known.
@@ -43,11 +43,11 @@ where
 {
     let inputs = inputs.map(|input| input.autodiff().try_into_primitive::<Autodiff<B>>().expect("one device has all"));
     let output = output.try_into_primitive::<B>().expect("one device has all");
-    let step = Backward::<B, N>::prepare::<NoCheckpointing>(step, inputs.each_ref().map(|input| input.node()));
+    let step = ops::Backward::<B, N>::prepare::<NoCheckpointing>(step, inputs.each_ref().map(|input| input.node()));
     Tensor::from_primitive::<Autodiff<B>>(step.compute_bound().stateless(output))
 }
 
-struct Step<const N: usize>(Box<dyn Pullback<N>>);
+struct Step<const N: usize>(Box<dyn Backward<N>>);
 
 impl<const N: usize> fmt::Debug for Step<N> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -55,7 +55,7 @@ impl<const N: usize> fmt::Debug for Step<N> {
     }
 }
 
-impl<B: Backend, const N: usize> Backward<B, N> for Step<N>
+impl<B: Backend, const N: usize> ops::Backward<B, N> for Step<N>
 where
     DispatchTensor: DispatchKindConversion<B>,
 {
@@ -71,13 +71,13 @@ where
     }
 }
 
-/// Holds an operation's values and gradients to those of its `twin`.
+/// Compares an operation's values and gradients with those of its `reference` implementation.
 #[cfg(test)]
 #[track_caller]
-pub(super) fn assert_twins<const N: usize>(
+pub(super) fn assert_matches_reference<const N: usize>(
     inputs: [Tensor<2>; N],
     operation: impl Fn([Tensor<2>; N]) -> Tensor<2>,
-    twin: impl Fn([Tensor<2>; N]) -> Tensor<2>,
+    reference: impl Fn([Tensor<2>; N]) -> Tensor<2>,
     tolerance: f32,
 ) {
     use crate::tensors::testing::{assert_close, noise};
@@ -90,5 +90,5 @@ pub(super) fn assert_twins<const N: usize>(
         let gradients = inputs.iter().flat_map(|input| values(&input.grad(&gradients).unwrap()));
         values(&output).into_iter().chain(gradients).collect::<Vec<_>>()
     };
-    assert_close(&outcome(&operation), &outcome(&twin), tolerance);
+    assert_close(&outcome(&operation), &outcome(&reference), tolerance);
 }

@@ -6,7 +6,7 @@ use super::Runs;
 use super::autodiff::with_backward;
 use super::host::Host;
 use super::lanes::{sigmoid, silu_slope};
-use super::matmul::View;
+use super::matmul::MatrixView;
 
 /// `inputs` is the `taps - 1` rows before the trunk and then the tokens. `weights` is `[taps, channels]`, with the
 /// last tap on the current token, and gets no gradient. Gives a row for each token.
@@ -69,7 +69,7 @@ fn fused(tracked: Tensor<2>, weights: Host, sources: Vec<Vec<usize>>) -> Tensor<
 
 /// Adds each listed tap's weights times the listed row of `values`.
 #[inline(always)]
-fn add_taps(sum: &mut [f32], values: View, weights: View, taps: impl Iterator<Item = (usize, usize)>) {
+fn add_taps(sum: &mut [f32], values: MatrixView, weights: MatrixView, taps: impl Iterator<Item = (usize, usize)>) {
     for (tap, row) in taps {
         for ((sum, value), weight) in sum.iter_mut().zip(values.row(row)).zip(weights.row(tap)) {
             *sum += value * weight;
@@ -80,7 +80,7 @@ fn add_taps(sum: &mut [f32], values: View, weights: View, taps: impl Iterator<It
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::autodiff::assert_twins;
+    use crate::kernels::autodiff::assert_matches_reference;
     use crate::tensors::rows;
     use crate::tensors::testing::noise;
 
@@ -90,9 +90,9 @@ mod tests {
     }
 
     #[test]
-    fn the_convolution_matches_its_twin() {
+    fn the_convolution_matches_its_reference() {
         let (runs, weights) = (Runs::new(2, &[5, 1]), noise(1, [4, 37]));
-        let twin = |[x]: [Tensor<2>; 1]| portable(x, &weights, &sources(&runs, 4));
-        assert_twins([noise(0, [11, 37])], |[x]| convolve(x, &weights, &runs), twin, 1e-5);
+        let reference = |[x]: [Tensor<2>; 1]| portable(x, &weights, &sources(&runs, 4));
+        assert_matches_reference([noise(0, [11, 37])], |[x]| convolve(x, &weights, &runs), reference, 1e-5);
     }
 }

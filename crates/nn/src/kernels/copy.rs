@@ -1,4 +1,4 @@
-//! Cutting and joining matrices on all threads. Burn's own, which are the twins, copy on one.
+//! Cutting and joining matrices on all threads. Burn's own, which the tests compare them with, copy on one.
 
 use std::ops::Range;
 
@@ -42,12 +42,17 @@ pub fn stack(parts: [Tensor<2>; 2]) -> Tensor<2> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::autodiff::assert_twins;
+    use crate::kernels::autodiff::assert_matches_reference;
     use crate::tensors::testing::noise;
 
     #[test]
-    fn cutting_and_joining_match_their_twins() {
-        assert_twins([noise(0, [5, 9])], |[x]| columns(x, 2..6), |[x]| x.narrow(1, 2, 4), 0.0);
-        assert_twins([noise(0, [2, 9]), noise(1, [5, 9])], stack, |parts| Tensor::cat(parts.into(), 0), 0.0);
+    fn cutting_and_joining_match_their_references() {
+        assert_matches_reference([noise(0, [5, 9])], |[x]| columns(x, 2..6), |[x]| x.narrow(1, 2, 4), 0.0);
+        assert_matches_reference(
+            [noise(0, [2, 9]), noise(1, [5, 9])],
+            stack,
+            |parts| Tensor::cat(parts.into(), 0),
+            0.0,
+        );
     }
 }

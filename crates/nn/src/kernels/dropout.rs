@@ -70,8 +70,11 @@ mod tests {
     use crate::tensors::values;
 
     #[test]
-    fn dropout_matches_its_twin() {
-        crate::kernels::rowwise::assert_matches_twin(Dropout { key: 3, threshold: u32::MAX / 4, gain: 1.5 }, [5, 37]);
+    fn dropout_matches_its_reference() {
+        crate::kernels::rowwise::assert_kernel_matches_reference(
+            Dropout { key: 3, threshold: u32::MAX / 4, gain: 1.5 },
+            [5, 37],
+        );
     }
 
     #[test]

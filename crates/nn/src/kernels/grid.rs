@@ -1,4 +1,4 @@
-//! Grids of cells: reading between their middles, and convolutions of 3 by 3 with zeros beyond their edges.
+//! Feature maps: bilinear sampling, and 3 by 3 convolutions with zero padding.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use glam::Vec2;
 
 use super::autodiff::with_backward;
 use super::host::{Host, pieces};
-use super::matmul::{View, add_product};
+use super::matmul::{MatrixView, add_product};
 use crate::tensors::{floats, rows};
 
 pub(super) const TAPS: usize = 9;
@@ -80,7 +80,7 @@ impl Grid {
         let [cells, width] = x.shape();
         let output = Host::by_blocks([cells, width], [CELLS, width], |block| {
             let (around, mut sum) = (self.gather(x.view(), block.rows.clone()), vec![0.0; block.cells()]);
-            add_product(&mut sum, View::new(&around, TAPS * width), weights.view());
+            add_product(&mut sum, MatrixView::new(&around, TAPS * width), weights.view());
             block.copy_from(&sum);
         });
         // A cell is its neighbour's neighbour by the opposite tap, so one gathering serves both gradients.
@@ -89,8 +89,8 @@ impl Grid {
             let (mut of_x, mut of_reversed) = (vec![0.0; cells * width], vec![0.0; reversed.len()]);
             for some in pieces(cells, CELLS) {
                 let around = self.gather(upstream.view(), some.clone());
-                let around = View::new(&around, TAPS * width);
-                add_product(&mut of_x[some.start * width..], around, View::new(&reversed, width));
+                let around = MatrixView::new(&around, TAPS * width);
+                add_product(&mut of_x[some.start * width..], around, MatrixView::new(&reversed, width));
                 add_product(&mut of_reversed, around.transpose(), x.view().rows(some));
             }
             [Host::new(of_x, x.shape()), Host::new(reverse(&of_reversed, width), weights.shape())].map(Host::tensor)
@@ -98,7 +98,7 @@ impl Grid {
     }
 
     /// `[cells, 9 * width]`.
-    fn gather(self, x: View, cells: Range<usize>) -> Vec<f32> {
+    fn gather(self, x: MatrixView, cells: Range<usize>) -> Vec<f32> {
         let mut around = Vec::with_capacity(cells.len() * TAPS * x.shape[1]);
         for source in cells.flat_map(|cell| self.neighbours(cell)) {
             match source {
@@ -125,11 +125,11 @@ mod tests {
     use burn::tensor::ops::ConvOptions;
 
     use super::*;
-    use crate::kernels::autodiff::assert_twins;
+    use crate::kernels::autodiff::assert_matches_reference;
     use crate::tensors::testing::noise;
 
     #[test]
-    fn the_convolution_matches_its_twin_and_burns_own() {
+    fn the_convolution_matches_its_reference_and_burns_own() {
         let (grid, inputs) = (Grid { rows: 7, columns: 9 }, [noise(0, [2 * 63, 5]), noise(1, [45, 5])]);
         let burns = |[x, weights]: [Tensor<2>; 2]| {
             let x = x.reshape([2, 7, 9, 5]).permute([0, 3, 1, 2]);
@@ -137,7 +137,7 @@ mod tests {
             let output = conv2d(x, weights, None, ConvOptions::new([1; 2], [1; 2], [1; 2], 1));
             output.permute([0, 2, 3, 1]).reshape([2 * 63, 5])
         };
-        assert_twins(inputs.clone(), |inputs| grid.fused(inputs), |inputs| grid.portable(inputs), 1e-4);
-        assert_twins(inputs, |inputs| grid.fused(inputs), burns, 1e-4);
+        assert_matches_reference(inputs.clone(), |inputs| grid.fused(inputs), |inputs| grid.portable(inputs), 1e-4);
+        assert_matches_reference(inputs, |inputs| grid.fused(inputs), burns, 1e-4);
     }
 }

@@ -9,7 +9,7 @@ use burn::tensor::{Tensor, TensorData};
 use rayon::prelude::*;
 
 use super::lanes::vectorised;
-use super::matmul::View;
+use super::matmul::MatrixView;
 
 /// Fewer elements than this are not worth handing to another thread.
 const ELEMENTS_PER_TASK: usize = 1 << 14;
@@ -47,7 +47,7 @@ impl Host {
     }
 
     /// `fill` is given each block of at most `size`. Each task zeroes its own block, which is then in its cache.
-    pub fn by_blocks(shape: [usize; 2], size: [usize; 2], fill: impl Fn(Block) + Sync) -> Self {
+    pub fn by_blocks(shape: [usize; 2], size: [usize; 2], fill: impl Fn(OutputBlock) + Sync) -> Self {
         let length = shape[0] * shape[1];
         let (mut values, mut blocks) = (Vec::with_capacity(length), Vec::new());
         let bands = values.spare_capacity_mut()[..length].chunks_mut(size[0] * shape[1]);
@@ -59,9 +59,9 @@ impl Host {
             }
         }
         blocks.into_par_iter().for_each(|(rows, columns, parts)| {
-            fill(Block { rows, columns, values: parts.into_iter().map(zeroed).collect() });
+            fill(OutputBlock { rows, columns, values: parts.into_iter().map(zeroed).collect() });
         });
-        // SAFETY: the blocks cover all `length` elements, and each has been zeroed. The twin is `vec![0.0; length]`.
+        // SAFETY: the blocks cover all `length` elements, and each has been zeroed. It equals `vec![0.0; length]`.
         unsafe { values.set_len(length) };
         Self::new(values, shape)
     }
@@ -77,8 +77,8 @@ impl Host {
         &self.0.storage()[self.0.layout().start_offset()..][..rows * columns]
     }
 
-    pub fn view(&self) -> View<'_> {
-        View::new(self.values(), self.shape()[1])
+    pub fn view(&self) -> MatrixView<'_> {
+        MatrixView::new(self.values(), self.shape()[1])
     }
 
     pub fn tensor(self) -> Tensor<2> {
@@ -93,14 +93,14 @@ fn zeroed(part: &mut [MaybeUninit<f32>]) -> &mut [f32] {
 }
 
 /// Part of a matrix that one task fills.
-pub(super) struct Block<'a> {
+pub(super) struct OutputBlock<'a> {
     pub rows: Range<usize>,
     pub columns: Range<usize>,
     /// The part of each row, which starts as zeros.
     pub values: Vec<&'a mut [f32]>,
 }
 
-impl Block<'_> {
+impl OutputBlock<'_> {
     pub fn cells(&self) -> usize {
         self.rows.len() * self.columns.len()
     }

@@ -20,7 +20,7 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
         fn avx512<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        // SAFETY: the processor has the instructions. The twin is `work` itself.
+        // SAFETY: the processor has the instructions. The result is that of `work` itself.
         if is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw") {
             return unsafe { avx512(work) };
         } else if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {

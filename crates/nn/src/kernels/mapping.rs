@@ -16,7 +16,7 @@ pub enum Mapping {
 impl Mapping {
     pub fn new(file: &File) -> io::Result<Self> {
         // SAFETY: the bytes must not change while they are mapped. This program and the hub's client replace a file
-        // by renaming another over it, which leaves them as they were. The twin is `fs::read`.
+        // by renaming another over it, which leaves them as they were. Tests compare it with `fs::read`.
         unsafe { Mmap::map(file) }.map(Self::File)
     }
 
@@ -46,7 +46,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_mapping_matches_its_twin_even_once_it_is_released_and_its_file_replaced() {
+    fn a_mapping_matches_its_reference_even_once_it_is_released_and_its_file_replaced() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("bytes");
         std::fs::write(&path, (0..20_000).map(|place| (place % 251) as u8).collect::<Vec<_>>()).unwrap();

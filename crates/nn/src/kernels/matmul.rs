@@ -4,13 +4,13 @@ use std::ops::Range;
 
 /// A matrix within a slice.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct View<'a> {
+pub(super) struct MatrixView<'a> {
     values: &'a [f32],
     pub shape: [usize; 2],
     strides: [usize; 2],
 }
 
-impl<'a> View<'a> {
+impl<'a> MatrixView<'a> {
     pub fn new(values: &'a [f32], columns: usize) -> Self {
         Self { values, shape: [values.len() / columns, columns], strides: [columns, 1] }
     }
@@ -35,7 +35,7 @@ impl<'a> View<'a> {
     }
 
     /// `self * other`, row by row, where `other` is some `parts` of the columns of `all`, side by side.
-    pub fn times_columns(self, all: View, parts: &[Range<usize>]) -> Vec<f32> {
+    pub fn times_columns(self, all: MatrixView, parts: &[Range<usize>]) -> Vec<f32> {
         let columns = parts.iter().map(Range::len).sum();
         let (mut product, mut start) = (vec![0.0; self.shape[0] * columns], 0);
         for part in parts {
@@ -51,12 +51,12 @@ impl<'a> View<'a> {
 }
 
 /// `sum += left * right`, where `sum` runs row by row.
-pub(super) fn add_product(sum: &mut [f32], left: View, right: View) {
+pub(super) fn add_product(sum: &mut [f32], left: MatrixView, right: MatrixView) {
     multiply(sum, right.shape[1], left, right, true);
 }
 
 /// The rows of `out` are `stride` apart.
-fn multiply(out: &mut [f32], stride: usize, left: View, right: View, add: bool) {
+fn multiply(out: &mut [f32], stride: usize, left: MatrixView, right: MatrixView, add: bool) {
     let ([rows, depth], [right_rows, columns]) = (left.shape, right.shape);
     assert!(
         rows * depth * columns > 0
@@ -68,7 +68,7 @@ fn multiply(out: &mut [f32], stride: usize, left: View, right: View, add: bool) 
     let ([left_down, left_across], [right_down, right_across]) =
         (left.strides.map(usize::cast_signed), right.strides.map(usize::cast_signed));
     // SAFETY: `gemm` takes pointers. The assertions keep each element that it reads or writes within its slice, and
-    // `out` is borrowed exclusively. The twin is Burn's `matmul`.
+    // `out` is borrowed exclusively. Tests compare it with Burn's `matmul`.
     unsafe {
         gemm::gemm(
             rows,
@@ -101,11 +101,12 @@ mod tests {
     use crate::tensors::values;
 
     #[test]
-    fn a_product_of_parts_matches_its_twin() {
+    fn a_product_of_parts_matches_its_reference() {
         let (left, right) = (noise(0, [9, 20]), noise(1, [30, 11]));
         let expected = left.clone().slice([2..9, 3..14]).matmul(right.clone().narrow(0, 5, 19).transpose()) * 2.0;
         let (left, right) = (values(&left), values(&right));
-        let (left, right) = (View::new(&left, 20).rows(2..9).columns(3..14), View::new(&right, 11).rows(5..24));
+        let (left, right) =
+            (MatrixView::new(&left, 20).rows(2..9).columns(3..14), MatrixView::new(&right, 11).rows(5..24));
         let mut sum = left.times_columns(right.transpose(), &[0..4, 4..19]);
         add_product(&mut sum, left, right.transpose());
         assert_close(&sum, &values(&expected), 1e-5);

@@ -1,5 +1,5 @@
-//! Fused operations. Each has a portable twin in plain tensor operations, which the tests compare it with, values and
-//! gradients alike. No result depends on the number of threads. The same operations for GPUs are in `gpu`.
+//! Fused operations. Each has a portable reference implementation in plain tensor operations, which the tests compare
+//! it with, values and gradients alike. No result depends on the number of threads. The GPU versions are in `gpu`.
 //!
 //! Only this module may use `unsafe`, which is why mapping a file and setting the allocator are here too.
 
@@ -61,5 +61,5 @@ pub use norm::{Gain, layer_norm, rms_normalise, unit_length};
 pub use rotary::Rotary;
 pub use runs::Runs;
 pub use softmax::{log_softmax, softmax};
-pub use stored::Stored;
-pub use window::{Window, scale_and_rectify};
+pub use stored::StoredTensor;
+pub use window::{SlidingWindow, scale_and_rectify};

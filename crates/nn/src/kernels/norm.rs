@@ -28,18 +28,18 @@ pub fn layer_norm<const D: usize>(x: Tensor<D>, weight: Tensor<1>, bias: Tensor<
 impl Gain {
     pub fn normalise(&self, x: Tensor<2>, epsilon: f32) -> Tensor<2> {
         on_gpu!(x, rms_norm(x, self, epsilon));
-        RmsNorm::new(self, x.dims()[1], epsilon).apply([x])
+        RmsNormKernel::new(self, x.dims()[1], epsilon).apply([x])
     }
 }
 
 #[derive(Clone, Debug)]
-struct RmsNorm {
+struct RmsNormKernel {
     /// The gain of each column.
     factors: Vec<f32>,
     epsilon: f32,
 }
 
-impl RmsNorm {
+impl RmsNormKernel {
     fn new(gain: &Gain, columns: usize, epsilon: f32) -> Self {
         let factors = match gain {
             Gain::Each(factors) => Host::of(factors).values().to_vec(),
@@ -54,7 +54,7 @@ impl RmsNorm {
     }
 }
 
-impl Kernel<1> for RmsNorm {
+impl Kernel<1> for RmsNormKernel {
     #[cfg(test)]
     fn portable(&self, [x]: [Tensor<2>; 1]) -> Tensor<2> {
         let scale = (x.clone().square().mean_dim(1) + self.epsilon).sqrt().recip();
@@ -93,9 +93,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rms_norm_matches_its_twin() {
+    fn rms_norm_matches_its_reference() {
         for gain in [Gain::All(0.7), Gain::Each(crate::tensors::testing::noise(5, [1, 37]).into())] {
-            crate::kernels::rowwise::assert_matches_twin(RmsNorm::new(&gain, 37, 0.1), [5, 37]);
+            crate::kernels::rowwise::assert_kernel_matches_reference(RmsNormKernel::new(&gain, 37, 0.1), [5, 37]);
         }
     }
 }

@@ -16,7 +16,7 @@ pub struct Rotary {
     pub(super) cosines: Arc<[f32]>,
     pub(super) sines: Arc<[f32]>,
     #[cfg(feature = "wgpu")]
-    pub(super) table: super::gpu::Table,
+    pub(super) table: super::gpu::DeviceTable,
 }
 
 impl Rotary {
@@ -83,10 +83,13 @@ impl Kernel<1> for Rotary {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn rotation_matches_its_twin() {
+    fn rotation_matches_its_reference() {
         let angles: Vec<f32> = (0..5 * 4).map(|step| step as f32 * 0.7).collect();
         for head_width in [8, 12] {
-            crate::kernels::rowwise::assert_matches_twin(super::Rotary::new(&angles, 4, head_width), [5, 24]);
+            crate::kernels::rowwise::assert_kernel_matches_reference(
+                super::Rotary::new(&angles, 4, head_width),
+                [5, 24],
+            );
         }
     }
 }

@@ -49,7 +49,7 @@ pub(super) trait Kernel<const N: usize>: Send + Sync + Sized + 'static {
 
 #[cfg(test)]
 #[track_caller]
-pub(super) fn assert_matches_twin<const N: usize, K: Kernel<N> + Clone>(kernel: K, shape: [usize; 2]) {
+pub(super) fn assert_kernel_matches_reference<const N: usize, K: Kernel<N> + Clone>(kernel: K, shape: [usize; 2]) {
     let inputs = std::array::from_fn(|input| crate::tensors::testing::noise(input as u64, shape) * 4.0);
-    super::autodiff::assert_twins(inputs, |x| kernel.clone().apply(x), |x| kernel.portable(x), 1e-5);
+    super::autodiff::assert_matches_reference(inputs, |x| kernel.clone().apply(x), |x| kernel.portable(x), 1e-5);
 }

@@ -8,7 +8,7 @@ pub struct Runs {
     pub trunk: usize,
     pub branches: Vec<Range<usize>>,
     #[cfg(feature = "wgpu")]
-    pub(super) table: super::gpu::Table,
+    pub(super) table: super::gpu::DeviceTable,
 }
 
 impl Runs {

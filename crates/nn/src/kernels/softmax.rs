@@ -56,7 +56,7 @@ fn exponentials(logits: &[f32], top: f32, output: &mut [f32]) -> f32 {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn log_softmax_matches_its_twin() {
-        crate::kernels::rowwise::assert_matches_twin(super::LogSoftmax, [5, 37]);
+    fn log_softmax_matches_its_reference() {
+        crate::kernels::rowwise::assert_kernel_matches_reference(super::LogSoftmax, [5, 37]);
     }
 }

@@ -9,14 +9,14 @@ use super::{Mapping, vectorised};
 
 /// A tensor of F32, BF16 or F16 in a file.
 #[derive(Clone, Debug)]
-pub struct Stored {
+pub struct StoredTensor {
     pub shape: Vec<usize>,
     dtype: Dtype,
     file: Arc<Mapping>,
     start: usize,
 }
 
-impl Stored {
+impl StoredTensor {
     /// Its bytes begin at `start` in `file`.
     pub fn new(shape: Vec<usize>, dtype: Dtype, file: Arc<Mapping>, start: usize) -> Self {
         Self { shape, dtype, file, start }

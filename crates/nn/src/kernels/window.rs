@@ -1,19 +1,20 @@
-//! What a frozen convolutional network needs besides its products. Nothing here has a gradient. GPUs run the twins.
+//! What a frozen convolutional network needs besides its products. Nothing here has a gradient. GPUs run the
+//! reference implementations.
 
 use burn::tensor::Tensor;
 
 use super::Grid;
 use super::host::Host;
 
-/// A square of an odd `side` that slides over a grid, with zeros beyond its edges.
+/// The sliding window of a convolution or a max pool, with an odd `side` and zero padding.
 #[derive(Clone, Copy, Debug)]
-pub struct Window {
+pub struct SlidingWindow {
     pub side: usize,
     pub stride: usize,
 }
 
-impl Window {
-    /// The grid of its places.
+impl SlidingWindow {
+    /// The output's grid.
     pub fn over(self, grid: Grid) -> Grid {
         Grid { rows: grid.rows.div_ceil(self.stride), columns: grid.columns.div_ceil(self.stride) }
     }
@@ -118,13 +119,13 @@ mod tests {
     use crate::tensors::values;
 
     #[test]
-    fn windows_match_their_twins_and_give_burns_convolution() {
+    fn windows_match_their_references_and_give_burns_convolution() {
         let (grid, x) = (Grid { rows: 7, columns: 10 }, noise(0, [70, 5]).abs());
         for (side, stride) in [(1, 1), (1, 2), (3, 1), (3, 2), (7, 2)] {
-            let (window, weights) = (Window { side, stride }, noise(1, [4, 5 * side * side]));
-            let (unfolded, twin) = (window.unfold(x.clone(), grid), window.portable(x.clone(), grid));
-            assert_eq!(values(&unfolded), values(&twin.clone().swap_dims(1, 2)));
-            assert_eq!(values(&window.max(x.clone(), grid)), values(&twin.max_dim(1)));
+            let (window, weights) = (SlidingWindow { side, stride }, noise(1, [4, 5 * side * side]));
+            let (unfolded, reference) = (window.unfold(x.clone(), grid), window.portable(x.clone(), grid));
+            assert_eq!(values(&unfolded), values(&reference.clone().swap_dims(1, 2)));
+            assert_eq!(values(&window.max(x.clone(), grid)), values(&reference.max_dim(1)));
 
             let options = ConvOptions::new([stride; 2], [side / 2; 2], [1; 2], 1);
             let image = x.clone().reshape([1, 7, 10, 5]).permute([0, 3, 1, 2]);
@@ -134,7 +135,7 @@ mod tests {
     }
 
     #[test]
-    fn rectifying_matches_its_twin() {
+    fn rectifying_matches_its_reference() {
         let (x, affine) = (noise(0, [9, 21]), [noise(1, [1, 21]), noise(2, [1, 21])]);
         for residual in [None, Some(noise(3, [9, 21]))] {
             let ours = scale_and_rectify(x.clone(), affine.each_ref(), residual.clone());

@@ -11,14 +11,14 @@ use safetensors::{Dtype, SafeTensors};
 use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::checksum;
 
-use super::scope::{self, Source};
+use super::scope::{self, TensorSource};
 use super::{Scope, Weight, Weights};
-use crate::kernels::{Compute, Frozen, Mapping, Stored};
+use crate::kernels::{Compute, Frozen, Mapping, StoredTensor};
 use crate::tensors::floats;
 
 /// Tensors by dotted name.
 #[derive(Clone, Debug, Default)]
-pub struct Archive(pub BTreeMap<String, Stored>);
+pub struct Archive(pub BTreeMap<String, StoredTensor>);
 
 impl Archive {
     pub fn open(path: &Path) -> Result<Self> {
@@ -50,7 +50,7 @@ impl Archive {
         let tensors = header.tensors().into_iter().filter(is_weight).map(|(name, info)| match info.dtype {
             dtype @ (Dtype::F32 | Dtype::BF16 | Dtype::F16) => {
                 let start = start + info.data_offsets.0;
-                Ok((name, Stored::new(info.shape.clone(), dtype, Arc::clone(&file), start)))
+                Ok((name, StoredTensor::new(info.shape.clone(), dtype, Arc::clone(&file), start)))
             }
             other => Err(Error::file(path, format!("tensor {name} is {other}; use F32, BF16 or F16 weights"))),
         });
@@ -59,9 +59,10 @@ impl Archive {
 
     /// As [`Weights::build`], with the network's matrices frozen. Those that it multiplies by are given as well.
     pub fn build<T>(&self, compute: &Compute, network: impl FnOnce(&Scope) -> T) -> Result<(T, Vec<Frozen>), String> {
-        let (network, account) = scope::record(Source::Archive(self, compute.dtype), &compute.device, network);
-        account.check(self.0.keys())?;
-        Ok((network, account.matrices))
+        let (network, load_record) =
+            scope::record(TensorSource::Archive(self, compute.dtype), &compute.device, network);
+        load_record.check(self.0.keys())?;
+        Ok((network, load_record.matrices))
     }
 
     /// The tensors whose names are `wanted`, as f32.
@@ -83,7 +84,7 @@ impl Archive {
     }
 }
 
-impl Stored {
+impl StoredTensor {
     pub(super) fn weight(&self, device: &Device) -> Weight {
         let values = floats(self.values(0..self.elements()), [self.elements()], device);
         self.release(0..self.elements());

@@ -20,18 +20,18 @@ impl Weights {
     pub fn write_entry(&self, path: &Path, precision: Precision) -> Result<()> {
         let dtype = precision.dtype();
         let parts = self.0.iter().map(|(name, weight)| (name, &weight.shape, encoded(weight, dtype)));
-        replace(path, |file| self.write_to(file, Some(&seal(parts)), dtype))
+        replace(path, |file| self.write_to(file, Some(&entry_checksum(parts)), dtype))
     }
 
     /// `None` if it is absent, damaged or without a checksum. The caller then makes it again.
     pub fn read_entry(path: &Path, device: &Device) -> Option<Self> {
         let archive = Archive::open(path).ok()?;
         let parts = archive.0.iter().map(|(name, stored)| (name, &stored.shape, stored.raw()));
-        (read_note(path).ok()? == seal(parts)).then(|| archive.weights(device, |_| true))
+        (read_note(path).ok()? == entry_checksum(parts)).then(|| archive.weights(device, |_| true))
     }
 }
 
-fn seal<'a>(parts: impl Iterator<Item = (&'a String, &'a Vec<usize>, impl AsRef<[u8]>)>) -> String {
+fn entry_checksum<'a>(parts: impl Iterator<Item = (&'a String, &'a Vec<usize>, impl AsRef<[u8]>)>) -> String {
     let sum = parts.fold(0, |sum, (name, shape, bytes)| {
         crc32c_append(crc32c_append(sum, format!("{name}{shape:?}").as_bytes()), bytes.as_ref())
     });

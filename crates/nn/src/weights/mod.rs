@@ -15,7 +15,7 @@ pub use archive::Archive;
 use burn::tensor::{Device, Tensor};
 pub use cached::cache_entry;
 pub use file::{Precision, read_note};
-use scope::Source;
+use scope::TensorSource;
 pub use scope::{Init, Matrix, Scope};
 use worldflow_core::random::Seed;
 
@@ -40,18 +40,18 @@ pub struct Weights(pub BTreeMap<String, Weight>);
 impl Weights {
     /// Initial values for all that `network` asks for. Each depends on the seed and its own name alone.
     pub fn random<T>(seed: Seed, device: &Device, network: impl FnOnce(&Scope) -> T) -> Self {
-        scope::record(Source::Random(seed), device, network).1.drawn
+        scope::record(TensorSource::Random(seed), device, network).1.drawn
     }
 
     /// How many numbers `network` asks for, without making any.
     pub fn count<T>(device: &Device, network: impl FnOnce(&Scope) -> T) -> usize {
-        scope::record(Source::Weights(&Self::default()), device, network).1.elements
+        scope::record(TensorSource::Weights(&Self::default()), device, network).1.elements
     }
 
     /// Builds `network`. A tensor that is missing, misshapen or left over is an error, in words.
     pub fn build<T>(&self, device: &Device, network: impl FnOnce(&Scope) -> T) -> Result<T, String> {
-        let (network, account) = scope::record(Source::Weights(self), device, network);
-        account.check(self.0.keys()).map(|()| network)
+        let (network, load_record) = scope::record(TensorSource::Weights(self), device, network);
+        load_record.check(self.0.keys()).map(|()| network)
     }
 
     /// The tensors named `prefix.*`, without the prefix.

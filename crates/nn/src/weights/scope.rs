@@ -1,4 +1,4 @@
-//! Hands a network its tensors by name, and keeps account of what it took.
+//! Hands a network its tensors by name, and records which it took, as candle's `VarBuilder` with strict loading.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -70,7 +70,7 @@ impl Matrix {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Source<'a> {
+pub(super) enum TensorSource<'a> {
     Random(Seed),
     Weights(&'a Weights),
     Archive(&'a Archive, Dtype),
@@ -79,18 +79,18 @@ pub(super) enum Source<'a> {
 /// A place in the tree of tensor names.
 pub struct Scope<'a> {
     path: String,
-    source: Source<'a>,
+    source: TensorSource<'a>,
     /// Whether decoding reads the matrices here, so that they may take 8 bits.
     decodes: bool,
     /// Whether the matrices here are seldom used, and so are never loaded ahead.
     is_deferred: bool,
     device: &'a Device,
-    account: &'a RefCell<Account>,
+    load_record: &'a RefCell<LoadRecord>,
 }
 
 /// What a network took.
 #[derive(Default)]
-pub(super) struct Account {
+pub(super) struct LoadRecord {
     names: BTreeSet<String>,
     /// Those that it asked for, whether or not they were there.
     pub elements: usize,
@@ -100,7 +100,7 @@ pub(super) struct Account {
     fault: Option<String>,
 }
 
-impl Account {
+impl LoadRecord {
     pub fn check<'a>(&self, mut offered: impl Iterator<Item = &'a String>) -> Result<(), String> {
         let unused = offered.find(|name| !self.names.contains(*name));
         let unused = unused.map(|name| format!("tensor {name} belongs to no part of the model"));
@@ -108,11 +108,18 @@ impl Account {
     }
 }
 
-pub(super) fn record<T>(source: Source, device: &Device, network: impl FnOnce(&Scope) -> T) -> (T, Account) {
-    let account = RefCell::default();
+pub(super) fn record<T>(source: TensorSource, device: &Device, network: impl FnOnce(&Scope) -> T) -> (T, LoadRecord) {
+    let load_record = RefCell::default();
     (
-        network(&Scope { path: String::new(), source, decodes: false, is_deferred: false, device, account: &account }),
-        account.into_inner(),
+        network(&Scope {
+            path: String::new(),
+            source,
+            decodes: false,
+            is_deferred: false,
+            device,
+            load_record: &load_record,
+        }),
+        load_record.into_inner(),
     )
 }
 
@@ -138,20 +145,22 @@ impl Scope<'_> {
 
     /// Whether the weights that are being built from have any tensor here.
     pub fn is_given(&self) -> bool {
-        let (Source::Weights(weights), start) = (self.source, format!("{}.", self.path)) else { return false };
+        let (TensorSource::Weights(weights), start) = (self.source, format!("{}.", self.path)) else { return false };
         weights.0.range(start.clone()..).next().is_some_and(|(name, _)| name.starts_with(&start))
     }
 
     pub fn get<const D: usize>(&self, name: &str, shape: [usize; D], init: Init) -> Tensor<D> {
         let name = self.at(name).path;
         let weight = match self.source {
-            Source::Random(seed) => {
+            TensorSource::Random(seed) => {
                 let drawn = floats(init.draw(shape.iter().product(), seed.child(&name)), shape, self.device);
-                self.account.borrow_mut().drawn.0.insert(name, Weight::new(drawn.clone()));
+                self.load_record.borrow_mut().drawn.0.insert(name, Weight::new(drawn.clone()));
                 return drawn;
             }
-            Source::Weights(weights) => self.take(weights.0.get(&name), |found| &found.shape, name, &shape).cloned(),
-            Source::Archive(archive, _) => {
+            TensorSource::Weights(weights) => {
+                self.take(weights.0.get(&name), |found| &found.shape, name, &shape).cloned()
+            }
+            TensorSource::Archive(archive, _) => {
                 self.take(archive.0.get(&name), |found| &found.shape, name, &shape).map(|all| all.weight(self.device))
             }
         };
@@ -164,14 +173,14 @@ impl Scope<'_> {
         if let Matrix::Frozen(frozen) = &matrix
             && !self.is_deferred
         {
-            self.account.borrow_mut().matrices.push(frozen.clone());
+            self.load_record.borrow_mut().matrices.push(frozen.clone());
         }
         matrix
     }
 
     /// A matrix whose rows are only looked up, so that a frozen one is never loaded.
     pub fn table(&self, name: &str, shape: [usize; 2], init: Init) -> Matrix {
-        let Source::Archive(archive, dtype) = self.source else {
+        let TensorSource::Archive(archive, dtype) = self.source else {
             return Matrix::Trainable(self.get(name, shape, init).into());
         };
         let (name, dtype) = (self.at(name).path, if self.decodes { dtype } else { dtype.of_vision() });
@@ -181,7 +190,7 @@ impl Scope<'_> {
         }
     }
 
-    /// Enters `name` in the account, with a fault unless what was `found` has the `needed` shape.
+    /// Records that `name` was asked for, with a fault unless what was `found` has the `needed` shape.
     fn take<'a, T>(
         &self,
         found: Option<&'a T>,
@@ -189,17 +198,17 @@ impl Scope<'_> {
         name: String,
         needed: &[usize],
     ) -> Option<&'a T> {
-        let mut account = self.account.borrow_mut();
-        account.elements += needed.iter().product::<usize>();
+        let mut load_record = self.load_record.borrow_mut();
+        load_record.elements += needed.iter().product::<usize>();
         let fault = match found.map(shape) {
             Some(shape) if shape == needed => {
-                account.names.insert(name);
+                load_record.names.insert(name);
                 return found;
             }
             Some(shape) => format!("tensor {name} has shape {shape:?}, where {needed:?} is needed"),
             None => format!("tensor {name} is missing"),
         };
-        account.fault.get_or_insert(fault);
+        load_record.fault.get_or_insert(fault);
         None
     }
 }

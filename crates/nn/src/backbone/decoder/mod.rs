@@ -15,13 +15,13 @@ use super::{Adapter, Past, Projection, TokenId, Tokens};
 use crate::kernels::{Mask, Rotary, Runs, swiglu};
 use crate::weights::{Init, Matrix, Scope};
 
-/// What one layer remembers of earlier tokens.
+/// One layer's cache: its keys and values, or its convolution's last inputs and its recurrent state.
 pub(super) type Memory = [Tensor<2>; 2];
 
 pub struct Decoder {
     config: DecoderConfig,
     embed_tokens: Matrix,
-    layers: Vec<Block>,
+    layers: Vec<DecoderBlock>,
     norm: RmsNorm,
     /// `[vocabulary, width]`.
     head: Matrix,
@@ -34,7 +34,7 @@ pub struct DecoderSizes {
     pub vocabulary: usize,
     /// The elements of the projections and the head.
     pub parameters: usize,
-    /// The inputs and outputs of the projections.
+    /// The sum of the projections' input and output widths, which LoRA's size is proportional to.
     pub edges: usize,
 }
 
@@ -45,7 +45,7 @@ impl Decoder {
         let get = if head.is_some() { Scope::table } else { Scope::matrix };
         let embed_tokens = get(&scope, "embed_tokens.weight", shape, Init::Spread(0.5));
         let head = head.map(|head| head.decoding().matrix("weight", shape, Init::fan_in(shape[1])));
-        let block = |layer| Block::new(&scope.at("layers").at(layer), layer, config, dialect);
+        let block = |layer| DecoderBlock::new(&scope.at("layers").at(layer), layer, config, dialect);
         Self {
             layers: (0..config.num_hidden_layers).map(block).collect(),
             norm: norm(&scope.at("norm"), config.hidden_size, config, dialect),
@@ -62,7 +62,7 @@ impl Decoder {
 
     /// The matrices that LoRA adapts.
     pub fn projections(&self) -> Vec<&Projection> {
-        self.layers.iter().flat_map(Block::projections).collect()
+        self.layers.iter().flat_map(DecoderBlock::projections).collect()
     }
 
     /// Gives the final hidden state of every token, and the past at the end of the trunk.
@@ -110,7 +110,7 @@ struct Pass {
     runs: Runs,
 }
 
-/// How the tokens of a block learn of earlier ones.
+/// The token-mixing half of a block: attention or a gated delta rule.
 trait Mixer: Send + Sync {
     fn projections(&self) -> Vec<&Projection>;
 
@@ -118,7 +118,7 @@ trait Mixer: Send + Sync {
     fn forward(&self, x: Tensor<2>, past: Option<&Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory);
 }
 
-struct Block {
+struct DecoderBlock {
     input_layernorm: RmsNorm,
     mixer: Box<dyn Mixer>,
     post_attention_layernorm: RmsNorm,
@@ -127,7 +127,7 @@ struct Block {
     down_proj: Projection,
 }
 
-impl Block {
+impl DecoderBlock {
     fn new(scope: &Scope, layer: usize, config: &DecoderConfig, dialect: Dialect) -> Self {
         let (width, inner, mlp) = (config.hidden_size, config.intermediate_size, scope.at("mlp"));
         Self {

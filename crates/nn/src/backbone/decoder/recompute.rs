@@ -1,4 +1,4 @@
-//! Backpropagation that holds the activations of one block at a time, at the cost of a second forward pass.
+//! Gradient checkpointing: holds the activations of one block at a time, at the cost of a second forward pass.
 
 use burn::tensor::Tensor;
 

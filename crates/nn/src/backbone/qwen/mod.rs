@@ -5,9 +5,9 @@ mod vision;
 
 use burn::tensor::Device;
 use image::RgbImage;
-use preprocess::Preprocessor;
+use preprocess::QwenPreprocessor;
 use serde::Deserialize;
-use vision::{VisionConfig, VisionModel};
+use vision::{QwenVisionConfig, QwenVisionModel};
 use worldflow_core::error::{InFile, Result};
 use worldflow_core::picture::{FilterType, resize};
 
@@ -16,7 +16,7 @@ use super::decoder::{Decoder, DecoderConfig, Dialect};
 use super::load::{Built, is_tied, read_chat};
 use super::pixels::keep_shape;
 use super::tower::Block;
-use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
+use super::{Adapter, Backbone, ChatFormat, Dimensions, Optics, Position, Span, ViewFeatures};
 use crate::hub::ModelFiles;
 use crate::kernels::Compute;
 use crate::weights::{Archive, Scope};
@@ -30,25 +30,25 @@ const MARKUP: Markup = Markup {
 
 /// `config.json`.
 #[derive(Clone, Debug, Deserialize)]
-struct Config {
+struct QwenConfig {
     text_config: DecoderConfig,
-    vision_config: VisionConfig,
+    vision_config: QwenVisionConfig,
     #[serde(default)]
     tie_word_embeddings: bool,
 }
 
 struct Qwen {
-    config: Config,
-    preprocessor: Preprocessor,
-    chat: Chat,
-    vision: VisionModel,
+    config: QwenConfig,
+    preprocessor: QwenPreprocessor,
+    chat: ChatFormat,
+    vision: QwenVisionModel,
     decoder: Decoder,
     device: Device,
 }
 
 pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute, dialect: Dialect) -> Result<Built> {
-    let config: Config = files.json("config.json")?;
-    let Config { text_config: text, vision_config: vision, tie_word_embeddings } = &config;
+    let config: QwenConfig = files.json("config.json")?;
+    let QwenConfig { text_config: text, vision_config: vision, tie_word_embeddings } = &config;
     let fits = (vision.out_hidden_size == text.hidden_size).then_some(());
     let fits = fits.ok_or("vision_config.out_hidden_size must equal text_config.hidden_size".to_owned());
     text.check(dialect).and(vision.check()).and(fits).in_file(files.path("config.json"))?;
@@ -59,7 +59,7 @@ pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute, dia
     let networks = |scope: &Scope| {
         let head = (!is_tied(*tie_word_embeddings, &archive)).then(|| scope.at("lm_head"));
         let decoder = Decoder::new(&scope.at("model.language_model"), head.as_ref(), text, dialect);
-        (VisionModel::new(&scope.at("model.visual"), vision), decoder)
+        (QwenVisionModel::new(&scope.at("model.visual"), vision), decoder)
     };
     let ((vision, decoder), matrices) = archive.build(compute, networks).in_file(&files.folder)?;
     let (preprocessor, chat) = (files.image_processor()?, read_chat(files, MARKUP, text.vocab_size)?);
@@ -72,7 +72,7 @@ impl Backbone for Qwen {
     }
 
     fn dimensions(&self) -> Dimensions {
-        let Config { text_config: text, vision_config: vision, .. } = &self.config;
+        let QwenConfig { text_config: text, vision_config: vision, .. } = &self.config;
         Dimensions {
             patch_width: vision.hidden_size,
             vision_layers: vision.depth,
@@ -83,7 +83,7 @@ impl Backbone for Qwen {
         }
     }
 
-    fn chat(&self) -> &Chat {
+    fn chat(&self) -> &ChatFormat {
         &self.chat
     }
 

@@ -6,7 +6,7 @@ use crate::backbone::pixels::Normaliser;
 
 /// The image processor's settings.
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct Preprocessor {
+pub(super) struct QwenPreprocessor {
     #[serde(flatten)]
     pub normaliser: Normaliser,
     size: Areas,
@@ -21,7 +21,7 @@ struct Areas {
     longest_edge: f64,
 }
 
-impl Preprocessor {
+impl QwenPreprocessor {
     /// The published size: sides that are multiples of `unit`, with an area between the least and the most.
     pub fn fit(&self, size: [u32; 2], unit: usize) -> [u32; 2] {
         let least = self.min_pixels.unwrap_or(self.size.shortest_edge);
@@ -48,7 +48,7 @@ mod tests {
         let size = json!({"shortest_edge": 65_536, "longest_edge": 16_777_216});
         let half = [0.5; 3];
         let settings = json!({"image_mean": half, "image_std": half, "size": size, "max_pixels": 1_000_000});
-        let preprocessor: Preprocessor = serde_json::from_value(settings).unwrap();
+        let preprocessor: QwenPreprocessor = serde_json::from_value(settings).unwrap();
         assert_eq!(preprocessor.fit([1024, 768], 32), [1024, 768]);
         assert_eq!(preprocessor.fit([1136, 80], 32), [1152, 64]);
         assert_eq!(preprocessor.fit([100, 60], 32), [352, 224]);

@@ -16,7 +16,7 @@ const EPSILON: f64 = 1e-6;
 const THETA: f32 = 10_000.0;
 
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct VisionConfig {
+pub(super) struct QwenVisionConfig {
     pub hidden_size: usize,
     pub depth: usize,
     pub out_hidden_size: usize,
@@ -32,7 +32,7 @@ pub(super) struct VisionConfig {
     deepstack_visual_indexes: Vec<usize>,
 }
 
-impl VisionConfig {
+impl QwenVisionConfig {
     /// Refuses what the tensors' shapes would not show to be wrong.
     pub fn check(&self) -> Result<(), String> {
         let require = |holds: bool, rule: &str| if holds { Ok(()) } else { Err(format!("vision_config: {rule}")) };
@@ -52,8 +52,8 @@ impl VisionConfig {
     }
 }
 
-pub(super) struct VisionModel {
-    config: VisionConfig,
+pub(super) struct QwenVisionModel {
+    config: QwenVisionConfig,
     /// `[width, 3, frames, patch, patch]`.
     patch_weight: Tensor<5>,
     patch_bias: Tensor<1>,
@@ -64,8 +64,8 @@ pub(super) struct VisionModel {
     deep_mergers: Vec<Merger>,
 }
 
-impl VisionModel {
-    pub fn new(scope: &Scope, config: &VisionConfig) -> Self {
+impl QwenVisionModel {
+    pub fn new(scope: &Scope, config: &QwenVisionConfig) -> Self {
         let (width, frames, patch) = (config.hidden_size, config.temporal_patch_size, config.patch_size);
         let (projection, joined) = (scope.at("patch_embed.proj"), width * config.spatial_merge_size.pow(2));
         let deep_merger = |index| Merger::new(&scope.at("deepstack_merger_list").at(index), config, joined);
@@ -84,7 +84,7 @@ impl VisionModel {
     ///
     /// Patches stay in rows. transformers orders them token by token, to which attention is indifferent.
     pub fn forward(&self, pixels: Tensor<3>, layer: Option<usize>, adapter: &Adapter) -> ViewFeatures {
-        let VisionConfig { hidden_size: width, patch_size: patch, spatial_merge_size: merge, .. } = self.config;
+        let QwenVisionConfig { hidden_size: width, patch_size: patch, spatial_merge_size: merge, .. } = self.config;
         let grid = Grid { rows: pixels.dims()[0] / patch, columns: pixels.dims()[1] / patch };
         // A still image is the same in each frame.
         let kernel = self.patch_weight.clone().sum_dim(2).flatten::<2>(1, 4);
@@ -130,7 +130,7 @@ impl VisionModel {
     }
 }
 
-pub(super) fn block(scope: &Scope, config: &VisionConfig) -> Block {
+pub(super) fn block(scope: &Scope, config: &QwenVisionConfig) -> Block {
     let width = config.hidden_size;
     Block {
         norm1: LayerNorm::new(&scope.at("norm1"), width, EPSILON),
@@ -154,7 +154,7 @@ struct Merger {
 }
 
 impl Merger {
-    fn new(scope: &Scope, config: &VisionConfig, norm_width: usize) -> Self {
+    fn new(scope: &Scope, config: &QwenVisionConfig, norm_width: usize) -> Self {
         let joined = config.hidden_size * config.spatial_merge_size.pow(2);
         Self {
             norm: LayerNorm::new(&scope.at("norm"), norm_width, EPSILON),

@@ -6,10 +6,10 @@ mod vision;
 
 use burn::tensor::Device;
 use image::RgbImage;
-use preprocess::{FILTER, Preprocessor};
+use preprocess::{FILTER, SmolVlmPreprocessor};
 use serde::Deserialize;
 pub(super) use tiny::tiny;
-use vision::{VisionConfig, VisionModel};
+use vision::{SiglipConfig, SiglipModel};
 use worldflow_core::error::{InFile, Result};
 use worldflow_core::picture::resize;
 
@@ -19,7 +19,7 @@ use super::layers::Linear;
 use super::load::{Built, is_tied, read_chat};
 use super::pixels::keep_shape;
 use super::tower::{Block, pixel_shuffle};
-use super::{Adapter, Backbone, Chat, Dimensions, Optics, Position, Span, ViewFeatures};
+use super::{Adapter, Backbone, ChatFormat, Dimensions, Optics, Position, Span, ViewFeatures};
 use crate::hub::ModelFiles;
 use crate::kernels::Compute;
 use crate::weights::{Archive, Scope};
@@ -34,28 +34,28 @@ const MARKUP: Markup = Markup {
 
 /// `config.json`.
 #[derive(Clone, Debug, Deserialize)]
-struct Config {
+struct SmolVlmConfig {
     /// The side of the block of patches that becomes one token.
     scale_factor: usize,
     text_config: DecoderConfig,
-    vision_config: VisionConfig,
+    vision_config: SiglipConfig,
     #[serde(default)]
     tie_word_embeddings: bool,
 }
 
-struct Network {
-    vision: VisionModel,
+struct SmolVlmNetwork {
+    vision: SiglipModel,
     connector: Linear,
     text: Decoder,
 }
 
-impl Network {
-    fn new(scope: &Scope, config: &Config) -> Self {
-        let Config { scale_factor, text_config: text, vision_config: vision, tie_word_embeddings } = config;
+impl SmolVlmNetwork {
+    fn new(scope: &Scope, config: &SmolVlmConfig) -> Self {
+        let SmolVlmConfig { scale_factor, text_config: text, vision_config: vision, tie_word_embeddings } = config;
         let head = (!tie_word_embeddings).then(|| scope.at("lm_head"));
         let shuffled = vision.hidden_size * scale_factor * scale_factor;
         Self {
-            vision: VisionModel::new(&scope.at("model.vision_model"), vision),
+            vision: SiglipModel::new(&scope.at("model.vision_model"), vision),
             connector: Linear::unbiased(
                 &scope.at("model.connector.modality_projection.proj"),
                 shuffled,
@@ -67,22 +67,23 @@ impl Network {
 }
 
 struct SmolVlm {
-    config: Config,
-    preprocessor: Preprocessor,
-    chat: Chat,
-    network: Network,
+    config: SmolVlmConfig,
+    preprocessor: SmolVlmPreprocessor,
+    chat: ChatFormat,
+    network: SmolVlmNetwork,
     device: Device,
 }
 
 pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute) -> Result<Built> {
-    let mut config: Config = files.json("config.json")?;
+    let mut config: SmolVlmConfig = files.json("config.json")?;
     config.tie_word_embeddings = is_tied(config.tie_word_embeddings, archive);
     config
         .text_config
         .check(Dialect::Llama)
         .and(config.vision_config.check(config.scale_factor))
         .in_file(files.path("config.json"))?;
-    let (network, matrices) = archive.build(compute, |scope| Network::new(scope, &config)).in_file(&files.folder)?;
+    let (network, matrices) =
+        archive.build(compute, |scope| SmolVlmNetwork::new(scope, &config)).in_file(&files.folder)?;
     let (preprocessor, chat) = (files.image_processor()?, read_chat(files, MARKUP, config.text_config.vocab_size)?);
     Ok((Box::new(SmolVlm { config, preprocessor, chat, network, device: compute.device.clone() }), matrices))
 }
@@ -93,7 +94,7 @@ impl Backbone for SmolVlm {
     }
 
     fn dimensions(&self) -> Dimensions {
-        let Config { text_config: text, vision_config: vision, .. } = &self.config;
+        let SmolVlmConfig { text_config: text, vision_config: vision, .. } = &self.config;
         Dimensions {
             patch_width: vision.hidden_size,
             vision_layers: vision.num_hidden_layers,
@@ -104,7 +105,7 @@ impl Backbone for SmolVlm {
         }
     }
 
-    fn chat(&self) -> &Chat {
+    fn chat(&self) -> &ChatFormat {
         &self.chat
     }
 
@@ -118,7 +119,7 @@ impl Backbone for SmolVlm {
     }
 
     fn see(&self, image: &RgbImage, optics: Optics, adapter: &Adapter) -> ViewFeatures {
-        let Config { scale_factor: block, vision_config: vision, .. } = &self.config;
+        let SmolVlmConfig { scale_factor: block, vision_config: vision, .. } = &self.config;
         let image = match optics.pixels {
             Some(_) => resize(image, self.fit(image.dimensions().into(), optics), FILTER),
             None => self.preprocessor.square(image, vision.image_size),

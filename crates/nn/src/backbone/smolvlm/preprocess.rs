@@ -10,7 +10,7 @@ pub(super) const FILTER: FilterType = FilterType::Lanczos3;
 
 /// The image processor's settings.
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct Preprocessor {
+pub(super) struct SmolVlmPreprocessor {
     #[serde(flatten)]
     pub normaliser: Normaliser,
     size: Size,
@@ -21,7 +21,7 @@ struct Size {
     longest_edge: u32,
 }
 
-impl Preprocessor {
+impl SmolVlmPreprocessor {
     /// The published preprocessing without splitting. It resizes twice, the first time even to enlarge, and the
     /// rounding in between shows in the model's output.
     pub fn square(&self, image: &RgbImage, side: usize) -> RgbImage {

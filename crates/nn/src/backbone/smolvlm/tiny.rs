@@ -1,4 +1,4 @@
-//! A SmolVLM of toy size with fixed random weights and one token to a byte, for trials that download nothing.
+//! A SmolVLM of toy size with fixed random weights and one token to a byte, for runs that download nothing.
 //! Checkpoints name it by its fingerprint, so nothing here may change.
 
 use burn::tensor::Device;
@@ -9,8 +9,8 @@ use tokenizers::{AddedToken, Tokenizer};
 use worldflow_core::error::{Error, Result};
 use worldflow_core::random::Seed;
 
-use super::{Config, MARKUP, Network, SmolVlm};
-use crate::backbone::Chat;
+use super::{MARKUP, SmolVlm, SmolVlmConfig, SmolVlmNetwork};
+use crate::backbone::ChatFormat;
 use crate::backbone::load::Built;
 use crate::kernels::Compute;
 use crate::weights::{Archive, Scope, Weights};
@@ -37,14 +37,14 @@ pub(in crate::backbone) fn tiny(compute: &Compute) -> Result<(Built, Archive)> {
     });
     let preprocessor =
         json!({"image_mean": [0.5, 0.5, 0.5], "image_std": [0.5, 0.5, 0.5], "size": {"longest_edge": 128}});
-    let config: Config = serde_json::from_value(config).expect("the settings above are complete");
-    let network = |scope: &Scope| Network::new(scope, &config);
+    let config: SmolVlmConfig = serde_json::from_value(config).expect("the settings above are complete");
+    let network = |scope: &Scope| SmolVlmNetwork::new(scope, &config);
     let archive = Archive::temporary(&Weights::random(Seed::new(0), &Device::flex(), network))?;
     let (network, matrices) = archive.build(compute, network).map_err(Error::Model)?;
     let model = SmolVlm {
         network,
         preprocessor: serde_json::from_value(preprocessor).expect("the settings above are complete"),
-        chat: Chat::new(byte_tokenizer(), TEMPLATE.to_owned(), MARKUP, vec![256], config.text_config.vocab_size)?,
+        chat: ChatFormat::new(byte_tokenizer(), TEMPLATE.to_owned(), MARKUP, vec![256], config.text_config.vocab_size)?,
         device: compute.device.clone(),
         config,
     };

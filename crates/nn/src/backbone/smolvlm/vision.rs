@@ -11,7 +11,7 @@ use crate::tensors::rows;
 use crate::weights::{Init, Scope};
 
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct VisionConfig {
+pub(super) struct SiglipConfig {
     pub hidden_size: usize,
     pub num_hidden_layers: usize,
     pub image_size: usize,
@@ -22,7 +22,7 @@ pub(super) struct VisionConfig {
     hidden_act: String,
 }
 
-impl VisionConfig {
+impl SiglipConfig {
     /// Refuses what the tensors' shapes would not show to be wrong.
     /// `block` patches along each side make one token.
     pub fn check(&self, block: usize) -> Result<(), String> {
@@ -40,7 +40,7 @@ impl VisionConfig {
     }
 }
 
-pub(super) struct VisionModel {
+pub(super) struct SiglipModel {
     /// `[width, 3, patch, patch]`.
     patch_weight: Tensor<4>,
     patch_bias: Tensor<1>,
@@ -51,8 +51,8 @@ pub(super) struct VisionModel {
     post_layernorm: LayerNorm,
 }
 
-impl VisionModel {
-    pub fn new(scope: &Scope, config: &VisionConfig) -> Self {
+impl SiglipModel {
+    pub fn new(scope: &Scope, config: &SiglipConfig) -> Self {
         let (width, patch, side) = (config.hidden_size, config.patch_size, config.image_size / config.patch_size);
         let (embeddings, layers) = (scope.at("embeddings"), scope.at("encoder.layers"));
         Self {
@@ -95,6 +95,6 @@ impl VisionModel {
     }
 }
 
-pub(super) fn block(scope: &Scope, config: &VisionConfig) -> Block {
+pub(super) fn block(scope: &Scope, config: &SiglipConfig) -> Block {
     Block::clip(scope, config.hidden_size, config.intermediate_size, config.num_attention_heads, config.layer_norm_eps)
 }

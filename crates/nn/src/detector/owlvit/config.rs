@@ -8,13 +8,13 @@ use crate::kernels::quick_gelu;
 use crate::weights::Scope;
 
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct Config {
-    pub vision_config: VisionConfig,
-    pub text_config: TextConfig,
+pub(super) struct OwlVitConfig {
+    pub vision_config: OwlVitVisionConfig,
+    pub text_config: OwlVitTextConfig,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct VisionConfig {
+pub(super) struct OwlVitVisionConfig {
     #[serde(flatten)]
     pub encoder: EncoderConfig,
     pub image_size: usize,
@@ -22,7 +22,7 @@ pub(super) struct VisionConfig {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-pub(super) struct TextConfig {
+pub(super) struct OwlVitTextConfig {
     #[serde(flatten)]
     pub encoder: EncoderConfig,
     pub vocab_size: usize,
@@ -39,10 +39,10 @@ pub(super) struct EncoderConfig {
     hidden_act: String,
 }
 
-impl Config {
+impl OwlVitConfig {
     /// Refuses what the tensors' shapes would not show to be wrong.
     pub fn check(&self) -> Result<(), String> {
-        let VisionConfig { encoder, image_size, patch_size } = &self.vision_config;
+        let OwlVitVisionConfig { encoder, image_size, patch_size } = &self.vision_config;
         for encoder in [encoder, &self.text_config.encoder] {
             if encoder.hidden_act != "quick_gelu" {
                 return Err(format!("hidden_act {} is not supported", encoder.hidden_act));

@@ -4,7 +4,7 @@ use burn::tensor::Tensor;
 use burn::tensor::activation::{elu, gelu, sigmoid};
 
 use super::Proposals;
-use super::config::Config;
+use super::config::OwlVitConfig;
 use crate::backbone::layers::{LayerNorm, Linear};
 use crate::backbone::tower::{Block, cut_patches};
 use crate::kernels::{Grid, linear, rms_normalise, unit_length};
@@ -29,7 +29,7 @@ pub(super) struct ImageTower {
 }
 
 impl ImageTower {
-    pub fn new(scope: &Scope, config: &Config) -> Self {
+    pub fn new(scope: &Scope, config: &OwlVitConfig) -> Self {
         let (vision, tower) = (&config.vision_config, scope.at("owlvit.vision_model"));
         let (encoder, patch, side) = (&vision.encoder, vision.patch_size, vision.image_size / vision.patch_size);
         let (embeddings, width) = (tower.at("embeddings"), encoder.hidden_size);

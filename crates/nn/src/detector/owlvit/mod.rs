@@ -1,4 +1,4 @@
-//! OWL-ViT (arXiv 2205.06230), which looks for anything by its name. The surface branch is trained on its features.
+//! OWL-ViT (arXiv 2205.06230), an open-vocabulary detector. The perception heads are trained on its features.
 
 mod config;
 mod image;
@@ -10,7 +10,7 @@ mod tiny;
 
 use ::image::RgbImage;
 use burn::tensor::Tensor;
-use config::Config;
+use config::OwlVitConfig;
 use image::ImageTower;
 pub use proposals::Proposals;
 use rayon::prelude::*;
@@ -40,7 +40,7 @@ const UNUSED: [&str; 2] = ["owlvit.logit_scale", "owlvit.visual_projection.weigh
 /// A name's embedding is the mean over these.
 const PROMPTS: [&str; 3] = ["a {}", "a photo of a {}", "a photo of the small {}"];
 
-/// How the detector looks at an image.
+/// The resolution at which the detector runs, and the layer whose features it also gives.
 #[derive(Clone, Copy, Debug)]
 pub struct DetectorInput {
     /// An image is enlarged or shrunk to about this area, in its own shape.
@@ -60,7 +60,7 @@ pub struct DetectorDimensions {
 pub struct OwlVit {
     pub identity: Identity,
     compute: Compute,
-    config: Config,
+    config: OwlVitConfig,
     normaliser: Normaliser,
     image: ImageTower,
     text: TextTower,
@@ -70,7 +70,7 @@ pub struct OwlVit {
     files: Option<ModelFiles>,
 }
 
-fn towers(scope: &Scope, config: &Config) -> (ImageTower, TextTower) {
+fn towers(scope: &Scope, config: &OwlVitConfig) -> (ImageTower, TextTower) {
     (ImageTower::new(scope, config), TextTower::new(&scope.deferred(), &config.text_config))
 }
 
@@ -152,9 +152,9 @@ impl Detector for OwlVit {
     }
 }
 
-fn published(files: &ModelFiles) -> Result<(Config, Normaliser, Archive)> {
+fn published(files: &ModelFiles) -> Result<(OwlVitConfig, Normaliser, Archive)> {
     (ROLE.check)(files)?;
-    let config: Config = files.json("config.json")?;
+    let config: OwlVitConfig = files.json("config.json")?;
     config.check().in_file(files.path("config.json"))?;
     let mut archive = files.archive()?;
     archive.0.retain(|name, _| !UNUSED.contains(&name.as_str()));

@@ -1,4 +1,4 @@
-//! What the detector makes of one image, and its cache on disk.
+//! The detector's output for one image, and its cache on disk.
 
 use std::path::Path;
 

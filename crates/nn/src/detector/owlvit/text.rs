@@ -8,7 +8,7 @@ use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{SplitDelimiterBehavior, Tokenizer};
 use worldflow_core::error::{Error, Result};
 
-use super::config::TextConfig;
+use super::config::OwlVitTextConfig;
 use crate::backbone::layers::{LayerNorm, Linear};
 use crate::backbone::tower::Block;
 use crate::kernels::{Mask, Runs, unit_length};
@@ -16,7 +16,7 @@ use crate::tensors::rows;
 use crate::weights::{Init, Matrix, Scope};
 
 /// The tokens that open and close a text.
-pub(super) const BRACKETS: [&str; 2] = ["<|startoftext|>", "<|endoftext|>"];
+pub(super) const BOS_AND_EOS: [&str; 2] = ["<|startoftext|>", "<|endoftext|>"];
 
 /// What CLIP's tokenizer takes for a word.
 const WORD: &str = r"'s|'t|'re|'ve|'m|'ll|'d|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+";
@@ -30,7 +30,7 @@ pub(super) struct TextTower {
 }
 
 impl TextTower {
-    pub fn new(scope: &Scope, config: &TextConfig) -> Self {
+    pub fn new(scope: &Scope, config: &OwlVitTextConfig) -> Self {
         let (tower, width, spread) = (scope.at("owlvit.text_model"), config.encoder.hidden_size, Init::Spread(0.1));
         let (embeddings, length) = (tower.at("embeddings"), config.max_position_embeddings);
         Self {
@@ -42,7 +42,7 @@ impl TextTower {
         }
     }
 
-    /// `[texts, width]`, each of unit length. All the texts go through in one pass, as branches of no trunk.
+    /// `[texts, width]`, each of unit length. All the texts go through in one pass, masked from one another.
     pub fn forward(&self, tokenizer: &Tokenizer, texts: &[String]) -> Result<Tensor<2>> {
         let texts = texts.iter().map(|text| self.encode(tokenizer, text)).collect::<Result<Vec<_>>>()?;
         let runs = Runs::new(0, &texts.iter().map(Vec::len).collect::<Vec<_>>());
@@ -57,7 +57,7 @@ impl TextTower {
         let refusal =
             |reason: &dyn std::fmt::Display| Error::Request(format!("the detector cannot read {text:?}: {reason}"));
         let encoding = tokenizer.encode(text.to_lowercase(), false).map_err(|error| refusal(&error))?;
-        let [open, close] = BRACKETS.map(|bracket| tokenizer.token_to_id(bracket));
+        let [open, close] = BOS_AND_EOS.map(|bracket| tokenizer.token_to_id(bracket));
         let ids = [open].into_iter().chain(encoding.get_ids().iter().copied().map(Some)).chain([close]);
         let known = |id: Option<u32>| id.map(|id| id as usize).filter(|&id| id < self.token_embedding.shape()[0]);
         let ids = ids.map(known).collect::<Option<Vec<_>>>().ok_or_else(|| refusal(&"its vocabulary lacks a token"))?;

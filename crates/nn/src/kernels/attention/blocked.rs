@@ -6,21 +6,21 @@ use std::ops::Range;
 use burn::tensor::Tensor;
 use rayon::prelude::*;
 
-use super::{Mask, Sight};
+use super::{Mask, VisibleKeys};
 use crate::kernels::autodiff::with_backward;
 use crate::kernels::host::{Host, pieces, side_by_side};
 use crate::kernels::lanes::{dot, exp, largest, sum_pairs, vectorised};
-use crate::kernels::matmul::{View, add_product};
+use crate::kernels::matmul::{MatrixView, add_product};
 
 const QUERIES: usize = 48;
 
 pub(super) fn attend(inputs: [Tensor<2>; 3], width: usize, mask: Mask) -> Tensor<2> {
     let [queries, keys, values] = inputs.each_ref().map(Host::of);
-    let attention = Attention { queries, keys, values, width, mask };
+    let attention = BlockedAttention { queries, keys, values, width, mask };
     with_backward(inputs, attention.forward().tensor(), move |upstream| attention.backward(&Host::of(&upstream)))
 }
 
-struct Attention {
+struct BlockedAttention {
     queries: Host,
     keys: Host,
     values: Host,
@@ -30,29 +30,29 @@ struct Attention {
 
 /// One key head's part of the keys or of the values, `[keys, width]`.
 enum Head<'a> {
-    InPlace(View<'a>),
+    InPlace(MatrixView<'a>),
     /// Stored transposed, which multiplies faster from the right and pays where there are many queries.
     Turned(Vec<f32>, usize),
 }
 
 impl Head<'_> {
-    fn transposed(&self) -> View<'_> {
+    fn transposed(&self) -> MatrixView<'_> {
         match self {
             Self::InPlace(view) => view.transpose(),
-            Self::Turned(values, length) => View::new(values, *length),
+            Self::Turned(values, length) => MatrixView::new(values, *length),
         }
     }
 }
 
 /// The keys that any query of a block sees, which leaves out the branches before theirs.
-struct Window {
+struct KeyWindow {
     parts: Vec<Range<usize>>,
     gap: usize,
     keys: usize,
 }
 
-impl Window {
-    fn new(sights: &[Sight]) -> Self {
+impl KeyWindow {
+    fn new(sights: &[VisibleKeys]) -> Self {
         let (first, last) = (&sights[0], &sights[sights.len() - 1]);
         let (gap, end) = (first.own.start.saturating_sub(last.shared), last.end());
         let parts = if gap > 0 { [0..last.shared, first.own.start..end] } else { [0..end, end..end] };
@@ -61,16 +61,16 @@ impl Window {
     }
 
     /// Each part's keys, and its columns of `scores`.
-    fn split<'a>(&'a self, scores: &'a [f32]) -> impl Iterator<Item = (Range<usize>, View<'a>)> {
+    fn split<'a>(&'a self, scores: &'a [f32]) -> impl Iterator<Item = (Range<usize>, MatrixView<'a>)> {
         let columns = |keys: &Range<usize>| {
             let gap = if keys.start > 0 { self.gap } else { 0 };
-            (keys.clone(), View::new(scores, self.keys).columns(keys.start - gap..keys.end - gap))
+            (keys.clone(), MatrixView::new(scores, self.keys).columns(keys.start - gap..keys.end - gap))
         };
         self.parts.iter().map(columns)
     }
 }
 
-impl Attention {
+impl BlockedAttention {
     fn forward(&self) -> Host {
         let keys = self.key_heads(&self.keys);
         Host::by_blocks(self.queries.shape(), [QUERIES, self.width], |block| {
@@ -112,16 +112,16 @@ impl Attention {
     }
 
     /// The softmax for some queries of one head, over their window.
-    fn weights(&self, head: usize, keys: &[Head], rows: Range<usize>) -> (Vec<f32>, Window) {
+    fn weights(&self, head: usize, keys: &[Head], rows: Range<usize>) -> (Vec<f32>, KeyWindow) {
         let (sights, queries) = (&self.mask.sights[rows.clone()], self.part(&self.queries, head).rows(rows));
-        let window = Window::new(sights);
+        let window = KeyWindow::new(sights);
         let mut scores = queries.times_columns(keys[head / self.group()].transposed(), &window.parts);
         vectorised(
             #[inline(always)]
             || {
-                for (scores, Sight { shared, own }) in scores.chunks_exact_mut(window.keys).zip(sights) {
+                for (scores, VisibleKeys { shared, own }) in scores.chunks_exact_mut(window.keys).zip(sights) {
                     let own = own.start - window.gap..own.end - window.gap;
-                    softmax(scores, &Sight { shared: *shared, own }, self.scale());
+                    softmax(scores, &VisibleKeys { shared: *shared, own }, self.scale());
                 }
             },
         );
@@ -135,7 +135,7 @@ impl Attention {
         }
         // A stride that is a power of two would crowd the rows into a few sets of the cache.
         let length = all.shape()[0].next_multiple_of(32) + 16;
-        let turn = |head: View| {
+        let turn = |head: MatrixView| {
             let mut turned = vec![0.0; self.width * length];
             for key in 0..head.shape[0] {
                 turned[key..].iter_mut().step_by(length).zip(head.row(key)).for_each(|(to, &from)| *to = from);
@@ -145,7 +145,7 @@ impl Attention {
         heads.collect::<Vec<_>>().into_par_iter().map(turn).collect()
     }
 
-    fn part<'a>(&self, all: &'a Host, head: usize) -> View<'a> {
+    fn part<'a>(&self, all: &'a Host, head: usize) -> MatrixView<'a> {
         all.view().columns(head * self.width..(head + 1) * self.width)
     }
 
@@ -161,10 +161,10 @@ impl Attention {
 }
 
 #[inline(always)]
-fn softmax(scores: &mut [f32], sight: &Sight, scale: f32) {
-    scores[sight.shared..sight.own.start].fill(0.0);
-    scores[sight.own.end..].fill(0.0);
-    let seen = [0..sight.shared, sight.own.clone()];
+fn softmax(scores: &mut [f32], visible: &VisibleKeys, scale: f32) {
+    scores[visible.shared..visible.own.start].fill(0.0);
+    scores[visible.own.end..].fill(0.0);
+    let seen = [0..visible.shared, visible.own.clone()];
     let top = largest(&scores[seen[0].clone()]).max(largest(&scores[seen[1].clone()]));
     for keys in seen {
         for score in &mut scores[keys] {

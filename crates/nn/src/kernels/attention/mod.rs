@@ -13,12 +13,12 @@ use super::Runs;
 
 /// The keys that one query sees: those of a shared prefix, and the later ones of its own branch.
 #[derive(Clone, Debug)]
-pub(super) struct Sight {
+pub(super) struct VisibleKeys {
     pub shared: usize,
     pub own: Range<usize>,
 }
 
-impl Sight {
+impl VisibleKeys {
     pub fn end(&self) -> usize {
         self.own.end
     }
@@ -27,13 +27,13 @@ impl Sight {
 /// The keys that each query sees.
 #[derive(Clone, Debug)]
 pub struct Mask {
-    pub(super) sights: Arc<[Sight]>,
+    pub(super) sights: Arc<[VisibleKeys]>,
     #[cfg(feature = "wgpu")]
-    pub(super) table: super::gpu::Table,
+    pub(super) table: super::gpu::DeviceTable,
 }
 
 impl Mask {
-    fn new(sights: impl Iterator<Item = Sight>) -> Self {
+    fn new(sights: impl Iterator<Item = VisibleKeys>) -> Self {
         Self {
             sights: sights.collect(),
             #[cfg(feature = "wgpu")]
@@ -48,7 +48,7 @@ impl Mask {
 
     /// Each of `queries` sees all of `keys`, which are other tokens.
     pub fn across(queries: usize, keys: usize) -> Self {
-        Self::new(std::iter::repeat_n(Sight { shared: keys, own: keys..keys }, queries))
+        Self::new(std::iter::repeat_n(VisibleKeys { shared: keys, own: keys..keys }, queries))
     }
 
     /// Runs of tokens of these `lengths`, each of which sees all of itself and no other.
@@ -60,7 +60,7 @@ impl Mask {
     pub fn prompted(lengths: &[[usize; 2]]) -> Self {
         let runs = Runs::new(0, &Vec::from_iter(lengths.iter().map(|[prompt, reply]| prompt + reply))).branches;
         let sights = runs.into_iter().zip(lengths).flat_map(|(run, [prompt, _])| {
-            run.clone().map(move |token| Sight { shared: 0, own: run.start..(run.start + prompt).max(token + 1) })
+            run.clone().map(move |token| VisibleKeys { shared: 0, own: run.start..(run.start + prompt).max(token + 1) })
         });
         Self::new(sights)
     }
@@ -68,9 +68,9 @@ impl Mask {
     /// Each token sees the `past` tokens before these, and then itself and what precedes it on its way up the trunk.
     pub fn causal(past: usize, runs: &Runs) -> Self {
         let shared = past + runs.trunk;
-        let trunk = (past + 1..=shared).map(|end| Sight { shared: end, own: end..end });
+        let trunk = (past + 1..=shared).map(|end| VisibleKeys { shared: end, own: end..end });
         let branches = runs.branches.iter().flat_map(|branch| {
-            branch.clone().map(move |token| Sight { shared, own: past + branch.start..past + token + 1 })
+            branch.clone().map(move |token| VisibleKeys { shared, own: past + branch.start..past + token + 1 })
         });
         Self::new(trunk.chain(branches))
     }
@@ -86,11 +86,11 @@ pub fn attend(inputs: [Tensor<2>; 3], width: usize, mask: &Mask) -> Tensor<2> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::autodiff::assert_twins;
+    use crate::kernels::autodiff::assert_matches_reference;
     use crate::tensors::testing::noise;
 
     #[test]
-    fn attention_matches_its_twin() {
+    fn attention_matches_its_reference() {
         let causal = |past, trunk, branches: &[usize]| Mask::causal(past, &Runs::new(trunk, branches));
         for mask in [
             Mask::open(150),
@@ -104,7 +104,12 @@ mod tests {
         ] {
             let (tokens, keys) = (mask.sights.len(), mask.sights.last().unwrap().end());
             let inputs = [noise(0, [tokens, 32]) * 3.0, noise(1, [keys, 16]), noise(2, [keys, 16])];
-            assert_twins(inputs, |inputs| attend(inputs, 8, &mask), |inputs| portable::attend(inputs, 8, &mask), 1e-4);
+            assert_matches_reference(
+                inputs,
+                |inputs| attend(inputs, 8, &mask),
+                |inputs| portable::attend(inputs, 8, &mask),
+                1e-4,
+            );
         }
     }
 }

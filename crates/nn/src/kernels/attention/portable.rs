@@ -1,4 +1,4 @@
-//! The twin: attention in plain tensor operations.
+//! The reference implementation: attention in plain tensor operations.
 
 use burn::tensor::{Tensor, activation};
 
@@ -8,8 +8,8 @@ use crate::tensors::{floats, join_heads, split_heads};
 pub(super) fn attend(inputs: [Tensor<2>; 3], width: usize, mask: &Mask) -> Tensor<2> {
     let [queries, keys, values] = inputs.map(|all| split_heads(all, width));
     let ([heads, tokens, _], [key_heads, key_count, _]) = (queries.dims(), keys.dims());
-    let bias = mask.sights.iter().flat_map(|sight| {
-        (0..key_count).map(|key| if key < sight.shared || sight.own.contains(&key) { 0.0 } else { -1e30 })
+    let bias = mask.sights.iter().flat_map(|visible| {
+        (0..key_count).map(|key| if key < visible.shared || visible.own.contains(&key) { 0.0 } else { -1e30 })
     });
     let bias = floats(bias.collect(), [1, tokens, key_count], &keys.device().inner());
     let grouped = queries.reshape([key_heads as i32, -1, width as i32]) / (width as f32).sqrt();

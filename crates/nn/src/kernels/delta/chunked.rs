@@ -1,4 +1,4 @@
-//! The twin, in plain tensor operations: in chunks, or as it is written for a single token.
+//! The reference implementation, in plain tensor operations: in chunks, or as it is written for a single token.
 
 use burn::tensor::{Device, Tensor};
 
@@ -16,7 +16,7 @@ pub(super) fn run(inputs: [Tensor<2>; 5], state: Tensor<2>, runs: &Runs) -> (Ten
         let count = own.dims()[0];
         if count == heads { own } else { rows(own, (0..heads).map(|head| head * count / heads)) }
     });
-    let trunk = Steps::new(inputs.clone().map(|all| all.narrow(1, 0, runs.trunk)));
+    let trunk = TokenRun::new(inputs.clone().map(|all| all.narrow(1, 0, runs.trunk)));
     let (trunk, state) = trunk.run(state.reshape([heads, depth, width]));
     let mut outputs = vec![trunk];
 
@@ -28,7 +28,7 @@ pub(super) fn run(inputs: [Tensor<2>; 5], state: Tensor<2>, runs: &Runs) -> (Ten
                 0,
             )
         };
-        let (all, _) = Steps::new(inputs.map(stack)).run(cat(vec![state.clone(); runs.branches.len()], 0));
+        let (all, _) = TokenRun::new(inputs.map(stack)).run(cat(vec![state.clone(); runs.branches.len()], 0));
         outputs
             .extend(all.split(heads, 0).into_iter().zip(&runs.branches).map(|(own, run)| own.narrow(1, 0, run.len())));
     }
@@ -36,7 +36,7 @@ pub(super) fn run(inputs: [Tensor<2>; 5], state: Tensor<2>, runs: &Runs) -> (Ten
 }
 
 /// A run of tokens. Each field is `[heads, tokens, its width]`, and the last two are one wide.
-struct Steps {
+struct TokenRun {
     queries: Tensor<3>,
     keys: Tensor<3>,
     values: Tensor<3>,
@@ -44,7 +44,7 @@ struct Steps {
     strength: Tensor<3>,
 }
 
-impl Steps {
+impl TokenRun {
     fn new([queries, keys, values, log_decay, strength]: [Tensor<3>; 5]) -> Self {
         Self { queries, keys, values, log_decay, strength }
     }

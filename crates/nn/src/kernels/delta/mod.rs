@@ -38,13 +38,13 @@ impl DeltaRule {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::autodiff::assert_twins;
+    use crate::kernels::autodiff::assert_matches_reference;
     use crate::kernels::unit_length;
     use crate::tensors::testing::{assert_close, noise};
     use crate::tensors::values;
 
     #[test]
-    fn the_rule_token_by_token_matches_its_twin_even_with_alike_keys_and_steep_decay() {
+    fn the_rule_token_by_token_matches_its_reference_even_with_alike_keys_and_steep_decay() {
         let cases: [(usize, &[usize], f32, f32); 5] = [
             (1, &[], 0.0, 0.1),
             (7, &[1, 20], 0.0, 1.0),
@@ -61,11 +61,11 @@ mod tests {
                 noise(3, [tokens, 4]).abs() * -steepness,
                 noise(4, [tokens, 4]) * 0.1 + 0.9,
             ];
-            let [ours, twin] = [recurrent::run, chunked::run]
+            let [ours, reference] = [recurrent::run, chunked::run]
                 .map(|run| (run, &runs))
                 .map(|(run, runs)| move |inputs| run(inputs, noise(5, [4 * 5, 35]), runs));
-            assert_close(&values(&ours(inputs.clone()).1), &values(&twin(inputs.clone()).1), 1e-4);
-            assert_twins(inputs, |inputs| ours(inputs).0, |inputs| twin(inputs).0, 5e-3);
+            assert_close(&values(&ours(inputs.clone()).1), &values(&reference(inputs.clone()).1), 1e-4);
+            assert_matches_reference(inputs, |inputs| ours(inputs).0, |inputs| reference(inputs).0, 5e-3);
         }
     }
 }

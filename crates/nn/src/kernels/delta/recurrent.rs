@@ -10,7 +10,7 @@ use crate::kernels::Runs;
 use crate::kernels::autodiff::with_backward;
 use crate::kernels::host::{Host, pieces, side_by_side};
 use crate::kernels::lanes::{dot, to_eight, total, total_of_eight, vectorised};
-use crate::kernels::matmul::View;
+use crate::kernels::matmul::MatrixView;
 
 const STRIP: usize = 32;
 
@@ -20,18 +20,18 @@ const REPLAY: usize = 16;
 type Lanes = [f32; STRIP];
 
 pub(super) fn run(inputs: [Tensor<2>; 5], state: Tensor<2>, runs: &Runs) -> (Tensor<2>, Tensor<2>) {
-    let rule = Rule { inputs: inputs.each_ref().map(Host::of), start: Host::of(&state), runs: runs.clone() };
+    let rule = RecurrentRule { inputs: inputs.each_ref().map(Host::of), start: Host::of(&state), runs: runs.clone() };
     let [output, state] = rule.forward();
     (with_backward(inputs, output, move |upstream| rule.backward(&Host::of(&upstream))), state)
 }
 
-struct Rule {
+struct RecurrentRule {
     inputs: [Host; 5],
     start: Host,
     runs: Runs,
 }
 
-impl Rule {
+impl RecurrentRule {
     fn forward(&self) -> [Tensor<2>; 2] {
         let ([tokens, heads], [state_rows, width]) = (self.inputs[3].shape(), self.start.shape());
         let of_head = |head| {
@@ -92,12 +92,12 @@ impl Rule {
 
 /// Some `columns` of one head, whose values are `width` wide.
 struct Strip<'a> {
-    queries: View<'a>,
-    keys: View<'a>,
-    values: View<'a>,
-    log_decay: View<'a>,
-    strength: View<'a>,
-    start: View<'a>,
+    queries: MatrixView<'a>,
+    keys: MatrixView<'a>,
+    values: MatrixView<'a>,
+    log_decay: MatrixView<'a>,
+    strength: MatrixView<'a>,
+    start: MatrixView<'a>,
     columns: Range<usize>,
     width: usize,
 }
@@ -154,7 +154,13 @@ impl Strip<'_> {
 
     /// Takes `of_state` from the gradient of the state after the tokens to that of the state before them, and adds the
     /// gradients of the five inputs to `found`.
-    fn retreat(&self, checkpoints: Checkpoints, of_state: &mut [Lanes], upstream: View, found: &mut [Vec<f32>; 5]) {
+    fn retreat(
+        &self,
+        checkpoints: Checkpoints,
+        of_state: &mut [Lanes],
+        upstream: MatrixView,
+        found: &mut [Vec<f32>; 5],
+    ) {
         let depth = of_state.len();
         let (mut states, mut recalled) = (vec![[0.0; STRIP]; (REPLAY + 1) * depth], [[0.0; STRIP]; REPLAY]);
         let mut partial = vec![[0.0; 8]; 2 * depth];
@@ -185,8 +191,8 @@ impl Strip<'_> {
         );
     }
 
-    /// Leaves the gradients of the token's query and key in `partial`, as eight parts of each sum, and gives those of its
-    /// value, its log decay and its strength.
+    /// Leaves the gradients of the token's query and key in `partial`, as eight parts of each sum, and gives those of
+    /// its value, its log decay and its strength.
     #[inline(always)]
     fn step_back(
         &self,

@@ -10,12 +10,12 @@ use burn::tensor::Tensor;
 use bytemuck::cast;
 use rayon::prelude::*;
 
-use super::tile::{COLUMNS, Integer, Line, PANELS, Panels, ROWS, is_wide, tile};
-use super::{Held, bias_values};
-use crate::kernels::Stored;
-use crate::kernels::host::{Block, Host, pieces};
+use super::tile::{COLUMNS, Integer, PANELS, PanelLine, Panels, ROWS, is_wide, tile};
+use super::{LoadedMatrix, bias_values};
+use crate::kernels::StoredTensor;
+use crate::kernels::host::{Host, OutputBlock, pieces};
 use crate::kernels::lanes::{ROUNDER, largest, sum_pairs, vectorised};
-use crate::kernels::matmul::View;
+use crate::kernels::matmul::MatrixView;
 
 /// The most length that a row of weights is given. Its square is a little under 2^31.
 const LENGTH: f32 = 46_000.0;
@@ -30,7 +30,7 @@ const BACKWARD_TASK: [usize; 2] = [128 * ROWS, 2 * PANELS * COLUMNS];
 pub(super) struct Integers<W> {
     shape: [usize; 2],
     /// A panel for each 16 outputs, with a line for each two inputs.
-    lines: Vec<Line<W>>,
+    lines: Vec<PanelLine<W>>,
     /// What one unit is worth in each row.
     steps: Vec<f32>,
     /// For each slab, the length of its longest column.
@@ -38,7 +38,7 @@ pub(super) struct Integers<W> {
 }
 
 impl<W: Integer> Integers<W> {
-    pub fn new(stored: &Stored) -> Self {
+    pub fn new(stored: &StoredTensor) -> Self {
         let [outputs, inputs] = [stored.shape[0], stored.shape[1]];
         let (pairs, padded) = (inputs.div_ceil(2), outputs.next_multiple_of(COLUMNS));
         let (mut lines, mut steps) = (Vec::with_capacity(padded / COLUMNS * pairs), vec![0.0; padded]);
@@ -58,7 +58,7 @@ impl<W: Integer> Integers<W> {
                             }
                         }
                         let pair = |column: usize, pair: usize| rounded[column * pairs + pair].map(W::truncate);
-                        lines.extend((0..pairs).map(|at| Line(std::array::from_fn(|column| pair(column, at)))));
+                        lines.extend((0..pairs).map(|at| PanelLine(std::array::from_fn(|column| pair(column, at)))));
                     }
                 },
             );
@@ -70,14 +70,14 @@ impl<W: Integer> Integers<W> {
     }
 
     /// The panel that starts at `output`.
-    fn panel(&self, output: usize) -> &[Line<W>] {
+    fn panel(&self, output: usize) -> &[PanelLine<W>] {
         let pairs = self.shape[1].div_ceil(2);
         &self.lines[output / COLUMNS * pairs..][..pairs]
     }
 
     /// The panels of the transposed matrix from `input` on, with a line for each two of `outputs`.
     #[inline(always)]
-    fn transpose(&self, input: usize, outputs: Range<usize>, panels: &mut [Vec<Line<i16>>]) {
+    fn transpose(&self, input: usize, outputs: Range<usize>, panels: &mut [Vec<PanelLine<i16>>]) {
         panels.iter_mut().for_each(Vec::clear);
         for first in outputs.step_by(COLUMNS) {
             for (panel, lines) in panels.iter_mut().zip(self.panel(first)[input / 2..].chunks(SIDE)) {
@@ -92,7 +92,7 @@ const SIDE: usize = COLUMNS / 2;
 
 /// A word holds two outputs by two inputs. The words are transposed, and then each in itself.
 #[inline(always)]
-fn append_transposed<W: Integer>(lines: &[Line<W>], panel: &mut Vec<Line<i16>>) {
+fn append_transposed<W: Integer>(lines: &[PanelLine<W>], panel: &mut Vec<PanelLine<i16>>) {
     let mut words = [[0_u64; SIDE]; SIDE];
     for (words, line) in words.iter_mut().zip(lines) {
         *words = cast(line.widened());
@@ -106,10 +106,10 @@ fn append_transposed<W: Integer>(lines: &[Line<W>], panel: &mut Vec<Line<i16>>) 
         let middle = (*word ^ (*word >> 16)) & 0xffff_0000;
         *word ^= middle | (middle << 16);
     }
-    panel.extend(square.as_chunks::<SIDE>().0.iter().map(|&line| Line(cast(line))));
+    panel.extend(square.as_chunks::<SIDE>().0.iter().map(|&line| PanelLine(cast(line))));
 }
 
-impl<W: Integer> Held for Integers<W> {
+impl<W: Integer> LoadedMatrix for Integers<W> {
     fn forward(&self, x: Tensor<2>, bias: Option<&Tensor<2>>) -> Tensor<2> {
         let (x, bias) = (Host::of(&x), bias_values(bias, self.shape[0]));
         let (shape, bias) = ([x.shape()[0], self.shape[0]], bias.values());
@@ -155,7 +155,7 @@ struct Rounded {
 
 impl Rounded {
     /// Rounds the rows of `x`, whose columns are first multiplied by any `factors`, to `pairs` pairs and `length`.
-    fn new(x: View, factors: Option<&[f32]>, pairs: usize, length: f32) -> Self {
+    fn new(x: MatrixView, factors: Option<&[f32]>, pairs: usize, length: f32) -> Self {
         const TASK: usize = 16;
         let (mut values, mut steps) = (vec![[0; 2]; x.shape[0] * pairs], vec![0.0; x.shape[0]]);
         let tasks = values.par_chunks_mut(TASK * pairs).zip(steps.par_chunks_mut(TASK)).enumerate();
@@ -182,7 +182,7 @@ impl Rounded {
     }
 
     /// Adds to `block` the product of its rows with `panels`, whose columns have the units `steps`.
-    fn add_product<W: Integer>(&self, panels: &[&[Line<W>]], steps: &[f32], block: &mut Block) {
+    fn add_product<W: Integer>(&self, panels: &[&[PanelLine<W>]], steps: &[f32], block: &mut OutputBlock) {
         let (groups, rest) = if is_wide() { panels.as_chunks::<PANELS>() } else { (&[][..], panels) };
         for (column, &group) in (0..).step_by(PANELS * COLUMNS).zip(groups) {
             self.add_columns(group, steps, block, column);
@@ -196,7 +196,7 @@ impl Rounded {
         &self,
         panels: Panels<W, P>,
         steps: &[f32],
-        block: &mut Block,
+        block: &mut OutputBlock,
         column: usize,
     ) {
         vectorised(

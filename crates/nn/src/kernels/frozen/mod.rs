@@ -15,7 +15,7 @@ use worldflow_core::device::Dtype;
 
 use super::autodiff::with_backward;
 use super::host::Host;
-use crate::kernels::Stored;
+use crate::kernels::StoredTensor;
 use crate::tensors::floats;
 
 /// A matrix `[outputs, inputs]` in a checkpoint's file. It takes no memory until it is first multiplied by, so a stage
@@ -24,14 +24,14 @@ use crate::tensors::floats;
 pub struct Frozen(Arc<Shared>);
 
 struct Shared {
-    stored: Stored,
+    stored: StoredTensor,
     device: Device,
     dtype: Dtype,
-    held: OnceLock<Box<dyn Held>>,
+    held: OnceLock<Box<dyn LoadedMatrix>>,
 }
 
 /// A matrix `W` in the form in which it is multiplied.
-pub(super) trait Held: Send + Sync {
+pub(super) trait LoadedMatrix: Send + Sync {
     /// `xWᵀ + bias`, where the bias is one row.
     fn forward(&self, x: Tensor<2>, bias: Option<&Tensor<2>>) -> Tensor<2>;
 
@@ -40,7 +40,7 @@ pub(super) trait Held: Send + Sync {
 }
 
 impl Frozen {
-    pub fn new(stored: Stored, device: &Device, dtype: Dtype) -> Self {
+    pub fn new(stored: StoredTensor, device: &Device, dtype: Dtype) -> Self {
         Self(Arc::new(Shared { stored, device: device.clone(), dtype, held: OnceLock::new() }))
     }
 
@@ -78,7 +78,7 @@ impl Frozen {
     }
 
     /// Loading keeps to one thread. One that waited for others could take up work that needs this very matrix.
-    fn held(&self) -> &dyn Held {
+    fn held(&self) -> &dyn LoadedMatrix {
         let Shared { stored, dtype, held, .. } = &*self.0;
         &**held.get_or_init(|| match dtype {
             Dtype::I16 => Box::new(Integers::<i16>::new(stored)),

@@ -1,12 +1,12 @@
 use super::*;
 use crate::kernels::Mapping;
-use crate::kernels::autodiff::assert_twins;
+use crate::kernels::autodiff::assert_matches_reference;
 use crate::tensors::testing::noise;
 use crate::tensors::values;
 
-pub fn stored(matrix: &Tensor<2>) -> Stored {
+pub fn stored(matrix: &Tensor<2>) -> StoredTensor {
     let bytes = Vec::from_iter(values(matrix).into_iter().flat_map(f32::to_le_bytes));
-    Stored::new(matrix.dims().into(), safetensors::Dtype::F32, Mapping::Embedded(bytes.leak()).into(), 0)
+    StoredTensor::new(matrix.dims().into(), safetensors::Dtype::F32, Mapping::Embedded(bytes.leak()).into(), 0)
 }
 
 fn frozen(matrix: &Tensor<2>, dtype: Dtype) -> Frozen {
@@ -26,18 +26,23 @@ fn each_type_matches_a_plain_product_at_sizes_that_fill_no_tile() {
     for (tokens, outputs, inputs) in [(1, 1, 1), (5, 17, 3), (8, 16, 32), (100, 1030, 37), (3, 50, 1101), (778, 3, 40)]
     {
         let (matrix, bias) = (noise(0, [outputs, inputs]), noise(1, [1, outputs]));
-        let twin = |[x]: [Tensor<2>; 1]| x.matmul(matrix.clone().transpose()) + bias.clone();
+        let reference = |[x]: [Tensor<2>; 1]| x.matmul(matrix.clone().transpose()) + bias.clone();
         for (dtype, tolerance) in [(Dtype::F32, 1e-4), (Dtype::I16, 0.04), (Dtype::I8, 0.3)] {
             let frozen = frozen(&matrix, dtype);
-            assert_twins([noise(2, [tokens, inputs])], |[x]| frozen.forward(x, Some(&bias)), twin, tolerance);
+            assert_matches_reference(
+                [noise(2, [tokens, inputs])],
+                |[x]| frozen.forward(x, Some(&bias)),
+                reference,
+                tolerance,
+            );
         }
     }
 }
 
 /// `hold` is given a matrix `[600, 1024]`.
 #[track_caller]
-pub(in crate::kernels) fn assert_precise_at_any_scale<H: Held>(
-    hold: impl FnOnce(&Stored) -> H,
+pub(in crate::kernels) fn assert_precise_at_any_scale<H: LoadedMatrix>(
+    hold: impl FnOnce(&StoredTensor) -> H,
     device: &Device,
     tolerance: f32,
 ) {

@@ -44,9 +44,9 @@ impl Integer for i8 {
 /// Two consecutive terms for each column.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-pub(super) struct Line<W>(pub [[W; 2]; COLUMNS]);
+pub(super) struct PanelLine<W>(pub [[W; 2]; COLUMNS]);
 
-impl<W: Integer> Line<W> {
+impl<W: Integer> PanelLine<W> {
     #[inline(always)]
     pub fn widened(&self) -> [i16; 2 * COLUMNS] {
         let mut wide = [0; 2 * COLUMNS];
@@ -57,13 +57,16 @@ impl<W: Integer> Line<W> {
     }
 }
 
-type Rows<'a, const R: usize> = [&'a [[i16; 2]]; R];
-pub(super) type Panels<'a, W, const P: usize> = [&'a [Line<W>]; P];
-type Sums<const R: usize> = [[i32; COLUMNS]; R];
+type InputRows<'a, const R: usize> = [&'a [[i16; 2]]; R];
+pub(super) type Panels<'a, W, const P: usize> = [&'a [PanelLine<W>]; P];
+type TileSums<const R: usize> = [[i32; COLUMNS]; R];
 
 /// The sum of products of each row with each column of each panel, which must fit in 32 bits.
 #[inline(always)]
-pub(super) fn tile<W: Integer, const R: usize, const P: usize>(rows: Rows<R>, panels: Panels<W, P>) -> [Sums<R>; P] {
+pub(super) fn tile<W: Integer, const R: usize, const P: usize>(
+    rows: InputRows<R>,
+    panels: Panels<W, P>,
+) -> [TileSums<R>; P] {
     #[cfg(target_arch = "x86_64")]
     if let Some(sums) =
         x86::with_vnni(rows, panels).or_else(|| x86::with_avx512(rows, panels)).or_else(|| x86::with_avx2(rows, panels))
@@ -73,7 +76,7 @@ pub(super) fn tile<W: Integer, const R: usize, const P: usize>(rows: Rows<R>, pa
     panels.map(|panel| portable(rows, panel))
 }
 
-fn portable<W: Integer, const R: usize>(rows: Rows<R>, panel: &[Line<W>]) -> Sums<R> {
+fn portable<W: Integer, const R: usize>(rows: InputRows<R>, panel: &[PanelLine<W>]) -> TileSums<R> {
     let mut sums = [[0; COLUMNS]; R];
     for (sums, row) in sums.iter_mut().zip(rows) {
         let mut lanes = [0_i32; 2 * COLUMNS];
@@ -93,38 +96,38 @@ mod x86 {
 
     use bytemuck::cast;
 
-    use super::{Integer, Line, Panels, Rows, Sums};
+    use super::{InputRows, Integer, PanelLine, Panels, TileSums};
 
     #[inline(always)]
     pub fn with_avx2<W: Integer, const R: usize, const P: usize>(
-        rows: Rows<R>,
+        rows: InputRows<R>,
         panels: Panels<W, P>,
-    ) -> Option<[Sums<R>; P]> {
+    ) -> Option<[TileSums<R>; P]> {
         // SAFETY: the processor has the instructions.
         is_x86_feature_detected!("avx2").then(|| panels.map(|panel| unsafe { avx2(rows, panel) }))
     }
 
     #[inline(always)]
     pub fn with_avx512<W: Integer, const R: usize, const P: usize>(
-        rows: Rows<R>,
+        rows: InputRows<R>,
         panels: Panels<W, P>,
-    ) -> Option<[Sums<R>; P]> {
+    ) -> Option<[TileSums<R>; P]> {
         // SAFETY: the processor has the instructions.
         is_x86_feature_detected!("avx512bw").then(|| unsafe { avx512(rows, panels) })
     }
 
     #[inline(always)]
     pub fn with_vnni<W: Integer, const R: usize, const P: usize>(
-        rows: Rows<R>,
+        rows: InputRows<R>,
         panels: Panels<W, P>,
-    ) -> Option<[Sums<R>; P]> {
+    ) -> Option<[TileSums<R>; P]> {
         // SAFETY: the processor has the instructions.
         (is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bw"))
             .then(|| unsafe { vnni(rows, panels) })
     }
 
     #[target_feature(enable = "avx2")]
-    fn avx2<W: Integer, const R: usize>(mut rows: Rows<R>, panel: &[Line<W>]) -> Sums<R> {
+    fn avx2<W: Integer, const R: usize>(mut rows: InputRows<R>, panel: &[PanelLine<W>]) -> TileSums<R> {
         // Equal lengths spare the loop its bounds checks.
         for row in &mut rows {
             *row = &row[..panel.len()];
@@ -142,22 +145,25 @@ mod x86 {
     }
 
     #[target_feature(enable = "avx512bw")]
-    fn avx512<W: Integer, const R: usize, const P: usize>(rows: Rows<R>, panels: Panels<W, P>) -> [Sums<R>; P] {
+    fn avx512<W: Integer, const R: usize, const P: usize>(
+        rows: InputRows<R>,
+        panels: Panels<W, P>,
+    ) -> [TileSums<R>; P] {
         wide(rows, panels, |sums, line, pair| _mm512_add_epi32(sums, _mm512_madd_epi16(line, pair)))
     }
 
     #[target_feature(enable = "avx512vnni,avx512bw")]
-    fn vnni<W: Integer, const R: usize, const P: usize>(rows: Rows<R>, panels: Panels<W, P>) -> [Sums<R>; P] {
+    fn vnni<W: Integer, const R: usize, const P: usize>(rows: InputRows<R>, panels: Panels<W, P>) -> [TileSums<R>; P] {
         wide(rows, panels, |sums, line, pair| _mm512_dpwssd_epi32(sums, line, pair))
     }
 
     /// It is compiled into each caller, with that one's instructions.
     #[inline(always)]
     fn wide<W: Integer, const R: usize, const P: usize>(
-        mut rows: Rows<R>,
+        mut rows: InputRows<R>,
         mut panels: Panels<W, P>,
         add_products: impl Fn(__m512i, __m512i, __m512i) -> __m512i,
-    ) -> [Sums<R>; P] {
+    ) -> [TileSums<R>; P] {
         let steps = panels[0].len();
         for row in &mut rows {
             *row = &row[..steps];
@@ -179,14 +185,14 @@ mod x86 {
     }
 
     #[test]
-    fn each_version_that_this_processor_has_matches_the_twin() {
+    fn each_version_that_this_processor_has_matches_the_reference() {
         use rand::RngExt;
 
         let mut rng = worldflow_core::random::Seed::new(0).rng();
         let mut pair = || [(); 2].map(|()| rng.random_range(-4000..4000_i16));
         let rows: [Vec<_>; 3] = std::array::from_fn(|_| (0..37).map(|_| pair()).collect());
         let panels: [Vec<_>; 2] =
-            std::array::from_fn(|_| (0..37).map(|_| Line(std::array::from_fn(|_| pair()))).collect());
+            std::array::from_fn(|_| (0..37).map(|_| PanelLine(std::array::from_fn(|_| pair()))).collect());
         let (rows, panels) = (rows.each_ref().map(Vec::as_slice), panels.each_ref().map(Vec::as_slice));
         for sums in [with_avx2(rows, panels), with_avx512(rows, panels), with_vnni(rows, panels)].into_iter().flatten()
         {

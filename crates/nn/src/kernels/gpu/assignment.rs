@@ -3,13 +3,13 @@
 use burn::tensor::{Int, Tensor};
 use cubecl::prelude::*;
 
-use super::buffer::{Buffer, Table};
+use super::buffer::{Buffer, DeviceTable};
 use super::launch::{cube, each, place};
 
 pub(in crate::kernels) fn assign(costs: &Tensor<2>, lengths: &[usize]) -> Tensor<1, Int> {
     let (costs, [rows, columns]) = (Buffer::of(costs), costs.dims());
     let ends = lengths.iter().scan(0, |end, &length| Some(std::mem::replace(end, *end + length as u32)));
-    let bounds = Table::default().get(&costs, || ends.chain([rows as u32]).collect());
+    let bounds = DeviceTable::default().get(&costs, || ends.chain([rows as u32]).collect());
     let chosen = costs.empty([1, rows]);
     hungarian::launch(costs.client(), each(lengths.len()), cube(), costs.arg(), bounds.arg(), chosen.arg(), columns);
     chosen.tensor().reshape([rows]).int()

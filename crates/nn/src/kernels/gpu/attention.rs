@@ -8,7 +8,7 @@ use super::buffer::Buffer;
 use super::matmul::product;
 use super::softmax::{undo_weighing, weigh};
 use super::sums::sum_groups;
-use super::view::{Addend, View};
+use super::view::{Addend, BufferView};
 use crate::kernels::Mask;
 use crate::kernels::autodiff::with_backward;
 use crate::kernels::host::pieces;
@@ -24,11 +24,11 @@ pub(in crate::kernels) fn attend(inputs: [Tensor<2>; 3], width: usize, mask: &Ma
 pub(super) fn attend_in_blocks(inputs: [Tensor<2>; 3], width: usize, mask: &Mask, max_scores: usize) -> Tensor<2> {
     let [queries, keys, values] = inputs.each_ref().map(Buffer::of);
     let at_once = (max_scores / (queries.shape()[1] / width * keys.shape()[0])).max(1);
-    let attention = Attention { queries, keys, values, width, mask: mask.clone(), at_once };
+    let attention = GpuAttention { queries, keys, values, width, mask: mask.clone(), at_once };
     with_backward(inputs, attention.forward(), move |upstream| attention.backward(&Buffer::of(&upstream)))
 }
 
-struct Attention {
+struct GpuAttention {
     queries: Buffer,
     keys: Buffer,
     values: Buffer,
@@ -37,11 +37,11 @@ struct Attention {
     at_once: usize,
 }
 
-impl Attention {
+impl GpuAttention {
     fn forward(&self) -> Tensor<2> {
         let mix = |(some, seen)| {
             let values = self.heads(&self.values, 0..seen).transpose();
-            product(View::of(&self.weights(some, seen)).heads(seen), values, 1.0, Addend::NONE).tensor()
+            product(BufferView::of(&self.weights(some, seen)).heads(seen), values, 1.0, Addend::NONE).tensor()
         };
         cat(self.blocks().map(mix).collect(), 0)
     }
@@ -55,7 +55,7 @@ impl Attention {
             let weights = self.weights(some, seen);
             let of_scores = undo_weighing(&weights, &product(upstream, values, 1.0, Addend::NONE), seen);
 
-            let [of_scores, weights] = [&of_scores, &weights].map(|all| View::of(all).heads(seen));
+            let [of_scores, weights] = [&of_scores, &weights].map(|all| BufferView::of(all).heads(seen));
             of_queries.push(product(of_scores, keys.transpose(), self.scale(), Addend::NONE).tensor());
             let factors = [(of_scores, queries, self.scale()), (weights, upstream, 1.0)];
             for (sum, (left, right, scale)) in of_others.iter_mut().zip(factors) {
@@ -86,8 +86,8 @@ impl Attention {
         weigh(&scores, seen, is_masked.then(|| self.mask.table.get(&scores, bounds)).as_ref(), some.start)
     }
 
-    fn heads<'a>(&self, all: &'a Buffer, rows: Range<usize>) -> View<'a> {
-        View::of(all).rows(rows).heads(self.width)
+    fn heads<'a>(&self, all: &'a Buffer, rows: Range<usize>) -> BufferView<'a> {
+        BufferView::of(all).rows(rows).heads(self.width)
     }
 
     fn scale(&self) -> f32 {

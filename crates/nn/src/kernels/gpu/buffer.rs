@@ -90,11 +90,11 @@ pub(super) fn cube_device(device: &Device) -> &CubeDevice {
     }
 }
 
-/// Numbers that every layer of a pass reads. They are sent once, since sending interrupts the queue. A clone shares them.
+/// Numbers that every layer of a pass reads. Sending interrupts the queue, so they go once. A clone shares them.
 #[derive(Clone, Debug, Default)]
-pub(in crate::kernels) struct Table(Arc<OnceLock<Buffer>>);
+pub(in crate::kernels) struct DeviceTable(Arc<OnceLock<Buffer>>);
 
-impl Table {
+impl DeviceTable {
     /// `values` are 32 bits each.
     pub(super) fn get<T: bytemuck::Pod>(&self, beside: &Buffer, values: impl FnOnce() -> Vec<T>) -> Buffer {
         let upload = || {

@@ -9,9 +9,9 @@ use worldflow_core::device::Dtype;
 use super::buffer::Buffer;
 use super::matmul::product;
 use super::tensor_cores::{self, PADDING, TensorCores};
-use super::view::{Addend, View};
-use crate::kernels::Stored;
-use crate::kernels::frozen::Held;
+use super::view::{Addend, BufferView};
+use crate::kernels::StoredTensor;
+use crate::kernels::frozen::LoadedMatrix;
 use crate::kernels::host::pieces;
 use crate::tensors::cat;
 
@@ -27,14 +27,14 @@ pub(in crate::kernels) struct Uploaded {
 }
 
 impl Uploaded {
-    pub fn new(stored: &Stored, device: &Device, dtype: Dtype) -> Self {
+    pub fn new(stored: &StoredTensor, device: &Device, dtype: Dtype) -> Self {
         let row_bytes = stored.shape[1].next_multiple_of(PADDING) * if dtype == Dtype::F32 { 4 } else { 2 };
         let cores = TensorCores::of(device).filter(|_| dtype == Dtype::F16);
         Self::in_slabs(stored, device, dtype, cores, (SLAB_BYTES / row_bytes / 256).max(1) * 256)
     }
 
     pub(super) fn in_slabs(
-        stored: &Stored,
+        stored: &StoredTensor,
         device: &Device,
         dtype: Dtype,
         cores: Option<TensorCores>,
@@ -61,9 +61,9 @@ impl Uploaded {
     }
 
     /// Each slab without its padding, and the rows that it holds.
-    fn views(&self) -> impl Iterator<Item = (View<'_>, std::ops::Range<usize>)> {
+    fn views(&self) -> impl Iterator<Item = (BufferView<'_>, std::ops::Range<usize>)> {
         let slabs = self.slabs.iter().zip(pieces(self.shape[0], self.slab_rows));
-        slabs.map(|(slab, rows)| (View::of(slab).rows(0..rows.len()).columns(0..self.shape[1]), rows))
+        slabs.map(|(slab, rows)| (BufferView::of(slab).rows(0..rows.len()).columns(0..self.shape[1]), rows))
     }
 
     /// One row has no use for tensor cores, and keeps its precision without them.
@@ -72,15 +72,15 @@ impl Uploaded {
     }
 }
 
-impl Held for Uploaded {
+impl LoadedMatrix for Uploaded {
     fn forward(&self, x: Tensor<2>, bias: Option<&Tensor<2>>) -> Tensor<2> {
         let x = Buffer::of(&x);
-        let narrowed = self.cores_for(&x).map(|cores| (cores, tensor_cores::narrow(View::of(&x))));
-        let part = |(slab, rows): (View, std::ops::Range<usize>)| {
+        let narrowed = self.cores_for(&x).map(|cores| (cores, tensor_cores::narrow(BufferView::of(&x))));
+        let part = |(slab, rows): (BufferView, std::ops::Range<usize>)| {
             let bias = bias.map(|bias| Buffer::of(&bias.clone().narrow(1, rows.start, rows.len())));
             match &narrowed {
                 Some((cores, x)) => cores.product(x, slab, Addend(bias.as_ref())),
-                None => product(View::of(&x), slab, 1.0, Addend(bias.as_ref())),
+                None => product(BufferView::of(&x), slab, 1.0, Addend(bias.as_ref())),
             }
         };
         cat(self.views().map(part).map(Buffer::tensor).collect(), 1)
@@ -89,7 +89,7 @@ impl Held for Uploaded {
     fn backward(&self, upstream: Tensor<2>) -> Tensor<2> {
         let upstream = Buffer::of(&upstream);
         let sum = self.views().fold(None, |sum: Option<Buffer>, (slab, rows)| {
-            let (part, sum) = (View::of(&upstream).columns(rows), Addend(sum.as_ref()));
+            let (part, sum) = (BufferView::of(&upstream).columns(rows), Addend(sum.as_ref()));
             Some(match self.cores_for(&upstream) {
                 Some(cores) => cores.product(&tensor_cores::narrow(part), slab.transpose(), sum),
                 None => product(part, slab.transpose(), 1.0, sum),

@@ -6,7 +6,7 @@ use cubecl::prelude::*;
 use super::buffer::Buffer;
 use super::launch::cubes;
 use super::sums::sum_groups;
-use super::view::{Addend, Four, Start, View};
+use super::view::{Addend, AddendArgument, BufferView, Four};
 
 /// How much of each sum a cube takes at a time.
 const DEPTH: usize = 16;
@@ -15,7 +15,7 @@ const DEPTH: usize = 16;
 pub(super) const ENOUGH_CUBES: usize = 256;
 
 /// `scale * left rightᵀ + addend`, with the heads side by side. Consecutive heads of `left` share one of `right`.
-pub(super) fn product(left: View, right: View, scale: f32, addend: Addend) -> Buffer {
+pub(super) fn product(left: BufferView, right: BufferView, scale: f32, addend: Addend) -> Buffer {
     let ([rows, depth], [columns, _], heads) = (left.shape, right.shape, left.heads);
     assert_eq!(depth, right.shape[1]);
     if heads == 1 && super::matvec::suits(left, right) {
@@ -36,7 +36,7 @@ pub(super) fn product(left: View, right: View, scale: f32, addend: Addend) -> Bu
         layout(right, heads),
         addend.arg(),
         parts.arg(),
-        SumsLaunch::new(heads, depth, span, scale),
+        SplitSumsLaunch::new(heads, depth, span, scale),
         tile,
         right.element(),
     );
@@ -44,9 +44,9 @@ pub(super) fn product(left: View, right: View, scale: f32, addend: Addend) -> Bu
 }
 
 /// `view`, as an operand of a product with so many `heads`.
-fn layout(view: View, heads: usize) -> LayoutLaunch {
+fn layout(view: BufferView, heads: usize) -> OperandLayoutLaunch {
     let ([rows, _], [across, along]) = (view.shape, view.strides);
-    LayoutLaunch::new(rows, view.start, across, along, view.head_stride, heads / view.heads)
+    OperandLayoutLaunch::new(rows, view.start, across, along, view.head_stride, heads / view.heads)
 }
 
 /// The part of a result that one cube computes. Each unit has `fours` times four of its rows, and as many columns.
@@ -77,9 +77,9 @@ impl Tile {
     }
 }
 
-/// A [`View`] within a kernel. A step `across` goes to the next row, and one `along` to the next term of a sum.
+/// A [`BufferView`] within a kernel. A step `across` goes to the next row, and one `along` to the next term of a sum.
 #[derive(CubeType, CubeLaunch)]
-struct Layout {
+struct OperandLayout {
     rows: usize,
     start: usize,
     across: usize,
@@ -89,7 +89,7 @@ struct Layout {
 }
 
 #[derive(CubeType, CubeLaunch)]
-struct Sums {
+struct SplitSums {
     heads: usize,
     depth: usize,
     /// The terms of each that one cube adds up.
@@ -98,7 +98,7 @@ struct Sums {
 }
 
 #[cube]
-impl Layout {
+impl OperandLayout {
     /// The term and the four rows that are piece number `piece` of a tile. Neighbours read neighbouring memory.
     fn piece(&self, piece: usize, #[comptime] rows: usize) -> (usize, usize) {
         let fours = comptime![rows / 4];
@@ -110,7 +110,7 @@ impl Layout {
 #[cube]
 fn fetch<E: Float>(
     values: &[E],
-    layout: &Layout,
+    layout: &OperandLayout,
     pieces: &mut Array<Four>,
     corner: (usize, usize, usize),
     end: usize,
@@ -138,7 +138,7 @@ fn fetch<E: Float>(
 #[cube]
 fn lay_out(
     tile: &mut [Four],
-    layout: &Layout,
+    layout: &OperandLayout,
     pieces: &Array<Four>,
     #[comptime] rows: usize,
     #[comptime] units: usize,
@@ -155,11 +155,11 @@ fn lay_out(
 fn multiply<E: Float>(
     left: &[f32],
     right: &[E],
-    of_left: &Layout,
-    of_right: &Layout,
-    addend: &Start,
+    of_left: &OperandLayout,
+    of_right: &OperandLayout,
+    addend: &AddendArgument,
     output: &mut [f32],
-    sums: &Sums,
+    sums: &SplitSums,
     #[comptime] tile: Tile,
     #[define(E)] _element: ElemType,
 ) {

@@ -5,19 +5,19 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use super::launch::{UNITS, cube, each, place, team_sum};
-use super::view::{Addend, Four, Start, View};
+use super::view::{Addend, AddendArgument, BufferView, Four};
 
 /// The reads that a unit has under way at once.
 const READS: usize = 4;
 
 /// Whether `left` is one row, and both can be read four terms at a time.
-pub(super) fn suits(left: View, right: View) -> bool {
-    let is_aligned = |view: View| [view.start, view.shape[1], view.strides[0]].iter().all(|size| size % 4 == 0);
+pub(super) fn suits(left: BufferView, right: BufferView) -> bool {
+    let is_aligned = |view: BufferView| [view.start, view.shape[1], view.strides[0]].iter().all(|size| size % 4 == 0);
     left.shape[0] == 1
         && [left, right].into_iter().all(|view| view.start == 0 && view.strides[1] == 1 && is_aligned(view))
 }
 
-pub(super) fn product(left: View, right: View, scale: f32, addend: Addend) -> Buffer {
+pub(super) fn product(left: BufferView, right: BufferView, scale: f32, addend: Addend) -> Buffer {
     let [outputs, fours] = [right.shape[0], right.shape[1] / 4];
     let (output, team) = (left.buffer.empty([1, outputs]), (fours / (2 * READS)).next_power_of_two().min(UNITS));
     multiply_row::launch(
@@ -41,7 +41,7 @@ pub(super) fn product(left: View, right: View, scale: f32, addend: Addend) -> Bu
 fn multiply_row<E: Float>(
     x: &[Four],
     matrix: &[Vector<E, Const<4>>],
-    addend: &Start,
+    addend: &AddendArgument,
     output: &mut [f32],
     fours: usize,
     stride: usize,

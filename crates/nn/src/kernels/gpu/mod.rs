@@ -31,7 +31,7 @@ pub(super) use adam::{adam, squared_lengths};
 pub(super) use adapter::open;
 pub(super) use assignment::assign;
 pub(super) use attention::attend;
-pub(super) use buffer::Table;
+pub(super) use buffer::DeviceTable;
 pub(super) use convolution::convolve;
 pub(super) use copy::{columns, copy_rows, stack};
 pub(super) use delta::delta_rule;

@@ -64,14 +64,14 @@ impl Norm {
         gradient.tensor()
     }
 
-    fn rows(&self) -> RowsLaunch {
+    fn rows(&self) -> NormRowsLaunch {
         let weight = self.weight.as_ref().map(Buffer::arg).into();
-        RowsLaunch::new(self.x.arg(), weight, self.x.shape()[1], self.factor, self.epsilon, self.is_centred)
+        NormRowsLaunch::new(self.x.arg(), weight, self.x.shape()[1], self.factor, self.epsilon, self.is_centred)
     }
 }
 
 #[derive(CubeType, CubeLaunch)]
-struct Rows {
+struct NormRows {
     x: Box<[f32]>,
     weight: ComptimeOption<Box<[f32]>>,
     columns: usize,
@@ -82,7 +82,7 @@ struct Rows {
 }
 
 #[cube]
-impl Rows {
+impl NormRows {
     /// What is taken off the row, and what it is then multiplied by.
     fn moments(&self, own: Share, #[comptime] team: usize) -> (f32, f32) {
         let mut mean = 0.0f32;
@@ -109,7 +109,7 @@ impl Rows {
 }
 
 #[cube(launch)]
-fn norm_forward(rows: &Rows, bias: ComptimeOption<&[f32]>, output: &mut [f32], #[comptime] team: usize) {
+fn norm_forward(rows: &NormRows, bias: ComptimeOption<&[f32]>, output: &mut [f32], #[comptime] team: usize) {
     let own = share(output.len() / rows.columns, rows.columns, team);
     let (mean, scale) = rows.moments(own, team);
     for at in range_stepped(own.first, own.end, team) {
@@ -123,7 +123,7 @@ fn norm_forward(rows: &Rows, bias: ComptimeOption<&[f32]>, output: &mut [f32], #
 }
 
 #[cube(launch)]
-fn norm_backward(rows: &Rows, upstream: &[f32], gradient: &mut [f32], #[comptime] team: usize) {
+fn norm_backward(rows: &NormRows, upstream: &[f32], gradient: &mut [f32], #[comptime] team: usize) {
     let own = share(gradient.len() / rows.columns, rows.columns, team);
     let (mean, scale) = rows.moments(own, team);
     // The parts of the gradient that normalising undoes: along the row itself, and alike in all columns.

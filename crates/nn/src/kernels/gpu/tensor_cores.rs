@@ -10,7 +10,7 @@ use half::f16;
 use super::buffer::{Buffer, cube_device};
 use super::launch::{cube, cubes, share, team_max, teams};
 use super::matmul::ENOUGH_CUBES;
-use super::view::{Addend, Start, View};
+use super::view::{Addend, AddendArgument, BufferView};
 
 /// Both sides of a matrix are padded with zeros to a multiple of this, so that no sum has a ragged end.
 pub(super) const PADDING: usize = 64;
@@ -36,7 +36,7 @@ pub(super) struct Narrowed {
     peaks: Buffer,
 }
 
-pub(super) fn narrow(x: View) -> Narrowed {
+pub(super) fn narrow(x: BufferView) -> Narrowed {
     let ([rows, columns], client) = (x.shape, x.buffer.client());
     let values = x.buffer.empty_of([rows, columns.next_multiple_of(PADDING)], DType::F16);
     let (peaks, (count, team)) = (x.buffer.empty([rows, 1]), teams(x.shape));
@@ -86,19 +86,19 @@ impl TensorCores {
     }
 
     /// `left rightᵀ + addend`. `right` is a padded matrix or its transpose, less the padding.
-    pub fn product(self, left: &Narrowed, right: View, addend: Addend) -> Buffer {
+    pub fn product(self, left: &Narrowed, right: BufferView, addend: Addend) -> Buffer {
         let shape = [left.values.shape()[0], right.shape[0]];
         let [large, small] = [[8, 8, 2], [4, 4, 4]].map(|fragments| {
             let [rows, columns, depth] = fragments.map(|count| count * self.side);
-            Tile { cores: self, rows, columns, depth, planes: [2, 2] }
+            TensorCoreTile { cores: self, rows, columns, depth, planes: [2, 2] }
         });
         (if large.count(shape) >= ENOUGH_CUBES / 2 { large } else { small }).product(left, right, addend)
     }
 }
 
-/// The part of a result that one cube computes, how much of each sum it takes at a time, and its planes down and across.
+/// The part of a result that a cube computes, how much of each sum it takes at once, and its planes down and across.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Tile {
+pub(super) struct TensorCoreTile {
     pub cores: TensorCores,
     pub rows: usize,
     pub columns: usize,
@@ -106,7 +106,7 @@ pub(super) struct Tile {
     pub planes: [usize; 2],
 }
 
-impl Tile {
+impl TensorCoreTile {
     fn count(self, [rows, columns]: [usize; 2]) -> usize {
         rows.div_ceil(self.rows) * columns.div_ceil(self.columns)
     }
@@ -115,7 +115,7 @@ impl Tile {
         self.planes[0] * self.planes[1] * self.cores.plane
     }
 
-    pub fn product(self, left: &Narrowed, right: View, addend: Addend) -> Buffer {
+    pub fn product(self, left: &Narrowed, right: BufferView, addend: Addend) -> Buffer {
         let ([rows, depth], [matrix_rows, matrix_columns]) = (left.values.shape(), right.buffer.shape());
         let (output, is_transposed) = (left.values.empty([rows, right.shape[0]]), right.strides[1] != 1);
         assert_eq!(depth, if is_transposed { matrix_rows } else { matrix_columns });
@@ -147,7 +147,7 @@ struct Halves {
 #[cube]
 impl Halves {
     /// Reads this unit's pieces of a block. Beyond the matrix it repeats the edge, which reaches no kept result.
-    fn fetch(&self, pieces: &mut Array<Eight>, row: usize, column: usize, #[comptime] block: Block) {
+    fn fetch(&self, pieces: &mut Array<Eight>, row: usize, column: usize, #[comptime] block: SharedBlock) {
         #[unroll]
         for number in 0..comptime![block.pieces()] {
             let piece = number * block.units + UNIT_POS as usize;
@@ -160,14 +160,14 @@ impl Halves {
 /// Part of a matrix in shared memory, with its width in eights. A row has one to spare, so that rows start in
 /// different banks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Block {
+struct SharedBlock {
     rows: usize,
     width: usize,
     units: usize,
 }
 
-impl Block {
-    fn new([rows, columns]: [usize; 2], tile: Tile) -> Self {
+impl SharedBlock {
+    fn new([rows, columns]: [usize; 2], tile: TensorCoreTile) -> Self {
         Self { rows, width: columns / 8, units: tile.units() }
     }
 
@@ -181,7 +181,7 @@ impl Block {
 }
 
 #[cube]
-fn lay_out(shared: &mut [Eight], pieces: &Array<Eight>, #[comptime] block: Block) {
+fn lay_out(shared: &mut [Eight], pieces: &Array<Eight>, #[comptime] block: SharedBlock) {
     #[unroll]
     for number in 0..comptime![block.pieces()] {
         let piece = number * block.units + UNIT_POS as usize;
@@ -194,7 +194,7 @@ fn fragment(
     shared: &[Eight],
     row: usize,
     column: usize,
-    #[comptime] block: Block,
+    #[comptime] block: SharedBlock,
     #[comptime] role: (MatrixIdent, MatrixLayout),
     #[comptime] side: usize,
 ) -> Matrix<f16> {
@@ -212,16 +212,16 @@ fn multiply_fragments(
     left: &Halves,
     right: &Halves,
     peaks: &[f32],
-    addend: &Start,
+    addend: &AddendArgument,
     output: &mut [f32],
     columns: usize,
-    #[comptime] tile: Tile,
+    #[comptime] tile: TensorCoreTile,
     #[comptime] is_transposed: bool,
 ) {
     let side = comptime![tile.cores.side];
     let (high, wide) = comptime![(tile.rows / tile.planes[0] / side, tile.columns / tile.planes[1] / side)];
-    let of_left = comptime![Block::new([tile.rows, tile.depth], tile)];
-    let of_right = comptime![Block::new(
+    let of_left = comptime![SharedBlock::new([tile.rows, tile.depth], tile)];
+    let of_right = comptime![SharedBlock::new(
         if is_transposed { [tile.depth, tile.columns] } else { [tile.columns, tile.depth] },
         tile
     )];

@@ -8,7 +8,7 @@ use super::Uploaded;
 use super::attention::attend_in_blocks;
 use super::tensor_cores::TensorCores;
 use crate::kernels::autodiff::with_backward;
-use crate::kernels::frozen::Held;
+use crate::kernels::frozen::LoadedMatrix;
 use crate::kernels::frozen::tests::{assert_precise_at_any_scale, stored};
 use crate::kernels::host::is_on_cpu;
 use crate::kernels::{self, Adam, Compute, DeltaRule, Gain, Grid, Mask, Rotary, Runs, unit_length};

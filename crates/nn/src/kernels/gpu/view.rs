@@ -12,7 +12,7 @@ pub(super) type Four = Vector<f32, Const<4>>;
 
 /// A matrix for each head, within a buffer.
 #[derive(Clone, Copy)]
-pub(super) struct View<'a> {
+pub(super) struct BufferView<'a> {
     pub buffer: &'a Buffer,
     pub shape: [usize; 2],
     pub start: usize,
@@ -21,7 +21,7 @@ pub(super) struct View<'a> {
     pub head_stride: usize,
 }
 
-impl<'a> View<'a> {
+impl<'a> BufferView<'a> {
     pub fn of(buffer: &'a Buffer) -> Self {
         let shape = buffer.shape();
         Self { buffer, shape, start: 0, strides: [shape[1], 1], heads: 1, head_stride: 0 }
@@ -56,21 +56,21 @@ pub(super) struct Addend<'a>(pub Option<&'a Buffer>);
 impl Addend<'_> {
     pub const NONE: Self = Self(None);
 
-    pub fn arg(self) -> StartLaunch {
+    pub fn arg(self) -> AddendArgumentLaunch {
         let stride = self.0.map(Buffer::shape).filter(|&[rows, _]| rows > 1).map_or(0, |[_, columns]| columns);
-        StartLaunch::new(self.0.map(Buffer::arg).into(), stride)
+        AddendArgumentLaunch::new(self.0.map(Buffer::arg).into(), stride)
     }
 }
 
 /// An [`Addend`] within a kernel.
 #[derive(CubeType, CubeLaunch)]
-pub(super) struct Start {
+pub(super) struct AddendArgument {
     values: ComptimeOption<Box<[f32]>>,
     stride: usize,
 }
 
 #[cube]
-impl Start {
+impl AddendArgument {
     pub fn at(&self, row: usize, column: usize) -> f32 {
         #[comptime]
         match &self.values {

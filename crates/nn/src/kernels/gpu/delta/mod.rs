@@ -17,7 +17,7 @@ use burn::tensor::Tensor;
 use cubecl::features::Plane;
 use cubecl::prelude::*;
 use scans::{advance_lines, retreat_lines};
-use staging::{Cut, HeadsLaunch, Plan, StepsLaunch, UNITS};
+use staging::{Cut, HeadsLaunch, ScanPlan, StepsLaunch, UNITS};
 
 use super::buffer::Buffer;
 use super::launch::{cube, cubes, share, team_sum, teams};
@@ -29,7 +29,7 @@ pub(in crate::kernels) fn delta_rule(inputs: [Tensor<2>; 5], state: Tensor<2>, r
     let ([queries, keys, values, log_decay, strength], state) = (inputs.each_ref().map(Buffer::of), Buffer::of(&state));
     let (heads, starts) = (log_decay.shape()[1], runs.table.get(&keys, || runs.starts()));
     let [depth, width] = [state.shape()[0] / heads, state.shape()[1]];
-    let rule = Rule { log_decay, strength, starts, trunk: runs.trunk, depth, width };
+    let rule = GpuDeltaRule { log_decay, strength, starts, trunk: runs.trunk, depth, width };
     let [surprise, output, last] = rule.advance(Cut::Columns, [&keys, &keys, &queries], &values, &state);
     let output = with_backward(inputs, output.clone().tensor(), move |upstream| {
         let upstream = Buffer::of(&upstream);
@@ -45,7 +45,7 @@ pub(in crate::kernels) fn delta_rule(inputs: [Tensor<2>; 5], state: Tensor<2>, r
     (output, last.tensor())
 }
 
-struct Rule {
+struct GpuDeltaRule {
     log_decay: Buffer,
     strength: Buffer,
     starts: Buffer,
@@ -55,7 +55,7 @@ struct Rule {
     width: usize,
 }
 
-impl Rule {
+impl GpuDeltaRule {
     /// See [`advance_lines`].
     fn advance(&self, cut: Cut, vectors: [&Buffer; 3], amounts: &Buffer, state: &Buffer) -> [Buffer; 3] {
         let (plan, [tokens, heads]) = (self.plan(cut), self.strength.shape());
@@ -103,21 +103,21 @@ impl Rule {
         let (strength, (count, team)) = (&self.strength, teams([self.strength.elements(), self.width]));
         let results = [inputs[0].shape(), strength.shape(), strength.shape()].map(|shape| strength.empty(shape));
         let [of_written, surprise, values, upstream, output] = inputs.map(Buffer::arg);
-        let tokens = TokensLaunch::new(of_written, surprise, values, upstream, output, strength.arg());
+        let tokens = TokenTermsLaunch::new(of_written, surprise, values, upstream, output, strength.arg());
         let [of_values, of_strength, terms] = results.each_ref().map(Buffer::arg);
         token_gradients::launch(strength.client(), count, cube(), tokens, of_values, of_strength, terms, team);
         results
     }
 
-    fn plan(&self, cut: Cut) -> Plan {
+    fn plan(&self, cut: Cut) -> ScanPlan {
         let [lines, length] = if cut == Cut::Columns { [self.width, self.depth] } else { [self.depth, self.width] };
         let properties = self.strength.client().properties();
         let can_shuffle = properties.features.plane.contains(Plane::Ops);
         let most = if can_shuffle { properties.hardware.plane_size_min.min(8) as usize } else { 1 };
-        Plan { cut, lines, length, team: length.div_ceil(4).next_power_of_two().min(most) }
+        ScanPlan { cut, lines, length, team: length.div_ceil(4).next_power_of_two().min(most) }
     }
 
-    fn steps(&self, plan: Plan) -> StepsLaunch {
+    fn steps(&self, plan: ScanPlan) -> StepsLaunch {
         let [log_decay, strength, starts] = [&self.log_decay, &self.strength, &self.starts].map(Buffer::arg);
         StepsLaunch::new(log_decay, strength, starts, self.strength.shape()[1], self.trunk, plan)
     }
@@ -129,7 +129,7 @@ impl Rule {
 
 /// All but the last have a row for each head of each token.
 #[derive(CubeType, CubeLaunch)]
-struct Tokens {
+struct TokenTerms {
     of_written: Box<[f32]>,
     surprise: Box<[f32]>,
     values: Box<[f32]>,
@@ -140,7 +140,7 @@ struct Tokens {
 
 #[cube(launch)]
 fn token_gradients(
-    tokens: &Tokens,
+    tokens: &TokenTerms,
     of_values: &mut [f32],
     of_strength: &mut [f32],
     terms: &mut [f32],

@@ -2,18 +2,18 @@
 
 use cubecl::prelude::*;
 
-use super::staging::{Cut, Heads, Plan, Steps};
+use super::staging::{Cut, Heads, ScanPlan, Steps};
 use crate::kernels::gpu::view::Four;
 
 /// Where this unit's four number `four` is among the staged vectors, for token number `step` of the chunk.
 #[cube]
-fn own(step: usize, four: usize, #[comptime] plan: Plan) -> usize {
+fn own(step: usize, four: usize, #[comptime] plan: ScanPlan) -> usize {
     (step * comptime![plan.fours()] + four) * plan.team + UNIT_POS as usize % plan.team
 }
 
 /// The product of a line with a token's vector, for every unit of its team.
 #[cube]
-fn along(line: &Array<Four>, vectors: &[Four], step: usize, #[comptime] plan: Plan) -> f32 {
+fn along(line: &Array<Four>, vectors: &[Four], step: usize, #[comptime] plan: ScanPlan) -> f32 {
     let mut sums = Four::new(0.0);
     #[unroll]
     for four in 0..comptime![plan.fours()] {
@@ -29,7 +29,7 @@ fn along(line: &Array<Four>, vectors: &[Four], step: usize, #[comptime] plan: Pl
 
 /// `line ← kept · line + amount · vector`.
 #[cube]
-fn blend(line: &mut Array<Four>, kept: f32, amount: f32, vectors: &[Four], step: usize, #[comptime] plan: Plan) {
+fn blend(line: &mut Array<Four>, kept: f32, amount: f32, vectors: &[Four], step: usize, #[comptime] plan: ScanPlan) {
     #[unroll]
     for four in 0..comptime![plan.fours()] {
         line[four] = fma(Four::new(amount), vectors[own(step, four, plan)], line[four] * Four::new(kept));

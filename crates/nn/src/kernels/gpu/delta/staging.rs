@@ -17,14 +17,14 @@ pub(super) enum Cut {
 
 /// A head has so many `lines` of this `length`, and a `team` of neighbouring units holds each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Plan {
+pub(super) struct ScanPlan {
     pub cut: Cut,
     pub lines: usize,
     pub length: usize,
     pub team: usize,
 }
 
-impl Plan {
+impl ScanPlan {
     /// The lines of a cube.
     pub fn teams(self) -> usize {
         UNITS / self.team
@@ -63,7 +63,7 @@ pub(super) struct Steps {
     pub heads: usize,
     pub trunk: usize,
     #[cube(comptime)]
-    pub plan: Plan,
+    pub plan: ScanPlan,
 }
 
 #[cube]
