@@ -2,6 +2,8 @@
 //!
 //! Most of the error in a view's positions is common to all of them, above all where it sees only one end of the table.
 
+use std::iter::zip;
+
 use glam::Vec2;
 
 use super::prediction::{RegisteredView, sigmoid};
@@ -59,12 +61,7 @@ fn align(fixed: &RegisteredView, moved: &RegisteredView) -> (f32, Vec2) {
             let pairings = moved.candidates().map(|(theirs, their_location)| Pairing {
                 gap: location.position - their_location.position,
                 variance: LEAST_GAP.powi(2) + location.spread.powi(2) + their_location.spread.powi(2),
-                same_category: own
-                    .log_odds
-                    .iter()
-                    .zip(&theirs.log_odds)
-                    .map(|(&own, &theirs)| sigmoid(own) * sigmoid(theirs))
-                    .sum(),
+                same_category: zip(&own.log_odds, &theirs.log_odds).map(|(&a, &b)| sigmoid(a) * sigmoid(b)).sum(),
                 colour_ratio: own.colour.likelihood_ratio(theirs.colour),
             });
             pairings.collect()

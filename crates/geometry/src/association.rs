@@ -95,11 +95,9 @@ impl<'a> Association<'a> {
         let (views, shifts) = (predictions.iter().zip(&registered).map(view).collect(), shifts(&registered));
         let mut nodes = Vec::new();
         for (view, own) in registered.iter().enumerate() {
-            let candidates = own.iter().flat_map(RegisteredView::candidates);
-            nodes.extend(
-                candidates
-                    .map(|(detection, location)| DetectionNode::new(view, detection, location, &registered, &shifts)),
-            );
+            for (detection, location) in own.iter().flat_map(RegisteredView::candidates) {
+                nodes.push(DetectionNode::new(view, detection, location, &registered, &shifts));
+            }
         }
         let named = |one: &&'a ViewPrediction| {
             one.detections.iter().map(|one| one.best().0).chain(one.named.iter().map(|one| one.category))
@@ -179,12 +177,8 @@ impl<'a> Association<'a> {
         let position = nodes().map(|node| node.location.position * weight(node)).sum::<Vec2>() / total(&weight);
         let categories = 0..self.nodes[members[0]].class_probabilities.len();
         let log_odds: Vec<f32> = categories.map(|category| support(category) + ABSENCE_WEIGHT * against).collect();
-        Track {
-            location: Location { position, spread: total(&weight).powf(-0.5) },
-            best: best(&log_odds),
-            log_odds,
-            nodes: members,
-        }
+        let location = Location { position, spread: total(&weight).powf(-0.5) };
+        Track { location, best: best(&log_odds), log_odds, nodes: members }
     }
 }
 
@@ -198,12 +192,9 @@ impl<'a> DetectionNode<'a> {
     ) -> Self {
         let (location, category) =
             (Location { position: location.position + shifts[view], ..location }, detection.best().0);
+        let reach = OCCLUSION_RADIUS + location.spread;
         let hidden = |(other, shift): (&Option<RegisteredView>, &Vec2)| match other {
-            Some(other) => other.registration.probability_hidden(
-                category,
-                location.position - shift,
-                OCCLUSION_RADIUS + location.spread,
-            ),
+            Some(other) => other.registration.probability_hidden(category, location.position - shift, reach),
             None => 1.0,
         };
         // A temperature of two softens a network that is overconfident about categories.
@@ -211,14 +202,8 @@ impl<'a> DetectionNode<'a> {
         let total: f32 = probabilities().sum();
         let class_probabilities = probabilities().map(|probability| probability / total).collect();
         let any = detection.log_odds.iter().map(|&log_odds| sigmoid(log_odds)).sum::<f32>().min(0.9999);
-        Self {
-            view,
-            detection,
-            location,
-            class_probabilities,
-            presence: (any / (1.0 - any)).ln(),
-            hidden: views.iter().zip(shifts).map(hidden).collect(),
-        }
+        let (presence, hidden) = ((any / (1.0 - any)).ln(), views.iter().zip(shifts).map(hidden).collect());
+        Self { view, detection, location, class_probabilities, presence, hidden }
     }
 
     /// The log-probability that `view` would not detect this: it is hidden or missed.

@@ -57,16 +57,10 @@ impl Calibration {
             return Self::default();
         }
         let validation = Validation::new(cases, &Thresholds::default());
-        let start = Thresholds {
-            contradiction: contradiction_threshold(&validation).unwrap_or(CONTRADICTION_RANGE.end),
-            ..Thresholds::default()
-        };
-        let thresholds = most_accurate(&validation, start);
-        Self {
-            scenes: cases.len(),
-            thresholds,
-            operating_points: operating_points(&validation, cases.len(), thresholds),
-        }
+        let contradiction = contradiction_threshold(&validation);
+        let thresholds = most_accurate(&validation, Thresholds { contradiction, ..Thresholds::default() });
+        let operating_points = operating_points(&validation, cases.len(), thresholds);
+        Self { scenes: cases.len(), thresholds, operating_points }
     }
 
     /// For a network that has changed since. The thresholds are still the best guess, but no risk is vouched for.
@@ -103,11 +97,11 @@ fn most_accurate(validation: &Validation, start: Thresholds) -> Thresholds {
     best.1
 }
 
-fn contradiction_threshold(validation: &Validation) -> Option<f32> {
+fn contradiction_threshold(validation: &Validation) -> f32 {
     let mut false_alarms = validation.false_alarms();
     false_alarms.sort_by(|one, other| other.total_cmp(one));
     let least = false_alarms.get((FALSE_ALARMS * false_alarms.len() as f64) as usize).copied();
-    least.map(|least| least.clamp(CONTRADICTION_RANGE.start, CONTRADICTION_RANGE.end))
+    least.map_or(CONTRADICTION_RANGE.end, |least| least.clamp(CONTRADICTION_RANGE.start, CONTRADICTION_RANGE.end))
 }
 
 /// From `thresholds` on, takes each time the step that removes the most errors for the exact counts that it costs.

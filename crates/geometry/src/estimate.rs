@@ -50,8 +50,6 @@ impl Association<'_> {
     fn threshold(&self, category: Category) -> f32 {
         let log_odds = self.nodes.iter().filter_map(|node| node.detection.log_odds.get(category.0).copied());
         let clearest = log_odds.filter(|&log_odds| log_odds > HIGHEST_THRESHOLD).reduce(f32::max);
-        clearest.map_or(HIGHEST_THRESHOLD, |clearest| {
-            ((clearest - USUAL_CLEAREST) / 2.0).clamp(LOWEST_THRESHOLD, HIGHEST_THRESHOLD)
-        })
+        ((clearest.unwrap_or(f32::INFINITY) - USUAL_CLEAREST) / 2.0).clamp(LOWEST_THRESHOLD, HIGHEST_THRESHOLD)
     }
 }

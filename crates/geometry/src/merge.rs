@@ -7,7 +7,7 @@ use worldflow_reason::evidence::{Category, Census, CountInterval, Lattice, Quant
 
 use super::association::Association;
 use super::objects::{UnregisteredDetections, regions_near};
-use super::plane::{self, GRID_CELLS};
+use super::plane::{COLUMNS, GRID_CELLS};
 use super::space::Space;
 use super::{Contradiction, FusedObject, Location, Thresholds, ViewDetection, ViewPrediction};
 
@@ -45,12 +45,9 @@ impl Merged {
     }
 
     pub fn of(association: &Association, thresholds: &Thresholds) -> Self {
-        let views = &association.views;
-        let contradictions = &association.contradictions;
-        let contradictions =
-            &contradictions[..contradictions.partition_point(|one| one.strength > thresholds.contradiction)];
-        let is_one_scene =
-            contradictions.iter().map(|one| one.strength - thresholds.contradiction).sum::<f32>() < OTHER_SCENE;
+        let (views, all, least) = (&association.views, &association.contradictions, thresholds.contradiction);
+        let contradictions = &all[..all.partition_point(|one| one.strength > least)];
+        let is_one_scene = contradictions.iter().map(|one| one.strength - least).sum::<f32>() < OTHER_SCENE;
         let is_disputed =
             |category: &Category| !is_one_scene || contradictions.iter().any(|one| one.category == *category);
         let (objects, tracks): (Vec<_>, Vec<_>) =
@@ -98,11 +95,8 @@ impl Merged {
 
     /// Adds what the unregistered views show. The one that shows the most may raise the count: its likeliest detections
     /// stand for the registered objects, and the rest become further ones.
-    fn add(
-        &mut self,
-        category: Category,
-        UnregisteredDetections { mut confirmed, doubtful, has_dissent }: UnregisteredDetections,
-    ) {
+    fn add(&mut self, category: Category, found: UnregisteredDetections) {
+        let UnregisteredDetections { mut confirmed, doubtful, has_dissent } = found;
         confirmed.retain(|view| !view.is_empty());
         confirmed.sort_by_key(|view| view.len());
         let registered = self.registered(category).count();
@@ -197,6 +191,6 @@ impl Merged {
     }
 
     fn open_regions(&self, cells: &Bits) -> [bool; 4] {
-        plane::by_region(cells).map(|cells| cells >= self.least_cells)
+        cells.count_quarters(COLUMNS).map(|cells| cells >= self.least_cells)
     }
 }

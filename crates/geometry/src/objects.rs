@@ -4,7 +4,7 @@ use glam::Vec2;
 use worldflow_core::bounds::Bounds;
 use worldflow_reason::evidence::{Category, Region, ViewSet};
 
-use super::association::{Association, Track};
+use super::association::{Association, DetectionNode, Track};
 use super::prediction::sigmoid;
 use super::{Location, Thresholds, ViewPrediction, plane};
 
@@ -93,16 +93,17 @@ impl Association<'_> {
         objects
     }
 
+    pub(super) fn view_detection(&self, node: &DetectionNode, category: Category) -> ViewDetection {
+        let confidence = sigmoid(node.detection.log_odds[category.0]);
+        ViewDetection { views: self.views[node.view].given, category, confidence, bounds: node.detection.bounds }
+    }
+
     fn object(&self, category: Category, track: &Track) -> FusedObject {
         let nodes =
             track.nodes.iter().map(|&node| &self.nodes[node]).filter(|node| self.views[node.view].is_registered);
         let clearest = nodes.clone().map(|node| node.presence).fold(f32::MIN, f32::max);
-        let sightings = nodes.filter(|node| node.presence >= SHOWN.min(clearest)).map(|node| ViewDetection {
-            views: self.views[node.view].given,
-            category,
-            confidence: sigmoid(node.detection.log_odds[category.0]),
-            bounds: node.detection.bounds,
-        });
+        let sightings =
+            nodes.filter(|node| node.presence >= SHOWN.min(clearest)).map(|node| self.view_detection(node, category));
         let near = regions_near(track.location);
         let region = Some(near[0]).filter(|&region| near == [region; 4]);
         FusedObject { category, location: Some(track.location), region, sightings: sightings.collect() }

@@ -1,7 +1,6 @@
 //! The table top, and the grid of cells on which occlusion is predicted.
 
 use glam::Vec2;
-use worldflow_core::bits::Bits;
 use worldflow_reason::evidence::Region;
 
 /// A picture does not tell a table's size, so every table is taken to be as wide and deep as the usual generated one.
@@ -32,9 +31,4 @@ pub fn cells_within(point: Vec2, reach: f32) -> impl Iterator<Item = usize> {
 
 pub fn region(point: Vec2) -> Region {
     Region::ALL[2 * usize::from(point.y >= 0.0) + usize::from(point.x >= 0.0)]
-}
-
-/// How many of `cells` each region has.
-pub(super) fn by_region(cells: &Bits) -> [usize; 4] {
-    cells.count_quarters(COLUMNS)
 }

@@ -82,11 +82,8 @@ pub(super) struct RegisteredView<'a> {
 
 impl ViewPrediction {
     pub(super) fn registered(&self, most_misfit: f32) -> Option<RegisteredView<'_>> {
-        let registration = self
-            .registration
-            .as_ref()
-            .or(self.guess.as_ref())
-            .filter(|registration| registration.misfit <= most_misfit)?;
+        let registration =
+            self.registration.as_ref().or(self.guess.as_ref()).filter(|fit| fit.misfit <= most_misfit)?;
         let detections =
             self.detections.iter().filter_map(|one| Some((one, one.location.filter(Location::is_on_table)?)));
         Some(RegisteredView { registration, detections: detections.collect() })

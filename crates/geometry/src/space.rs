@@ -6,7 +6,6 @@ use worldflow_core::bits::Bits;
 use worldflow_reason::evidence::Category;
 
 use super::association::{Association, Track};
-use super::prediction::sigmoid;
 use super::{Location, Registration, Thresholds, ViewDetection, plane};
 
 /// The extra radius that a doubtful detection keeps open, so that it overlaps other views' hidden space.
@@ -45,13 +44,7 @@ impl Space {
             let possible = if let Some(track) = confirmed.iter().find(|track| track.nodes.contains(&index)) {
                 above(&track.log_odds, thresholds.doubt).into_iter().filter(|&rival| rival != track.best.0).collect()
             } else if node.presence >= thresholds.doubt - BARE {
-                let view_detection = ViewDetection {
-                    views: view.given,
-                    category,
-                    confidence: sigmoid(log_odds),
-                    bounds: detection.bounds,
-                };
-                doubtful.extend((log_odds >= thresholds.doubt).then_some(view_detection));
+                doubtful.extend((log_odds >= thresholds.doubt).then(|| association.view_detection(node, category)));
                 above(&detection.log_odds, log_odds - CATEGORY_MARGIN)
             } else {
                 continue;

@@ -61,12 +61,8 @@ impl<'a> Validation<'a> {
         let sets = |case: &'a Case| {
             case.sets.iter().map(|(views, gold)| {
                 let predictions: Vec<&ViewPrediction> = views.iter().map(|view| &case.predictions[view]).collect();
-                ValidationSet {
-                    association: Association::new(&predictions, thresholds),
-                    size: views.len(),
-                    gold,
-                    truth: &case.truth,
-                }
+                let association = Association::new(&predictions, thresholds);
+                ValidationSet { association, size: views.len(), gold, truth: &case.truth }
             })
         };
         Self(cases.par_iter().flat_map_iter(sets).collect())

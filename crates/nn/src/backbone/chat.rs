@@ -108,12 +108,8 @@ impl ChatFormat {
 
     /// The rendered conversation, cut at its images.
     fn pieces(&self, labels: &[String], question: &str, answer: Option<&str>) -> Result<Vec<String>> {
-        labels
-            .iter()
-            .map(String::as_str)
-            .chain([question])
-            .chain(answer)
-            .try_for_each(|text| self.refuse_markup(text))?;
+        let mut texts = labels.iter().map(String::as_str).chain([question]).chain(answer);
+        texts.try_for_each(|text| self.refuse_markup(text))?;
         let text = |text: &str| json!({"type": "text", "text": text});
         let views = labels.iter().flat_map(|label| [text(&format!("{label}:")), json!({"type": "image"})]);
         let mut messages = vec![json!({"role": "user", "content": views.chain([text(question)]).collect::<Value>()})];

@@ -1,7 +1,6 @@
 //! From a name to a backbone, and the record by which a checkpoint knows its backbone again.
 
 use rayon::prelude::*;
-use serde_json::Value;
 use worldflow_core::device::Dtype;
 use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::progress::Progress;
@@ -33,8 +32,7 @@ const FAMILIES: [(&str, Loader); 3] = [
 ];
 
 fn loader(files: &ModelFiles) -> Result<Loader> {
-    let config: Value = files.json("config.json")?;
-    let model_type = config["model_type"].as_str().unwrap_or("(none)");
+    let model_type = files.model_type()?;
     FAMILIES.iter().find(|family| family.0 == model_type).map(|family| family.1).ok_or_else(|| {
         let supported = FAMILIES.map(|family| family.0).join(", ");
         let reason = format!("model_type {model_type} is not supported; use one of {supported}");
@@ -52,18 +50,16 @@ pub struct LoadedBackbone {
 
 impl LoadedBackbone {
     pub fn open(name: &str, revision: Option<&str>, compute: &Compute, progress: Progress) -> Result<Self> {
-        if name == TINY {
-            let (built, archive) = smolvlm::tiny(compute)?;
-            return Ok(Self::new(Identity::new(name, None, &archive), built, archive, compute));
-        }
-        let files = ModelFiles::find(ROLE, name, revision, progress)?;
-        let (load, archive) = (loader(&files)?, files.archive()?);
-        let built = load(&files, &archive, compute)?;
-        Ok(Self::new(Identity::new(name, Some(&files), &archive), built, archive, compute))
-    }
-
-    fn new(identity: Identity, (model, matrices): Built, archive: Archive, compute: &Compute) -> Self {
-        Self { model, identity, compute: compute.clone(), archive, matrices }
+        let files = (name != TINY).then(|| ModelFiles::find(ROLE, name, revision, progress)).transpose()?;
+        let ((model, matrices), archive) = match &files {
+            Some(files) => {
+                let (load, archive) = (loader(files)?, files.archive()?);
+                (load(files, &archive, compute)?, archive)
+            }
+            None => smolvlm::tiny(compute)?,
+        };
+        let identity = Identity::new(name, files.as_ref(), &archive);
+        Ok(Self { model, identity, compute: compute.clone(), archive, matrices })
     }
 
     /// Opens the backbone that something was `trained` on, from where it was then or from `elsewhere`.

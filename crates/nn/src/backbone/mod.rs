@@ -59,13 +59,7 @@ pub struct ViewFeatures {
 
 impl ViewFeatures {
     pub fn patch_grid(&self) -> Grid {
-        let [rows, columns, _] = self.patches.dims();
-        Grid { rows, columns }
-    }
-
-    fn token_grid(&self) -> Grid {
-        let [rows, columns, _] = self.tokens.dims();
-        Grid { rows, columns }
+        Grid::of(&self.patches)
     }
 }
 
@@ -128,10 +122,8 @@ pub trait Backbone: Send + Sync {
 
     fn dimensions(&self) -> Dimensions;
 
-    /// The tokenizer and the chat template.
     fn chat(&self) -> &ChatFormat;
 
-    /// The language model.
     fn decoder(&self) -> &Decoder;
 
     /// The width and height at which the vision tower sees an image of `size`.

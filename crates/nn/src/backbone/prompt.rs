@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 use worldflow_core::error::Result;
 
-use super::{Backbone, Position, Span, TokenId, Tokens, ViewFeatures};
+use super::{Backbone, Grid, Position, Span, TokenId, Tokens, ViewFeatures};
 use crate::tensors::pad;
 
 /// All that comes before the question, and so is shared by every question about the same views.
@@ -31,7 +31,7 @@ impl Prefix {
                 addition.extend([embedded.zeros_like(), deep.clone().flatten(0, 1)]);
             }
             parts.extend([embedded, view.tokens.clone().flatten(0, 1)]);
-            spans.extend([Span::Text(text.len()), Span::Image(view.token_grid())]);
+            spans.extend([Span::Text(text.len()), Span::Image(Grid::of(&view.tokens))]);
         }
         for part in [backbone.decoder().embed(&backbone.chat().after_images()?)].into_iter().chain(subset_tokens) {
             spans.push(Span::Text(part.dims()[0]));

@@ -16,7 +16,7 @@ use super::resnet::{self, ResNet};
 use super::{Boxes, Detector, fit};
 use crate::backbone::layers::{LayerNorm, Linear, Mlp};
 use crate::backbone::pixels::Normaliser;
-use crate::hub::ModelFiles;
+use crate::hub::{ModelFiles, require};
 use crate::kernels::{Compute, Frozen, Grid, Mask, attend};
 use crate::tensors::{floats, values};
 use crate::weights::{Init, Scope};
@@ -85,17 +85,13 @@ type WithPositions<'a> = (&'a Tensor<2>, &'a Tensor<2>);
 
 impl DetrConfig {
     /// Refuses what the tensors' shapes would not show to be wrong.
-    fn check(&self) -> Result<(), &'static str> {
+    fn check(&self) -> Result<(), String> {
+        let is_plain = self.activation_function == "relu" && self.position_embedding_type == "sine" && !self.dilation;
+        require(is_plain, "only a DETR with relu, sine positions and no dilation is supported")?;
         let divisors = [4, self.encoder_attention_heads, self.decoder_attention_heads];
-        if self.activation_function != "relu" || self.position_embedding_type != "sine" || self.dilation {
-            Err("only a DETR with relu, sine positions and no dilation is supported")
-        } else if !divisors.into_iter().all(|divisor| self.d_model.is_multiple_of(divisor)) {
-            Err("4 and the numbers of attention heads must divide d_model")
-        } else if !self.id2label.keys().copied().eq(0..self.id2label.len()) {
-            Err("id2label must count from 0, with no gap")
-        } else {
-            Ok(())
-        }
+        let divide = divisors.into_iter().all(|divisor| self.d_model.is_multiple_of(divisor));
+        require(divide, "4 and the numbers of attention heads must divide d_model")?;
+        require(self.id2label.keys().copied().eq(0..self.id2label.len()), "id2label must count from 0, with no gap")
     }
 }
 

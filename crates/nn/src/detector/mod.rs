@@ -6,12 +6,9 @@ mod detr;
 mod owlvit;
 mod resnet;
 
-use std::path::Path;
-
 use burn::tensor::Tensor;
 use image::RgbImage;
 pub use owlvit::{DetectorDimensions, DetectorInput, OwlVit, Proposals};
-use serde_json::Value;
 use worldflow_core::bounds::Bounds;
 use worldflow_core::error::{Error, Result};
 use worldflow_core::progress::Progress;
@@ -53,35 +50,25 @@ pub struct Boxes {
 
 /// Opens a hub id or a folder as the kind of detector that its config names.
 pub fn open(name: &str, compute: &Compute, progress: Progress) -> Result<Box<dyn Detector>> {
-    if name == TINY {
-        return Ok(Box::new(OwlVit::open(name, None, compute, progress)?));
+    if name != TINY {
+        let files = ModelFiles::find(ROLE, name, None, progress)?;
+        (ROLE.check)(&files)?;
+        if files.model_type()? == "detr" {
+            return Ok(Box::new(detr::Detr::open(&files, compute)?));
+        }
     }
-    let files = ModelFiles::find(ROLE, name, None, progress)?;
-    match model_type(&files)?.as_str() {
-        "detr" => Ok(Box::new(detr::Detr::open(&files, compute)?)),
-        "owlvit" => Ok(Box::new(OwlVit::open(name, None, compute, progress)?)),
-        other => Err(unsupported(&files.path("config.json"), other, "detr or owlvit")),
-    }
+    Ok(Box::new(OwlVit::open(name, None, compute, progress)?))
 }
 
 /// Whether a hub id or a folder holds an OWL-ViT, the one kind that a checkpoint is trained on.
 pub fn is_owlvit(name: &str, progress: Progress) -> Result<bool> {
-    Ok(name == TINY || model_type(&ModelFiles::find(ROLE, name, None, progress)?)? == "owlvit")
-}
-
-fn model_type(files: &ModelFiles) -> Result<String> {
-    Ok(files.json::<Value>("config.json")?["model_type"].as_str().unwrap_or("(none)").to_owned())
+    Ok(name == TINY || ModelFiles::find(ROLE, name, None, progress)?.model_type()? == "owlvit")
 }
 
 fn require_type(files: &ModelFiles, supported: &[&str]) -> Result<()> {
-    match model_type(files)?.as_str() {
-        found if supported.contains(&found) => Ok(()),
-        other => Err(unsupported(&files.path("config.json"), other, &supported.join(" or "))),
-    }
-}
-
-fn unsupported(config: &Path, model_type: &str, supported: &str) -> Error {
-    Error::file(config, format!("model_type {model_type} is not supported as a detector; use {supported}"))
+    let found = files.model_type()?;
+    let reason = format!("model_type {found} is not supported as a detector; use {}", supported.join(" or "));
+    if supported.contains(&found.as_str()) { Ok(()) } else { Err(Error::file(files.path("config.json"), reason)) }
 }
 
 /// The size of about `pixels` in the shape of `image` whose sides are multiples of `step`.

@@ -61,8 +61,8 @@ impl ResNet {
 
     /// From `[height, width, 3]`.
     pub fn forward(&self, pixels: Tensor<3>) -> Map {
-        let [rows, columns, _] = pixels.dims();
-        let (x, grid) = self.stem.rectified((pixels.flatten(0, 1), Grid { rows, columns }), None);
+        let grid = Grid::of(&pixels);
+        let (x, grid) = self.stem.rectified((pixels.flatten(0, 1), grid), None);
         let pool = SlidingWindow { side: 3, stride: 2 };
         self.blocks.iter().fold((pool.max(x, grid), pool.over(grid)), |map, block| block.forward(map))
     }

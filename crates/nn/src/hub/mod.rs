@@ -108,6 +108,10 @@ impl ModelFiles {
         }
     }
 
+    pub fn model_type(&self) -> Result<String> {
+        Ok(self.json::<Value>(CONFIG)?["model_type"].as_str().unwrap_or("(none)").to_owned())
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }
@@ -141,6 +145,11 @@ impl ModelFiles {
         }
         Ok(["model.safetensors".to_owned()].into())
     }
+}
+
+/// One rule of a config: the error is `rule`, unless it `holds`.
+pub(crate) fn require(holds: bool, rule: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(rule.to_owned()) }
 }
 
 fn added_token(fields: &Fields) -> AddedToken {

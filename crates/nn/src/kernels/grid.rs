@@ -23,6 +23,11 @@ pub struct Grid {
 }
 
 impl Grid {
+    /// Of `[rows, columns, width]`.
+    pub fn of(map: &Tensor<3>) -> Self {
+        Self { rows: map.dims()[0], columns: map.dims()[1] }
+    }
+
     pub fn cells(self) -> usize {
         self.rows * self.columns
     }

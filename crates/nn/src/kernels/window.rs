@@ -72,11 +72,8 @@ impl SlidingWindow {
     fn portable(self, x: Tensor<2>, grid: Grid) -> Tensor<3> {
         let ([cells, channels], places) = (x.dims(), self.over(grid).cells());
         let sources = (0..places).flat_map(|place| self.cells(grid, place)).map(|cell| cell.unwrap_or(cells));
-        crate::tensors::rows(crate::tensors::pad(x, 0, cells + 1), sources).reshape([
-            places,
-            self.side.pow(2),
-            channels,
-        ])
+        let padded = crate::tensors::pad(x, 0, cells + 1);
+        crate::tensors::rows(padded, sources).reshape([places, self.side.pow(2), channels])
     }
 }
 

@@ -17,7 +17,7 @@ use super::load::{Built, is_tied, read_chat};
 use super::pixels::keep_shape;
 use super::tower::Block;
 use super::{Adapter, Backbone, ChatFormat, Dimensions, Optics, Position, Span, ViewFeatures};
-use crate::hub::ModelFiles;
+use crate::hub::{ModelFiles, require};
 use crate::kernels::Compute;
 use crate::weights::{Archive, Scope};
 
@@ -49,8 +49,8 @@ struct Qwen {
 pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute, dialect: Dialect) -> Result<Built> {
     let config: QwenConfig = files.json("config.json")?;
     let QwenConfig { text_config: text, vision_config: vision, tie_word_embeddings } = &config;
-    let fits = (vision.out_hidden_size == text.hidden_size).then_some(());
-    let fits = fits.ok_or("vision_config.out_hidden_size must equal text_config.hidden_size".to_owned());
+    let rule = "vision_config.out_hidden_size must equal text_config.hidden_size";
+    let fits = require(vision.out_hidden_size == text.hidden_size, rule);
     text.check(dialect).and(vision.check()).and(fits).in_file(files.path("config.json"))?;
 
     // `mtp` is a head that drafts several tokens at once, which greedy decoding has no use for.

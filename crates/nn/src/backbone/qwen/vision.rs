@@ -100,10 +100,10 @@ impl QwenVisionModel {
             }
             if self.config.deepstack_visual_indexes.contains(&index) {
                 let merger = &self.deep_mergers[deep.len()];
-                deep.push(merger.project(merger.norm.forward(pixel_shuffle(laid_out(&x), merge))));
+                deep.push(merger.mlp.forward(merger.norm.forward(pixel_shuffle(laid_out(&x), merge))));
             }
         }
-        let tokens = self.merger.project(pixel_shuffle(self.merger.norm.forward(laid_out(&x)), merge));
+        let tokens = self.merger.mlp.forward(pixel_shuffle(self.merger.norm.forward(laid_out(&x)), merge));
         ViewFeatures { patches: patches.unwrap_or_else(|| laid_out(&x)), tokens, deep }
     }
 
@@ -138,33 +138,26 @@ pub(super) fn block(scope: &Scope, config: &QwenVisionConfig) -> Block {
         proj: Linear::new(&scope.at("attn.proj"), width, width),
         heads: config.num_heads,
         norm2: LayerNorm::new(&scope.at("norm2"), width, EPSILON),
-        mlp: Mlp {
-            fc1: Linear::new(&scope.at("mlp.linear_fc1"), width, config.intermediate_size),
-            fc2: Linear::new(&scope.at("mlp.linear_fc2"), config.intermediate_size, width),
-            activation: crate::kernels::gelu,
-        },
+        mlp: mlp(&scope.at("mlp"), [width, config.intermediate_size, width], crate::kernels::gelu),
     }
+}
+
+fn mlp(scope: &Scope, [inputs, hidden, outputs]: [usize; 3], activation: fn(Tensor<2>) -> Tensor<2>) -> Mlp {
+    let fc1 = Linear::new(&scope.at("linear_fc1"), inputs, hidden);
+    Mlp { fc1, fc2: Linear::new(&scope.at("linear_fc2"), hidden, outputs), activation }
 }
 
 /// The main merger normalises patches before it joins them, and DeepStack's after.
 struct Merger {
     norm: LayerNorm,
-    fc1: Linear,
-    fc2: Linear,
+    /// Its GELU is the exact one, where the blocks have the tanh form.
+    mlp: Mlp,
 }
 
 impl Merger {
     fn new(scope: &Scope, config: &QwenVisionConfig, norm_width: usize) -> Self {
         let joined = config.hidden_size * config.spatial_merge_size.pow(2);
-        Self {
-            norm: LayerNorm::new(&scope.at("norm"), norm_width, EPSILON),
-            fc1: Linear::new(&scope.at("linear_fc1"), joined, joined),
-            fc2: Linear::new(&scope.at("linear_fc2"), joined, config.out_hidden_size),
-        }
-    }
-
-    /// This GELU is the exact one, where the blocks have the tanh form.
-    fn project(&self, joined: Tensor<3>) -> Tensor<3> {
-        self.fc2.forward(gelu(self.fc1.forward(joined)))
+        let norm = LayerNorm::new(&scope.at("norm"), norm_width, EPSILON);
+        Self { norm, mlp: mlp(scope, [joined, joined, config.out_hidden_size], gelu) }
     }
 }

@@ -53,14 +53,11 @@ impl SmolVlmNetwork {
     fn new(scope: &Scope, config: &SmolVlmConfig) -> Self {
         let SmolVlmConfig { scale_factor, text_config: text, vision_config: vision, tie_word_embeddings } = config;
         let head = (!tie_word_embeddings).then(|| scope.at("lm_head"));
+        let connector = scope.at("model.connector.modality_projection.proj");
         let shuffled = vision.hidden_size * scale_factor * scale_factor;
         Self {
             vision: SiglipModel::new(&scope.at("model.vision_model"), vision),
-            connector: Linear::unbiased(
-                &scope.at("model.connector.modality_projection.proj"),
-                shuffled,
-                text.hidden_size,
-            ),
+            connector: Linear::unbiased(&connector, shuffled, text.hidden_size),
             text: Decoder::new(&scope.at("model.text_model"), head.as_ref(), text, Dialect::Llama),
         }
     }
@@ -77,11 +74,8 @@ struct SmolVlm {
 pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute) -> Result<Built> {
     let mut config: SmolVlmConfig = files.json("config.json")?;
     config.tie_word_embeddings = is_tied(config.tie_word_embeddings, archive);
-    config
-        .text_config
-        .check(Dialect::Llama)
-        .and(config.vision_config.check(config.scale_factor))
-        .in_file(files.path("config.json"))?;
+    let checked = config.text_config.check(Dialect::Llama).and(config.vision_config.check(config.scale_factor));
+    checked.in_file(files.path("config.json"))?;
     let (network, matrices) =
         archive.build(compute, |scope| SmolVlmNetwork::new(scope, &config)).in_file(&files.folder)?;
     let (preprocessor, chat) = (files.image_processor()?, read_chat(files, MARKUP, config.text_config.vocab_size)?);

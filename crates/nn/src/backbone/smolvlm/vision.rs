@@ -6,6 +6,7 @@ use serde::Deserialize;
 use crate::backbone::Adapter;
 use crate::backbone::layers::LayerNorm;
 use crate::backbone::tower::{Block, cut_patches};
+use crate::hub::require;
 use crate::kernels::linear;
 use crate::tensors::rows;
 use crate::weights::{Init, Scope};
@@ -26,17 +27,13 @@ impl SiglipConfig {
     /// Refuses what the tensors' shapes would not show to be wrong.
     /// `block` patches along each side make one token.
     pub fn check(&self, block: usize) -> Result<(), String> {
-        if self.hidden_act != "gelu_pytorch_tanh" {
-            return Err(format!("vision_config.hidden_act {} is not supported", self.hidden_act));
-        }
-        if !self.hidden_size.is_multiple_of(self.num_attention_heads)
-            || !self.image_size.is_multiple_of(self.patch_size.saturating_mul(block))
-        {
-            return Err(
-                "vision_config: the heads must divide hidden_size, and patch_size times scale_factor must divide image_size".into()
-            );
-        }
-        Ok(())
+        let activation = &self.hidden_act;
+        require(activation == "gelu_pytorch_tanh", &format!("vision_config.hidden_act {activation} is not supported"))?;
+        require(
+            self.hidden_size.is_multiple_of(self.num_attention_heads)
+                && self.image_size.is_multiple_of(self.patch_size.saturating_mul(block)),
+            "vision_config: the heads must divide hidden_size, and patch_size times scale_factor must divide image_size",
+        )
     }
 }
 
@@ -55,12 +52,9 @@ impl SiglipModel {
     pub fn new(scope: &Scope, config: &SiglipConfig) -> Self {
         let (width, patch, side) = (config.hidden_size, config.patch_size, config.image_size / config.patch_size);
         let (embeddings, layers) = (scope.at("embeddings"), scope.at("encoder.layers"));
+        let init = Init::fan_in(3 * patch * patch);
         Self {
-            patch_weight: embeddings.get(
-                "patch_embedding.weight",
-                [width, 3, patch, patch],
-                Init::fan_in(3 * patch * patch),
-            ),
+            patch_weight: embeddings.get("patch_embedding.weight", [width, 3, patch, patch], init),
             patch_bias: embeddings.get("patch_embedding.bias", [width], Init::Constant(0.0)),
             position_embedding: embeddings.get("position_embedding.weight", [side * side, width], Init::Spread(0.1)),
             side,

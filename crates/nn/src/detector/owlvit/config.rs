@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::backbone::layers::LayerNorm;
 use crate::backbone::tower::Block;
+use crate::hub::require;
 use crate::kernels::quick_gelu;
 use crate::weights::Scope;
 
@@ -43,18 +44,12 @@ impl OwlVitConfig {
     /// Refuses what the tensors' shapes would not show to be wrong.
     pub fn check(&self) -> Result<(), String> {
         let OwlVitVisionConfig { encoder, image_size, patch_size } = &self.vision_config;
-        for encoder in [encoder, &self.text_config.encoder] {
-            if encoder.hidden_act != "quick_gelu" {
-                return Err(format!("hidden_act {} is not supported", encoder.hidden_act));
-            }
-            if !encoder.hidden_size.is_multiple_of(encoder.num_attention_heads) {
-                return Err("num_attention_heads must divide hidden_size".into());
-            }
+        for tower in [encoder, &self.text_config.encoder] {
+            let EncoderConfig { hidden_act, hidden_size, num_attention_heads: heads, .. } = tower;
+            require(hidden_act == "quick_gelu", &format!("hidden_act {hidden_act} is not supported"))?;
+            require(hidden_size.is_multiple_of(*heads), "num_attention_heads must divide hidden_size")?;
         }
-        if *image_size == 0 || !image_size.is_multiple_of(*patch_size) {
-            return Err("patch_size must divide image_size".into());
-        }
-        Ok(())
+        require(*image_size > 0 && image_size.is_multiple_of(*patch_size), "patch_size must divide image_size")
     }
 }
 

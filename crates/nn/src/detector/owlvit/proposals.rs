@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use burn::tensor::{Device, Tensor};
+use burn::tensor::Tensor;
 use image::RgbImage;
 use worldflow_core::bounds::Bounds;
 use worldflow_core::error::Result;
@@ -32,8 +32,7 @@ const NAMES: [&str; 5] = ["middle", "tokens", "boxes", "directions", "offsets"];
 
 impl Proposals {
     pub fn grid(&self) -> Grid {
-        let [rows, columns, _] = self.middle.dims();
-        Grid { rows, columns }
+        Grid::of(&self.middle)
     }
 
     /// Of the middle layer.
@@ -69,10 +68,6 @@ impl Proposals {
             offsets: entry.tensor(offsets)?,
         })
     }
-
-    fn read(path: &Path, device: &Device) -> Option<Self> {
-        Self::unpack(&Weights::read_entry(path, device)?)
-    }
 }
 
 impl OwlVit {
@@ -89,7 +84,7 @@ impl OwlVit {
         let key =
             format!("{} {:?} {} {} {weights} {dtype}", checksum(image), image.dimensions(), input.pixels, input.layer);
         let path = cache_entry(folder, &key);
-        if let Some(proposals) = Proposals::read(&path, &self.compute.device) {
+        if let Some(proposals) = Weights::read_entry(&path, &self.compute.device).as_ref().and_then(Proposals::unpack) {
             return Ok(proposals);
         }
         let proposals = self.propose_rounded(image, input);
