@@ -3,10 +3,7 @@
 use std::time::Instant;
 
 use serde::Serialize;
-use worldflow_core::device::{Device, Dtype};
-use worldflow_core::error::Result;
-use worldflow_core::progress::Progress;
-use worldflow_core::random::Seed;
+use worldflow_core::{Device, Dtype, Progress, Result, Seed};
 use worldflow_nn::backbone::{Adapter, Backbone, LoraConfig, Optics, Past, Prefilled, Prefix, TokenId, Tokens};
 use worldflow_nn::detector;
 use worldflow_nn::kernels::{Compute, run_on};
@@ -60,10 +57,7 @@ impl Model {
             (Prefix::new(backbone, &labels, &features, None)?, backbone.chat().question(&labels, QUESTION)?);
         let (prefilled, prefill) = time(backbone.device(), runs, 1, || {
             let mut reader = Prefilled::new(backbone, &none, &prefix)?;
-            Ok::<_, worldflow_core::error::Error>((
-                argmax(&reader.read((backbone, &none), &question)) as TokenId,
-                reader,
-            ))
+            Ok::<_, worldflow_core::Error>((argmax(&reader.read((backbone, &none), &question)) as TokenId, reader))
         });
         let (first, prefilled) = prefilled?;
         let (answer, decode) = time(backbone.device(), runs, NEW_TOKENS, || {

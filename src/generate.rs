@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use worldflow_core::error::Result;
-use worldflow_core::progress::Progress;
-use worldflow_core::ranks::Ranks;
+use worldflow_core::{Progress, Ranks, Result};
 use worldflow_data::dataset::{Job, Part, Split};
 use worldflow_data::scene::Catalogue;
 

@@ -41,24 +41,11 @@ pub use infer::{
 };
 pub use report::{inspect, inspect_run};
 pub use train::{Measure, Stage, StageReport, Training};
-pub use worldflow_core::device::{Device, Dtype};
-pub use worldflow_core::error::{Error, Result};
-pub use worldflow_core::progress::{Event, Progress};
-pub use worldflow_core::ranks::Ranks;
+pub use worldflow_core::{Device, Dtype, Error, Event, Progress, Ranks, Result};
 pub use worldflow_data::dataset::export::export_questions;
 pub use worldflow_data::dataset::{Split, import};
 pub use worldflow_eval::{
     Accuracies, Control, Endpoint, Evaluation, Interval, Intervals, PerView, Provenance, QuestionFile, Scores,
-};
-// For the command alone, and no part of the API.
-#[doc(hidden)]
-pub use {
-    worldflow_core::lines::LINE_MEGABYTES,
-    worldflow_core::output::Staging,
-    worldflow_core::progress::stage_name,
-    worldflow_core::rows::{Fields, Row, rows, without_image_tags},
-    worldflow_core::spelling::with_nearest,
-    worldflow_nn::kernels::keep_freed_memory,
 };
 
 #[cfg(doctest)]

@@ -7,6 +7,6 @@ mod cli;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    worldflow::keep_freed_memory();
+    worldflow_nn::kernels::keep_freed_memory();
     cli::main()
 }

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use burn::tensor::Device;
 use serde_json::json;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{read_json, write_atomically, write_json};
 use worldflow_core::output::Staging;
+use worldflow_core::{Error, InFile, Result};
 use worldflow_nn::weights::Weights;
 
 use super::{

@@ -9,8 +9,8 @@ use burn::tensor::Device;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{checksum, read_json, read_versioned, write_json};
+use worldflow_core::{Error, InFile, Result};
 use worldflow_geometry::Calibration;
 use worldflow_nn::hub::Identity;
 use worldflow_nn::weights::{Archive, Weights, read_note};
@@ -42,7 +42,7 @@ pub(crate) struct Origin {
     pub config: Config,
     pub categories: Vec<String>,
     pub backbone: Identity,
-    /// There is one exactly if the config has a surface branch.
+    /// There is one exactly if the config has perception.
     #[serde(default, skip_serializing_if = "Option::is_none", rename = "surface")]
     pub perception: Option<PerceptionOrigin>,
     /// The checkpoint that training started from, if any.
@@ -81,7 +81,7 @@ impl Origin {
         }
     }
 
-    /// Only a surface branch needs plurals, so without one they are guessed.
+    /// Only perception needs plurals, so without it they are guessed.
     pub fn nouns(&self) -> Vec<Noun> {
         let noun = |(place, singular): (usize, &String)| match &self.perception {
             Some(perception) if place < perception.plurals.len() => {
@@ -274,7 +274,7 @@ impl Checkpoint {
         if perception.as_ref().map(|perception| perception.plurals.len())
             != config.perception.enabled.then_some(categories.len())
         {
-            return Err(Error::file(folder, "its record of the surface branch does not fit its config and categories"));
+            return Err(Error::file(folder, "its record of perception does not fit its config and categories"));
         }
         Ok(checkpoint)
     }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use worldflow::{
-    Answer, Fields, LINE_MEGABYTES, Model, ModelOptions, Observation, Progress, Row, View, rows, with_nearest,
-    without_image_tags,
-};
+use worldflow::{Answer, Model, ModelOptions, Observation, Progress, View};
+use worldflow_core::lines::LINE_MEGABYTES;
+use worldflow_core::rows::{Fields, Row, rows, without_image_tags};
+use worldflow_core::with_nearest;
 
 use super::options::ModelFlags;
 use super::{Failure, Outcome, print_json};

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use worldflow::{Progress, Staging, View};
+use worldflow::{Progress, View};
+use worldflow_core::output::Staging;
 
 use super::options::ModelFlags;
 use super::{Outcome, infer, print, print_json};

@@ -5,7 +5,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{FormattedDuration, ProgressBar, ProgressStyle};
-use worldflow::{Event, stage_name};
+use worldflow::Event;
+use worldflow_core::stage_name;
 
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use worldflow::{Measure, Progress, Ranks, Stage, StageReport, Training, stage_name};
+use worldflow::{Measure, Progress, Ranks, Stage, StageReport, Training};
+use worldflow_core::stage_name;
 
 use super::options::{ComputeFlags, ConfigFlags, is_builtin};
 use super::{Outcome, print, print_json};

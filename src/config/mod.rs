@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use term::Term;
 use toml::{Table, Value};
 pub(crate) use train::{Cycle, StageConfig, TrainConfig, Update};
-use worldflow_core::error::{Error, InFile, Result, require};
-use worldflow_core::spelling::with_nearest;
+use worldflow_core::{Error, InFile, Result, require, with_nearest};
 use worldflow_data::dataset::DataConfig;
 use worldflow_nn::backbone::LoraConfig;
 
@@ -66,12 +65,12 @@ impl Config {
         Self::from_table(table)
     }
 
-    /// The query tokens' settings, if there are any. They read the surface branch's evidence.
+    /// The query tokens' settings, if there are any. They read perception's evidence.
     pub(crate) fn queries(&self) -> Option<QueryConfig> {
         Some(self.queries).filter(|queries| queries.enabled && self.perception.enabled)
     }
 
-    /// What stage 1 trains before the paper's modules: the surface branch, and then the query reader.
+    /// The schedules of our additions to the paper: perception, and the query reader.
     pub(crate) fn additions(&self) -> [StageConfig; 2] {
         let (perception, queries) = (&self.perception, self.queries);
         let (surface_steps, query_steps) =

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 use toml::{Table, Value};
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::read_text;
+use worldflow_core::{Error, InFile, Result};
 
 const VERSION: i64 = 5;
 

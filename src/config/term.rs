@@ -29,7 +29,7 @@ pub(crate) enum Term {
     Answer,
     /// The claim status within an answer update.
     AnswerStatus,
-    /// The surface branch: each box's class by the correction, and by the inspector's two opinions.
+    /// Perception: each box's class by the class adapter, and by the RoI head's two classifiers.
     Detection,
     CropClass,
     FeatureClass,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{Result, require};
+use worldflow_core::{Result, require};
 
 use super::Term;
 

@@ -32,6 +32,6 @@ pub enum Answerer {
     Generator,
     /// The backbone alone.
     Native,
-    /// The executor, on the surface branch's evidence.
+    /// The executor, on perception's evidence.
     Evidence,
 }

@@ -93,7 +93,7 @@ impl TableEvidence {
     /// What may be amiss with the counts of `categories` in particular.
     fn doubts(&self, categories: &[Category]) -> impl Iterator<Item = Warning> {
         let untrained: Vec<&str> = self.nouns[self.trained..].iter().map(|noun| &*noun.singular).collect();
-        // With no view placed, or views that contradict each other, another warning gives the cause.
+        // With no view registered, or views that contradict each other, another warning gives the cause.
         let is_unsure = |category: &&Category| {
             self.merged.open_cells(self.all(), **category).count_ones() < GRID_CELLS
                 && self.count(self.all(), **category).open_because == Some(OpenBecause::Unsure)

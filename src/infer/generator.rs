@@ -4,8 +4,8 @@ use std::path::Path;
 
 use burn::tensor::Tensor;
 use image::RgbImage;
-use worldflow_core::error::{Error, Result};
 use worldflow_core::output::require_replaceable;
+use worldflow_core::{Error, Result};
 use worldflow_nn::backbone::{Adapter, Backbone, Optics, ViewFeatures, see_rounded};
 use worldflow_nn::weights::{Archive, Scope, Weight, Weights};
 use worldflow_reason::evidence::{Lattice, ViewSet};

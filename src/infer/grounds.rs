@@ -28,7 +28,7 @@ pub struct Grounds {
     pub categories: Vec<String>,
     /// Those of them whose counts are open.
     pub hiding: Vec<Hiding>,
-    /// Where to take one more photograph, if any view is placed and that would help.
+    /// Where to take one more photograph, if any view is registered and that would help.
     pub next_view: Option<NextView>,
 }
 

@@ -1,9 +1,8 @@
 //! What a model knows and takes, for `worldflow info`.
 
 use serde::Serialize;
-use worldflow_core::error::Result;
 use worldflow_core::picture::MOST_MEGAPIXELS;
-use worldflow_core::progress::Progress;
+use worldflow_core::{Progress, Result};
 use worldflow_nn::kernels::Compute;
 use worldflow_reason::evidence::ViewSet;
 use worldflow_reason::language::{MAX_WORDS, QUESTION_FORMS};
@@ -26,7 +25,7 @@ pub struct Info {
     pub updates: Option<[usize; 3]>,
     /// A hub id or a folder.
     pub backbone: String,
-    /// The same of the detector that it was trained on, or `None` without a surface branch.
+    /// The same of the detector that it was trained on, or `None` without perception.
     pub detector: Option<String>,
     /// Every detector: that one, and then those that also read photographs.
     pub detectors: Vec<String>,

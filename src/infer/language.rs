@@ -1,8 +1,7 @@
 //! The language model of a loaded model, alone or with the generator's modules, and what it has read of some views.
 
 use image::RgbImage;
-use worldflow_core::error::Result;
-use worldflow_core::progress::Progress;
+use worldflow_core::{Progress, Result};
 use worldflow_nn::backbone::{Adapter, LoadedBackbone, Optics, Prefilled, Prefix, ViewFeatures};
 use worldflow_nn::kernels::Compute;
 use worldflow_reason::evidence::Lattice;
@@ -57,7 +56,7 @@ impl Language {
         })
     }
 
-    /// `evidence` is the surface branch's, if there is one.
+    /// `evidence` is perception's, if there is one.
     pub fn prefill(
         &self,
         views: &[View],

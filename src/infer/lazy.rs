@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use worldflow_core::error::{Error, Result};
+use worldflow_core::{Error, Result};
 
 pub(super) struct Lazy<T> {
     loading: Mutex<()>,

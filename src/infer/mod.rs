@@ -34,8 +34,7 @@ pub(crate) use table::TableEvidence;
 pub use view::View;
 pub(crate) use view::check as check_views;
 pub use warning::{Warning, WarningKind};
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::Progress;
+use worldflow_core::{Error, Progress, Result};
 use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::kernels::Compute;
 use worldflow_reason::language::Noun;
@@ -63,7 +62,7 @@ pub(crate) struct Parts {
     compute: Compute,
     /// `None` for a backbone alone.
     checkpoint: Option<Checkpoint>,
-    /// `None` without a surface branch.
+    /// `None` without perception.
     perception: Option<Perception>,
     language: Lazy<Language>,
 }

@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::Progress;
+use worldflow_core::{Error, Progress, Result};
 use worldflow_nn::backbone::ViewFeatures;
 use worldflow_reason::language::{Noun, Refusal};
 
@@ -132,7 +131,7 @@ impl Observation {
         )
     }
 
-    /// The survey with one more category, which is looked for by its name. `None` if the detector cannot read that.
+    /// The evidence with one more category, which is looked for by its name. `None` if the detector cannot read that.
     fn table_with(&self, noun: Noun) -> Result<Option<TableEvidence>> {
         let Some(perception) = &self.model.perception else { return Ok(None) };
         match self
@@ -178,7 +177,7 @@ impl Observation {
         self.views.iter().zip(&self.features).map(of_view).collect()
     }
 
-    /// The survey, if the evidence answerer speaks first.
+    /// The evidence, if the evidence answerer speaks first.
     fn evidence(&self) -> Result<Option<&TableEvidence>> {
         self.require_evidence(&self.views)?;
         Ok(self.model.weighs_evidence().then(|| self.table()).flatten())

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use worldflow_core::device::{Device, Dtype};
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::Progress;
+use worldflow_core::{Device, Dtype, Error, Progress, Result};
 use worldflow_nn::kernels::Compute;
 use worldflow_reason::evidence::{REFERENCE_LABEL, ViewSet};
 use worldflow_reason::language::Noun;
@@ -183,7 +181,7 @@ impl ModelOptions {
                 "a backbone alone has only the native answerer, and a checkpoint only the other two".into()
             }
             _ if wants_perception && !has_perception => {
-                "this model has no surface branch, which the evidence answerer, --risk, --category and --detector need; \
+                "this model has no perception, which the evidence answerer, --risk, --category and --detector need; \
                  use a checkpoint that was trained with surface.enabled"
                     .into()
             }

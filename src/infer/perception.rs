@@ -1,10 +1,9 @@
-//! The detectors and the surface branch of a loaded model, and what they make of one view.
+//! The detectors and the perception heads of a loaded model, and what they make of one view.
 
 use std::sync::Arc;
 
 use image::RgbImage;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::Progress;
+use worldflow_core::{Error, Progress, Result};
 use worldflow_geometry::{Named, Thresholds, ViewPrediction};
 use worldflow_nn::detector;
 use worldflow_nn::detector::{Boxes, Detector, DetectorInput, OwlVit, Proposals};
@@ -27,7 +26,7 @@ pub(super) struct Perception {
     /// The hub ids or folders of the detectors that only photographs need, and those detectors.
     pub photograph_detectors: Vec<String>,
     ensemble: Lazy<Ensemble>,
-    /// The trained categories, and then the other names whose embeddings the branch has.
+    /// The trained categories, and then the other names whose embeddings the class adapter has.
     known: Vec<String>,
     pub trained: usize,
     /// The trained categories, and then those that were added by name.
@@ -40,7 +39,7 @@ pub(super) struct Perception {
     cache: ImageCache<Arc<PerceivedView>>,
 }
 
-/// What is kept of a view: its reading, and the boxes in which to look for a further name.
+/// What is kept of a view: its prediction, and the boxes in which to look for a further name.
 pub(super) struct PerceivedView {
     pub prediction: ViewPrediction,
     proposals: Proposals,
@@ -64,7 +63,7 @@ pub(super) fn choose_detectors(
 }
 
 impl Perception {
-    /// `None` for a checkpoint that has no surface branch.
+    /// `None` for a checkpoint that has no perception.
     pub fn open(
         checkpoint: &Checkpoint,
         options: &ModelOptions,
@@ -136,7 +135,7 @@ impl Perception {
         })
     }
 
-    /// The reading with one more category, which is known by its name alone. Nothing that it says of the others changes.
+    /// The prediction with one more category, which is known by its name alone. Nothing that it says of the others changes.
     pub fn look_for(&self, noun: &Noun, perceived: &PerceivedView) -> Result<ViewPrediction> {
         let (name, boxes) = (&noun.singular, perceived.proposals.boxes());
         let (own, known) =

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
-use worldflow_core::error::{Error, Result};
+use worldflow_core::{Error, Result};
 use worldflow_eval::{LabelledView, Predictor, Replies, Reply, ScoredModel};
 
 use super::{Fingerprint, Model, Observation, View};

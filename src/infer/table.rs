@@ -1,7 +1,7 @@
 //! All that follows from the views of one table, whatever is asked.
 
 use glam::Vec2;
-use worldflow_core::bits::Bits;
+use worldflow_core::Bits;
 use worldflow_geometry::plane::GRID_CELLS;
 use worldflow_geometry::{Association, Merged, Thresholds, ViewPrediction, next_view};
 use worldflow_reason::evidence::{Arrangement, Category, Census, CountInterval, Lattice, Quantity, Region, ViewSet};
@@ -24,7 +24,7 @@ pub(crate) struct TableEvidence {
 }
 
 impl TableEvidence {
-    /// There is a reading for each of `views` that is evidence.
+    /// There is a prediction for each of `views` that is evidence.
     pub(super) fn new(
         perception: &Perception,
         nouns: Vec<Noun>,
@@ -93,7 +93,7 @@ impl TableEvidence {
         (0..self.nouns.len()).map(Category)
     }
 
-    /// The sites at which any of `categories` could still be. With no category, any of them all.
+    /// The grid cells at which any of `categories` could still be. With no category, any of them all.
     pub fn open_cells(&self, views: ViewSet, categories: &[Category]) -> Bits {
         let mut grid_cells = Bits::zeros(GRID_CELLS);
         let asked = self.categories().filter(|category| categories.is_empty() || categories.contains(category));
@@ -160,16 +160,16 @@ impl TableEvidence {
             Some(self.labelled(self.all().iter().filter(|&view| test(view)).collect())).filter(|all| !all.is_empty())
         };
         let photographs = views(&|view| !predictions[view].in_distribution);
-        let unplaced = views(&|view| predictions[view].in_distribution && !self.merged.is_registered(view));
-        let clash = |one: worldflow_geometry::Contradiction| {
+        let unregistered = views(&|view| predictions[view].in_distribution && !self.merged.is_registered(view));
+        let contradiction = |one: worldflow_geometry::Contradiction| {
             Warning::views_contradict(one.views.map(|view| &self.labels[view]), &self.name(one.category))
         };
         let exceeded =
             self.merged.exceeded.first().map(|category| Warning::count_exceeded(&self.nouns[category.0].plural));
         let all = [
             photographs.map(|labels| Warning::photographs((labels.len() < predictions.len()).then_some(&labels))),
-            unplaced.map(|labels| Warning::view_not_placed(&labels)),
-            self.merged.contradiction.map(clash).or(exceeded),
+            unregistered.map(|labels| Warning::view_not_placed(&labels)),
+            self.merged.contradiction.map(contradiction).or(exceeded),
         ];
         all.into_iter().flatten().collect()
     }

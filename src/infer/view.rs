@@ -4,8 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use image::RgbImage;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::picture;
+use worldflow_core::{Error, Result, picture};
 use worldflow_reason::evidence::{REFERENCE_LABEL, numbered_labels};
 
 /// The most views in any one question, and the most characters in a label.

@@ -58,7 +58,7 @@ pub(crate) struct SubsetFeatures {
     pub slots: Tensor<3>,
     pub coverage: Coverage,
     pub members: Members,
-    /// The surface branch's evidence, if there is one.
+    /// Perception's evidence, if there is one.
     pub facts: Option<Facts>,
 }
 
@@ -86,7 +86,7 @@ impl Members {
 }
 
 impl WorldFlow {
-    /// With a surface branch, the subset encoder reads its evidence for so many `categories`.
+    /// With perception, the subset encoder reads its evidence for so many `categories`.
     pub fn new(scope: &Scope, config: &ModelConfig, backbone: Dimensions, categories: Option<usize>) -> Self {
         Self {
             config: config.clone(),

@@ -17,7 +17,7 @@ pub(super) struct SubsetEncoder {
     condition: Linear,
     attention: CrossAttention,
     norm: LayerNorm,
-    /// For the surface branch's evidence, with `[1, categories, width]` to tell its categories apart.
+    /// For perception's evidence, with `[1, categories, width]` to tell its categories apart.
     facts: Option<(Linear, Tensor<3>)>,
 }
 

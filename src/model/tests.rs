@@ -1,4 +1,4 @@
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 use worldflow_nn::tensors::testing::{assert_close, noise};
 use worldflow_nn::tensors::{rows, values};
 use worldflow_nn::weights::Weights;

@@ -1,7 +1,7 @@
-//! The detector's scores for our categories, with a learned correction.
+//! The class adapter: the detector's logits for our categories, with a learned correction.
 
 use burn::tensor::Tensor;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 use worldflow_nn::backbone::layers::{Linear, Mlp};
 use worldflow_nn::detector::Proposals;
 use worldflow_nn::tensors::values;

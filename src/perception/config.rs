@@ -1,19 +1,19 @@
 //! The `[perception]` table of a config.
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{Result, require};
+use worldflow_core::{Result, require};
 use worldflow_nn::detector::{DetectorDimensions, DetectorInput, PIXELS};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PerceptionConfig {
-    /// Whether there is a surface branch, and so an evidence answerer. The paper has none.
+    /// Whether there is perception, and so an evidence answerer. The paper has none.
     pub enabled: bool,
     /// A hub id, a folder, or `tiny`.
     pub detector: String,
-    /// The detector sees each view at about this many pixels. The branch's own layers see a quarter as many.
+    /// The detector sees each view at about this many pixels. The convolutional heads see a quarter as many.
     pub detector_pixels: u32,
-    /// The detector's block, counted from one, whose output the branch reads besides the last.
+    /// The detector's block, counted from one, whose output the heads read besides the last.
     pub detector_layer: usize,
     /// The channels at the finest scale. They double at each of the two coarser ones.
     pub width: usize,

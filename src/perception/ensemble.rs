@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 
 use image::RgbImage;
 use serde::Deserialize;
-use worldflow_core::bounds::Bounds;
-use worldflow_core::error::Result;
+use worldflow_core::{Bounds, Result};
 use worldflow_geometry::Named;
 use worldflow_nn::detector::{Boxes, Detector};
 use worldflow_reason::evidence::Category;

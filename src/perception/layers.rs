@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 use rand::RngExt;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 use worldflow_nn::backbone::layers::Linear;
 use worldflow_nn::backbone::tower::pixel_shuffle;
 use worldflow_nn::kernels::{Grid, dropout, gelu, rms_normalise};

@@ -1,4 +1,4 @@
-//! The surface branch: what one view confirms, where on the table each object stands, and where another could hide.
+//! Perception: what one view confirms, where on the table each object stands, and where another could hide.
 //!
 //! On a table, identity is position. So each view is read alone, and [`worldflow_geometry`] merges any set of them.
 
@@ -29,7 +29,7 @@ use render_test::Trust;
 use roi_head::RoiOutputs;
 pub(crate) use roi_head::{Crop, RoiHead};
 pub(crate) use statistics::FeatureStatistics;
-use worldflow_core::bounds::Bounds;
+use worldflow_core::Bounds;
 use worldflow_core::files::checksum;
 use worldflow_core::picture::{FilterType, resize};
 use worldflow_geometry::{ColourDescriptor, Detection, Homography, Location, Registration, ViewPrediction};
@@ -37,7 +37,7 @@ use worldflow_nn::detector::{DetectorDimensions, Proposals};
 use worldflow_nn::tensors::{rows, values};
 use worldflow_nn::weights::Scope;
 
-/// The pixels along a patch's side in the picture that the branch's own layers read.
+/// The pixels along a patch's side in the picture that the convolutional heads read.
 const PATCH: usize = 16;
 
 /// The most objects that one view can confirm.
@@ -46,7 +46,7 @@ pub(crate) const MAX_DETECTIONS: usize = 32;
 /// Boxes with lower log-odds than these are not looked at again.
 const LEAST_ODDS: f32 = -4.5;
 
-/// The sizes that the branch takes from its detector and its data.
+/// The sizes that the heads take from the detector and the data.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     pub detector: DetectorDimensions,
@@ -64,7 +64,7 @@ pub(crate) struct PerceptionHeads {
     pub registration_head: RegistrationHead,
 }
 
-/// `image` at the size at which the branch's own layers read it.
+/// `image` at the size at which the convolutional heads read it.
 pub(crate) fn picture(image: &RgbImage, proposals: &Proposals) -> RgbImage {
     let grid = proposals.grid();
     resize(image, [grid.columns, grid.rows].map(|patches| (patches * PATCH) as u32), FilterType::CatmullRom)
@@ -81,7 +81,7 @@ impl PerceptionHeads {
         }
     }
 
-    /// The trained layers know only views like their training views. Of any other, the reading is empty.
+    /// The trained layers know only views like their training views. Of any other, the prediction is empty.
     pub fn read(&self, image: &RgbImage, proposals: Proposals, test: Option<&RenderTest>) -> ViewPrediction {
         let trust =
             test.map_or(Trust::Registering, |test| test.trust(&proposals.mean_patch(), &self.statistics.mean_patch()));
@@ -113,7 +113,7 @@ impl PerceptionHeads {
         prediction
     }
 
-    /// What the detector alone makes of a view that is not familiar.
+    /// What the detector alone makes of a view that is out of distribution.
     pub fn open_scores(&self, proposals: Proposals) -> OpenScores {
         let proposals = self.statistics.standardise(proposals);
         OpenScores { bounds: proposals.bounds(), logits: self.class_adapter.cautious_logits(&proposals) }

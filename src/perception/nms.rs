@@ -1,12 +1,12 @@
-//! From a box for every patch to one for each object.
+//! Non-maximum suppression (NMS): from a box for every patch to one for each object.
 
-use worldflow_core::bounds::Bounds;
+use worldflow_core::Bounds;
 use worldflow_geometry::Detection;
 
-/// A box that overlaps a likelier one by more than this is the same box.
+/// A box that has a higher IoU than this with a likelier one is the same box.
 const SAME_BOX: f32 = 0.65;
 
-/// The `most` likeliest boxes from odds of `least` up, without those that repeat a likelier one.
+/// Top-k with NMS: the `most` likeliest boxes from log-odds of `least` up, less those that repeat a likelier one.
 pub(crate) fn top_k_nms(bounds: &[Bounds], log_odds: &[Vec<f32>], least: f32, most: usize) -> Vec<usize> {
     let best: Vec<f32> = log_odds.iter().map(|log_odds| log_odds.iter().copied().fold(f32::MIN, f32::max)).collect();
     let mut order: Vec<usize> = (0..bounds.len()).filter(|&patch| best[patch] >= least).collect();

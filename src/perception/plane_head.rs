@@ -1,12 +1,12 @@
-//! Where the table lies in a view, and which of its sites are hidden.
+//! The plane and occlusion heads: where the table lies in a view, and which of its grid cells are hidden.
 //!
 //! A small U-net joins the picture's own edges with the detector's middle layer. Each of its cells says where its ray
-//! meets the table, and a homography is fitted to that. The features are then read off at the table's sites.
+//! meets the table, and a homography is fitted to that. The features are then read off at the table's grid cells.
 
 use burn::tensor::Tensor;
 use glam::Vec2;
 use image::RgbImage;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 use worldflow_geometry::plane::{COLUMNS, GRID_CELLS, ROWS, TABLE};
 use worldflow_geometry::{Homography, Match, plane};
 use worldflow_nn::backbone::layers::{Linear, Mlp};
@@ -22,7 +22,7 @@ use super::layers::{Convolutions, bounded, coarsen, level, maybe_dropout, normal
 /// The spread of a cell whose head says zero, in halves of the table.
 const USUAL_SPREAD: f32 = 0.1;
 
-/// The numbers that tell a site where it is, and how the camera sees it.
+/// The numbers that tell a grid cell where it is, and how the camera sees it.
 const CELL_FEATURES: usize = 11;
 
 pub(crate) struct PlaneHead {
@@ -122,7 +122,7 @@ impl PlaneHead {
         cell_middles(grid).zip(cells.as_chunks().0).filter_map(one).collect()
     }
 
-    /// `[grid_cells, categories + 1]`: the logits that each category could hide at a site, and that an occluder is on it.
+    /// `[grid_cells, categories + 1]`: the logits that each category could hide in a grid cell, and that an occluder is on it.
     pub fn hidden(&self, Maps(maps): &Maps, homography: &Homography) -> Tensor<2> {
         let in_image = |grid_cell| homography.in_image(plane::position(grid_cell)).unwrap_or(Vec2::NEG_ONE);
         let points: Vec<Vec2> = (0..GRID_CELLS).map(in_image).collect();

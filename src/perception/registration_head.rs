@@ -1,11 +1,11 @@
-//! Whether a view can be placed: it must show enough of the table, and the wall that tells its back from its front.
+//! Whether a view can be registered to the table: it must show enough of the table, and the wall that tells its back from its front.
 //!
 //! The wall is sought patch by patch. A head on the whole view learns the training rooms by heart, and then takes a
 //! new room's bricks for a floor.
 
 use burn::tensor::Tensor;
 use burn::tensor::activation::sigmoid;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 use worldflow_nn::backbone::layers::Mlp;
 use worldflow_nn::detector::Proposals;
 use worldflow_nn::tensors::values;

@@ -62,7 +62,7 @@ impl Classifier {
 }
 
 #[test]
-fn no_photograph_is_placed_and_heads_that_were_trained_on_photographs_still_name_things() {
+fn no_photograph_is_registered_and_heads_that_were_trained_on_photographs_still_name_things() {
     let along = |weights: [f32; 2]| Classifier { weights: weights.into(), bias: 0.0 };
     let test = RenderTest { detector: String::new(), layer: 0, render: along([1.0, 0.0]), clear: along([0.0, 1.0]) };
     let (clear, blurred, photograph) = ([1.0, 1.0], [1.0, -1.0], [-1.0, 1.0]);

@@ -1,13 +1,12 @@
-//! A second look at each likely box: two more opinions of its category, and the point on which it stands.
+//! The RoI head: two more classifiers of each likely box, and the ground point on which its object stands.
 //!
-//! A small object fills one patch of the detector, so its own pixels tell more. The opinions are trained apart and
+//! A small object fills one patch of the detector, so its own pixels tell more. The classifiers are trained apart and
 //! err apart, which is what makes their mean precise.
 
 use burn::tensor::Tensor;
 use glam::Vec2;
 use image::RgbImage;
-use worldflow_core::bounds::Bounds;
-use worldflow_core::random::Seed;
+use worldflow_core::{Bounds, Seed};
 use worldflow_nn::backbone::layers::{Linear, Mlp};
 use worldflow_nn::detector::Proposals;
 use worldflow_nn::kernels::{Grid, gelu};
@@ -21,7 +20,7 @@ use super::layers::{Convolutions, bounded, coarsen, level, maybe_dropout, normal
 const SIDE: usize = 32;
 const MARGIN: f32 = 1.35;
 
-/// The spread of a foot whose head says zero, in sides of its crop.
+/// The spread of a ground point whose head says zero, in sides of its crop.
 const USUAL_SPREAD: f32 = 0.1;
 
 /// A square of a picture, in shares of that picture. One of negative width is mirrored.
@@ -45,7 +44,7 @@ pub(crate) struct RoiOutputs {
     /// `[boxes, 1 + categories]` each, where the first class is "nothing".
     pub of_pixels: Tensor<2>,
     pub of_features: Tensor<2>,
-    /// `[boxes, 4]`: the foot's offset from the middle in [`Crop::offset`]'s units, and the logarithms of its spreads.
+    /// `[boxes, 4]`: the ground point's offset from the middle in [`Crop::offset`]'s units, and the logarithms of its spreads.
     pub ground_points: Tensor<2>,
 }
 

@@ -1,20 +1,20 @@
-//! What the detector's features are usually like in the training views. It is measured once, and never trained.
+//! The statistics of the detector's features in the training views. They are measured once, and never trained.
 //!
-//! It puts the features on one scale, without which their large means swamp every gradient. It also tells a view that
-//! is like the training views from one that is not.
+//! They standardise the features, whose large means would swamp every gradient, and tell whether a view is in
+//! distribution.
 
 use burn::tensor::Tensor;
 use nalgebra::DMatrix;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_nn::detector::Proposals;
 use worldflow_nn::tensors::{floats, values};
 use worldflow_nn::weights::{Init, Scope, Weight, Weights};
 
-/// A view is unfamiliar if this many times the usual part of its patches lies outside the principal directions.
+/// A view is out of distribution if this many times the usual part of its patches lies outside the principal directions.
 /// Renders of held-out rooms reach 1.35.
 const MOST_NOVELTY: f32 = 1.55;
 
-/// It is also unfamiliar if its mean patch is this many standard deviations from theirs, as a blank picture's is.
+/// So is one if its mean patch is this many standard deviations from theirs, as a blank picture's is.
 const FARTHEST: f32 = 1.85;
 
 /// The features for each principal direction that is kept.

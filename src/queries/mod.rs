@@ -15,13 +15,13 @@ pub(crate) use reader::{ITEMS, Judgments, POINTERS, QueryReader};
 use serde::{Deserialize, Serialize};
 pub(crate) use signals::compared;
 pub(crate) use tokens::{QueryContext, QueryTokens};
-use worldflow_core::error::{Result, require};
+use worldflow_core::{Result, require};
 
 /// The `[queries]` table of a config.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct QueryConfig {
-    /// Whether the generator gets query tokens. They need the surface branch. The paper has none.
+    /// Whether the generator gets query tokens. They need perception. The paper has none.
     pub enabled: bool,
     /// The reader's width, a multiple of 8, and its attention blocks.
     pub width: usize,

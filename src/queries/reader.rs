@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_nn::backbone::layers::{Linear, Mlp};
 use worldflow_nn::backbone::tower::Block;
 use worldflow_nn::backbone::{Backbone, TokenId};

@@ -1,7 +1,7 @@
 //! From the reader's judgments to tokens for the language model.
 
 use burn::tensor::Tensor;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_nn::backbone::Backbone;
 use worldflow_nn::backbone::layers::{Linear, Mlp};
 use worldflow_nn::tensors::{floats, rows};

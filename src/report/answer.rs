@@ -8,10 +8,9 @@ use glam::Vec2;
 use image::RgbImage;
 use image::codecs::jpeg::JpegEncoder;
 use serde_json::{Value, json};
-use worldflow_core::bits::Bits;
-use worldflow_core::error::{InFile, Result};
 use worldflow_core::page::{render, write_page};
 use worldflow_core::picture::{FilterType, resize};
+use worldflow_core::{Bits, InFile, Result};
 use worldflow_geometry::ViewDetection;
 use worldflow_geometry::plane::{COLUMNS, GRID_CELLS, ROWS, TABLE};
 use worldflow_reason::evidence::{Category, ViewSet};
@@ -149,7 +148,7 @@ fn on_plan(point: Vec2) -> [f64; 2] {
     cells.to_array().map(|cells| f64::from((cells * 10.0).round()) / 10.0)
 }
 
-/// An SVG path with a rectangle for each run of sites in a row.
+/// An SVG path with a rectangle for each run of grid cells in a row.
 fn outline(grid_cells: &Bits) -> String {
     let grid_cells: Vec<usize> = grid_cells.ones().collect();
     let runs = grid_cells.chunk_by(|grid_cell, next| grid_cell + 1 == *next && !next.is_multiple_of(COLUMNS));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_core::page::{Embedded, Gallery, Picture};
 use worldflow_data::dataset::{AssetRecord, CounterworldRecord, Dataset, ImageKey, QuestionGroup, SceneRecord};
 use worldflow_reason::evidence::{Category, Evidence, ViewSet};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use worldflow_core::error::{InFile, Result};
+use worldflow_core::{InFile, Result};
 
 use crate::train::{LogFile, LogRow};
 

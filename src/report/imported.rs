@@ -1,7 +1,7 @@
 //! The page about imported data, on which to check that masks and questions arrived as they were meant.
 
 use serde_json::{Value, json};
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_core::page::Gallery;
 use worldflow_data::dataset::{Dataset, Split};
 

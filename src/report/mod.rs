@@ -15,9 +15,8 @@ use std::path::Path;
 use cards::Cards;
 pub use run::inspect_run;
 use serde_json::{Value, json};
-use worldflow_core::error::{InFile, Result};
 use worldflow_core::page::{render, require_page_replaceable, write_page};
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Event, InFile, Progress, Result};
 use worldflow_data::dataset::{Dataset, Split};
 
 use crate::checkpoint::RUN_FILE;

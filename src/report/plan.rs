@@ -44,7 +44,7 @@ pub(super) fn tint_objects(image: &mut RgbImage, mask: &GrayImage) {
     }
 }
 
-/// One pixel for each site, with the table's front at the bottom. The page's legend has the same colours.
+/// One pixel for each grid cell, with the table's front at the bottom. The page's legend has the same colours.
 pub(super) fn hidden_space(scene: &Scene, views: ViewSet, category: Category) -> RgbImage {
     let (states, grid) = (scene.hidden_map(views, category), scene.grid);
     RgbImage::from_fn(grid.columns as u32, grid.rows as u32, |x, y| {

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::read_json;
 use worldflow_core::page::{Gallery, render};
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Error, Event, InFile, Progress, Result};
 use worldflow_data::dataset::{Dataset, Split};
 
 use super::{all, curves};

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rand::seq::index;
-use worldflow_core::error::Result;
-use worldflow_core::random::Seed;
+use worldflow_core::{Result, Seed};
 use worldflow_data::dataset::{CounterworldRecord, Dataset, QuestionGroup, SceneRecord, Split};
 use worldflow_data::scene::Style;
 use worldflow_reason::evidence::Task;

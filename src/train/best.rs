@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{InFile, Result};
 use worldflow_core::files::{read_versioned, write_json};
 use worldflow_core::output::entries;
+use worldflow_core::{InFile, Result};
 
 use crate::checkpoint::CALIBRATION_FILE;
 use crate::checkpoint::export::{CARD_FILE, export_checkpoint, has_edited_card};
@@ -85,11 +85,11 @@ mod tests {
     use crate::train::LogFile;
 
     #[test]
-    fn a_mark_and_checks_of_version_1_are_read() {
+    fn a_best_record_and_checks_of_version_1_are_read() {
         let run = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/best-v1"));
-        let (mark, (last, _)) =
+        let (record, (last, _)) =
             (BestRecord::read(run).unwrap().unwrap(), LogFile::Checks.read(run).unwrap().last().unwrap().unwrap());
-        assert_eq!((mark.metric.stage, mark.step, Some(mark.loss)), (3, 16, last.scalars["loss"]));
+        assert_eq!((record.metric.stage, record.step, Some(record.loss)), (3, 16, last.scalars["loss"]));
     }
 
     #[test]

@@ -1,9 +1,7 @@
 //! Calibrates perception on dev, and measures it on unseen rooms.
 
 use rand::seq::IteratorRandom;
-use worldflow_core::error::Result;
-use worldflow_core::progress::{Event, Progress};
-use worldflow_core::random::Seed;
+use worldflow_core::{Event, Progress, Result, Seed};
 use worldflow_data::dataset::{SceneRecord, Split};
 use worldflow_geometry::{Calibration, Case, LARGEST_SET, Rate, Validation, ViewPrediction};
 use worldflow_reason::evidence::{Category, ViewSet};
@@ -16,7 +14,7 @@ use crate::perception::PerceptionHeads;
 /// The sets of each size that are drawn from a scene.
 const SETS: usize = 8;
 
-/// The risk at which a stage's report tries the ladder.
+/// The risk at which a stage's report tries the operating points.
 const REPORTED_RISK: f64 = 0.05;
 
 /// Calibrates `heads` on the dev scenes of the training rooms. Gives its metrics on those of other rooms too, which
@@ -66,15 +64,15 @@ fn case(record: &SceneRecord, categories: &[Category], predictions: Vec<ViewPred
 
 fn measures(cases: &[Case], calibration: &Calibration) -> Vec<Measure> {
     let validation = Validation::new(cases, &calibration.thresholds);
-    let marks = validation.marks(&calibration.thresholds);
+    let metrics = validation.metrics(&calibration.thresholds);
     let measure = |name, rate: Rate, constant| Measure { name, model: rate.share(), constant, n: rate.cases };
     let mut measures = vec![
-        measure("surface_count", marks.confirmed, marks.commonest()),
-        Measure { name: "surface_closure", model: marks.balanced(), constant: 0.5, n: marks.confirmed.cases },
-        measure("surface_absent", marks.absent, 0.0),
-        measure("surface_warned", marks.warned, 0.0),
+        measure("surface_count", metrics.confirmed, metrics.majority_baseline()),
+        Measure { name: "surface_closure", model: metrics.balanced(), constant: 0.5, n: metrics.confirmed.cases },
+        measure("surface_absent", metrics.absent, 0.0),
+        measure("surface_warned", metrics.warned, 0.0),
     ];
-    if let Some(safe) = calibration.at_risk(REPORTED_RISK).map(|thresholds| validation.marks(&thresholds)) {
+    if let Some(safe) = calibration.at_risk(REPORTED_RISK).map(|thresholds| validation.metrics(&thresholds)) {
         measures.extend([measure("risk_outside", safe.all_outside(), 0.0), measure("risk_exact", safe.exact, 0.0)]);
     }
     measures.retain(|measure| measure.n > 0);

@@ -4,8 +4,7 @@ use std::f64::consts::PI;
 use std::fmt;
 
 use rand::seq::SliceRandom;
-use worldflow_core::progress::stage_name;
-use worldflow_core::random::Seed;
+use worldflow_core::{Seed, stage_name};
 use worldflow_reason::evidence::ViewSet;
 
 pub(super) use crate::config::Update;

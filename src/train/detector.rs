@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use image::RgbImage;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_data::dataset::{Dataset, ImageKey, Split};
 use worldflow_geometry::ViewPrediction;
 use worldflow_nn::detector::{DetectorInput, OwlVit, Proposals};

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use burn::tensor::Tensor;
 use serde::Serialize;
-use worldflow_core::error::Result;
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Event, Progress, Result};
 use worldflow_data::dataset::{Question, QuestionGroup, Split};
 use worldflow_nn::tensors::{argmax, values};
 use worldflow_reason::evidence::ViewSet;
@@ -169,8 +168,8 @@ fn summarise(name: &'static str, cases: &[(f32, f32)]) -> Measure {
         let median = truths[truths.len() / 2];
         (mean(&|predicted, truth| (predicted - truth).abs()), mean(&|_, truth| (median - truth).abs()))
     } else {
-        let commonest = truths.chunk_by(|left, right| left == right).map(<[f32]>::len).max().unwrap_or(0);
-        (mean(&|predicted, truth| f32::from(predicted == truth)), commonest as f64 / cases.len() as f64)
+        let majority_baseline = truths.chunk_by(|left, right| left == right).map(<[f32]>::len).max().unwrap_or(0);
+        (mean(&|predicted, truth| f32::from(predicted == truth)), majority_baseline as f64 / cases.len() as f64)
     };
     Measure { name, model, constant, n: cases.len() }
 }
@@ -180,7 +179,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_constant_guess_is_the_commonest_class_or_the_median() {
+    fn the_constant_guess_is_the_majority_class_or_the_median() {
         let cases = [(1.0, 1.0), (0.0, 0.0), (0.5, 1.0), (0.5, 0.5)];
         let figures = |name| (summarise(name, &cases).model, summarise(name, &cases).constant);
         assert_eq!(figures("claim_status"), (0.75, 0.5));

@@ -1,7 +1,6 @@
 //! One example of an update.
 
-use worldflow_core::error::{Error, Result};
-use worldflow_core::random::Seed;
+use worldflow_core::{Error, Result, Seed};
 use worldflow_data::dataset::{QuestionGroup, SceneRecord, Split};
 
 use super::curriculum::Update;

@@ -1,7 +1,7 @@
 //! Starting from a checkpoint: its shape, and its weights with room for new categories.
 
 use burn::tensor::Tensor;
-use worldflow_core::error::{Error, Result};
+use worldflow_core::{Error, Result};
 use worldflow_nn::backbone::LoraConfig;
 use worldflow_nn::tensors::{cat, flags, rows};
 use worldflow_nn::weights::{Precision, Weight, Weights};

@@ -6,9 +6,9 @@ use std::io::{BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{InFile, Result};
 use worldflow_core::files::replace;
 use worldflow_core::lines::{LINE_MEGABYTES, lines};
+use worldflow_core::{InFile, Result};
 
 use super::curriculum::Stage;
 use super::events::{self, Events};

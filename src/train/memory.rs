@@ -3,8 +3,7 @@
 
 use std::fmt;
 
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Error, Event, Progress, Result};
 use worldflow_data::dataset::Extent;
 use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::detector::OwlVit;
@@ -28,7 +27,7 @@ const SAMPLE: &str = "Using View 1 and View 3, is the claim \"there are at least
 /// The views of a counterworld group.
 const WORLD_VIEWS: usize = 18;
 
-/// The floats that a view of the surface branch holds, for each of the detector's pixels and of the branch's channels.
+/// The floats that a view holds in perception, for each of the detector's pixels and of the heads' channels.
 const PERCEPTION_FLOATS: f64 = 2.5;
 
 /// How many floats are held for each of several things.

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use burn::tensor::Device;
 use serde_json::Value;
-use worldflow_core::error::{InFile, Result};
 use worldflow_core::files::write_atomically;
+use worldflow_core::{InFile, Result};
 
 use super::curriculum::Stage;
 use super::log::LogFile;

@@ -1,8 +1,7 @@
 //! All that stages 1 to 3 change, as one set of named tensors.
 
 use burn::tensor::Device;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::random::Seed;
+use worldflow_core::{Error, Result, Seed};
 use worldflow_nn::backbone::{Adapter, Backbone};
 use worldflow_nn::weights::{Scope, Weights};
 

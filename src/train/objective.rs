@@ -1,7 +1,6 @@
 //! The losses of the paper's model and of the query reader, for each kind of example.
 
-use worldflow_core::error::Result;
-use worldflow_core::random::Seed;
+use worldflow_core::{Result, Seed};
 use worldflow_data::dataset::Split;
 use worldflow_nn::weights::Weights;
 

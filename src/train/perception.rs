@@ -1,9 +1,7 @@
 //! The stage that trains and calibrates perception. It needs the detector, and no backbone.
 
 use burn::tensor::Device;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::Progress;
-use worldflow_core::random::Seed;
+use worldflow_core::{Error, Progress, Result, Seed};
 use worldflow_geometry::Calibration;
 use worldflow_nn::weights::{Scope, Weights};
 

@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{read_json, read_versioned, remove_drafts, write_json};
 use worldflow_core::output::{FolderLock, require_absent, require_replaceable};
-use worldflow_core::ranks::Ranks;
+use worldflow_core::{Error, InFile, Ranks, Result};
 use worldflow_geometry::Calibration;
 
 use super::best;

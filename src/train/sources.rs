@@ -1,6 +1,6 @@
 //! What a run makes of its data sets: its categories, whose turn it is, and what none of them can teach.
 
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_core::files::checksum;
 use worldflow_data::dataset::{Annotations, Dataset, ImageKey, Split};
 use worldflow_data::scene::Catalogue;

@@ -4,9 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Serialize;
-use worldflow_core::error::{Error, Result};
 use worldflow_core::files::write_json;
-use worldflow_core::progress::Progress;
+use worldflow_core::{Error, Progress, Result};
 use worldflow_nn::backbone::{Adapter, LoadedBackbone};
 
 use super::curriculum::{Stage, Update, drawn};

@@ -4,8 +4,7 @@
 use std::path::PathBuf;
 
 use burn::tensor::Device;
-use worldflow_core::error::{Error, InFile, Result, require};
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Error, Event, InFile, Progress, Result, require};
 use worldflow_data::dataset::{Dataset, Split};
 use worldflow_geometry::Calibration;
 use worldflow_nn::backbone::LoadedBackbone;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use burn::tensor::Device;
-use worldflow_core::error::{Error, InFile, Result};
+use worldflow_core::{Error, InFile, Result};
 use worldflow_nn::weights::Weights;
 
 use super::curriculum::Stage;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
-use worldflow_core::ranks::Ranks;
+use worldflow_core::Ranks;
 use worldflow_nn::tensors::{values, values_of_all, vector};
 use worldflow_nn::weights::Weights;
 

@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use burn::tensor::Tensor;
 use serde::Serialize;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::{Event, Progress};
-use worldflow_core::random::Seed;
-use worldflow_core::ranks::Ranks;
+use worldflow_core::{Error, Event, Progress, Ranks, Result, Seed};
 use worldflow_data::dataset::{ImageKey, Split};
 use worldflow_nn::tensors::vector;
 use worldflow_nn::weights::Weights;
@@ -27,7 +24,7 @@ use super::workers::Workers;
 use crate::config::{Config, Term};
 
 /// The fewest updates between two checks on dev, and the fewest examples in one.
-const SHORTEST_LAP: usize = 4;
+const SHORTEST_INTERVAL: usize = 4;
 const LEAST_CHECKED: usize = 4;
 /// All the checks together take one example for this many that are trained on.
 const TRAINED_PER_CHECKED: usize = 10;
@@ -138,15 +135,15 @@ impl Trainer<'_> {
         Ok(Metrics { stage: stage.number(), step: state.step, update, loss, terms, learning_rate, gradient_norm })
     }
 
-    /// The kind and the number of the dev examples to check, if `state` has just ended one of a phase's equal laps.
+    /// The kind and the number of the dev examples to check, if `state` has just ended one of a phase's equal intervals.
     pub fn due(&self, state: &State) -> Option<(Update, usize)> {
         let (phase, last) = state.stage.phase_at(self.config, state.step.checked_sub(1)?, state.steps);
         let (train, update, steps) = (&self.config.train, phase.cycle[0], phase.settings.steps);
-        let laps = train.dev_checks.min(steps.div_ceil(SHORTEST_LAP));
-        let affordable = steps * self.batch(&phase, update) / (TRAINED_PER_CHECKED * laps.max(1));
+        let checks = train.dev_checks.min(steps.div_ceil(SHORTEST_INTERVAL));
+        let affordable = steps * self.batch(&phase, update) / (TRAINED_PER_CHECKED * checks.max(1));
         let examples =
             affordable.max(LEAST_CHECKED).min(train.dev_examples).min(self.examples(Split::Dev, update).iter().sum());
-        (examples > 0 && (last + 1) * laps / steps > last * laps / steps).then_some((update, examples))
+        (examples > 0 && (last + 1) * checks / steps > last * checks / steps).then_some((update, examples))
     }
 
     /// The loss on evenly spaced dev examples, which are the same each time.

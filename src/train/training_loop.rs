@@ -2,8 +2,7 @@
 
 use std::time::Instant;
 
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Error, Event, Progress, Result};
 use worldflow_data::dataset::Split;
 
 use super::best::{self, BestMetric};

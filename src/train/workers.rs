@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use worldflow_core::error::{Error, Result};
+use worldflow_core::{Error, Result};
 
 /// Each worker has a pool of its own, so that no thread starts a second example while it waits inside a first.
 pub(super) struct Workers(Vec<ThreadPool>);

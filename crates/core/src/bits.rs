@@ -153,7 +153,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::random::Seed;
+    use crate::Seed;
 
     #[test]
     fn runs_start_with_zeros() {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::progress::stage_name;
+use crate::stage_name;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -90,9 +90,4 @@ impl<T, E: Display> InFile<T> for Result<T, E> {
 /// Refuses the setting `key` unless its `rule` `holds`.
 pub fn require(key: &str, holds: bool, rule: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Config(format!("`{key}` must be {rule}"))) }
-}
-
-/// `eval` knows a checkpoint by a hash that covers its config, which a setting that it never had must not change.
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

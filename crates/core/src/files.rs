@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::error::{Error, InFile, Result};
+use crate::{Error, InFile, Result};
 
 /// How the name of a draft begins: a temporary file that is renamed once it is whole.
 pub const DRAFT_PREFIX: &str = ".worldflow-draft-";

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use crate::random::{Rng, Seed};
+use crate::{Rng, Seed};
 
 /// Checks the first `cases` that `draw` gives, and reports every one that panics.
 pub fn run<T: Debug>(cases: usize, mut draw: impl FnMut(&mut Rng) -> T, mut check: impl FnMut(&T)) {

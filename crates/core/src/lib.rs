@@ -1,9 +1,9 @@
 //! Part of `worldflow`, which is the crate to use: errors, files, pictures, progress, seeded draws and MPI ranks.
 
-pub mod bits;
-pub mod bounds;
-pub mod device;
-pub mod error;
+mod bits;
+mod bounds;
+mod device;
+mod error;
 pub mod files;
 pub mod fuzz;
 pub mod http;
@@ -11,8 +11,17 @@ pub mod lines;
 pub mod output;
 pub mod page;
 pub mod picture;
-pub mod progress;
-pub mod random;
-pub mod ranks;
+mod progress;
+mod random;
+mod ranks;
 pub mod rows;
-pub mod spelling;
+mod spelling;
+
+pub use bits::Bits;
+pub use bounds::Bounds;
+pub use device::{Device, Dtype};
+pub use error::{Error, InFile, Result, require};
+pub use progress::{Event, Progress, stage_name};
+pub use random::{Rng, Seed};
+pub use ranks::Ranks;
+pub use spelling::with_nearest;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::error::{Error, InFile, Result};
 use crate::files::{DRAFT_PREFIX, digest_of_file};
+use crate::{Error, InFile, Result};
 
 /// Refuses `path` unless nothing is there, or an empty file, or an earlier one of this `kind`, as `is_own` tells.
 pub fn require_replaceable(path: &Path, kind: &str, is_own: impl FnOnce(&Path) -> bool) -> Result<()> {

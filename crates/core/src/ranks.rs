@@ -3,9 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::progress::{Event, Progress};
+use crate::{Device, Error, Event, Progress, Result};
 
 /// Each holds the number of processes that Open MPI, MPICH or Slurm has started.
 const LAUNCHERS: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rand::seq::IndexedRandom;
 use serde::Serialize;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 
 const RESAMPLES: usize = 2000;
 /// The resamples that fall outside each end of a 95% interval.

@@ -7,8 +7,7 @@ use std::path::Path;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use serde_json::Value;
-use worldflow_core::error::{Error, InFile, Result};
-use worldflow_core::{files, rows};
+use worldflow_core::{Error, InFile, Result, files, rows};
 
 /// The most megabytes in a line, which may hold its pictures in base64.
 const ROW_MEGABYTES: u64 = 256;

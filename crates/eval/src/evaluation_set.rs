@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use image::RgbImage;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::picture;
+use worldflow_core::{Error, Result, picture};
 use worldflow_data::dataset::{Dataset, Dialogue, Exchange, ImageKey, Question, QuestionGroup, Split};
 use worldflow_data::scene::Catalogue;
 use worldflow_reason::evidence::Task;

@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{checksum, digest_of_file};
-use worldflow_core::picture;
-use worldflow_core::random::Seed;
 use worldflow_core::rows::without_image_tags;
+use worldflow_core::{Error, InFile, Result, Seed, picture};
 use worldflow_data::scene::Catalogue;
 use worldflow_reason::evidence::{Category, Joint, Program, ViewSet, numbered_labels};
 use worldflow_reason::language::{Names, Noun, Style};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::IgnoredAny;
-use worldflow_core::error::{Error, InFile, Result};
+use worldflow_core::{Error, InFile, Result};
 
 use super::rows::{self, QuestionIndex, Reply};
 

@@ -3,10 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use worldflow_core::error::Result;
 use worldflow_core::files::checksum;
-use worldflow_core::progress::Progress;
-use worldflow_core::ranks::Ranks;
+use worldflow_core::{Progress, Ranks, Result};
 use worldflow_reason::language::{Names, conclusion, words};
 
 use super::answer_key::AnswerKey;

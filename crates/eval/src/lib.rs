@@ -36,12 +36,9 @@ pub use rows::Reply;
 use scores::Score;
 pub use scores::{Accuracies, Provenance, Scores};
 use serde_json::{Value, json};
-use worldflow_core::error::{Error, Result};
 use worldflow_core::files::checksum;
 use worldflow_core::page::require_page_replaceable;
-use worldflow_core::progress::{Event, Progress};
-use worldflow_core::random::Seed;
-use worldflow_core::ranks::Ranks;
+use worldflow_core::{Error, Event, Progress, Ranks, Result, Seed};
 use worldflow_data::dataset::Split;
 
 /// The questions of one split or one [`QuestionFile`], ready to be put to a model or to be checked against a file of

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rand::seq::SliceRandom;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 
 use super::evaluation_set::{Group, Item};
 

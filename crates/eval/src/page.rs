@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde_json::json;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_core::page::{Gallery, render, write_page};
 
 use super::scores::{Score, Scores};

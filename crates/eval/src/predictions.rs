@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use worldflow_core::error::{InFile, Result};
 use worldflow_core::files::{checksum, read_at_most};
+use worldflow_core::{InFile, Result};
 
 use super::evaluation_set::LabelledView;
 use super::predictor::{Predictor, Replies};

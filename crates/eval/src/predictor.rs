@@ -5,9 +5,7 @@ use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
-use worldflow_core::error::Result;
-use worldflow_core::progress::{Event, Progress};
-use worldflow_core::ranks::Ranks;
+use worldflow_core::{Event, Progress, Ranks, Result};
 
 use super::evaluation_set::LabelledView;
 use super::journal::Journal;

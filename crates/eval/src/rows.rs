@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::lines::{LINE_MEGABYTES, TextLine, lines};
+use worldflow_core::{Error, InFile, Result};
 
 use super::cells::scalar;
 use super::predictor::Replies;

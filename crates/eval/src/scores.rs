@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 use worldflow_data::dataset::Split;
 use worldflow_reason::evidence::Grade;
 

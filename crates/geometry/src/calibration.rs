@@ -81,7 +81,7 @@ impl Calibration {
 /// Coordinate ascent on a grid, in two sweeps.
 fn most_accurate(validation: &Validation, start: Thresholds) -> Thresholds {
     let score = |thresholds: &Thresholds| {
-        let metrics = validation.marks(thresholds);
+        let metrics = validation.metrics(thresholds);
         let excess = (metrics.absent.share() - TOLERATED_ABSENT).max(0.0);
         let right = metrics.confirmed.share() + metrics.balanced() + metrics.exact.share() / 2.0;
         right - 2.0 * (metrics.all_outside().share() + excess)
@@ -106,7 +106,7 @@ fn contradiction_threshold(validation: &Validation) -> f32 {
 
 /// From `thresholds` on, takes each time the step that removes the most errors for the exact counts that it costs.
 fn operating_points(validation: &Validation, scenes: usize, mut thresholds: Thresholds) -> Vec<OperatingPoint> {
-    let (mut metrics, mut points) = (validation.marks(&thresholds), Vec::<OperatingPoint>::new());
+    let (mut metrics, mut points) = (validation.metrics(&thresholds), Vec::<OperatingPoint>::new());
     for _ in 0..MOST_OPERATING_POINTS {
         // Conformal risk control (arXiv 2208.02814): count a further scene, on which everything is wrong.
         let (worst, scenes) = (metrics.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max), scenes as f64);
@@ -120,7 +120,7 @@ fn operating_points(validation: &Validation, scenes: usize, mut thresholds: Thre
         let after = |steps: &[fn(&mut Thresholds)]| {
             let mut safer = thresholds;
             steps.iter().for_each(|step| step(&mut safer));
-            (safer, validation.marks(&safer))
+            (safer, validation.metrics(&safer))
         };
         let worth = |(_, safer): &(Thresholds, ValidationMetrics)| {
             let cost =

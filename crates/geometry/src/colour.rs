@@ -2,7 +2,7 @@
 
 use glam::{Vec2, Vec3};
 use image::RgbImage;
-use worldflow_core::bounds::Bounds;
+use worldflow_core::Bounds;
 
 /// The points along each side of a box's middle half that are averaged.
 const SAMPLES: u32 = 8;

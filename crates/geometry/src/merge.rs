@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use worldflow_core::bits::Bits;
+use worldflow_core::Bits;
 use worldflow_reason::evidence::{Category, Census, CountInterval, Lattice, Quantity, Region, ViewSet};
 
 use super::association::Association;

@@ -1,7 +1,7 @@
 //! The direction from which one more photograph would settle most.
 
 use glam::Vec2;
-use worldflow_core::bits::Bits;
+use worldflow_core::Bits;
 
 use super::plane;
 

@@ -1,7 +1,7 @@
 //! The objects that an association confirms. They are decided once, from all the views.
 
 use glam::Vec2;
-use worldflow_core::bounds::Bounds;
+use worldflow_core::Bounds;
 use worldflow_reason::evidence::{Category, Region, ViewSet};
 
 use super::association::{Association, DetectionNode, Track};

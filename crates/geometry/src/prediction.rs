@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use glam::Vec2;
-use worldflow_core::bits::Bits;
-use worldflow_core::bounds::Bounds;
+use worldflow_core::{Bits, Bounds};
 use worldflow_reason::evidence::Category;
 
 use super::plane::{self, GRID_CELLS, TABLE};

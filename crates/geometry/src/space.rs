@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use worldflow_core::bits::Bits;
+use worldflow_core::Bits;
 use worldflow_reason::evidence::Category;
 
 use super::association::{Association, Track};

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use glam::Vec2;
-use worldflow_core::bounds::Bounds;
+use worldflow_core::Bounds;
 use worldflow_reason::evidence::Category;
 
 use super::plane::{self, GRID_CELLS};

@@ -1,8 +1,7 @@
 use glam::{Mat3, Vec2};
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use worldflow_core::bits::Bits;
-use worldflow_core::random::{Rng, Seed};
+use worldflow_core::{Bits, Rng, Seed};
 use worldflow_reason::evidence::{Arrangement, Category, Census, CountInterval, Region, ViewSet};
 
 use super::plane::{self, GRID_CELLS, TABLE};
@@ -118,7 +117,8 @@ fn a_risk_holds_on_other_scenes_and_one_too_low_for_the_scenes_is_not_promised()
     let (calibration, others) = (Calibration::on(&random_cases(2, 100)), random_cases(3, 300));
     let validation = Validation::new(&others, &Thresholds::default());
     let worst = |metrics: ValidationMetrics| metrics.outside.iter().map(|rate| rate.share()).fold(0.0, f64::max);
-    let [plain, safe] = [calibration.thresholds, calibration.at_risk(0.015).unwrap()].map(|one| validation.marks(&one));
+    let [plain, safe] =
+        [calibration.thresholds, calibration.at_risk(0.015).unwrap()].map(|one| validation.metrics(&one));
     assert!(worst(plain) > 0.015 && worst(safe) <= 0.015 && safe.exact.hits > 0, "{plain:?}\n{safe:?}");
     assert_eq!((calibration.at_risk(0.009), Calibration::on(&[]).at_risk(0.9)), (None, None));
 }

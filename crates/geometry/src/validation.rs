@@ -68,7 +68,7 @@ impl<'a> Validation<'a> {
         Self(cases.par_iter().flat_map_iter(sets).collect())
     }
 
-    pub fn marks(&self, thresholds: &Thresholds) -> ValidationMetrics {
+    pub fn metrics(&self, thresholds: &Thresholds) -> ValidationMetrics {
         self.0
             .par_iter()
             .map(|set| ValidationMetrics::of(set, thresholds))
@@ -105,7 +105,7 @@ impl ValidationMetrics {
     }
 
     /// The majority baseline: the accuracy of always giving gold's most frequent lower bound.
-    pub fn commonest(&self) -> f64 {
+    pub fn majority_baseline(&self) -> f64 {
         Rate { hits: self.gold.into_iter().fold(0, usize::max), ..self.confirmed }.share()
     }
 

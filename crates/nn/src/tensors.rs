@@ -95,7 +95,7 @@ pub fn argmax(values: &[f32]) -> usize {
 /// For the tests of this crate and of others.
 pub mod testing {
     use rand::RngExt;
-    use worldflow_core::random::Seed;
+    use worldflow_core::Seed;
 
     use super::*;
 

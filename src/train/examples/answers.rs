@@ -1,7 +1,7 @@
 //! A group of questions on the same views: the example of answer learning.
 
 use burn::tensor::Tensor;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_data::dataset::{Dialogue, QuestionGroup};
 use worldflow_nn::backbone::{Adapter, Past, Prefix};
 use worldflow_nn::tensors::{cat, rows, vector};

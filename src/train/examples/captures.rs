@@ -1,6 +1,6 @@
 //! Imported views with masks: the part of evidence grounding that is about entities.
 
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_data::dataset::Capture;
 use worldflow_reason::evidence::{ViewSet, numbered_labels};
 

@@ -18,7 +18,7 @@ pub(super) use queries::{Drafts, QueryExample};
 pub(super) use scenes::SceneExample;
 pub(super) use truth::Truth;
 pub(super) use views::ViewExample;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_data::dataset::{Dataset, ImageKey, QuestionGroup, SceneRecord, SubsetTargets};
 use worldflow_data::scene::Scene;
 use worldflow_geometry::{Merged, Thresholds};
@@ -32,10 +32,10 @@ use super::curriculum::Update;
 use super::detector::CachedDetector;
 use crate::perception::PerceptionHeads;
 
-/// Where the generator's modules get the surface branch's evidence from.
+/// Where the generator's modules get perception's evidence from.
 #[derive(Clone, Copy)]
 pub(super) enum EvidenceSource<'a> {
-    /// In training, from the scene's record. The branch has fitted those scenes, so it would say much the same, and
+    /// In training, from the scene's record. Perception has fitted those scenes, so it would say much the same, and
     /// the later stages need no detector.
     Gold,
     /// On dev, and for imported questions, from the pictures, as at inference.
@@ -129,7 +129,7 @@ impl<'a> EncodedSet<'a> {
         SubsetEvidence::Gold(Box::new(scene.clone()), views.to_vec(), self.lookup())
     }
 
-    /// `None` unless its witness predicts.
+    /// `None` unless its evidence is predicted.
     pub fn predicted(&self, images: &[ImageKey]) -> Result<Option<SubsetEvidence>> {
         let Some(EvidenceSource::Predicted(detector_cache, heads, thresholds)) = self.evidence_source else {
             return Ok(None);

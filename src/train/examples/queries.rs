@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use burn::tensor::Tensor;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_data::dataset::{Question, QuestionGroup};
 use worldflow_nn::backbone::{Backbone, TokenId};
 use worldflow_reason::evidence::{Lattice, Quantity, ViewSet};

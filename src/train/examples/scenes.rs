@@ -1,7 +1,7 @@
 //! A scene with questions about it: the example of evidence grounding.
 
 use burn::tensor::Tensor;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_data::dataset::{QuestionGroup, SceneRecord};
 use worldflow_data::scene::Coverage;
 use worldflow_nn::backbone::{Adapter, ViewFeatures};

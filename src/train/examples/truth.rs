@@ -1,10 +1,9 @@
-//! What is known of one view: all that the surface branch learns, or as much of it as was imported. Categories are
+//! What is known of one view: all that perception learns, or as much of it as was imported. Categories are
 //! numbered as the run has them.
 
 use glam::{Mat3, Vec2};
 use image::GrayImage;
-use worldflow_core::bounds::Bounds;
-use worldflow_core::error::Result;
+use worldflow_core::{Bounds, Result};
 use worldflow_data::dataset::{PhotoRecord, SceneRecord};
 use worldflow_data::scene::{CellState, Depth, TableCamera};
 use worldflow_geometry::plane;
@@ -28,7 +27,7 @@ pub struct Truth {
     pub walls: Option<Vec<bool>>,
     /// The homography from the table, if the picture shows enough to tell it.
     pub to_image: Option<Mat3>,
-    /// For each site: whether one of each category could hide there, and then whether an occluder is on it.
+    /// For each grid cell: whether one of each category could hide there, and then whether an occluder is on it.
     pub hidden: Option<Vec<Option<bool>>>,
 }
 

@@ -1,12 +1,11 @@
-//! One view: the example of the surface branch.
+//! One view: the example of perception.
 
 use burn::tensor::Tensor;
 use glam::{Mat3, Vec2};
 use image::RgbImage;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use worldflow_core::bounds::Bounds;
-use worldflow_core::random::{Rng, Seed};
+use worldflow_core::{Bounds, Rng, Seed};
 use worldflow_geometry::Homography;
 use worldflow_geometry::plane::TABLE;
 use worldflow_nn::detector::Proposals;
@@ -25,7 +24,7 @@ const WRONG: f32 = 0.4;
 /// An object that no box fits takes its best, down to this overlap.
 const BEST: f32 = 0.25;
 
-/// The likeliest boxes on no object, which the inspector is shown beside those on one.
+/// The likeliest boxes on no object, which the RoI head is shown beside those on one.
 const DECOYS: usize = 3;
 
 /// How far beyond the table a ray is still asked where it lands, in halves of the table.
@@ -160,7 +159,7 @@ fn ground_point_loss(predicted: Tensor<2>, ground_points: &[Option<Vec2>]) -> Te
     mean_where(laplace(errors, predicted.narrow(1, 2, 2)), ground_points.iter().map(Option::is_some))
 }
 
-/// The sites are read through the true homography, so this loss does not wait for the rays to be learned.
+/// The grid cells are read through the true homography, so this loss does not wait for the rays to be learned.
 fn hidden_loss(heads: &PerceptionHeads, maps: &Maps, to_image: Mat3, hidden: &[Option<bool>]) -> Tensor<1> {
     let logits = heads.plane_head.hidden(maps, &Homography::new(to_image * Mat3::from_scale(2.0 / TABLE)));
     let targets = flags(hidden.iter().map(|&hidden| hidden == Some(true)), &logits.device());

@@ -1,7 +1,7 @@
 //! A counterworld group: the example of possibility learning.
 
 use burn::tensor::Tensor;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_data::dataset::CounterworldRecord;
 use worldflow_nn::backbone::{Adapter, ViewFeatures};
 use worldflow_nn::kernels::rms_normalise;

@@ -5,7 +5,7 @@ use std::f32::consts::LN_2;
 
 use burn::tensor::{Device, Tensor, activation};
 use rand::RngExt;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 use worldflow_data::dataset::SubsetTargets;
 use worldflow_data::scene;
 use worldflow_nn::kernels::unit_length;

@@ -8,7 +8,7 @@ use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, RgbImage};
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// Pixels along the longer side, past which a picture is shrunk.
 const MAX_SIDE: u32 = 512;

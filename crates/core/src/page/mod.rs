@@ -9,9 +9,9 @@ use minijinja::Environment;
 use minijinja::value::Serde;
 use serde_json::Value;
 
-use crate::error::{Error, Result};
 use crate::files::{read_at_most, write_atomically};
 use crate::output::require_replaceable;
+use crate::{Error, Result};
 
 /// More than any page has.
 const PAGE_MEGABYTES: u64 = 256;

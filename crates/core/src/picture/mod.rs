@@ -16,8 +16,8 @@ use fast_image_resize::{ResizeAlg, ResizeOptions, Resizer};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, Limits, Rgb, RgbImage};
 pub use raster::{Raster, Stored};
 
-use crate::error::{Error, InFile, Result};
 use crate::files::read_at_most;
+use crate::{Error, InFile, Result};
 
 /// The largest cameras of phones have 200.
 pub const MOST_MEGAPIXELS: u64 = 250;

@@ -8,7 +8,7 @@ use npyz::{DType, NpyFile, Order, TypeChar};
 use tiff::decoder::DecodingResult;
 
 use super::MOST_MEGAPIXELS;
-use crate::error::{Error, InFile, Result};
+use crate::{Error, InFile, Result};
 
 pub struct Raster {
     pub values: ImageBuffer<Luma<f32>, Vec<f32>>,

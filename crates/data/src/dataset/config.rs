@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{Error, Result, require};
+use worldflow_core::{Error, Result, require};
 use worldflow_reason::evidence::ViewSet;
 
 use super::Split;

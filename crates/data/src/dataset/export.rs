@@ -7,10 +7,9 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{read_json, write_json};
 use worldflow_core::output::Staging;
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Error, Event, InFile, Progress, Result};
 use worldflow_reason::evidence::{Category, CountInterval, Family, Task, ViewSet};
 use worldflow_reason::language::{Names, Noun};
 

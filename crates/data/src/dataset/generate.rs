@@ -4,10 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use worldflow_core::error::{Error, Result};
 use worldflow_core::output::FolderLock;
-use worldflow_core::progress::{Event, Progress};
-use worldflow_core::random::Seed;
+use worldflow_core::{Error, Event, Progress, Result, Seed};
 
 use super::manifest::{ASSETS_SHARD, Manifest, ShardKind};
 use super::plan::{SplitPlan, asset_samples};

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{checksum, read_versioned, require_inside, write_json_once};
 use worldflow_core::output::require_absent;
+use worldflow_core::{Error, InFile, Result};
 use worldflow_reason::language::Noun;
 
 use super::config::Benchmark;

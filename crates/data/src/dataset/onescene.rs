@@ -1,8 +1,7 @@
 //! The samples of a OneScene data set: each scene with its edited pictures, and its questions.
 
 use rand::seq::SliceRandom;
-use worldflow_core::error::Result;
-use worldflow_core::random::Rng;
+use worldflow_core::{Result, Rng};
 use worldflow_reason::evidence::{Arrangement, Family, Joint, Program, Task, numbered_labels};
 use worldflow_reason::language::{Names, Noun, Style};
 

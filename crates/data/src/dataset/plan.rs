@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use rand::RngExt;
 use rayon::prelude::*;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::random::Seed;
+use worldflow_core::{Error, Result, Seed};
 use worldflow_reason::language::Noun;
 
 use super::config::{Benchmark, portion};

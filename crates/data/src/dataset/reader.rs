@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use image::{DynamicImage, GrayImage, ImageFormat, RgbImage};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::checksum;
-use worldflow_core::random::Rng;
+use worldflow_core::{Error, InFile, Result, Rng};
 use worldflow_reason::evidence::{Category, ViewSet};
 use worldflow_reason::language::Noun;
 

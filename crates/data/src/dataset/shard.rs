@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use image::{EncodableLayout, ImageBuffer, ImageFormat, PixelWithColorType, RgbImage};
 use serde::Serialize;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{checksum, digest_of_file, hexadecimal, read_at_most, read_text, write_atomically};
+use worldflow_core::{Error, InFile, Result};
 
 use super::ImageKey;
 use crate::scene::Frame;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::Error;
+use worldflow_core::Error;
 
 /// A part of a data set. Dev and test hold new layouts in the training rooms, and rooms that no other split has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use worldflow_core::error::Result;
-use worldflow_core::progress::Progress;
+use worldflow_core::{Progress, Result};
 
 use super::{DataConfig, Job, Part, Split};
 use crate::scene::{Catalogue, SceneConfig};

@@ -1,7 +1,7 @@
 //! The settings of rendering and measuring.
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{Error, Result};
+use worldflow_core::{Error, Result};
 
 /// How scenes are rendered and measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use glam::{Vec3, Vec3A};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
-use worldflow_core::random::{Rng, Seed};
+use worldflow_core::{Rng, Seed};
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::RenderedScene;

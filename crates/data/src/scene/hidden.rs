@@ -1,6 +1,6 @@
 //! The measured evidence of a view set (equations 2 and 3), from a scene's record.
 
-use worldflow_core::bits::Bits;
+use worldflow_core::Bits;
 use worldflow_reason::evidence::{Category, CountInterval, Lattice, ViewSet};
 
 use super::record::Scene;

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use glam::{Affine3A, Vec2, Vec3};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
-use worldflow_core::error::{Error, Result};
-use worldflow_core::random::{Rng, Seed};
+use worldflow_core::{Error, Result, Rng, Seed};
 use worldflow_reason::evidence::Category;
 
 use super::assets::{Asset, AssetKind, Catalogue};

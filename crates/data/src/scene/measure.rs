@@ -2,7 +2,7 @@
 
 use glam::Vec2;
 use rayon::prelude::*;
-use worldflow_core::bits::Bits;
+use worldflow_core::Bits;
 
 use super::RenderedScene;
 use super::assets::{AssetKind, Catalogue};

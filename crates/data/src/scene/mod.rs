@@ -46,8 +46,7 @@ pub use spec::{Density, SceneSpec, Style};
 pub use structure::{RoomPool, Structure};
 pub use table_camera::TableCamera;
 pub use thumbnail::Thumbnail;
-use worldflow_core::error::Result;
-use worldflow_core::random::Seed;
+use worldflow_core::{Result, Seed};
 
 /// A scene's record with its pictures.
 #[derive(Clone, Debug, PartialEq)]

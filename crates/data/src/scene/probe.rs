@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use glam::{Mat3A, Vec2, Vec3A, Vec4};
 use obvhs::ray::Ray;
-use worldflow_core::bits::Bits;
+use worldflow_core::Bits;
 
 use super::assets::{Asset, Symmetry};
 use super::camera::{Camera, NEAREST};

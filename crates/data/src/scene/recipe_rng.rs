@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 use rand::RngExt;
-use worldflow_core::random::{Rng, Seed};
+use worldflow_core::{Rng, Seed};
 
 use super::mesh::{Material, rgb};
 

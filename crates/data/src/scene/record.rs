@@ -2,7 +2,7 @@
 
 use glam::{Affine3A, Quat, Vec2};
 use serde::{Deserialize, Serialize};
-use worldflow_core::bits::Bits;
+use worldflow_core::Bits;
 use worldflow_reason::evidence::{Category, Region, ViewSet};
 
 use super::camera::Camera;

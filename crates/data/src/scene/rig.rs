@@ -5,7 +5,7 @@ use std::ops::Range;
 use glam::{Mat3, Quat, Vec2, Vec3};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
-use worldflow_core::random::Rng;
+use worldflow_core::Rng;
 
 use super::camera::{Camera, CameraOptics};
 use super::config::SceneConfig;

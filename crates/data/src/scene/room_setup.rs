@@ -2,7 +2,7 @@
 
 use glam::{Mat3A, Vec3, Vec3A};
 use rand::RngExt;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 
 use super::render::{Body, Light};
 use super::spec::Style;

@@ -11,10 +11,8 @@ use image::{ImageFormat, RgbImage};
 use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::http::header;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::http;
 use worldflow_core::http::{Fault, Kind, with_retries};
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Error, Event, Progress, Result, http};
 use worldflow_reason::language::conclusion;
 
 use super::Endpoint;

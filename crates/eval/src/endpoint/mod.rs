@@ -9,8 +9,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use ureq::http::Uri;
-use worldflow_core::error::{Error, Result};
 use worldflow_core::http::parse_url;
+use worldflow_core::{Error, Result};
 
 pub(super) use self::chat::ChatClient;
 

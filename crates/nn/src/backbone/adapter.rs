@@ -7,7 +7,7 @@ use std::sync::Arc;
 use burn::tensor::Tensor;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 
 use super::Backbone;
 use super::layers::Linear;

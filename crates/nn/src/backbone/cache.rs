@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use image::RgbImage;
-use worldflow_core::device::Dtype;
-use worldflow_core::error::Result;
 use worldflow_core::files::checksum;
+use worldflow_core::{Dtype, Result};
 
 use super::{Adapter, Backbone, LoadedBackbone, Optics, ViewFeatures};
 use crate::weights::{Precision, Weight, Weights, cache_entry};

@@ -5,7 +5,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind};
 use serde_json::{Value, json};
 use tokenizers::Tokenizer;
-use worldflow_core::error::{Error, Result};
+use worldflow_core::{Error, Result};
 
 use super::TokenId;
 

@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 use serde::Serialize;
-use worldflow_core::error::{Error, Result};
+use worldflow_core::{Error, Result};
 
 use super::{Adapter, Backbone, Past, Prefix, Span, TokenId, Tokens};
 use crate::tensors::{argmax, cat};

@@ -1,9 +1,7 @@
 //! From a name to a backbone, and the record by which a checkpoint knows its backbone again.
 
 use rayon::prelude::*;
-use worldflow_core::device::Dtype;
-use worldflow_core::error::{Error, InFile, Result};
-use worldflow_core::progress::Progress;
+use worldflow_core::{Dtype, Error, InFile, Progress, Result};
 
 use super::chat::Markup;
 use super::decoder::Dialect;

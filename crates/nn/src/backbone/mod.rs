@@ -144,9 +144,9 @@ pub trait Backbone: Send + Sync {
 
 impl dyn Backbone + '_ {
     /// The mean input embedding of each text, scaled to a root mean square of one: `[texts, language width]`.
-    pub fn embed_phrases(&self, texts: &[impl AsRef<str>]) -> worldflow_core::error::Result<Tensor<2>> {
+    pub fn embed_phrases(&self, texts: &[impl AsRef<str>]) -> worldflow_core::Result<Tensor<2>> {
         let pooled = texts.iter().map(|text| Ok(self.decoder().embed(&self.chat().encode(text.as_ref())?).mean_dim(0)));
-        Ok(rms_normalise(Tensor::cat(pooled.collect::<worldflow_core::error::Result<_>>()?, 0), 1e-12))
+        Ok(rms_normalise(Tensor::cat(pooled.collect::<worldflow_core::Result<_>>()?, 0), 1e-12))
     }
 
     pub fn run<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {

@@ -1,7 +1,7 @@
 //! Lays out the multimodal sequence of section 4.6: labelled images, subset tokens, then a question.
 
 use burn::tensor::Tensor;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 
 use super::{Backbone, Grid, Position, Span, TokenId, Tokens, ViewFeatures};
 use crate::tensors::pad;

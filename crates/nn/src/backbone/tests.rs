@@ -1,8 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use image::Rgb;
-use worldflow_core::device::Dtype;
-use worldflow_core::random::Seed;
+use worldflow_core::{Dtype, Seed};
 
 use super::*;
 use crate::hub::TINY;

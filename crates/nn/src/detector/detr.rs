@@ -8,9 +8,8 @@ use burn::tensor::activation::{relu, sigmoid};
 use image::RgbImage;
 use rayon::prelude::*;
 use serde::Deserialize;
-use worldflow_core::bounds::Bounds;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::picture::{FilterType, resize};
+use worldflow_core::{Bounds, Error, InFile, Result};
 
 use super::resnet::{self, ResNet};
 use super::{Boxes, Detector, fit};
@@ -230,7 +229,7 @@ fn sine_positions(grid: Grid, width: usize) -> Vec<f32> {
 
 #[cfg(test)]
 mod tests {
-    use worldflow_core::device::Dtype;
+    use worldflow_core::Dtype;
     use worldflow_core::files::read_json;
 
     use super::*;
@@ -290,7 +289,7 @@ mod tests {
     #[cfg(feature = "wgpu")]
     #[ignore = "needs an adapter"]
     fn wgpu_finds_what_transformers_does() {
-        let compute = Compute::open(worldflow_core::device::Device::Wgpu(0), Dtype::Auto, &|_| ()).unwrap();
+        let compute = Compute::open(worldflow_core::Device::Wgpu(0), Dtype::Auto, &|_| ()).unwrap();
         assert_matches_transformers(&compute, 1, 0.9, 2.0);
     }
 }

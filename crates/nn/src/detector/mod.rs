@@ -9,9 +9,7 @@ mod resnet;
 use burn::tensor::Tensor;
 use image::RgbImage;
 pub use owlvit::{DetectorDimensions, DetectorInput, OwlVit, Proposals};
-use worldflow_core::bounds::Bounds;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::Progress;
+use worldflow_core::{Bounds, Error, Progress, Result};
 
 use crate::hub::{ModelFiles, Role, TINY};
 use crate::kernels::Compute;

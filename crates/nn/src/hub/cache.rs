@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use hf_hub::Repo;
-use worldflow_core::error::{InFile, Result};
 use worldflow_core::files::{read_text, write_atomically};
+use worldflow_core::{InFile, Result};
 
 use super::{ModelFiles, Role};
 

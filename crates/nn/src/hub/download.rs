@@ -1,8 +1,7 @@
 //! Finds a model in the cache, or fetches what the cache lacks of it.
 
-use worldflow_core::error::{Error, Result};
 use worldflow_core::http::{Fault, Kind};
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Error, Event, Progress, Result};
 
 use super::cache::{Cache, is_hash};
 use super::remote::{Remote, RemoteFile};

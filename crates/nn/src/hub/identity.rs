@@ -3,8 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use worldflow_core::error::{Error, Result};
 use worldflow_core::files::{checksum, read_text, write_atomically};
+use worldflow_core::{Error, Result};
 
 use super::{CONFIG, ModelFiles, Role, environment};
 use crate::weights::Archive;

@@ -15,10 +15,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokenizers::{AddedToken, Tokenizer};
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{read_json, require_inside};
-use worldflow_core::progress::Progress;
 use worldflow_core::rows::Fields;
+use worldflow_core::{Error, InFile, Progress, Result};
 
 use crate::weights::Archive;
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use ureq::http::{Response, StatusCode, header};
 use ureq::{Body, Error};
-use worldflow_core::error::InFile;
+use worldflow_core::InFile;
 use worldflow_core::files::{digest_of_file, hexadecimal};
 use worldflow_core::http::{Fault, Kind, with_retries};
 

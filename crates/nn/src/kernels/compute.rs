@@ -1,9 +1,7 @@
 //! From the device and dtype that were asked for to those that are used.
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
-use worldflow_core::device::{Device, Dtype};
-use worldflow_core::error::Result;
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Device, Dtype, Event, Progress, Result};
 
 /// A device that is open, and a type that it supports.
 #[derive(Clone, Debug)]
@@ -26,7 +24,7 @@ impl Compute {
             }
             #[cfg(feature = "wgpu")]
             Device::Wgpu(index) => super::gpu::open(index, dtype, progress),
-            _ => Err(worldflow_core::error::Error::Device(format!(
+            _ => Err(worldflow_core::Error::Device(format!(
                 "{device} needs GPU support, which this build lacks; build it with `--features vulkan` or `wgpu`"
             ))),
         }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use burn::tensor::Device;
 use safetensors::tensor::Metadata;
 use safetensors::{Dtype, SafeTensors};
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::checksum;
+use worldflow_core::{Error, InFile, Result};
 
 use super::scope::{self, TensorSource};
 use super::{Scope, Weight, Weights};

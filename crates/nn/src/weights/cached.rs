@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
 use crc32c::crc32c_append;
-use worldflow_core::error::Result;
+use worldflow_core::Result;
 use worldflow_core::files::{checksum, replace};
 
 use super::file::{encoded, read_note};

@@ -9,8 +9,8 @@ use burn::tensor::Device;
 use half::{bf16, f16};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::replace;
+use worldflow_core::{Error, InFile, Result};
 
 use super::archive::header;
 use super::{Archive, Weight, Weights};

@@ -17,7 +17,7 @@ pub use cached::cache_entry;
 pub use file::{Precision, read_note};
 use scope::TensorSource;
 pub use scope::{Init, Matrix, Scope};
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 
 /// A tensor of any rank.
 #[derive(Clone, Debug)]

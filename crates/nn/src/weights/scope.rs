@@ -6,8 +6,7 @@ use std::fmt::Display;
 
 use burn::tensor::{Device, Tensor};
 use rand::RngExt;
-use worldflow_core::device::Dtype;
-use worldflow_core::random::Seed;
+use worldflow_core::{Dtype, Seed};
 
 use super::{Archive, Weight, Weights};
 use crate::kernels::{Frozen, linear};

@@ -1,7 +1,7 @@
 //! From a program to an English question.
 
 use rand::seq::IndexedRandom;
-use worldflow_core::random::Rng;
+use worldflow_core::Rng;
 
 use super::Names;
 use super::wording::{Phrases, Questions, WORDING};

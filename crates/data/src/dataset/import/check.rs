@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rayon::prelude::*;
 use worldflow_core::files::checksum;
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Event, Progress};
 
 use super::PHOTOS;
 use super::listing::{ListedPhoto, Listing, Summary};

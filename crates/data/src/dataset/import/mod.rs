@@ -16,13 +16,11 @@ use listing::{ListedPhoto, Listing, Samples};
 use photo::Photo;
 use rayon::prelude::*;
 use row::ImportRow;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::write_json;
 use worldflow_core::lines::LINE_MEGABYTES;
 use worldflow_core::output::Staging;
-use worldflow_core::progress::{Event, Progress};
 use worldflow_core::rows::rows;
-use worldflow_core::{files, rows};
+use worldflow_core::{Error, Event, InFile, Progress, Result, files, rows};
 
 use super::config::ViewSize;
 use super::export::QUESTIONS_FILE;

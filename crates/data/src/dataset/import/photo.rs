@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use glam::{Vec2, Vec3};
 use image::{GrayImage, Luma, RgbImage};
 use serde::Deserialize;
-use worldflow_core::error::{Error, InFile, Result};
-use worldflow_core::picture;
 use worldflow_core::picture::{Raster, Stored};
+use worldflow_core::{Error, InFile, Result, picture};
 use worldflow_reason::evidence::Category;
 
 use crate::dataset::shard::Sample;

@@ -3,7 +3,7 @@
 
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
-use worldflow_core::random::Rng;
+use worldflow_core::Rng;
 use worldflow_reason::evidence::Relation::{AtLeast, AtMost, Exactly, Fewer, More};
 use worldflow_reason::evidence::{Category, Claim, Family, Quantity, Region, Relation, Task};
 

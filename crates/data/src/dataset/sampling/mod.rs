@@ -18,7 +18,7 @@ use rayon::prelude::*;
 pub(super) use selection::MIN_ACTIVE_VIEWS;
 use selection::{Protocol, ViewSelection};
 use tally_cache::TallyCache;
-use worldflow_core::random::{Rng, Seed};
+use worldflow_core::{Rng, Seed};
 use worldflow_reason::evidence::Task;
 use worldflow_reason::language::{Names, Noun, Style};
 

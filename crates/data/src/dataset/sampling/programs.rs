@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom, SliceRandom};
-use worldflow_core::random::Rng;
+use worldflow_core::Rng;
 use worldflow_reason::evidence::{
     Answer, Category, Claim, Family, Lattice, Program, Query, Region, Status, Task, ViewSet,
 };

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
-use worldflow_core::random::Rng;
+use worldflow_core::Rng;
 use worldflow_reason::evidence::{BASE_LABEL, Task, ViewSet, numbered_labels};
 
 use super::balancer::{Balancer, Candidate, Stratum};

@@ -6,8 +6,7 @@ use rand::RngExt;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use serde_json::{Value, json};
 use worldflow_core::files::checksum;
-use worldflow_core::fuzz;
-use worldflow_core::random::Rng;
+use worldflow_core::{Rng, fuzz};
 use worldflow_reason::evidence::{Answer, Category, Claim, Program, Relation, Status};
 
 use super::*;

@@ -7,8 +7,7 @@ mod storage;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use worldflow_core::error::Result;
-use worldflow_core::random::Seed;
+use worldflow_core::{Result, Seed};
 use worldflow_reason::evidence::{Answer, Lattice, ViewSet};
 use worldflow_reason::language::Names;
 

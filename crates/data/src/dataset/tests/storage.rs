@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::sync::Mutex;
 
-use worldflow_core::progress::Event;
+use worldflow_core::Event;
 use worldflow_reason::evidence::Task;
 
 use super::*;

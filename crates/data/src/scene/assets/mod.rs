@@ -8,8 +8,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use glam::{Affine3A, Vec3, Vec3Swizzles};
 use serde::Deserialize;
-use worldflow_core::error::Result;
-use worldflow_core::random::Seed;
+use worldflow_core::{Result, Seed};
 use worldflow_reason::language::Noun;
 
 use super::mesh::Mesh;

@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
-use worldflow_core::random::Rng;
+use worldflow_core::Rng;
 use worldflow_reason::evidence::Category;
 
 use crate::scene::assets::Catalogue;

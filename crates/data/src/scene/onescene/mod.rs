@@ -11,7 +11,7 @@ use edits::Edited;
 pub use preview::Overlap;
 use preview::{Preview, Shows, are_split_across, overlap, wall_share};
 use rand::seq::{IndexedRandom, SliceRandom, index};
-use worldflow_core::random::{Rng, Seed};
+use worldflow_core::{Rng, Seed};
 use worldflow_reason::evidence::Category;
 
 use super::layout::TableLayout;

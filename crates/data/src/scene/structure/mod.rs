@@ -6,7 +6,7 @@ mod lighting;
 mod walls;
 
 use glam::Vec3;
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 
 use super::recipe_rng::RecipeRng;
 use super::record::TableTop;

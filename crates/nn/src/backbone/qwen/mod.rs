@@ -8,8 +8,8 @@ use image::RgbImage;
 use preprocess::QwenPreprocessor;
 use serde::Deserialize;
 use vision::{QwenVisionConfig, QwenVisionModel};
-use worldflow_core::error::{InFile, Result};
 use worldflow_core::picture::{FilterType, resize};
+use worldflow_core::{InFile, Result};
 
 use super::chat::Markup;
 use super::decoder::{Decoder, DecoderConfig, Dialect};

@@ -10,8 +10,8 @@ use preprocess::{FILTER, SmolVlmPreprocessor};
 use serde::Deserialize;
 pub(super) use tiny::tiny;
 use vision::{SiglipConfig, SiglipModel};
-use worldflow_core::error::{InFile, Result};
 use worldflow_core::picture::resize;
+use worldflow_core::{InFile, Result};
 
 use super::chat::Markup;
 use super::decoder::{Decoder, DecoderConfig, Dialect};

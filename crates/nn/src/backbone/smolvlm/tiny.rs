@@ -6,8 +6,7 @@ use serde_json::json;
 use tokenizers::models::bpe::BPE;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{AddedToken, Tokenizer};
-use worldflow_core::error::{Error, Result};
-use worldflow_core::random::Seed;
+use worldflow_core::{Error, Result, Seed};
 
 use super::{MARKUP, SmolVlm, SmolVlmConfig, SmolVlmNetwork};
 use crate::backbone::ChatFormat;

@@ -16,9 +16,8 @@ pub use proposals::Proposals;
 use rayon::prelude::*;
 use text::TextTower;
 use tokenizers::models::bpe::BPE;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::picture::{FilterType, resize};
-use worldflow_core::progress::Progress;
+use worldflow_core::{Error, InFile, Progress, Result};
 
 use super::{Boxes, Detector, PIXELS, require_type};
 use crate::backbone::pixels::Normaliser;

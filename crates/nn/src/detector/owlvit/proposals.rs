@@ -4,9 +4,8 @@ use std::path::Path;
 
 use burn::tensor::Tensor;
 use image::RgbImage;
-use worldflow_core::bounds::Bounds;
-use worldflow_core::error::Result;
 use worldflow_core::files::checksum;
+use worldflow_core::{Bounds, Result};
 
 use super::{DetectorInput, OwlVit};
 use crate::detector::{Boxes, fit};

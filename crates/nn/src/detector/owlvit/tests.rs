@@ -1,5 +1,5 @@
 use serde::Deserialize;
-use worldflow_core::device::Dtype;
+use worldflow_core::Dtype;
 use worldflow_core::files::read_json;
 
 use super::*;

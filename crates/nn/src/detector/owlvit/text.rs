@@ -6,7 +6,7 @@ use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{SplitDelimiterBehavior, Tokenizer};
-use worldflow_core::error::{Error, Result};
+use worldflow_core::{Error, Result};
 
 use super::config::OwlVitTextConfig;
 use crate::backbone::layers::{LayerNorm, Linear};

@@ -5,8 +5,7 @@ use burn::tensor::Device;
 use serde_json::json;
 use tokenizers::models::bpe::{BPE, BpeBuilder};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
-use worldflow_core::error::Result;
-use worldflow_core::random::Seed;
+use worldflow_core::{Result, Seed};
 
 use super::config::OwlVitConfig;
 use super::text::BOS_AND_EOS;

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use burn::tensor::{Device, Tensor};
 use integers::Integers;
-use worldflow_core::device::Dtype;
+use worldflow_core::Dtype;
 
 use super::autodiff::with_backward;
 use super::host::Host;

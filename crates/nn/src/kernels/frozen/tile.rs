@@ -188,7 +188,7 @@ mod x86 {
     fn each_version_that_this_processor_has_matches_the_reference() {
         use rand::RngExt;
 
-        let mut rng = worldflow_core::random::Seed::new(0).rng();
+        let mut rng = worldflow_core::Seed::new(0).rng();
         let mut pair = || [(); 2].map(|()| rng.random_range(-4000..4000_i16));
         let rows: [Vec<_>; 3] = std::array::from_fn(|_| (0..37).map(|_| pair()).collect());
         let panels: [Vec<_>; 2] =

@@ -10,9 +10,7 @@ use burn::backend::wgpu::{RuntimeOptions, WgpuDevice, try_init_setup};
 use burn::backend::{CubeDevice, DispatchDevice, WgpuDeviceKind};
 use burn::tensor::{DType, Device, DeviceType};
 use cubecl_environment::stream::{StreamPolicy, set_policy};
-use worldflow_core::device::Dtype;
-use worldflow_core::error::{Error, Result};
-use worldflow_core::progress::{Event, Progress};
+use worldflow_core::{Dtype, Error, Event, Progress, Result};
 
 use super::tensor_cores::has_tensor_cores;
 use crate::kernels::Compute;

@@ -4,7 +4,7 @@ use burn::tensor::{DType, Device, Tensor};
 use cubecl::bytes::Bytes;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
-use worldflow_core::device::Dtype;
+use worldflow_core::Dtype;
 
 use super::buffer::Buffer;
 use super::matmul::product;

@@ -1,8 +1,7 @@
 //! Each kernel against the CPU's, values and gradients alike. They need an adapter, such as Mesa's software Vulkan.
 
 use burn::tensor::{Device, Tensor};
-use worldflow_core::device;
-use worldflow_core::device::Dtype;
+use worldflow_core::{self, Dtype};
 
 use super::Uploaded;
 use super::attention::attend_in_blocks;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use worldflow_core::random::{Rng, Seed};
+use worldflow_core::{Rng, Seed};
 
 use super::Relation::{AtLeast, AtMost, Exactly, Fewer, More};
 use super::*;

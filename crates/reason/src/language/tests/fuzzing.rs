@@ -2,8 +2,7 @@
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use worldflow_core::fuzz;
-use worldflow_core::random::Rng;
+use worldflow_core::{Rng, fuzz};
 
 use super::*;
 use crate::evidence::Lattice;

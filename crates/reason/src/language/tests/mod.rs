@@ -4,7 +4,7 @@ mod parsing;
 
 use std::collections::BTreeSet;
 
-use worldflow_core::random::Seed;
+use worldflow_core::Seed;
 
 use super::*;
 use crate::evidence::{

@@ -2,7 +2,7 @@
 
 use glam::{Quat, Vec3};
 use serde::Deserialize;
-use worldflow_core::spelling::with_nearest;
+use worldflow_core::with_nearest;
 use worldflow_reason::language::Noun;
 
 use crate::scene::Catalogue;

@@ -13,8 +13,8 @@ use std::sync::OnceLock;
 use builder::MeshBuilder;
 use list::MeshEntry;
 use rayon::prelude::*;
-use worldflow_core::error::{Error, InFile, Result};
 use worldflow_core::files::{checksum, read_text};
+use worldflow_core::{Error, InFile, Result};
 
 use super::{AssetKind, Catalogue, Imported, Symmetry};
 

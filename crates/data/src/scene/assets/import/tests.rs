@@ -10,8 +10,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use worldflow_core::error::Result;
-use worldflow_core::random::Seed;
+use worldflow_core::{Result, Seed};
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use crate::scene::assets::{Asset, Catalogue};
