@@ -81,27 +81,35 @@ class Ablation:
                 break
             if donor.name.startswith("."):
                 continue
-            for pattern in ("run.json", "calibration.json", f"stage-[1-{stages}].*"):
+            for pattern in ("run.json", "calibration.json", "perception.*", f"stage-[1-{stages}].*"):
                 for file in donor.glob(pattern):
                     shutil.copy(file, draft)
-            if subprocess.run(self.command(stages, draft), capture_output=True).returncode == 0:
+            resumed = subprocess.run(self.command(stages, draft), capture_output=True)
+            if resumed.returncode == 0 and b"keeps its stored settings" not in resumed.stderr:
                 print(f"{self.name} is the same as {donor.name} up to stage {stages}", file=sys.stderr)
                 break
         draft.rename(self.run)
 
     def borrow(self) -> None:
-        export, path = Path(self.arguments.borrow), self.run / "stage-1.safetensors"
-        theirs, ours = (export / "worldflow.safetensors").read_bytes(), bytearray(path.read_bytes())
-        sources = tensors(theirs)
-        places = {name: span for name, (_, span) in tensors(ours).items() if name.split(".")[0] in self.borrowed}
-        for name, span in places.items():
-            code, source = sources[name]
-            count = (span.stop - span.start) // 4
-            ours[span] = struct.pack(f"<{count}f", *struct.unpack(f"<{count}{code}", theirs[source]))
-        if places:
+        export = Path(self.arguments.borrow)
+        for part, source_file, own_file in (
+            ("surface", "perception", "perception"),
+            ("queries", "worldflow", "stage-1"),
+        ):
+            path = self.run / f"{own_file}.safetensors"
+            if part not in self.borrowed or not path.exists():
+                continue
+            theirs, ours = (export / f"{source_file}.safetensors").read_bytes(), bytearray(path.read_bytes())
+            sources = tensors(theirs)
+            for name, (_, span) in tensors(ours).items():
+                if name.split(".")[0] == part:
+                    code, source = sources[name]
+                    count = (span.stop - span.start) // 4
+                    ours[span] = struct.pack(f"<{count}f", *struct.unpack(f"<{count}{code}", theirs[source]))
             replace(path, bytes(ours))
-            calibration = read(export / "calibration.json") | {"step": read(self.run / "stage-1.json")["steps"]}
-            replace(self.run / "calibration.json", json.dumps(calibration).encode())
+            if part == "surface":
+                calibration = read(export / "calibration.json") | {"step": read(self.run / "perception.json")["steps"]}
+                replace(self.run / "calibration.json", json.dumps(calibration).encode())
 
     def train(self, stage: int) -> None:
         command, start = self.command(stage, self.run), time.monotonic()
@@ -159,9 +167,7 @@ def main() -> None:
     parser.add_argument(
         "--answer-cycles", type=int, default=64, help="the length of stage 3, in sixes of answer updates"
     )
-    parser.add_argument(
-        "--borrow", metavar="DIR", help="an export of `ours`, to take the surface branch and reader from"
-    )
+    parser.add_argument("--borrow", metavar="DIR", help="an export of `ours`, to take perception and reader from")
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="choose on dev, and report on test")
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.names if not (CONFIGS / f"{name}.toml").exists()]:

@@ -1,4 +1,4 @@
-"""Writes what transformers' detectors find in a picture, for the tests in src/detector, or times OWL-ViT beside ours.
+"""Writes what transformers' detectors find in a picture, for the tests in crates/nn, or times OWL-ViT beside ours.
 
 python scripts/detector_reference.py --out tests/reference/owlvit.json
 python scripts/detector_reference.py --detr tests/reference/detr.json  # needs timm

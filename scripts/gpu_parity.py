@@ -28,7 +28,7 @@ def outcome(binary: Path, backbone: str, folder: Path, device: str, dtype: str) 
     answered, out = run([binary, *ask, *flags]), folder / f"{device}-{dtype}".replace(":", "")
     print(answered.messages, end="")
     run([binary, "train", "--stage", "all", "--config", "tiny", "--out", out, *set_flags(SETTINGS), *flags])
-    rows = read_rows(out / "metrics.jsonl")
+    rows = read_rows(out / "perception-metrics.jsonl") + read_rows(out / "metrics.jsonl")
     return answered.output, [row[key] for row in rows for key in ("loss", "gradient_norm")]
 
 

@@ -31,7 +31,7 @@ def write_reference(path: Path) -> None:
 def check(run: Path, log: str, suffix: str) -> None:
     rows = read_rows(run / log)
     for stage in sorted({row["stage"] for row in rows}):
-        folder = run / "tensorboard" / f"stage-{stage}{suffix}"
+        folder = run / "tensorboard" / ((f"stage-{stage}" if stage else "perception") + suffix)
         events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
         own = [row for row in rows if row["stage"] == stage]
         tags = {tag for row in own for tag in row} - {"stage", "step", "update"}
@@ -50,8 +50,8 @@ def main() -> None:
     if arguments.reference:
         write_reference(arguments.path)
     else:
-        check(arguments.path, "metrics.jsonl", "")
-        check(arguments.path, "dev.jsonl", "-dev")
+        for log in sorted(arguments.path.glob("*.jsonl")):
+            check(arguments.path, log.name, "-dev" if log.stem.endswith("dev") else "")
 
 
 if __name__ == "__main__":
