@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use worldflow_core::files::{checksum, read_json, read_versioned, write_json};
+use worldflow_core::output::entries;
 use worldflow_core::{Error, InFile, Result};
 use worldflow_geometry::Calibration;
 use worldflow_nn::hub::Identity;
@@ -27,6 +28,7 @@ pub(crate) const DESCRIPTION_FILE: &str = "worldflow.json";
 const CORE_FILE: &str = "worldflow.safetensors";
 const PERCEPTION_FILE: &str = "perception.safetensors";
 const ADAPTER_FILE: &str = "adapter_model.safetensors";
+const WEIGHT_FILES: [&str; 3] = [PERCEPTION_FILE, CORE_FILE, ADAPTER_FILE];
 
 /// The first parts of the names of our additions' tensors, in a run and in an export alike.
 pub(crate) const PERCEPTION: &str = "surface";
@@ -75,19 +77,17 @@ impl Origin {
         let run = read_json::<Self>(&export.join("..").join(RUN_FILE)).ok();
         self.backbone.find_folder(export, run.as_ref().map(|run| &run.backbone));
         if let Some(perception) = &mut self.perception {
-            perception
-                .detector
-                .find_folder(export, run.as_ref().and_then(|run| Some(&run.perception.as_ref()?.detector)));
+            let in_run = run.as_ref().and_then(|run| run.perception.as_ref());
+            perception.detector.find_folder(export, in_run.map(|own| &own.detector));
         }
     }
 
     /// Only perception needs plurals, so without it they are guessed.
     pub fn nouns(&self) -> Vec<Noun> {
-        let noun = |(place, singular): (usize, &String)| match &self.perception {
-            Some(perception) if place < perception.plurals.len() => {
-                Noun { singular: singular.clone(), plural: perception.plurals[place].clone() }
-            }
-            _ => Noun::regular(singular),
+        let plural = |place: usize| self.perception.as_ref()?.plurals.get(place).cloned();
+        let noun = |(place, singular): (usize, &String)| match plural(place) {
+            Some(plural) => Noun { singular: singular.clone(), plural },
+            None => Noun::regular(singular),
         };
         self.categories.iter().enumerate().map(noun).collect()
     }
@@ -207,23 +207,15 @@ impl Place {
 
     /// A checksum of its weights.
     pub fn hash(&self) -> Result<String> {
-        let is_weights = |path: &Path| path.extension().is_some_and(|ending| ending == "safetensors");
-        let mut checksums = Vec::new();
-        match self {
-            Self::Builtin => {
-                for name in [PERCEPTION_FILE, CORE_FILE, ADAPTER_FILE] {
-                    checksums.push(checksum(builtin(name)?));
-                }
-            }
+        let is_weights = |name: &&PathBuf| name.extension().is_some_and(|ending| ending == "safetensors");
+        let mut checksums: Vec<String> = match self {
+            Self::Builtin => WEIGHT_FILES.iter().map(|name| builtin(name).map(checksum)).collect::<Result<_>>()?,
             Self::Folder(folder) => {
-                for file in std::fs::read_dir(folder).in_file(folder)? {
-                    let path = file.in_file(folder)?.path();
-                    if is_weights(&path) {
-                        checksums.push(checksum(&std::fs::read(&path).in_file(&path)?));
-                    }
-                }
+                let of_file = |path: PathBuf| std::fs::read(&path).map(|bytes| checksum(&bytes)).in_file(&path);
+                let names = entries(folder)?;
+                names.iter().filter(is_weights).map(|name| of_file(folder.join(name))).collect::<Result<_>>()?
             }
-        }
+        };
         checksums.sort();
         Ok(checksum(checksums.concat().as_bytes()))
     }
@@ -258,11 +250,10 @@ impl Checkpoint {
     /// Reads an export, or the latest state of a run.
     pub fn open(place: &Place, device: &Device) -> Result<Self> {
         let folder = place.path();
-        let checkpoint = if matches!(place, Place::Builtin) {
-            Self::from_export(place, device)?
-        } else if folder.join(RUN_FILE).exists() {
+        let is_builtin = matches!(place, Place::Builtin);
+        let checkpoint = if !is_builtin && folder.join(RUN_FILE).exists() {
             Self::from_run(place, device)?
-        } else if folder.join(DESCRIPTION_FILE).exists() {
+        } else if is_builtin || folder.join(DESCRIPTION_FILE).exists() {
             Self::from_export(place, device)?
         } else {
             let reason =
@@ -271,9 +262,8 @@ impl Checkpoint {
         };
         let Origin { config, categories, perception, .. } = &checkpoint.description.origin;
         config.validate().in_file(folder)?;
-        if perception.as_ref().map(|perception| perception.plurals.len())
-            != config.perception.enabled.then_some(categories.len())
-        {
+        let plurals = perception.as_ref().map(|perception| perception.plurals.len());
+        if plurals != config.perception.enabled.then_some(categories.len()) {
             return Err(Error::file(folder, "its record of perception does not fit its config and categories"));
         }
         Ok(checkpoint)
@@ -301,13 +291,12 @@ impl Checkpoint {
             return Err(Error::file(run, "has saved no weights yet; run `worldflow train` first"));
         }
         let used = weights.partition(&["core", "adapter", PERCEPTION, QUERIES[0], QUERIES[1]]).0;
+        let used = used.rounded(origin.config.model.precision());
         Ok(Self {
             place: place.clone(),
             stored_config: place.json::<Value>(RUN_FILE)?["config"].take(),
             // Only training uses this head, so an export has none.
-            weights: used
-                .rounded(origin.config.model.precision())
-                .with("compatibility", weights.under("compatibility")),
+            weights: used.with("compatibility", weights.under("compatibility")),
             // Up to version 2, perception was a part of stage 1.
             calibration: StoredCalibration::read(run, perception.or(stages[0]))?,
             description: Description { origin, updates: stages.map(Option::unwrap_or_default) },

@@ -73,10 +73,10 @@ impl Config {
     /// The schedules of our additions to the paper: perception, and the query reader.
     pub(crate) fn additions(&self) -> [StageConfig; 2] {
         let (perception, queries) = (&self.perception, self.queries);
-        let (surface_steps, query_steps) =
-            (usize::from(perception.enabled) * perception.steps, self.queries().map_or(0, |queries| queries.steps));
+        let perception_steps = usize::from(perception.enabled) * perception.steps;
+        let query_steps = self.queries().map_or(0, |queries| queries.steps);
         [
-            StageConfig { steps: surface_steps, batch: perception.batch, learning_rate: perception.learning_rate },
+            StageConfig { steps: perception_steps, batch: perception.batch, learning_rate: perception.learning_rate },
             StageConfig { steps: query_steps, batch: queries.batch, learning_rate: queries.learning_rate },
         ]
     }
@@ -129,9 +129,8 @@ impl Config {
     fn from_table(table: Table) -> Result<Self, String> {
         let complaint = |error: toml::de::Error| {
             let is_outermost = error.to_string().contains("`backbone`");
-            with_nearest(error.to_string(), if is_outermost { &["version", "base"] } else { &[] })
-                .trim()
-                .replace('\n', " ")
+            let more_keys: &[&str] = if is_outermost { &["version", "base"] } else { &[] };
+            with_nearest(error.to_string(), more_keys).trim().replace('\n', " ")
         };
         let config: Self = table.try_into().map_err(complaint)?;
         config.validate().map_err(|error| error.to_string())?;

@@ -31,6 +31,7 @@ struct Migrations {
     presets: Vec<Migration>,
 }
 
+/// The settings that preset `name` had up to version `until`.
 #[derive(Deserialize)]
 struct Migration {
     name: String,

@@ -48,6 +48,10 @@ pub(crate) enum Term {
 }
 
 impl Term {
+    pub fn is_of_perception(self) -> bool {
+        (Self::Detection..=Self::Hidden).contains(&self)
+    }
+
     pub fn weight(self, weights: &BTreeMap<Self, f64>) -> f64 {
         weights.get(&self).copied().unwrap_or(match self {
             Self::Hidden => 20.0,

@@ -113,13 +113,10 @@ impl TrainConfig {
     }
 
     pub fn validate(&self) -> Result<()> {
-        let count = |key: &str, value: usize| {
-            require(&format!("train.{key}"), (1..=65_536).contains(&value), "from 1 to 65536")
-        };
-        let size =
-            |key: &str, value: f64| require(&format!("train.{key}"), value.is_finite() && value >= 0.0, "0 or more");
-        let share =
-            |key: &str, value: f64| require(&format!("train.{key}"), (0.0..=1.0).contains(&value), "from 0 to 1");
+        let check = |key: &str, holds, rule: &str| require(&format!("train.{key}"), holds, rule);
+        let count = |key, value: usize| check(key, (1..=65_536).contains(&value), "from 1 to 65536");
+        let size = |key: &str, value: f64| check(key, value.is_finite() && value >= 0.0, "0 or more");
+        let share = |key, value: f64| check(key, (0.0..=1.0).contains(&value), "from 0 to 1");
         for (stage, number) in self.stages().into_iter().zip(1..) {
             stage.validate(&format!("train.stage{number}"))?;
         }

@@ -56,8 +56,8 @@ impl EntityHeads {
     }
 
     /// Pairs each slot with each view's summary. The views must have one size.
-    pub fn forward(&self, fused: &SubsetFeatures, views: &[ViewFeatures]) -> EntityLogits {
-        let SubsetFeatures { slots, summaries, .. } = fused;
+    pub fn forward(&self, features: &SubsetFeatures, views: &[ViewFeatures]) -> EntityLogits {
+        let SubsetFeatures { slots, summaries, .. } = features;
         let [subsets, slot_count, _] = slots.dims();
         let in_view = self.view.forward(summaries.clone()).unsqueeze_dims(&[1, 2]);
         let pairs = gelu(self.slot.forward(slots.clone()).unsqueeze::<4>() + in_view);

@@ -2,7 +2,7 @@
 
 use burn::tensor::{Device, Tensor};
 use worldflow_nn::tensors::floats;
-use worldflow_reason::evidence::{Category, Census, Lattice, Region, ViewSet};
+use worldflow_reason::evidence::{Category, Lattice, Region, ViewSet};
 
 /// The whole table, and then each region.
 pub(crate) const PLACES: usize = 1 + Region::ALL.len();
@@ -18,10 +18,8 @@ pub(crate) struct Facts(pub Tensor<3>);
 impl Facts {
     pub fn new(lattice: &Lattice, subsets: &[ViewSet], categories: usize, device: &Device) -> Self {
         let mut facts = Vec::with_capacity(subsets.len() * categories * PLACES * FACTS);
-        for (&subset, category) in
-            subsets.iter().flat_map(|subset| (0..categories).map(move |at| (subset, Category(at))))
-        {
-            let census: Census = lattice.census(subset, category);
+        let of_subset = |&subset: &ViewSet| (0..categories).map(move |at| lattice.census(subset, Category(at)));
+        for census in subsets.iter().flat_map(of_subset) {
             for count in [census.total()].into_iter().chain(census.regions) {
                 facts.extend((1..=STEPS).map(|step| count.lower >= step).chain([!count.is_exact()]).map(f32::from));
             }

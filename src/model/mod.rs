@@ -58,15 +58,12 @@ pub(crate) struct SubsetFeatures {
     pub slots: Tensor<3>,
     pub coverage: Coverage,
     pub members: Members,
-    /// Perception's evidence, if there is one.
+    /// Perception's evidence, if there is any.
     pub facts: Option<Facts>,
 }
 
-/// Which views belong to each subset.
-pub(crate) struct Members(
-    /// `[subsets, views]`, one or zero.
-    pub Tensor<2>,
-);
+/// Which views belong to each subset: `[subsets, views]`, one or zero.
+pub(crate) struct Members(pub Tensor<2>);
 
 impl Members {
     pub fn new(subsets: &[ViewSet], views: usize, device: &Device) -> Self {
@@ -112,21 +109,15 @@ impl WorldFlow {
         let members = Members::new(subsets, views.len(), &tokens.device());
         let summaries = tokens.clone().mean_dim(1).squeeze_dim(1);
         let slots = self.entities.forward(tokens, &members);
-        let facts = evidence
-            .zip(self.subsets.categories())
-            .map(|(lattice, count)| Facts::new(lattice, subsets, count, &slots.device()));
-        SubsetFeatures {
-            coverage: self.coverage.forward(summaries.clone(), &members),
-            summaries,
-            slots,
-            members,
-            facts,
-        }
+        let read = |(lattice, categories)| Facts::new(lattice, subsets, categories, &slots.device());
+        let facts = evidence.zip(self.subsets.categories()).map(read);
+        let coverage = self.coverage.forward(summaries.clone(), &members);
+        SubsetFeatures { summaries, slots, coverage, members, facts }
     }
 
     /// Equation 7: `[subsets, subset tokens, width]`.
-    pub fn subset_tokens(&self, fused: &SubsetFeatures) -> Tensor<3> {
-        self.subsets.forward(fused, &self.config)
+    pub fn subset_tokens(&self, features: &SubsetFeatures) -> Tensor<3> {
+        self.subsets.forward(features, &self.config)
     }
 
     /// `[subsets * subset tokens, language width]`: what the language model reads after the images, if anything.

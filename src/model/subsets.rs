@@ -44,8 +44,8 @@ impl SubsetEncoder {
     }
 
     /// Equation 7: `[subsets, subset tokens, width]`.
-    pub fn forward(&self, fused: &SubsetFeatures, config: &ModelConfig) -> Tensor<3> {
-        let SubsetFeatures { summaries, slots, coverage, members, facts } = fused;
+    pub fn forward(&self, features: &SubsetFeatures, config: &ModelConfig) -> Tensor<3> {
+        let SubsetFeatures { summaries, slots, coverage, members, facts } = features;
         let subsets = slots.dims()[0];
         let cells = self.cell.forward(coverage.cells().unsqueeze_dim(2)) + self.cell_positions.clone();
         let views = self.summary.forward(summaries.clone()).unsqueeze::<3>().repeat_dim(0, subsets);

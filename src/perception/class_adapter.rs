@@ -7,8 +7,8 @@ use worldflow_nn::detector::Proposals;
 use worldflow_nn::tensors::values;
 use worldflow_nn::weights::{Init, Scope};
 
+use super::Shape;
 use super::layers::maybe_dropout;
-use super::{SETTINGS, Shape};
 
 /// The share of the correction that counts on a photograph, and only where it is in a category's favour. It has learned
 /// to reject whatever is unlike our renders, as many a real object is.
@@ -52,9 +52,4 @@ impl ClassAdapter {
         }
         logits
     }
-}
-
-/// The names of things that are not counted.
-pub(crate) fn other_names(categories: &[String]) -> Vec<String> {
-    SETTINGS.others.iter().filter(|other| !categories.contains(other)).cloned().collect()
 }

@@ -1,4 +1,4 @@
-//! The `[perception]` table of a config.
+//! The `[surface]` table of a config.
 
 use serde::{Deserialize, Serialize};
 use worldflow_core::{Result, require};
@@ -17,7 +17,7 @@ pub(crate) struct PerceptionConfig {
     pub detector_layer: usize,
     /// The channels at the finest scale. They double at each of the two coarser ones.
     pub width: usize,
-    /// The updates with which stage 1 begins, the views in each, and the peak rate.
+    /// Perception's updates, the views in each, and the peak rate.
     pub steps: usize,
     pub batch: usize,
     pub learning_rate: f64,

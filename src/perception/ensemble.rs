@@ -91,11 +91,8 @@ impl Ensemble {
                 let likely = classes.iter().zip(log_odds).filter(|(_, log_odds)| *log_odds >= LEAST_ODDS);
                 found.extend(likely.map(|(&(place, _, is_wider), log_odds)| {
                     let length = LENGTH_ODDS * (bounds.size().max_element() / USUAL_LENGTH).ln().clamp(-1.0, 1.0);
-                    Named {
-                        category: Category(place),
-                        log_odds: log_odds + length + open.opinion(place, is_wider, bounds),
-                        bounds,
-                    }
+                    let log_odds = log_odds + length + open.opinion(place, is_wider, bounds);
+                    Named { category: Category(place), log_odds, bounds }
                 }));
             }
         }

@@ -13,11 +13,8 @@ pub(super) struct Convolutions(Vec<Tensor<2>>);
 
 impl Convolutions {
     pub fn new(scope: &Scope, width: usize, count: usize) -> Self {
-        Self(
-            (0..count)
-                .map(|layer| scope.at(layer).get("weight", [9 * width, width], Init::fan_in(9 * width)))
-                .collect(),
-        )
+        let weight = |layer: usize| scope.at(layer).get("weight", [9 * width, width], Init::fan_in(9 * width));
+        Self((0..count).map(weight).collect())
     }
 
     pub fn forward(&self, x: Tensor<2>, grid: Grid) -> Tensor<2> {

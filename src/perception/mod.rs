@@ -16,7 +16,7 @@ mod statistics;
 use std::sync::Arc;
 
 use burn::tensor::Tensor;
-pub(crate) use class_adapter::{ClassAdapter, other_names};
+pub(crate) use class_adapter::ClassAdapter;
 pub(crate) use config::PerceptionConfig;
 pub(crate) use ensemble::{Ensemble, OpenScores, SETTINGS};
 use image::RgbImage;
@@ -97,7 +97,7 @@ impl PerceptionHeads {
         }
         let (picture, logits) = (picture(image, proposals), self.class_adapter.forward(proposals, None));
         let (homography, registration) =
-            (trust == Trust::Registering).then(|| self.place(&picture, proposals)).flatten().unzip();
+            (trust == Trust::Registering).then(|| self.register(&picture, proposals)).flatten().unzip();
         let (chosen, mut detections) = candidates(image, proposals, log_odds(&logits));
         if !chosen.is_empty() {
             let outputs = self.inspect(&picture, proposals, &chosen, &mut detections, homography);
@@ -105,11 +105,9 @@ impl PerceptionHeads {
             detections.iter_mut().zip(log_odds).for_each(|(detection, log_odds)| detection.log_odds = log_odds);
         }
         prediction.detections = nms(detections);
-        if self.registration_head.allows_registration(proposals) {
-            prediction.registration = registration
-        } else {
-            prediction.guess = registration
-        }
+        let is_allowed = self.registration_head.allows_registration(proposals);
+        (prediction.registration, prediction.guess) =
+            if is_allowed { (registration, None) } else { (None, registration) };
         prediction
     }
 
@@ -119,7 +117,7 @@ impl PerceptionHeads {
         OpenScores { bounds: proposals.bounds(), logits: self.class_adapter.cautious_logits(&proposals) }
     }
 
-    /// Takes a second look at the `detections` of the `chosen` patches, and gives each its spot.
+    /// Takes a second look at the `detections` of the `chosen` patches, and locates each on the table.
     fn inspect(
         &self,
         picture: &RgbImage,
@@ -130,22 +128,19 @@ impl PerceptionHeads {
     ) -> RoiOutputs {
         let crops: Vec<Crop> = detections.iter().map(|one| Crop::around(one.bounds, picture)).collect();
         let outputs = self.roi_head.forward(picture, proposals, chosen, &crops, None);
-        for ((detection, crop), &ground_point) in
-            detections.iter_mut().zip(crops).zip(values(&outputs.ground_points).as_chunks().0)
-        {
+        let ground_points = values(&outputs.ground_points);
+        for ((detection, crop), &ground_point) in detections.iter_mut().zip(crops).zip(ground_points.as_chunks().0) {
             let (ground_point, spread) = crop.ground_point(ground_point);
             detection.location = homography.and_then(|map| Location::under(ground_point, spread, &map));
         }
         outputs
     }
 
-    fn place(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Arc<Registration>)> {
+    fn register(&self, picture: &RgbImage, proposals: &Proposals) -> Option<(Homography, Arc<Registration>)> {
         let maps = self.plane_head.maps(picture, proposals, None);
         let (homography, misfit) = Homography::fit(&self.plane_head.matches(&maps))?;
-        Some((
-            homography,
-            Registration::new(misfit, &values(&self.plane_head.hidden(&maps, &homography).transpose())).into(),
-        ))
+        let hidden = values(&self.plane_head.hidden(&maps, &homography).transpose());
+        Some((homography, Registration::new(misfit, &hidden).into()))
     }
 }
 

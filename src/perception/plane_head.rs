@@ -57,10 +57,8 @@ pub(crate) struct Rays {
 impl PlaneHead {
     pub(super) fn new(scope: &Scope, width: usize, shape: Shape) -> Self {
         let stage = |name, inputs, outputs, width, layers| {
-            (
-                Linear::new(&scope.at(name).at("join"), inputs, outputs),
-                Convolutions::new(&scope.at(name), width, layers),
-            )
+            let scope = scope.at(name);
+            (Linear::new(&scope.at("join"), inputs, outputs), Convolutions::new(&scope, width, layers))
         };
         let (fine, middle, coarse) = (width, 2 * width, 4 * width);
         let to_cells = |(part, inputs)| Linear::new(&scope.at("to_sites").at(part), inputs, width);
@@ -122,12 +120,12 @@ impl PlaneHead {
         cell_middles(grid).zip(cells.as_chunks().0).filter_map(one).collect()
     }
 
-    /// `[grid_cells, categories + 1]`: the logits that each category could hide in a grid cell, and that an occluder is on it.
+    /// `[grid cells, categories + 1]`: the logits that each category could hide in a grid cell, and that an occluder is on it.
     pub fn hidden(&self, Maps(maps): &Maps, homography: &Homography) -> Tensor<2> {
-        let in_image = |grid_cell| homography.in_image(plane::position(grid_cell)).unwrap_or(Vec2::NEG_ONE);
+        let in_image = |cell| homography.in_image(plane::position(cell)).unwrap_or(Vec2::NEG_ONE);
         let points: Vec<Vec2> = (0..GRID_CELLS).map(in_image).collect();
-        let facts = points.iter().enumerate().flat_map(|(grid_cell, point)| {
-            let (position, inset) = (plane::position(grid_cell), (0.5 - (point - 0.5).abs()) * 10.0);
+        let facts = points.iter().enumerate().flat_map(|(cell, point)| {
+            let (position, inset) = (plane::position(cell), (0.5 - (point - 0.5).abs()) * 10.0);
             let [a, b, c, d] = homography.slopes(position).to_cols_array();
             let (share, edge) = (position / TABLE * 2.0, (TABLE / 2.0 - position.abs()).min(Vec2::splat(0.15)) * 20.0);
             let facts = [share.x, share.y, edge.x, edge.y, inset.x, inset.y, inset.min_element().signum(), a, b, c, d];
@@ -145,6 +143,6 @@ impl PlaneHead {
 /// The middle of each cell, as shares of the picture.
 pub(crate) fn cell_middles(grid: Grid) -> impl Iterator<Item = Vec2> {
     let size = Vec2::new(grid.columns as f32, grid.rows as f32);
-    (0..grid.cells())
-        .map(move |cell| (Vec2::new((cell % grid.columns) as f32, (cell / grid.columns) as f32) + 0.5) / size)
+    let corner = move |cell: usize| Vec2::new((cell % grid.columns) as f32, (cell / grid.columns) as f32);
+    (0..grid.cells()).map(move |cell| (corner(cell) + 0.5) / size)
 }

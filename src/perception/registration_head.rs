@@ -36,12 +36,8 @@ impl RegistrationHead {
 
     /// `[patches]`: the logit that each shows a wall close behind the table.
     pub fn wall(&self, proposals: &Proposals, noise: Option<Seed>) -> Option<Tensor<1>> {
-        Some(
-            self.wall
-                .as_ref()?
-                .forward(maybe_dropout(proposals.middle.clone().flatten(0, 1), 0.15, noise))
-                .reshape([-1]),
-        )
+        let (head, patches) = (self.wall.as_ref()?, proposals.middle.clone().flatten(0, 1));
+        Some(head.forward(maybe_dropout(patches, 0.15, noise)).reshape([-1]))
     }
 
     pub(super) fn allows_registration(&self, proposals: &Proposals) -> bool {

@@ -126,13 +126,11 @@ impl RoiHead {
         let middle = proposals.grid().sample(proposals.middle.clone().flatten(0, 1), &middles);
         let features = Tensor::cat(vec![middle, rows(proposals.tokens.clone(), chosen.iter().copied())], 1);
         let ground_points = self.ground_point.forward(summary.clone());
+        let log_spreads = bounded(ground_points.clone().narrow(1, 2, 2));
         RoiOutputs {
             of_pixels: self.class.forward(summary),
             of_features: self.features.forward(maybe_dropout(features, 0.35, noise)),
-            ground_points: Tensor::cat(
-                vec![ground_points.clone().narrow(1, 0, 2), bounded(ground_points.narrow(1, 2, 2))],
-                1,
-            ),
+            ground_points: Tensor::cat(vec![ground_points.narrow(1, 0, 2), log_spreads], 1),
         }
     }
 }

@@ -52,8 +52,8 @@ impl FeatureStatistics {
             middle.add(proposals.middle.flatten(0, 1));
             tokens.add(proposals.tokens);
         }
-        let ([mean, deviation, covariance, between], [token_mean, token_deviation, ..]) =
-            (middle.finish(), tokens.finish());
+        let [mean, deviation, covariance, between] = middle.finish();
+        let [token_mean, token_deviation, ..] = tokens.finish();
         let correlation = covariance / deviation.clone() / deviation.clone().transpose();
         let (principal, width) = (principal_directions(&correlation), mean.dims()[1]);
         let inside = (principal.clone().matmul(correlation) * principal.clone()).sum() / width as f32;

@@ -41,7 +41,7 @@ pub(crate) struct Drafter {
 }
 
 /// Questions on the same views, as the drafter sees them.
-pub(crate) struct Sheet {
+pub(crate) struct DraftInputs {
     /// For each question, `[ITEMS + tokens, width]`.
     pub prompts: Vec<Tensor<2>>,
     /// For each, the tokens that its draft is made of: its own, the labels', and those of the words of answers.
@@ -68,7 +68,7 @@ impl Drafter {
         (labels, subsets): (&[String], &[ViewSet]),
         questions: &[&str],
         judgments: &Judgments,
-    ) -> Result<Sheet> {
+    ) -> Result<DraftInputs> {
         let (chat, signals) = (backbone.chat(), signals(judgments, subsets));
         let items = Tensor::cat(vec![softmax(judgments.status.clone(), 2), judgments.counts.clone()], 2);
         let items = values(&items.narrow(1, subsets.len() - 1, 1));
@@ -98,7 +98,7 @@ impl Drafter {
         }
         let clues = floats(clues, [lengths.iter().sum(), CLUES], backbone.device());
         let prompts = (judgments.states.clone() + self.clues.forward(clues * 4.0)).split_with_sizes(lengths, 0);
-        Ok(Sheet { prompts, vocabularies })
+        Ok(DraftInputs { prompts, vocabularies })
     }
 
     /// `[tokens, vocabulary]`: for each question's draft in turn, the logits of each of its tokens and of the next.
@@ -126,10 +126,10 @@ impl Drafter {
         rms_normalise(rows(x, predicting), 1e-6).matmul(offered.transpose())
     }
 
-    /// The likeliest tokens for one question of the `sheet`, up to and with a stop token.
-    pub fn write(&self, backbone: &dyn Backbone, sheet: &Sheet, question: usize) -> Vec<TokenId> {
+    /// The likeliest tokens for one question of the `inputs`, up to and with a stop token.
+    pub fn write(&self, backbone: &dyn Backbone, inputs: &DraftInputs, question: usize) -> Vec<TokenId> {
         let (prompt, vocabulary) =
-            (&sheet.prompts[question..=question], Vec::from_iter(sheet.vocabularies[question].clone()));
+            (&inputs.prompts[question..=question], Vec::from_iter(inputs.vocabularies[question].clone()));
         let mut draft = Vec::new();
         while draft.len() < LONGEST && !draft.last().is_some_and(|&token| backbone.chat().stops_at(token)) {
             let logits = self.forward(backbone, prompt, &[&draft], &vocabulary).narrow(0, draft.len(), 1);

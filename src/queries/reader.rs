@@ -92,8 +92,8 @@ impl QueryReader {
             let (ids, _) = words(backbone, question)?;
             items.extend((lengths.iter().sum::<usize>()..).take(ITEMS));
             lengths.push(ITEMS + ids.len());
-            parts
-                .extend([self.items.clone(), self.words.forward(rms_normalise(backbone.decoder().embed(&ids), 1e-12))]);
+            let embedded = rms_normalise(backbone.decoder().embed(&ids), 1e-12);
+            parts.extend([self.items.clone(), self.words.forward(embedded)]);
         }
         let (rotary, mask) = (rotary(&lengths, self.items.dims()[1]), Mask::apart(&lengths));
         let x = self.blocks.iter().fold(Tensor::cat(parts, 0), |x, block| block.forward_under(x, Some(&rotary), &mask));

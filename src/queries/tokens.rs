@@ -77,9 +77,9 @@ impl QueryTokens {
         let Some(drafter) = &self.reader.drafter else { return Ok(tokens.collect()) };
 
         let (decoder, opening) = (backbone.decoder(), backbone.chat().reply_opening()?);
-        let sheet = drafter.prepare(backbone, (&asked.labels, &asked.subsets), questions, &judgments)?;
+        let inputs = drafter.prepare(backbone, (&asked.labels, &asked.subsets), questions, &judgments)?;
         let with_draft = |(question, tokens)| {
-            let draft = drafter.write(backbone, &sheet, question);
+            let draft = drafter.write(backbone, &inputs, question);
             Tensor::cat(vec![decoder.embed(&draft), tokens, decoder.embed(&opening)], 0)
         };
         Ok(tokens.enumerate().map(with_draft).collect())

@@ -7,7 +7,7 @@ use worldflow_geometry::{Calibration, Case, LARGEST_SET, Rate, Validation, ViewP
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::detector::CachedDetector;
-use super::dev::{Measure, spaced};
+use super::dev::Measure;
 use super::trainer::Trainer;
 use crate::perception::PerceptionHeads;
 
@@ -21,20 +21,19 @@ const REPORTED_RISK: f64 = 0.05;
 /// nothing was chosen on. With no such scenes, `inherited` thresholds are kept.
 pub(super) fn calibrate(
     trainer: &Trainer,
-    detector_cache: &CachedDetector,
+    detector: &CachedDetector,
     heads: &PerceptionHeads,
     inherited: Option<Calibration>,
     progress: Progress,
 ) -> Result<(Calibration, Vec<Measure>)> {
     let set = &trainer.sets[trainer.dev_set()];
     let (dataset, categories) = (set.dataset, set.lookup());
-    let scenes =
-        spaced(dataset.scene_count(Split::Dev), if trainer.config.train.dev_examples == 0 { 0 } else { usize::MAX });
+    let scenes = Vec::from_iter((0..dataset.scene_count(Split::Dev)).filter(|_| trainer.config.train.dev_examples > 0));
     let (mut seen, mut unseen) = (Vec::new(), Vec::new());
     let case = |&index: &usize| {
         let record = dataset.scene(Split::Dev, index)?;
         let seed = Seed::new(trainer.config.seed).child("calibration").at(index);
-        Ok((record.seen, case(&record, &categories, detector_cache.read(heads, dataset, &record.images)?, seed)))
+        Ok((record.seen, case(&record, &categories, detector.read(heads, dataset, &record.images)?, seed)))
     };
     trainer.workers.run(&scenes, case, |(is_seen, case)| {
         if is_seen { &mut seen } else { &mut unseen }.push(case);

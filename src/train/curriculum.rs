@@ -61,29 +61,26 @@ impl Stage {
     }
 
     /// The phase in which update `step` of `steps` falls, and that update's number within it.
-    pub(super) fn phase_at(self, config: &Config, mut step: usize, steps: usize) -> (Phase, usize) {
+    pub(super) fn phase_at(self, config: &Config, mut step: usize, mut steps: usize) -> (Phase, usize) {
         let mut phases = self.phases(config, steps);
         let mut last = phases.pop().expect("a stage has a phase of its own");
-        let earlier: usize = phases.iter().map(|phase| phase.settings.steps).sum();
-        for phase in phases {
-            match step.checked_sub(phase.settings.steps) {
-                Some(later) => step = later,
-                None => return (phase, step),
+        if let Some(reader) = phases.pop() {
+            if step < reader.settings.steps {
+                return (reader, step);
             }
+            (step, steps) = (step - reader.settings.steps, steps - reader.settings.steps);
         }
-        last.settings.steps = steps - earlier;
+        last.settings.steps = steps;
         (last, step)
     }
 
     /// The kinds of update that the stage's last phase makes in turn.
-    fn cycle(self, joint: Cycle) -> Vec<Update> {
+    fn cycle(self, Cycle { answers, scenes, worlds }: Cycle) -> Vec<Update> {
         let runs = match self {
             Self::Perception => vec![(Update::Views, 1)],
             Self::Grounding => vec![(Update::Scenes, 1)],
             Self::Compatibility => vec![(Update::Worlds, 1)],
-            Self::Joint => {
-                vec![(Update::Answers, joint.answers), (Update::Scenes, joint.scenes), (Update::Worlds, joint.worlds)]
-            }
+            Self::Joint => vec![(Update::Answers, answers), (Update::Scenes, scenes), (Update::Worlds, worlds)],
         };
         runs.into_iter().flat_map(|(update, count)| std::iter::repeat_n(update, count.into())).collect()
     }

@@ -42,7 +42,7 @@ impl CachedDetector<'_> {
         let statistics =
             FeatureStatistics::measure((0..drawn.clamp(STATISTICS_VIEWS[0], STATISTICS_VIEWS[1])).map(view))?;
         let names = self.detector.embed_names(&[self.categories.clone(), self.others.clone()].concat())?;
-        let names: Weights = [("correction.names".to_owned(), Weight::new(names))].into_iter().collect();
+        let names = Weights::from_iter([("correction.names".to_owned(), Weight::new(names))]);
         Ok(names.with("usual", statistics).rounded(Precision::F16))
     }
 

@@ -50,11 +50,8 @@ pub(super) fn measure(
     let reader = trainer.config.queries().map(|_| objective.architecture.reader(&state.weights)).transpose()?;
     let spaced = |count| spaced(count, trainer.config.train.dev_examples);
     let groups = spaced(dataset.group_count(Split::Dev));
-    let worlds = spaced(if state.stage > Stage::Grounding && trainer.config.model.has(Part::Lattice) {
-        dataset.counterworld_count(Split::Dev)
-    } else {
-        0
-    });
+    let has_worlds = state.stage > Stage::Grounding && trainer.config.model.has(Part::Lattice);
+    let worlds = spaced(if has_worlds { dataset.counterworld_count(Split::Dev) } else { 0 });
 
     let (mut all, mut done) = (BTreeMap::<_, Vec<_>>::new(), 0);
     let mut take = |cases: Cases| {
@@ -72,14 +69,8 @@ pub(super) fn measure(
         let example = SceneExample::new(set, &record, &group, subsets, &networks.adapter)?;
         let mut cases = scene_cases(&example, &networks);
         if let Some((reader, evidence)) = reader.as_ref().zip(example.evidence) {
-            let subsets = compared(&group.labels);
-            let read = QueryExample::new(
-                reader,
-                set,
-                &group,
-                (&evidence.lattice(), &subsets),
-                &record.scene.lattice(&group.views),
-            )?;
+            let (subsets, gold) = (compared(&group.labels), record.scene.lattice(&group.views));
+            let read = QueryExample::new(reader, set, &group, (&evidence.lattice(), &subsets), &gold)?;
             cases.push(("query_status", choices(&read.judgments.status.flatten(0, 1), &read.status)));
             cases.extend(read.drafts.map(|drafts| ("draft", whole_answers(&drafts, &group))));
         }
@@ -102,19 +93,16 @@ pub(crate) fn spaced(count: usize, most: usize) -> Vec<usize> {
 }
 
 fn scene_cases(example: &SceneExample, networks: &Networks) -> Cases {
-    let (fused, entities, auxiliary) = example.predict(&networks.core);
+    let (features, entities, auxiliary) = example.predict(&networks.core);
     let SceneExample { classes, coverage, subsets, .. } = example;
     let true_cells = coverage.iter().flat_map(|target| target.cells.into_iter().zip(target.valid));
-    let cells = values(&fused.coverage.cells()).into_iter().zip(true_cells);
+    let cells = values(&features.coverage.cells()).into_iter().zip(true_cells);
+    let valid_cells = cells.filter_map(|(cell, (truth, valid))| valid.then_some((cell, truth)));
     let slot_counts = counted_slots(&entities, subsets).into_iter().zip(classes.confirmed.iter().flatten());
-    let completeness = decisions(&fused.coverage.complete, coverage.iter().map(|target| Some(target.complete)));
+    let completeness = decisions(&features.coverage.complete, coverage.iter().map(|target| Some(target.complete)));
     let all = [
         (Part::Entities, "slot_count", slot_counts.map(|(count, &truth)| (count as f32, truth as f32)).collect()),
-        (
-            Part::Coverage,
-            COVERAGE_ERROR,
-            cells.filter_map(|(cell, (truth, valid))| valid.then_some((cell, truth))).collect(),
-        ),
+        (Part::Coverage, COVERAGE_ERROR, valid_cells.collect()),
         (Part::Coverage, "completeness", completeness),
         (Part::Lattice, "confirmed_count", choices(&auxiliary.confirmed, &classes.confirmed)),
         (Part::Lattice, "lower_bound", choices(&auxiliary.lower, &classes.lower)),
@@ -151,11 +139,8 @@ fn choices(logits: &Tensor<2>, truth: &[Option<usize>]) -> Vec<(f32, f32)> {
 }
 
 fn decisions<const D: usize>(logits: &Tensor<D>, truth: impl Iterator<Item = Option<bool>>) -> Vec<(f32, f32)> {
-    values(logits)
-        .into_iter()
-        .zip(truth)
-        .filter_map(|(logit, truth)| Some((f32::from(logit > 0.0), f32::from(truth?))))
-        .collect()
+    let case = |(logit, truth): (f32, Option<bool>)| Some((f32::from(logit > 0.0), f32::from(truth?)));
+    values(logits).into_iter().zip(truth).filter_map(case).collect()
 }
 
 fn summarise(name: &'static str, cases: &[(f32, f32)]) -> Measure {

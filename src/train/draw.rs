@@ -9,7 +9,7 @@ use super::examples::TrainingSet;
 #[derive(Clone, Copy)]
 pub(super) struct Draw<'a> {
     pub set: &'a TrainingSet<'a>,
-    /// The place of that among the data sets.
+    /// The index of `set` among the run's data sets.
     pub source: usize,
     pub update: Update,
     pub split: Split,

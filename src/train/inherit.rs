@@ -45,15 +45,15 @@ pub(super) fn take_shape(config: &mut Config, theirs: &Config) {
 /// never closes unless the run `learns_hiding` for it.
 pub(super) fn weights(
     checkpoint: &Checkpoint,
-    detector_cache: Option<&CachedDetector>,
+    detector: Option<&CachedDetector>,
     learns_hiding: impl Fn(&str) -> bool,
 ) -> Result<Weights> {
     let (description, mut weights) = (&checkpoint.description, checkpoint.weights.clone());
     let known = description.origin.categories.len();
-    let Some(detector_cache) = detector_cache.filter(|detector_cache| detector_cache.categories.len() > known) else {
+    let Some(detector) = detector.filter(|own| own.categories.len() > known) else {
         return Ok(weights);
     };
-    let new = &detector_cache.categories[known..];
+    let new = &detector.categories[known..];
 
     let misfit =
         |name: &str| Error::file(checkpoint.place.path(), format!("tensor {name} does not fit its categories"));
@@ -77,17 +77,17 @@ pub(super) fn weights(
         weight.shape[axis] += groups * new.len();
     }
     let old = weights.tensor(NAMES).ok_or_else(|| misfit(NAMES))?;
-    weights.0.extend(names(old, &description.origin, detector_cache)?.0);
+    weights.0.extend(names(old, &description.origin, detector)?.0);
     Ok(weights)
 }
 
 /// The embeddings of the run's categories and other names. Those that the checkpoint has stay as they are.
-fn names(old: Tensor<2>, origin: &Origin, detector_cache: &CachedDetector) -> Result<Weights> {
+fn names(old: Tensor<2>, origin: &Origin, detector: &CachedDetector) -> Result<Weights> {
     let (new, others) =
-        (&detector_cache.categories[origin.categories.len()..], origin.perception.iter().flat_map(|one| &one.others));
+        (&detector.categories[origin.categories.len()..], origin.perception.iter().flat_map(|one| &one.others));
     let known: Vec<&String> = origin.categories.iter().chain(others).chain(new).collect();
-    let wanted = detector_cache.categories.iter().chain(&detector_cache.others);
+    let wanted = detector.categories.iter().chain(&detector.others);
     let places = wanted.filter_map(|name| known.iter().position(|known| *known == name));
-    let all = rows(Tensor::cat(vec![old, detector_cache.detector.embed_names(new)?], 0), places);
+    let all = rows(Tensor::cat(vec![old, detector.detector.embed_names(new)?], 0), places);
     Ok(Weights::from_iter([(NAMES.to_owned(), Weight::new(all))]).rounded(Precision::F16))
 }

@@ -4,7 +4,7 @@
 use std::fmt;
 
 use worldflow_core::{Error, Event, Progress, Result};
-use worldflow_data::dataset::Extent;
+use worldflow_data::dataset::{Dataset, Extent};
 use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::detector::OwlVit;
 use worldflow_nn::kernels::gigabytes;
@@ -70,10 +70,10 @@ impl fmt::Display for Estimate {
     }
 }
 
-/// `given` is the extent of the data, unless it is to be generated from `config`.
+/// With no `datasets`, the data is to be generated from `config`.
 pub(super) fn check(
     config: &Config,
-    given: Option<Extent>,
+    datasets: &[Dataset],
     (backbone, detector): (&LoadedBackbone, Option<&OwlVit>),
     run: &Run,
     plan: &[(Stage, usize)],
@@ -81,7 +81,8 @@ pub(super) fn check(
 ) -> Result<()> {
     let unfinished = plan.iter().filter(|&&(stage, steps)| steps > run.made(stage));
     let updates: Vec<Update> = unfinished.flat_map(|(stage, _)| stage.updates(config)).collect();
-    let extent = |config: &Config| given.unwrap_or(config.data.extent());
+    let largest = datasets.iter().map(Dataset::extent).max_by_key(|one| one.scene.area() * one.train_views as u64);
+    let extent = |config: &Config| largest.unwrap_or(config.data.extent());
     let needed = estimate(config, extent(config), backbone, detector, &updates)?;
     let (summary, name) = (needed.to_string(), backbone.compute.name());
     let (limit, source) = match (config.train.memory_gb, backbone.compute.memory()) {
@@ -159,13 +160,11 @@ fn estimate(
     let kept = rates.kept * edges;
     let kept = if train.recompute { kept / layers + tokens * layers * sizes.language_width as f64 } else { kept };
     let language = kept + rates.passing * edges / layers;
+    let view_floats = PERCEPTION_FLOATS * f64::from(config.perception.detector_pixels) * config.perception.width as f64;
     let example = |update: &Update| match update {
         Update::Scenes => (core + evidence(seen), train.stage1.batch.max(train.stage3.batch)),
         Update::Worlds => (core + evidence(WORLD_VIEWS) / 4.0, train.stage2.batch.max(train.stage3.batch)),
-        Update::Views => (
-            PERCEPTION_FLOATS * f64::from(config.perception.detector_pixels) * config.perception.width as f64,
-            config.perception.batch,
-        ),
+        Update::Views => (view_floats, config.perception.batch),
         Update::Queries => (core, config.queries.batch),
         Update::Answers => {
             let logits = 3.0 * ANSWER as f64 * for_characters * decoder.vocabulary as f64;

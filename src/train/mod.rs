@@ -38,24 +38,21 @@ pub use curriculum::Stage;
 use detector::CachedDetector;
 pub use dev::Measure;
 pub(crate) use dev::spaced;
-use examples::{EncodedSet, EvidenceSource, TrainingSet};
+use examples::TrainingSet;
 pub(crate) use log::{LogFile, LogRow};
-use networks::Architecture;
-use objective::ModelObjective;
 use perception::PerceptionObjective;
 pub(crate) use run::Record;
-use run::Run;
 use signals::Signals;
 pub use stages::StageReport;
 use start::Start;
 use trainer::Trainer;
 use workers::Workers;
+use worldflow_core::files::write_json;
 use worldflow_core::{Device, Dtype, Error, Event, Progress, Ranks, Result, require};
 use worldflow_data::dataset::{Dataset, Split};
-use worldflow_nn::backbone::{FeatureCache, LoadedBackbone};
 use worldflow_nn::kernels::Compute;
 
-use crate::checkpoint::{PerceptionOrigin, Place, StoredCalibration};
+use crate::checkpoint::{PerceptionOrigin, Place, RUN_FILE};
 use crate::config::Config;
 use crate::generate::Generating;
 
@@ -188,17 +185,15 @@ impl Training {
         let detector =
             config.perception.enabled.then(|| start.open_detector(config, &compute, progress)).transpose()?;
         if let Some(backbone) = &backbone {
-            let largest =
-                datasets.iter().map(Dataset::extent).max_by_key(|one| one.scene.area() * one.train_views as u64);
             let plan = [&[(Stage::Perception, perception_steps)], &plan[..]].concat();
-            memory::check(config, largest, (backbone, detector.as_ref()), run, &plan, progress)?;
+            memory::check(config, &datasets, (backbone, detector.as_ref()), run, &plan, progress)?;
         }
         if datasets.is_empty() {
             datasets.push(self.generate(config, progress)?);
         }
         let record = start.record(config, (folders, &datasets), (backbone.as_ref(), detector.as_ref()))?;
         if ranks.is_first() {
-            run.write_record(&record)?;
+            write_json(&self.out.join(RUN_FILE), &record)?;
         }
         let learns_views = perception_steps > run.made(Stage::Perception);
         let needs_replay = start.is_inherited() && learns_views && sources::would_forget(&datasets, &record.origin);
@@ -220,7 +215,7 @@ impl Training {
             reports.extend(perception.train(&trainer, run, perception_steps, inherited, progress)?);
         }
         if let Some(backbone) = &backbone {
-            reports.extend(train_model(&trainer, backbone, perception.as_ref(), run, &plan, progress)?);
+            reports.extend(stages::train_model(&trainer, backbone, perception.as_ref(), run, &plan, progress)?);
         }
         Ok(reports)
     }
@@ -251,7 +246,7 @@ impl Training {
         }
         let steps = |stage: Stage| stage.steps(config).min(self.max_steps);
         let planned = run.note(Stage::Perception).map_or(0, |note| note.steps);
-        Ok((perception.map_or(planned, steps), stages::plan(run, self.only, start.is_inherited(), steps)?))
+        Ok((perception.map_or(planned, steps), stages::plan(run, self.only, start.inherits_generator(), steps)?))
     }
 
     /// Generated scenes, whose views take turns with the imported ones.
@@ -271,32 +266,4 @@ impl Training {
         Generating::new(config.clone(), &folder).splits([Split::Train, Split::Dev]).ranks(self.ranks).run(progress)?;
         Dataset::open(folder)
     }
-}
-
-/// Goes through the `plan` of the paper's model, beside the `perception` that the run has saved.
-fn train_model(
-    trainer: &Trainer,
-    loaded: &LoadedBackbone,
-    perception: Option<&PerceptionObjective>,
-    run: &Run,
-    plan: &[(Stage, usize)],
-    progress: Progress,
-) -> Result<Vec<StageReport>> {
-    let (config, backbone) = (trainer.config, &*loaded.model);
-    let saved = perception.zip(run.load(&[Stage::Perception], backbone.device())?);
-    let heads = saved.map(|(perception, state)| perception.exported(&state.weights)).transpose()?;
-    let calibration = StoredCalibration::read(&run.folder, None)?.map(|stored| stored.calibration).unwrap_or_default();
-    let cache = FeatureCache::new(loaded, config.model.optics(), run.folder.join(FEATURES));
-    let encoded = |set| EncodedSet::new(set, backbone, cache.clone(), perception.map(|_| EvidenceSource::Gold));
-    let objective = ModelObjective {
-        architecture: Architecture {
-            config,
-            backbone,
-            categories: perception.map(|own| own.detector.categories.len()),
-        },
-        sets: trainer.sets.iter().map(encoded).collect::<Result<_>>()?,
-        perception: (perception.zip(heads.as_ref()))
-            .map(|(own, heads)| EvidenceSource::Predicted(&own.detector, heads, calibration.thresholds)),
-    };
-    stages::train((trainer, &objective), loaded, run, plan, progress)
 }

@@ -25,7 +25,7 @@ pub(super) struct Networks {
 pub(super) struct Architecture<'a> {
     pub config: &'a Config,
     pub backbone: &'a dyn Backbone,
-    /// How many perception has, if there is any.
+    /// How many categories perception has, if it is enabled.
     pub categories: Option<usize>,
 }
 
@@ -57,10 +57,7 @@ impl Architecture<'_> {
             adapter: Adapter::new(&scope.at("adapter"), config.lora, self.backbone),
             compatibility: CompatibilityHead::new(&scope.at("compatibility"), &config.model),
             teacher: core("teacher"),
-            queries: config
-                .queries()
-                .zip(categories)
-                .map(|(queries, count)| QueryTokens::new(scope, queries, widths, count)),
+            queries: config.queries().zip(categories).map(|(own, count)| QueryTokens::new(scope, own, widths, count)),
         }
     }
 

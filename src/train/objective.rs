@@ -39,8 +39,8 @@ impl Objective for ModelObjective<'_> {
         let (set, train) = (&self.sets[draw.source], &config.train);
         let rotated = |views| rotated_subsets(views, train.rotated_subsets, draw.number);
         if draw.update == Update::Queries {
-            let ((record, group), reader) =
-                (draw.questioned(train.scene_questions, seed)?, self.architecture.reader(weights)?);
+            let (record, group) = draw.questioned(train.scene_questions, seed)?;
+            let reader = self.architecture.reader(weights)?;
             let drafts = config.queries.draft_layers > 0;
             let subsets = if drafts { compared(&group.labels) } else { rotated(group.views.len()) };
             let (evidence, gold) = (set.gold(&record.scene, &group.views), record.scene.lattice(&group.views));

@@ -13,21 +13,13 @@ pub(crate) struct Gradients(pub BTreeMap<String, Tensor<1>>);
 impl Gradients {
     pub fn of(tracked: Weights, loss: Tensor<1>) -> Self {
         let mut all = loss.backward();
-        Self(
-            tracked
-                .0
-                .into_iter()
-                .filter_map(|(name, weight)| Some((name, weight.values.grad_remove(&mut all)?)))
-                .collect(),
-        )
+        let gradient = |(name, weight): (String, Weight)| Some((name, weight.values.grad_remove(&mut all)?));
+        Self(tracked.0.into_iter().filter_map(gradient).collect())
     }
 
     pub fn add(&mut self, other: Self) {
         for (name, gradient) in other.0 {
-            let sum = match self.0.remove(&name) {
-                Some(earlier) => earlier + gradient,
-                None => gradient,
-            };
+            let sum = self.0.remove(&name).into_iter().fold(gradient, |gradient, earlier| earlier + gradient);
             self.0.insert(name, sum);
         }
     }

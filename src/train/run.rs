@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use burn::tensor::Device;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use worldflow_core::files::{read_json, read_versioned, remove_drafts, write_json};
+use worldflow_core::files::{read_json, read_versioned, remove_drafts};
 use worldflow_core::output::{FolderLock, require_absent, require_replaceable};
 use worldflow_core::{Error, InFile, Ranks, Result};
 use worldflow_geometry::Calibration;
@@ -20,12 +20,13 @@ use super::state::State;
 use crate::checkpoint::{
     CALIBRATION_FILE, DESCRIPTION_FILE, Origin, PERCEPTION, RUN_FILE, StageNote, VERSION, stage_file, stage_name,
 };
+use crate::config::Term;
 
-/// The settings that change no saved weight, and those that only stage 3 reads.
+/// The settings that change no saved weight, those that only stage 3's updates read, and those that every update reads.
 const ALWAYS_FREE: [&str; 6] =
     ["backbone", "train.workers", "train.recompute", "train.memory_gb", "train.save_seconds", "train.dev_"];
-const JOINT_KEYS: [&str; 4] =
-    ["train.cycle", "train.answer_groups", "train.lora_learning_rate", "train.unfrozen_vision_layers"];
+const JOINT_KEYS: [&str; 3] = ["train.cycle", "train.answer_groups", "train.lora_learning_rate"];
+const OPTIMISER_KEYS: [&str; 3] = ["train.warmup", "train.weight_decay", "train.clip_norm"];
 
 /// `run.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,25 +92,24 @@ impl Run {
     }
 
     /// Whether the setting `key` can change without bearing on what is saved. The backbone and the detector are
-    /// compared by their content, once they are loaded.
+    /// compared by their content, once they are loaded. Stage 3 saves the unfrozen blocks even before its first update.
     pub fn is_free(&self, key: &str) -> bool {
         let is_among = |keys: &[&str]| keys.iter().any(|own| key.starts_with(own));
         let begun = Stage::ALL.into_iter().rfind(|&stage| self.made(stage) > 0);
-        let later = |stage: Stage| Some(stage) > begun;
+        let is_ahead = |stage: Stage| Some(stage) > begun && key.starts_with(&format!("train.stage{}", stage.number()));
+        let term = key.strip_prefix("train.loss.").and_then(|name| Term::deserialize(Value::from(name)).ok());
+        let trains_perception = is_among(&OPTIMISER_KEYS) || term.is_some_and(Term::is_of_perception);
+        let is_trained = self.made(Stage::Perception) > 0;
+        let binds_perception =
+            is_among(&["seed", "data.", "surface.", "model.half_precision"]) || is_trained && trains_perception;
         self.record.is_none()
             || key == "surface.detector"
             || is_among(&ALWAYS_FREE)
-            || Stage::ALL
-                .into_iter()
-                .any(|stage| later(stage) && is_among(&[&format!("train.stage{}", stage.number())]))
-            || later(Stage::Joint) && is_among(&JOINT_KEYS)
-            || self.made(Stage::Perception) == 0
-                && is_among(&["surface.steps", "surface.batch", "surface.learning_rate"])
-            || self.latest().is_none() && !is_among(&["seed", "data.", "surface.", "model.half_precision"])
-    }
-
-    pub fn write_record(&self, record: &Record) -> Result<()> {
-        write_json(&self.folder.join(RUN_FILE), record)
+            || Stage::ALL.into_iter().any(is_ahead)
+            || self.made(Stage::Joint) == 0 && is_among(&JOINT_KEYS)
+            || self.note(Stage::Joint).is_none() && key == "train.unfrozen_vision_layers"
+            || !is_trained && is_among(&["surface.steps", "surface.batch", "surface.learning_rate"])
+            || self.latest().is_none() && !binds_perception
     }
 
     /// The state of the last of `stages` that is saved by now.

@@ -6,17 +6,21 @@ use std::path::Path;
 use serde::Serialize;
 use worldflow_core::files::write_json;
 use worldflow_core::{Error, Progress, Result};
-use worldflow_nn::backbone::{Adapter, LoadedBackbone};
+use worldflow_data::dataset::ImageKey;
+use worldflow_nn::backbone::{Adapter, FeatureCache, LoadedBackbone};
 
+use super::FEATURES;
 use super::curriculum::{Stage, Update, drawn};
 use super::dev::{self, Measure};
-use super::networks::restart_teacher;
+use super::examples::{EncodedSet, EvidenceSource};
+use super::networks::{Architecture, restart_teacher};
 use super::objective::ModelObjective;
+use super::perception::PerceptionObjective;
 use super::run::Run;
 use super::state::State;
 use super::trainer::Trainer;
 use super::training_loop::TrainingLoop;
-use crate::checkpoint::stage_name;
+use crate::checkpoint::{StoredCalibration, stage_name};
 
 /// How a stage ended. It is also stored in the run as `stage-N.json` or `perception.json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -36,8 +40,8 @@ impl StageReport {
     }
 }
 
-/// The stages of the paper's model to go through, with the updates that each should end at. Before the `only` stage, one that has not begun
-/// is passed with no update if the run `is_inherited` or the stage has none to make.
+/// The stages of the paper's model to go through, with the updates that each should end at. Before the `only` stage,
+/// one that has not begun is passed with no update if the model `is_inherited` or the stage has none to make.
 pub(super) fn plan(
     run: &Run,
     only: Option<Stage>,
@@ -46,11 +50,8 @@ pub(super) fn plan(
 ) -> Result<Vec<(Stage, usize)>> {
     let latest = run.latest();
     let Some(stage) = only else {
-        return Ok(Stage::ALL
-            .into_iter()
-            .filter(|&stage| Some(stage) >= latest)
-            .map(|stage| (stage, steps(stage)))
-            .collect());
+        let left = Stage::ALL.into_iter().filter(|&stage| Some(stage) >= latest);
+        return Ok(left.map(|stage| (stage, steps(stage))).collect());
     };
     let passed = Stage::ALL.into_iter().filter(|&earlier| Some(earlier) > latest && earlier < stage);
     let unfinished =
@@ -69,16 +70,35 @@ pub(super) fn plan(
     Err(Error::file(&run.folder, reason))
 }
 
-pub(super) fn train(
-    (trainer, objective): (&Trainer, &ModelObjective),
+/// Goes through the `plan` of the paper's model, beside the `perception` that the run has saved.
+pub(super) fn train_model(
+    trainer: &Trainer,
     loaded: &LoadedBackbone,
+    perception: Option<&PerceptionObjective>,
     run: &Run,
     plan: &[(Stage, usize)],
     progress: Progress,
 ) -> Result<Vec<StageReport>> {
-    let (mut saved, mut reports) = (run.load(&Stage::ALL, loaded.model.device())?, Vec::new());
+    let (config, backbone) = (trainer.config, &*loaded.model);
+    let trained = perception.zip(run.load(&[Stage::Perception], backbone.device())?);
+    let heads = trained.map(|(perception, state)| perception.exported(&state.weights)).transpose()?;
+    let calibration = StoredCalibration::read(&run.folder, None)?.map(|stored| stored.calibration).unwrap_or_default();
+    let cache = FeatureCache::new(loaded, config.model.optics(), run.folder.join(FEATURES));
+    let encoded = |set| EncodedSet::new(set, backbone, cache.clone(), perception.map(|_| EvidenceSource::Gold));
+    let categories = perception.map(|own| own.detector.categories.len());
+    let objective = &ModelObjective {
+        architecture: Architecture { config, backbone, categories },
+        sets: trainer.sets.iter().map(encoded).collect::<Result<_>>()?,
+        perception: (perception.zip(heads.as_ref()))
+            .map(|(own, heads)| EvidenceSource::Predicted(&own.detector, heads, calibration.thresholds)),
+    };
+    let (mut saved, mut reports) = (run.load(&Stage::ALL, backbone.device())?, Vec::new());
     let mut training = TrainingLoop::new((trainer, objective), run, (plan[0].0, saved.as_ref()), progress)?;
-    encode_views(trainer, objective, run, plan, progress)?;
+
+    // The cache of vision features is filled beforehand, so that this long job shows its own progress.
+    let encode = |set: usize, key: &_| objective.sets[set].features(std::slice::from_ref(key), &Adapter::default());
+    let images = images_to_cache(trainer, run, plan)?;
+    trainer.for_each_image("encoding views", &images, |set, key| encode(set, key).map(drop), progress)?;
 
     for &(stage, steps) in plan {
         let mut state = match saved {
@@ -88,7 +108,7 @@ pub(super) fn train(
                 if stage == Stage::Compatibility {
                     weights = restart_teacher(weights);
                 } else if stage == Stage::Joint {
-                    let published = loaded.last_vision_blocks(trainer.config.train.unfrozen_vision_layers);
+                    let published = loaded.last_vision_blocks(config.train.unfrozen_vision_layers);
                     let trained = weights.under("adapter");
                     weights = weights.with("adapter", published).with("adapter", trained);
                 }
@@ -107,20 +127,13 @@ pub(super) fn train(
     Ok(reports)
 }
 
-/// Fills the cache of vision features beforehand, so that this long job shows its own progress.
-fn encode_views(
-    trainer: &Trainer,
-    objective: &ModelObjective,
-    run: &Run,
-    plan: &[(Stage, usize)],
-    progress: Progress,
-) -> Result<()> {
+/// Those that the rest of `plan` passes over in full with a frozen vision tower, each with its data set's index.
+fn images_to_cache(trainer: &Trainer, run: &Run, plan: &[(Stage, usize)]) -> Result<Vec<(usize, ImageKey)>> {
     let (config, mut images, mut seen) = (trainer.config, Vec::new(), HashSet::new());
     for update in [Update::Scenes, Update::Worlds] {
         let cached = plan.iter().filter(|(stage, _)| *stage < Stage::Joint || config.train.unfrozen_vision_layers == 0);
         let drawn = cached.map(|&stage| drawn(config, stage, run.made(stage.0), update)).sum();
         images.extend(trainer.images_in_full(update, drawn)?.into_iter().filter(|image| seen.insert(image.clone())));
     }
-    let encode = |set: usize, key: &_| objective.sets[set].features(std::slice::from_ref(key), &Adapter::default());
-    trainer.for_each_image("encoding views", &images, |set, key| encode(set, key).map(drop), progress)
+    Ok(images)
 }

@@ -1,5 +1,4 @@
-//! What a run is held to before it trains: its own record if it is resumed, and otherwise any checkpoint that it
-//! starts from.
+//! Where a run starts from: its own record if it is resumed, and otherwise any checkpoint that it inherits.
 
 use std::path::PathBuf;
 
@@ -21,7 +20,7 @@ use super::trainer::Trainer;
 use super::{Training, inherit, sources};
 use crate::checkpoint::{Ancestor, Checkpoint, Origin, PERCEPTION, PerceptionOrigin, VERSION};
 use crate::config::Config;
-use crate::perception::other_names;
+use crate::perception::SETTINGS;
 
 pub(super) struct Start {
     pub run: Run,
@@ -33,13 +32,10 @@ impl Start {
     pub fn open(training: &Training, compute: &Compute) -> Result<Self> {
         let init = training.init.as_ref().map(|place| Checkpoint::open(place, &compute.device)).transpose()?;
         let advice = "a model to train: this config is for `generate` alone, so give its data to another with --data";
-        require(
-            "backbone",
-            training.config.backbone != "none" || init.is_some() || training.backbone.is_some(),
-            advice,
-        )?;
+        let has_backbone = training.config.backbone != "none" || init.is_some() || training.backbone.is_some();
+        require("backbone", has_backbone, advice)?;
         let ancestor = |init: &Checkpoint| {
-            Ok::<_, Error>(Ancestor { hash: init.place.hash()?, updates: init.description.all_updates() })
+            init.place.hash().map(|hash| Ancestor { hash, updates: init.description.all_updates() })
         };
         let (given, run) = (init.as_ref().map(ancestor).transpose()?, Run::open(&training.out, training.ranks)?);
         let ancestor = run.record.as_ref().map_or(given.clone(), |record| record.origin.init.clone());
@@ -48,17 +44,26 @@ impl Start {
             return Err(Error::file(&run.folder, reason));
         }
         let has_perception = run.record.as_ref().is_some_and(|record| record.origin.perception.is_some());
-        if ancestor.is_some() && init.is_none() && has_perception && run.note(Stage::Perception).is_none() {
-            return Err(Error::file(
-                &run.folder,
-                "was stopped before it had saved all that it inherits; give its --init",
-            ));
+        if has_perception && run.note(Stage::Perception).is_none() {
+            if Stage::ALL.into_iter().any(|stage| run.made(stage) > 0) {
+                let reason = "has lost the file of its perception (stage 1's, up to version 2); put it back";
+                return Err(Error::file(&run.folder, reason));
+            } else if ancestor.is_some() && init.is_none() {
+                let reason = "was stopped before it had saved all that it inherits; give its --init";
+                return Err(Error::file(&run.folder, reason));
+            }
         }
         Ok(Self { run, init, ancestor })
     }
 
     pub fn is_inherited(&self) -> bool {
         self.ancestor.is_some()
+    }
+
+    /// A checkpoint of perception alone stands in for no stage of the paper's model.
+    pub fn inherits_generator(&self) -> bool {
+        self.is_inherited()
+            && (self.run.latest().is_some() || self.init.as_ref().is_some_and(Checkpoint::has_generator))
     }
 
     /// The settings to train with. A run keeps those that its saved stages rest on, and says where that matters.
@@ -120,7 +125,7 @@ impl Start {
         let nouns = sources::categories(self.origin().map(Origin::nouns).unwrap_or_default(), datasets);
         let (categories, plurals): (Vec<_>, _) = nouns.into_iter().map(|noun| (noun.singular, noun.plural)).unzip();
         let earlier = self.origin().and_then(|origin| origin.perception.as_ref());
-        let mut others = earlier.map_or_else(|| other_names(&categories), |perception| perception.others.clone());
+        let mut others = earlier.map_or(&SETTINGS.others, |perception| &perception.others).clone();
         others.retain(|other| !categories.contains(other));
 
         let inherited = self.inherited(categories.len());
@@ -139,8 +144,8 @@ impl Start {
         Ok(Record { origin, data: folders.next(), more_data: folders.collect(), data_digest, inherited })
     }
 
-    /// Saves what the run inherits as its first states, so that it needs the checkpoint no more. Its perception will be
-    /// trained on so many `steps`.
+    /// Saves what the run inherits as its first states, so that it needs the checkpoint no more. `steps` is how many
+    /// updates its perception will get.
     pub fn inherit(
         &self,
         trainer: &Trainer,
@@ -173,10 +178,8 @@ impl Start {
         }
         let checkpoint = self.init.as_ref()?;
         let has_grown = categories > checkpoint.description.origin.categories.len();
-        checkpoint
-            .calibration()
-            .cloned()
-            .map(|calibration| if has_grown { calibration.without_risks() } else { calibration })
+        let calibration = checkpoint.calibration()?.clone();
+        Some(if has_grown { calibration.without_risks() } else { calibration })
     }
 
     pub fn open_detector(&self, config: &Config, compute: &Compute, progress: Progress) -> Result<OwlVit> {

@@ -3,14 +3,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use burn::tensor::Tensor;
 use tempfile::TempDir;
 use worldflow_data::dataset::{Dialogue, Question, QuestionGroup};
-use worldflow_nn::backbone::{LoadedBackbone, Prefilled};
+use worldflow_nn::backbone::{FeatureCache, LoadedBackbone, Prefilled};
 use worldflow_nn::detector::OwlVit;
 use worldflow_nn::tensors::testing::assert_close;
 use worldflow_nn::tensors::{argmax, values};
 use worldflow_nn::weights::Weights;
 
 use super::examples::answers::{Prompt, answer_losses};
-use super::networks::Networks;
+use super::examples::{EncodedSet, EvidenceSource};
+use super::networks::{Architecture, Networks};
+use super::objective::ModelObjective;
 use super::state::State;
 use super::trainer::{Metrics, Objective};
 use super::*;

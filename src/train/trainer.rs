@@ -60,7 +60,7 @@ pub(super) struct Trainer<'a> {
 }
 
 impl Trainer<'_> {
-    /// Has the ranks and their workers do `work` on every image of the data sets that is `listed` with its set's place.
+    /// Has the ranks and their workers do `work` on every image of the data sets that is `listed` with its set's index.
     /// No rank goes on before all have finished.
     pub fn for_each_image(
         &self,
@@ -86,7 +86,7 @@ impl Trainer<'_> {
         Ok(images)
     }
 
-    /// The place of the data for the dev measures and the calibration: the first that has generated dev scenes.
+    /// The index of the data set for the dev measures and the calibration: the first that has generated dev scenes.
     pub fn dev_set(&self) -> usize {
         self.sets.iter().position(|set| set.dataset.scene_count(Split::Dev) > 0).unwrap_or(0)
     }
@@ -158,31 +158,29 @@ impl Trainer<'_> {
         Ok(Metrics { stage, step, update, loss, terms, learning_rate: None, gradient_norm: None })
     }
 
-    /// How many each data set has.
+    /// How many examples of this kind each data set has.
     fn examples(&self, split: Split, update: Update) -> Vec<usize> {
         let count = |set: &TrainingSet| sources::examples(set.dataset, self.config, split, update);
         self.sets.iter().map(|set| if set.serves(update) { count(set) } else { 0 }).collect()
     }
 
-    /// Having none is an error.
+    /// The same in the train split, where having none is an error.
     fn training_examples(&self, update: Update) -> Result<Vec<usize>> {
         let what = match update {
             Update::Scenes | Update::Queries | Update::Views => "scenes",
             Update::Worlds => "counterworlds",
             Update::Answers => "questions",
         };
-        let none =
-            || format!("the data has no training {what}; generate its train split with data.train_{what} above 0");
-        Some(self.examples(Split::Train, update))
-            .filter(|counts| counts.iter().any(|&count| count > 0))
-            .ok_or_else(|| Error::Data(none()))
+        let none = format!("the data has no training {what}; generate its train split with data.train_{what} above 0");
+        let counts = self.examples(Split::Train, update);
+        if counts.iter().any(|&count| count > 0) { Ok(counts) } else { Err(Error::Data(none)) }
     }
 
     fn batch(&self, phase: &Phase, update: Update) -> usize {
         if update == Update::Answers { self.config.train.answer_groups } else { phase.settings.batch }
     }
 
-    /// From the number, the data set and the index of each. Every question has an equal share.
+    /// `places` has each draw's number, data set and index in the split. Every question has an equal share.
     fn draws(
         &self,
         split: Split,

@@ -19,10 +19,8 @@ impl Workers {
         let threads = rayon::current_num_threads();
         let workers = workers.min(threads);
         let pools = (0..workers).map(|_| ThreadPoolBuilder::new().num_threads(threads / workers).build());
-        pools
-            .collect::<Result<_, _>>()
-            .map(Self)
-            .map_err(|error| Error::Training(format!("cannot start threads: {error}")))
+        let pools: Result<_, _> = pools.collect();
+        pools.map(Self).map_err(|error| Error::Training(format!("cannot start threads: {error}")))
     }
 
     /// Stops at the first error.

@@ -81,11 +81,9 @@ fn language_loss(
     let mut end = prefix.length();
     for (number, question) in dialogue.exchanges.iter().enumerate() {
         let answer = chat.answer(&prefix.labels, &question.text, &question.answer)?;
-        // The stop token is predicted and never read.
         let asked = backbone.decoder().embed(&chat.question(&prefix.labels, &question.text)?);
-        let read = Some(&answer[..answer.len() - 1])
-            .filter(|read| !read.is_empty())
-            .map(|read| backbone.decoder().embed(read));
+        // The stop token is predicted and never read.
+        let read = (answer.len() > 1).then(|| backbone.decoder().embed(&answer[..answer.len() - 1]));
         let branch = cat([asked].into_iter().chain(queries.get(number).cloned()).chain(read).collect(), 0);
         end += branch.dims()[0];
         predicting.extend(end - answer.len()..end);

@@ -4,10 +4,11 @@ use worldflow_core::Result;
 use worldflow_data::dataset::Capture;
 use worldflow_reason::evidence::{ViewSet, numbered_labels};
 
-use super::scenes::entity_losses;
 use super::{Appearance, EncodedSet, Entity};
 use crate::config::TrainConfig;
 use crate::train::losses::Losses;
+use crate::train::losses::entities::Matched;
+use crate::train::matching::match_slots;
 use crate::train::networks::Networks;
 
 /// An object counts in every view whose mask has it.
@@ -26,7 +27,8 @@ pub fn capture_losses(
         Entity { category, appearances: (0..views.len()).map(appearance).collect() }
     };
     let entities: Vec<Entity> = (0..capture.objects.len()).map(entity).collect();
-    let fused = core.perceive(&views, set.backbone.embed_phrases(&numbered_labels(views.len()))?, subsets, None);
-    let logits = core.entity_heads.forward(&fused, &views);
-    Ok(entity_losses(&logits, fused.slots, subsets, &entities, config))
+    let features = core.perceive(&views, set.backbone.embed_phrases(&numbered_labels(views.len()))?, subsets, None);
+    let logits = core.entity_heads.forward(&features, &views);
+    let matches = match_slots(&logits, subsets, &entities, &config.loss);
+    Ok(Matched { logits: &logits, slots: features.slots, subsets, entities: &entities, matches }.losses())
 }

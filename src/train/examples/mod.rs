@@ -51,7 +51,7 @@ pub(super) struct TrainingSet<'a> {
     own: Vec<Option<Category>>,
 }
 
-/// The same, through a backbone.
+/// A [`TrainingSet`] whose images and names a backbone encodes.
 #[derive(Clone)]
 pub(super) struct EncodedSet<'a> {
     set: &'a TrainingSet<'a>,
@@ -76,7 +76,7 @@ impl<'a> TrainingSet<'a> {
         !self.is_replay || update == Update::Views
     }
 
-    /// How many the run has.
+    /// How many categories the run has.
     pub fn categories(&self) -> usize {
         self.own.len()
     }
@@ -119,10 +119,8 @@ impl<'a> EncodedSet<'a> {
 
     /// The evidence of the `views` of `scene`, whose pictures are `images`.
     pub fn evidence(&self, scene: &Scene, views: &[usize], images: &[ImageKey]) -> Result<Option<SubsetEvidence>> {
-        match self.evidence_source {
-            Some(EvidenceSource::Gold) => Ok(Some(self.gold(scene, views))),
-            _ => self.predicted(images),
-        }
+        let is_gold = matches!(self.evidence_source, Some(EvidenceSource::Gold));
+        if is_gold { Ok(Some(self.gold(scene, views))) } else { self.predicted(images) }
     }
 
     pub fn gold(&self, scene: &Scene, views: &[usize]) -> SubsetEvidence {
@@ -131,12 +129,11 @@ impl<'a> EncodedSet<'a> {
 
     /// `None` unless its evidence is predicted.
     pub fn predicted(&self, images: &[ImageKey]) -> Result<Option<SubsetEvidence>> {
-        let Some(EvidenceSource::Predicted(detector_cache, heads, thresholds)) = self.evidence_source else {
+        let Some(EvidenceSource::Predicted(detector, heads, thresholds)) = self.evidence_source else {
             return Ok(None);
         };
-        Ok(Some(SubsetEvidence::Predicted(
-            Merged::new(&detector_cache.read(heads, self.dataset, images)?, &thresholds).into(),
-        )))
+        let predictions = detector.read(heads, self.dataset, images)?;
+        Ok(Some(SubsetEvidence::Predicted(Merged::new(&predictions, &thresholds).into())))
     }
 
     pub fn features(&self, images: &[ImageKey], adapter: &Adapter) -> Result<Vec<ViewFeatures>> {
@@ -144,7 +141,7 @@ impl<'a> EncodedSet<'a> {
     }
 }
 
-/// What a [`EvidenceSource`] says of some views, in the run's categories.
+/// What an [`EvidenceSource`] says of some views, in the run's categories.
 pub(super) enum SubsetEvidence {
     Gold(Box<Scene>, Vec<usize>, Vec<Category>),
     Predicted(Box<Merged>),

@@ -40,22 +40,17 @@ impl Drafts {
         subsets: &[ViewSet],
         judgments: &Judgments,
     ) -> Result<Self> {
-        let sheet = drafter.prepare(backbone, (&group.labels, subsets), &question_texts(group), judgments)?;
+        let inputs = drafter.prepare(backbone, (&group.labels, subsets), &question_texts(group), judgments)?;
         let answer = |question: &Question| backbone.chat().answer(&group.labels, &question.text, &question.answer);
         let answers = group.questions.iter().map(answer).collect::<Result<Vec<_>>>()?;
-        let vocabulary = sheet.vocabularies.iter().flatten().chain(answers.iter().flatten()).copied();
+        let vocabulary = inputs.vocabularies.iter().flatten().chain(answers.iter().flatten()).copied();
         let vocabulary = Vec::from_iter(BTreeSet::from_iter(vocabulary));
         let written = Vec::from_iter(answers.iter().map(|answer| &answer[..answer.len() - 1]));
         let place = |token: &TokenId| vocabulary.partition_point(|known| known < token);
         Ok(Self {
-            logits: drafter.forward(backbone, &sheet.prompts, &written, &vocabulary),
+            logits: drafter.forward(backbone, &inputs.prompts, &written, &vocabulary),
             answers: answers.iter().map(|answer| answer.iter().map(place).collect()).collect(),
         })
-    }
-
-    /// Summed over an answer's tokens, since one wrong token makes it wrong.
-    fn loss(self) -> Tensor<1> {
-        cross_entropy(self.logits, self.answers.concat()).sum() / self.answers.len() as f32
     }
 }
 
@@ -92,14 +87,14 @@ impl QueryExample {
         let category = |count: &Option<Quantity>| Some(count.map_or(none, |count| count.category.0));
         let place = |count: &Option<Quantity>| count.map(|count| count.region.map_or(0, |region| 1 + region as usize));
         let mut losses = vec![
-            (
-                Term::QueryCategory,
-                mean_cross_entropy(categories, &self.counts.iter().map(category).collect::<Vec<_>>()),
-            ),
-            (Term::QueryPlace, mean_cross_entropy(places, &self.counts.iter().map(place).collect::<Vec<_>>())),
+            (Term::QueryCategory, mean_cross_entropy(categories, &Vec::from_iter(self.counts.iter().map(category)))),
+            (Term::QueryPlace, mean_cross_entropy(places, &Vec::from_iter(self.counts.iter().map(place)))),
             (Term::QueryStatus, mean_cross_entropy(status.flatten(0, 1), &self.status)),
         ];
-        losses.extend(self.drafts.map(|drafts| (Term::Draft, drafts.loss())));
+        if let Some(Drafts { logits, answers }) = self.drafts {
+            // Summed over an answer's tokens, since one wrong token makes it wrong.
+            losses.push((Term::Draft, cross_entropy(logits, answers.concat()).sum() / answers.len() as f32));
+        }
         losses
     }
 }

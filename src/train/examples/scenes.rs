@@ -40,28 +40,22 @@ impl SceneExample {
         let masks = group.images.iter().map(|key| set.dataset.mask(key)).collect::<Result<Vec<_>>>()?;
         let entity = |object: usize| {
             let appearance = |view: usize| {
-                Appearance::measure(
-                    &masks[view],
-                    object,
-                    views[view].patch_grid(),
-                    scene.confirms(group.views[view], object),
-                )
+                let countable = scene.confirms(group.views[view], object);
+                Appearance::measure(&masks[view], object, views[view].patch_grid(), countable)
             };
             let category = set.names[scene.objects[object].category.0].clone();
             Entity { category, appearances: (0..views.len()).map(appearance).collect() }
         };
         let entities: Vec<Entity> = (0..scene.objects.len()).map(entity).collect();
-        let confirmed = |&subset| entities.iter().filter(|entity| entity.counts_in(subset)).count();
+        let count = |&subset| entities.iter().filter(|entity| entity.counts_in(subset)).count();
+        let confirmed = Vec::from_iter(subsets.iter().map(count));
         let coverage = |subset: &ViewSet| scene.coverage(subset.iter().map(|view| group.views[view]).collect());
         Ok(Self {
             labels: set.backbone.embed_phrases(&group.labels)?,
             evidence: set.evidence(scene, &group.views, &group.images)?,
             questions: set.backbone.embed_phrases(&question_texts(group))?,
             coverage: subsets.iter().map(coverage).collect(),
-            classes: Classes::new(
-                &subset_targets(record, group, &subsets),
-                &subsets.iter().map(confirmed).collect::<Vec<_>>(),
-            ),
+            classes: Classes::new(&subset_targets(record, group, &subsets), &confirmed),
             views,
             subsets,
             entities,
@@ -70,35 +64,26 @@ impl SceneExample {
 
     pub fn predict(&self, core: &WorldFlow) -> (SubsetFeatures, EntityLogits, AuxiliaryLogits) {
         let evidence = self.evidence.as_ref().map(SubsetEvidence::lattice);
-        let fused = core.perceive(&self.views, self.labels.clone(), &self.subsets, evidence.as_ref());
-        let entities = core.entity_heads.forward(&fused, &self.views);
-        let auxiliary = core.auxiliary.forward(pool(core.subset_tokens(&fused)), self.questions.clone());
-        (fused, entities, auxiliary)
+        let features = core.perceive(&self.views, self.labels.clone(), &self.subsets, evidence.as_ref());
+        let entities = core.entity_heads.forward(&features, &self.views);
+        let auxiliary = core.auxiliary.forward(pool(core.subset_tokens(&features)), self.questions.clone());
+        (features, entities, auxiliary)
     }
 
     pub fn losses(&self, core: &WorldFlow, config: &TrainConfig) -> Losses {
-        let (fused, logits, auxiliary) = self.predict(core);
+        let (features, logits, auxiliary) = self.predict(core);
         let Self { subsets, entities, .. } = self;
         let mut losses = Losses::new();
         if core.config.has(Part::Entities) {
-            losses = entity_losses(&logits, fused.slots, subsets, entities, config);
+            let matches = match_slots(&logits, subsets, entities, &config.loss);
+            losses = Matched { logits: &logits, slots: features.slots, subsets, entities, matches }.losses();
         }
         if core.config.has(Part::Coverage) {
-            losses.extend(evidence::coverage(&fused.coverage, &self.coverage, config.incomplete_factor));
+            losses.extend(evidence::coverage(&features.coverage, &self.coverage, config.incomplete_factor));
         }
         if core.config.has(Part::Lattice) {
             losses.extend(evidence::auxiliary(auxiliary, &self.classes));
         }
         losses
     }
-}
-
-pub(super) fn entity_losses(
-    logits: &EntityLogits,
-    slots: Tensor<3>,
-    subsets: &[ViewSet],
-    entities: &[Entity],
-    config: &TrainConfig,
-) -> Losses {
-    Matched { logits, slots, subsets, entities, matches: match_slots(logits, subsets, entities, &config.loss) }.losses()
 }

@@ -45,19 +45,15 @@ impl Truth {
         let (mask, depth) = (set.dataset.mask(key)?, set.dataset.depth(key)?);
         let shown = |object: usize| {
             let category = scene.confirms(view, object).then(|| set.in_run(scene.objects[object].category));
-            Some(VisibleObject {
-                bounds: bounds(&mask, object)?,
-                category,
-                ground_point: Some(scene.ground_point(view, object)),
-            })
+            let bounds = bounds(&mask, object)?;
+            Some(VisibleObject { bounds, category, ground_point: Some(scene.ground_point(view, object)) })
         };
         let hidden = || {
             let map = |own| scene.hidden_map(ViewSet::single(view), own);
             let maps = Vec::from_iter(set.in_data().map(|own| own.map(map)));
             let at = |point| {
-                let grid_cell = scene.cell_at(point);
-                let is_hidden =
-                    move |map: &Vec<_>| matches!(map[grid_cell], CellState::Occluded | CellState::OutOfFrame);
+                let cell = scene.cell_at(point);
+                let is_hidden = move |map: &Vec<_>| matches!(map[cell], CellState::Occluded | CellState::OutOfFrame);
                 maps.iter().map(move |map| map.as_ref().map(is_hidden)).chain([Some(scene.is_under_occluder(point))])
             };
             grid_cells().flat_map(at).collect()
@@ -79,25 +75,20 @@ impl Truth {
         if let Some(objects) = &photo.objects {
             let mask = set.dataset.mask(&photo.image)?;
             let shown = |(object, &category): (usize, &Category)| {
-                let ground_point =
-                    geometry.and_then(|(table_camera, depth)| table_camera.ground_point(points(&mask, object), depth));
-                Some(VisibleObject {
-                    bounds: bounds(&mask, object)?,
-                    category: Some(set.in_run(category)),
-                    ground_point,
-                })
+                let ground_point = geometry.and_then(|(view, depth)| view.ground_point(points(&mask, object), depth));
+                let category = Some(set.in_run(category));
+                Some(VisibleObject { bounds: bounds(&mask, object)?, category, ground_point })
             };
             truth.objects = Some(objects.iter().enumerate().filter_map(shown).collect());
             let absent = set.in_data().enumerate().filter(|(_, own)| own.is_none());
             truth.unmarked = absent.map(|(category, _)| Category(category)).collect();
         }
-        truth.frames_table = photo.table_camera.map(|table_camera| table_camera.frames_table());
-        truth.to_image =
-            photo.table_camera.filter(TableCamera::frames_table).map(|table_camera| table_camera.projection());
-        if let Some((table_camera, depth)) = geometry {
-            let at = |point| std::iter::repeat_n(table_camera.hides(point, depth), set.categories()).chain([None]);
+        truth.frames_table = photo.table_camera.map(|camera| camera.frames_table());
+        truth.to_image = photo.table_camera.filter(TableCamera::frames_table).map(|camera| camera.projection());
+        if let Some((camera, depth)) = geometry {
+            let at = |point| std::iter::repeat_n(camera.hides(point, depth), set.categories()).chain([None]);
             truth.hidden = Some(grid_cells().flat_map(at).collect());
-            truth.walls = Some(walls(table_camera, depth, patches));
+            truth.walls = Some(walls(camera, depth, patches));
         }
         Ok(truth)
     }
@@ -114,11 +105,11 @@ fn points(mask: &GrayImage, object: usize) -> impl Iterator<Item = Vec2> {
     own.map(move |(x, y, _)| (Vec2::new(x as f32, y as f32) + 0.5) / size)
 }
 
-fn walls(table_camera: &TableCamera, depth: &Depth, patches: Grid) -> Vec<bool> {
-    cell_middles(patches).map(|point| table_camera.shows_wall(point, depth)).collect()
+fn walls(camera: &TableCamera, depth: &Depth, patches: Grid) -> Vec<bool> {
+    cell_middles(patches).map(|point| camera.shows_wall(point, depth)).collect()
 }
 
 /// From -1 to 1 across the table.
 fn grid_cells() -> impl Iterator<Item = Vec2> {
-    (0..GRID_CELLS).map(|grid_cell| plane::position(grid_cell) * 2.0 / TABLE)
+    (0..GRID_CELLS).map(|cell| plane::position(cell) * 2.0 / TABLE)
 }

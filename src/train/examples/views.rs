@@ -107,10 +107,8 @@ impl ViewExample {
             let ground_point = |(&patch, crop): (&usize, &Crop)| {
                 Some(crop.offset(owner(patch).filter(|object| object.category.is_some())?.ground_point?))
             };
-            losses.push((
-                Term::Foot,
-                ground_point_loss(outputs.ground_points, &Vec::from_iter(chosen.iter().zip(&crops).map(ground_point))),
-            ));
+            let targets = Vec::from_iter(chosen.iter().zip(&crops).map(ground_point));
+            losses.push((Term::Foot, ground_point_loss(outputs.ground_points, &targets)));
         }
         losses
     }
@@ -199,9 +197,8 @@ fn recolour(picture: &mut RgbImage, rng: &mut Rng) {
         let gain = 255.0 * exposure * rng.random_range(0.9..1.1);
         std::array::from_fn::<u8, 256, _>(|level| (gain * (level as f32 / 255.0).powf(power)).round() as u8)
     });
-    picture
-        .pixels_mut()
-        .for_each(|pixel| pixel.0 = [0, 1, 2].map(|channel| curves[channel][usize::from(pixel[channel])]));
+    let apply = |levels: [u8; 3]| [0, 1, 2].map(|channel| curves[channel][usize::from(levels[channel])]);
+    picture.pixels_mut().for_each(|pixel| pixel.0 = apply(pixel.0));
 }
 
 #[cfg(test)]

@@ -27,16 +27,14 @@ pub fn compatibility(logits: Tensor<2>, states: &States) -> Losses {
 
     let before = rows(logits.clone(), transitions.iter().map(|step| step.0)).flatten::<1>(0, 1);
     let after = rows(logits.clone(), transitions.iter().map(|step| step.1)).flatten::<1>(0, 1);
-    let eliminated = transitions
-        .iter()
-        .flat_map(|&(from, to)| (0..3).map(move |world| possible[from][world] && !possible[to][world]));
+    let rules_out = |&(from, to): &(usize, usize)| [0, 1, 2].map(|world| possible[from][world] && !possible[to][world]);
     let uninformative = transitions.iter().flat_map(|&(from, to)| [possible[from] == possible[to]; 3]);
     let crossing = softplus(-before.clone()) + softplus(after.clone());
     let drift = (sigmoid(after) - sigmoid(before)).square();
     vec![
         (Term::Compatibility, binary_cross_entropy(logits, truth).mean()),
         (Term::Ranking, mean_where(softplus(-lead).flatten(0, 2), ranked)),
-        (Term::Transition, mean_where(crossing, eliminated)),
+        (Term::Transition, mean_where(crossing, transitions.iter().flat_map(rules_out))),
         (Term::Preservation, mean_where(drift, uninformative)),
     ]
 }

@@ -64,11 +64,8 @@ impl Matched<'_> {
 
         let device = masks.device();
         let true_masks = floats(Appearance::masks(&targets, masks.dims()[1]), masks.dims(), &device);
-        let true_boxes = floats(
-            targets.iter().flat_map(|target| target.bounds.unwrap_or([0.5; 4])).collect(),
-            boxes.dims(),
-            &device,
-        );
+        let true_boxes = targets.iter().flat_map(|target| target.bounds.unwrap_or([0.5; 4])).collect();
+        let true_boxes = floats(true_boxes, boxes.dims(), &device);
         let truly_countable = flags(targets.iter().map(|target| target.countable), &device);
         let shows = targets.iter().map(|target| target.bounds.is_some());
         vec![
@@ -89,11 +86,8 @@ impl Matched<'_> {
                 && self.entities[small.entity].counts_in(views)
         };
         let pairs = &matches.pairs;
-        let (small, large): (Vec<_>, Vec<_>) = (0..pairs.len())
-            .flat_map(|small| (0..pairs.len()).map(move |large| (small, large)))
-            .filter(|&(small, large)| nested(pairs[small], pairs[large]))
-            .map(|(small, large)| ((small, 0), (large, 0)))
-            .unzip();
+        let all = (0..pairs.len()).flat_map(|small| (0..pairs.len()).map(move |large| ((small, 0), (large, 0))));
+        let (small, large): (Vec<_>, Vec<_>) = all.filter(|(one, other)| nested(pairs[one.0], pairs[other.0])).unzip();
         if small.is_empty() {
             return self.zero();
         }

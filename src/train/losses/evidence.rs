@@ -53,13 +53,11 @@ pub fn status_classes(targets: &[SubsetTargets]) -> Vec<Option<usize>> {
 
 pub fn auxiliary(logits: AuxiliaryLogits, classes: &Classes) -> Losses {
     let finite: Tensor<1> = flags(classes.finite.iter().map(|&finite| finite == Some(true)), &logits.finite.device());
+    let finite_losses = binary_cross_entropy(logits.finite, finite);
     vec![
         (Term::ConfirmedCount, mean_cross_entropy(logits.confirmed, &classes.confirmed)),
         (Term::LowerBound, mean_cross_entropy(logits.lower, &classes.lower)),
-        (
-            Term::FiniteUpper,
-            mean_where(binary_cross_entropy(logits.finite, finite), classes.finite.iter().map(Option::is_some)),
-        ),
+        (Term::FiniteUpper, mean_where(finite_losses, classes.finite.iter().map(Option::is_some))),
         (Term::ClaimStatus, mean_cross_entropy(logits.status, &classes.status)),
     ]
 }
