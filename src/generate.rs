@@ -31,14 +31,8 @@ pub struct Generating {
 impl Generating {
     /// Writes every split to the folder `out`.
     pub fn new(config: Config, out: impl Into<PathBuf>) -> Self {
-        Self {
-            config,
-            out: out.into(),
-            splits: Split::ALL.into(),
-            assets: None,
-            part: Part::WHOLE,
-            ranks: Ranks::default(),
-        }
+        let (out, splits) = (out.into(), Split::ALL.into());
+        Self { config, out, splits, assets: None, part: Part::WHOLE, ranks: Ranks::default() }
     }
 
     /// Makes only these splits. Others can be added to the folder later.
@@ -70,8 +64,7 @@ impl Generating {
             ranks.require_joined()?;
         }
         let part = if *part == Part::WHOLE { Part { index: ranks.index, of: ranks.count } } else { *part };
-        Job { config: &config.data, seed: config.seed, catalogue, out, splits, part, progress }
-            .run()
-            .map(|()| ranks.wait())
+        let job = Job { config: &config.data, seed: config.seed, catalogue, out, splits, part, progress };
+        job.run().map(|()| ranks.wait())
     }
 }

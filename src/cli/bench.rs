@@ -1,7 +1,8 @@
 //! `worldflow bench`.
 
 use clap::Args;
-use worldflow::{ModelOptions, Progress};
+use serde_json::json;
+use worldflow::{ModelOptions, Progress, Timings};
 
 use super::options::{ComputeFlags, ViewFlags};
 use super::{Outcome, print, print_json};
@@ -23,43 +24,31 @@ pub struct Arguments {
     compute: ComputeFlags,
 }
 
-pub fn run(
-    Arguments { backbone, detector, views, runs, compute }: Arguments,
-    json: bool,
-    progress: Progress,
-) -> Outcome {
+pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
+    let Arguments { backbone, detector, views, runs, compute: ComputeFlags { device, dtype } } = arguments;
     let views = views.open()?;
     if let Some(name) = detector {
-        let seconds =
-            worldflow::benchmark_detector(&name, &views, runs.into(), compute.device, compute.dtype, progress)?;
+        let seconds = worldflow::benchmark_detector(&name, &views, runs.into(), device, dtype, progress)?;
         return if json {
-            print_json(&serde_json::json!({"detector": seconds}))
+            print_json(&json!({"detector": seconds}))
         } else {
-            print_median(("detector, a view", seconds))
+            print_median("detector, a view", seconds)
         };
     }
-    let model = ModelOptions::native(backbone.unwrap_or_default())
-        .device(compute.device)
-        .dtype(compute.dtype)
-        .load(progress)?;
+    let model = ModelOptions::native(backbone.unwrap_or_default()).device(device).dtype(dtype).load(progress)?;
     let timings = model.benchmark(&views, runs.into())?;
     if json {
         return print_json(&timings);
     }
-    print(format_args!(
-        "median seconds on {} in {}, {} prompt tokens",
-        timings.device, timings.dtype, timings.prompt_tokens
-    ))?;
-    let rows = [
-        ("vision, a view", timings.vision),
-        ("prefill", timings.prefill),
-        ("decoding, a token", timings.decode),
-        ("LoRA step", timings.lora_step),
-    ];
-    rows.into_iter().try_for_each(print_median)
+    let Timings { device, dtype, prompt_tokens, .. } = &timings;
+    print(format_args!("median seconds on {device} in {dtype}, {prompt_tokens} prompt tokens"))?;
+    print_median("vision, a view", timings.vision)?;
+    print_median("prefill", timings.prefill)?;
+    print_median("decoding, a token", timings.decode)?;
+    print_median("LoRA step", timings.lora_step)
 }
 
-fn print_median((name, mut seconds): (&str, Vec<f64>)) -> Outcome {
+fn print_median(name: &str, mut seconds: Vec<f64>) -> Outcome {
     seconds.sort_by(f64::total_cmp);
     print(format_args!("  {name:<18} {:>8.4}", seconds[seconds.len() / 2]))
 }

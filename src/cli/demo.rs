@@ -41,11 +41,8 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
         for question in questions {
             let answer = table.ask_with(question, progress)?;
             if !json {
-                print(format_args!(
-                    "{}{}: {question}",
-                    if answers.is_empty() { "" } else { "\n" },
-                    labels.join(" + ")
-                ))?;
+                let gap = if answers.is_empty() { "" } else { "\n" };
+                print(format_args!("{gap}{}: {question}", labels.join(" + ")))?;
                 infer::show(&answer)?;
             }
             answers.push((labels.clone(), question, answer));

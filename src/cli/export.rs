@@ -44,19 +44,14 @@ pub enum Command {
 }
 
 pub fn run(command: Command, json: bool, progress: Progress) -> Outcome {
-    match command {
-        Command::Checkpoint { checkpoint, out } => {
-            worldflow::export_checkpoint(checkpoint, &out)?;
-            print_written(&out, json)
-        }
+    let (written, out) = match command {
+        Command::Checkpoint { checkpoint, out } => (worldflow::export_checkpoint(checkpoint, &out), out),
         Command::Tokens { views, model, out } => {
             let views = views.open_for(&model)?;
-            model.load_generator(progress)?.export_tokens(&views, &out)?;
-            print_written(&out, json)
+            (model.load_generator(progress)?.export_tokens(&views, &out), out)
         }
-        Command::Questions { data, split, out } => {
-            worldflow::export_questions(data, split, &out, progress)?;
-            print_written(&out, json)
-        }
-    }
+        Command::Questions { data, split, out } => (worldflow::export_questions(data, split, &out, progress), out),
+    };
+    written?;
+    print_written(&out, json)
 }

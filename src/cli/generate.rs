@@ -28,11 +28,8 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -> Outcome {
     let Arguments { config, out, splits, assets, shard: (index, parts) } = arguments;
-    let mut generating = Generating::new(config.load()?, &out).splits(splits).shard(index, parts).ranks(ranks);
-    if let Some(folder) = assets {
-        generating = generating.assets(folder);
-    }
-    generating.run(progress)?;
+    let generating = Generating::new(config.load()?, &out).splits(splits).shard(index, parts).ranks(ranks);
+    assets.into_iter().fold(generating, Generating::assets).run(progress)?;
     if ranks.is_first() { print_written(&out, json) } else { Ok(()) }
 }
 

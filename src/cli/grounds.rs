@@ -11,10 +11,8 @@ pub fn lines(grounds: &Grounds) -> Vec<String> {
         let seen: Vec<String> =
             singles.filter(|(lower, _)| *lower > 0).map(|(lower, label)| format!("{lower} in {label}")).collect();
         let count = grounds.counts[category];
-        lines.push(format!(
-            "{category}: {count} ({})",
-            if seen.is_empty() { "no view confirms one".into() } else { seen.join(", ") }
-        ));
+        let seen = if seen.is_empty() { "no view confirms one".into() } else { seen.join(", ") };
+        lines.push(format!("{category}: {count} ({seen})"));
         let Some(hiding) = grounds.hiding.iter().find(|hiding| hiding.category == *category) else { continue };
         let (share, regions) = ((100.0 * hiding.share).ceil(), hiding.regions.join(", "));
         lines.extend(match (count.open_because, hiding.share) {
@@ -24,13 +22,9 @@ pub fn lines(grounds: &Grounds) -> Vec<String> {
             _ => Some(format!("  the model is unsure whether there is another: {regions}")),
         });
     }
-    let advice = grounds.next_view.iter().map(|next| {
-        format!(
-            "one more photograph from the {} would show about {:.0}% of what is still open",
-            next.direction,
-            100.0 * next.share
-        )
-    });
-    lines.extend(advice);
+    if let Some(next) = &grounds.next_view {
+        let (side, share) = (&next.direction, 100.0 * next.share);
+        lines.push(format!("one more photograph from the {side} would show about {share:.0}% of what is still open"));
+    }
     lines
 }

@@ -112,18 +112,16 @@ pub fn main() -> ExitCode {
     let display = progress::Display::default();
     let progress = &|event| display.show(event);
     let outcome = match command {
-        Command::Generate(arguments) => {
-            divided(progress, |ranks, progress| generate::run(arguments, json, ranks, progress))
-        }
-        Command::Import(arguments) => import::run(arguments, json, progress),
-        Command::Train(arguments) => divided(progress, |ranks, progress| train::run(arguments, json, ranks, progress)),
-        Command::Infer(arguments) => infer::run(arguments, json, progress),
-        Command::Info(arguments) => info::run(arguments, json, progress),
-        Command::Eval(arguments) => divided(progress, |ranks, progress| eval::run(arguments, json, ranks, progress)),
+        Command::Generate(flags) => divided(progress, |ranks, progress| generate::run(flags, json, ranks, progress)),
+        Command::Import(flags) => import::run(flags, json, progress),
+        Command::Train(flags) => divided(progress, |ranks, progress| train::run(flags, json, ranks, progress)),
+        Command::Infer(flags) => infer::run(flags, json, progress),
+        Command::Info(flags) => info::run(flags, json, progress),
+        Command::Eval(flags) => divided(progress, |ranks, progress| eval::run(flags, json, ranks, progress)),
         Command::Export(command) => export::run(command, json, progress),
-        Command::Bench(arguments) => bench::run(arguments, json, progress),
-        Command::Inspect(arguments) => inspect::run(arguments, json, progress),
-        Command::Demo(arguments) => demo::run(arguments, json, progress),
+        Command::Bench(flags) => bench::run(flags, json, progress),
+        Command::Inspect(flags) => inspect::run(flags, json, progress),
+        Command::Demo(flags) => demo::run(flags, json, progress),
         Command::Completions { shell } => completions(shell),
     };
     drop(display);

@@ -94,13 +94,10 @@ impl ModelFlags {
     }
 
     pub fn options(&self) -> ModelOptions {
-        let mut options = match (&self.checkpoint, &self.backbone) {
-            (Some(folder), _) if is_builtin(folder) => ModelOptions::builtin(),
-            (Some(folder), _) => ModelOptions::checkpoint(folder),
-            (None, backbone) if self.native => {
-                ModelOptions::native(backbone.as_deref().unwrap_or(ModelOptions::BUILTIN_BACKBONE))
-            }
-            (None, _) => ModelOptions::builtin(),
+        let mut options = match &self.checkpoint {
+            Some(folder) if !is_builtin(folder) => ModelOptions::checkpoint(folder),
+            None if self.native => ModelOptions::native(ModelOptions::BUILTIN_BACKBONE),
+            _ => ModelOptions::builtin(),
         };
         let answerer = match self.answerer {
             Some(Answerer::Generator) => Some(worldflow::Answerer::Generator),

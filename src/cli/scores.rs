@@ -53,7 +53,7 @@ fn per_view(scores: &Scores) -> Vec<String> {
     });
     let heading =
         line("beside single views", ["questions", "= larger", "= sum", "larger right", "sum right"].map(String::from));
-    [heading].into_iter().chain(rows).chain([String::new()]).filter(|_| !scores.per_view.is_empty()).collect()
+    section(heading, rows)
 }
 
 fn line([name, exact, interval, seen, unseen, f1, commonest]: [&str; 7]) -> String {
@@ -62,11 +62,12 @@ fn line([name, exact, interval, seen, unseen, f1, commonest]: [&str; 7]) -> Stri
 
 fn list(heading: &str, rates: &BTreeMap<impl Display, f64>) -> Vec<String> {
     let rows = rates.iter().map(|(name, &rate)| format!("  {name:<22} {:>6}", percent(Some(rate))));
-    if rates.is_empty() {
-        Vec::new()
-    } else {
-        [heading.to_owned()].into_iter().chain(rows).chain([String::new()]).collect()
-    }
+    section(heading.to_owned(), rows)
+}
+
+/// The heading, the rows and a blank line, or nothing if there are no rows.
+fn section(heading: String, rows: impl ExactSizeIterator<Item = String>) -> Vec<String> {
+    if rows.len() == 0 { Vec::new() } else { [heading].into_iter().chain(rows).chain([String::new()]).collect() }
 }
 
 fn percent(rate: Option<f64>) -> String {

@@ -1,8 +1,7 @@
 //! The evidence answerer: it parses a question, and runs the executor of the gold answers on predicted evidence.
 
 use worldflow_geometry::plane::GRID_CELLS;
-use worldflow_reason::evidence;
-use worldflow_reason::evidence::{Category, Presence, Program, Quantity, Query, Region};
+use worldflow_reason::evidence::{self, Category, Presence, Program, Quantity, Query, Region};
 use worldflow_reason::language::{Asks, Names, QUESTION_FORMS, Question, Refusal, Scope, region_name};
 
 use super::{Answer, Answerer, Grounds, Hiding, OpenBecause, Status, TableEvidence, Value, Warning};
@@ -53,10 +52,9 @@ impl TableEvidence {
             Asks::Contents => {
                 let confirmed: Vec<_> =
                     self.categories().map(Quantity::from).filter(|&one| count(one).lower > 0).collect();
-                let phrase = |&one: &Quantity| {
-                    format!("{} {}", count(one), self.nouns[one.category.0].counted(count(one).lower))
-                };
-                let text = confirmed.iter().map(phrase).reduce(|all, next| format!("{all}, {next}"));
+                let noun = |one: Quantity| self.nouns[one.category.0].counted(count(one).lower);
+                let phrases = confirmed.iter().map(|&one| format!("{} {}", count(one), noun(one)));
+                let text = phrases.reduce(|all, next| format!("{all}, {next}"));
                 (text.unwrap_or_else(|| "nothing is confirmed".into()), run(&self.names().everything()).1, confirmed)
             }
         };
@@ -118,9 +116,7 @@ impl TableEvidence {
             (Status(status), _) => {
                 Value::Status([self::Status::True, self::Status::False, self::Status::Undetermined][status as usize])
             }
-            (Options(options) | OneOption(options), _) => {
-                Value::Options(options.iter().map(|option| option + 1).collect())
-            }
+            (Options(right) | OneOption(right), _) => Value::Options(right.iter().map(|option| option + 1).collect()),
             (Views(views) | OneView(views), _) => Value::Views(self.labelled(views)),
             (Necessity { necessary, redundant }, _) => {
                 Value::Necessity { necessary: self.labelled(necessary), redundant: self.labelled(redundant) }

@@ -24,13 +24,6 @@ pub(super) struct Generator {
     pub trained: bool,
 }
 
-/// The lattice of some views, one row for each subset.
-pub(super) struct SubsetTokens {
-    pub tokens: Tensor<3>,
-    members: Members,
-    pub asked: Option<QueryContext>,
-}
-
 impl Generator {
     pub fn open(checkpoint: &Checkpoint, backbone: &dyn Backbone) -> Result<Self> {
         Self::new(checkpoint, backbone).map_err(|fault| Error::file(checkpoint.place.path(), fault))
@@ -53,11 +46,9 @@ impl Generator {
         let queries = |scope: &Scope| {
             config.queries().zip(categories).map(|(queries, count)| QueryTokens::new(scope, queries, widths, count))
         };
+        let core = |scope: &Scope| WorldFlow::new(scope, &config.model, backbone.dimensions(), categories);
         Ok(Self {
-            core: checkpoint
-                .weights
-                .under("core")
-                .build(device, |scope| WorldFlow::new(scope, &config.model, backbone.dimensions(), categories))?,
+            core: checkpoint.weights.under("core").build(device, core)?,
             adapter,
             optics: config.model.optics(),
             queries: checkpoint.weights.partition(&QUERIES).0.build(device, queries)?,
@@ -69,27 +60,28 @@ impl Generator {
         backbone.run(|| see_rounded(backbone, image, self.optics, &self.adapter))
     }
 
+    /// A row of tokens for each subset of `views`, and what any query tokens need of them.
     pub fn subset_tokens(
         &self,
         backbone: &dyn Backbone,
         views: &[View],
         features: &[ViewFeatures],
         evidence: Option<&Lattice>,
-    ) -> Result<SubsetTokens> {
+    ) -> Result<(Tensor<3>, Option<QueryContext>)> {
         let shown = views.iter().zip(features).filter(|(view, _)| view.is_evidence());
         let (labels, features): (Vec<String>, Vec<ViewFeatures>) =
             shown.map(|(view, features)| (view.label.clone(), features.clone())).unzip();
         let tokens = self.core.lattice_tokens(&features, backbone.embed_phrases(&labels)?, evidence);
-        let asked = self
-            .queries
-            .as_ref()
-            .zip(evidence)
-            .map(|(queries, evidence)| queries.prepare(backbone, &labels, evidence, tokens.clone()));
-        let members = Members::new(&ViewSet::nodes(labels.len()), labels.len(), backbone.device());
-        Ok(SubsetTokens { tokens, members, asked: asked.transpose()? })
+        let context = match (&self.queries, evidence) {
+            (Some(queries), Some(evidence)) => Some(queries.prepare(backbone, &labels, evidence, tokens.clone())?),
+            _ => None,
+        };
+        Ok((tokens, context))
     }
 
-    pub fn write(&self, SubsetTokens { tokens, members, .. }: SubsetTokens, path: &Path) -> Result<()> {
+    /// `views` is how many of them are evidence.
+    pub fn write(&self, tokens: Tensor<3>, views: usize, path: &Path) -> Result<()> {
+        let members = Members::new(&ViewSet::nodes(views), views, &tokens.device());
         let tensors = [
             ("subset_tokens", Weight::new(tokens.clone())),
             ("projected_tokens", Weight::new(self.core.projector.forward(tokens))),

@@ -79,15 +79,12 @@ impl Info {
             detectors = [vec![elsewhere.unwrap_or_else(|| perception.detector.name.clone())], others].concat();
         }
         let detector = detectors.first().cloned();
+        let backbone = options.backbone.clone().or_else(|| Some(origin?.backbone.name.clone()));
         Ok(Self {
             version: env!("CARGO_PKG_VERSION"),
             checkpoint: checkpoint.map(|checkpoint| checkpoint.place.path().display().to_string()),
             updates: checkpoint.map(|checkpoint| checkpoint.description.all_updates()),
-            backbone: options
-                .named_backbone()
-                .or(origin.map(|origin| &*origin.backbone.name))
-                .unwrap_or_default()
-                .into(),
+            backbone: backbone.unwrap_or_default(),
             answerers: match (origin, &detector) {
                 (None, _) => vec![Answerer::Native],
                 (_, None) => vec![Answerer::Generator],

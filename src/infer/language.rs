@@ -7,7 +7,7 @@ use worldflow_nn::kernels::Compute;
 use worldflow_reason::evidence::Lattice;
 
 use super::cache::ImageCache;
-use super::generator::{Generator, SubsetTokens};
+use super::generator::Generator;
 use super::{Answer, Answerer, View, Warning};
 use crate::checkpoint::Checkpoint;
 use crate::queries::QueryContext;
@@ -24,7 +24,7 @@ pub(super) struct Language {
 pub(super) struct PrefixCache {
     labels: Vec<String>,
     prefilled: Prefilled,
-    asked: Option<QueryContext>,
+    query_context: Option<QueryContext>,
 }
 
 impl Language {
@@ -37,9 +37,7 @@ impl Language {
         progress: Progress,
     ) -> Result<Self> {
         let backbone = match checkpoint {
-            Some(checkpoint) => {
-                LoadedBackbone::reopen(&checkpoint.description.origin.backbone, name, compute, progress)?
-            }
+            Some(own) => LoadedBackbone::reopen(&own.description.origin.backbone, name, compute, progress)?,
             None => LoadedBackbone::open(name.expect("a backbone alone has a name"), None, compute, progress)?,
         };
         let generator = checkpoint.filter(|_| has_generator).map(|own| Generator::open(own, &*backbone.model));
@@ -56,26 +54,19 @@ impl Language {
         })
     }
 
-    /// `evidence` is perception's, if there is one.
-    pub fn prefill(
-        &self,
-        views: &[View],
-        features: &[ViewFeatures],
-        evidence: Option<&Lattice>,
-    ) -> Result<PrefixCache> {
+    /// `lattice` is perception's evidence, if there is any.
+    pub fn prefill(&self, views: &[View], features: &[ViewFeatures], lattice: Option<&Lattice>) -> Result<PrefixCache> {
         let backbone = &*self.backbone.model;
-        let (projected, asked) = match &self.generator {
+        let (projected, query_context) = match &self.generator {
             Some(generator) => {
-                let SubsetTokens { tokens, asked, .. } =
-                    generator.subset_tokens(backbone, views, features, evidence)?;
-                (generator.core.prompt(tokens), asked)
+                let (tokens, context) = generator.subset_tokens(backbone, views, features, lattice)?;
+                (generator.core.prompt(tokens), context)
             }
             None => (None, None),
         };
         let labels: Vec<String> = views.iter().map(|view| view.label.clone()).collect();
-        let prefilled =
-            Prefilled::new(backbone, self.adapter(), &Prefix::new(backbone, &labels, features, projected)?)?;
-        Ok(PrefixCache { labels, prefilled, asked })
+        let prefix = Prefix::new(backbone, &labels, features, projected)?;
+        Ok(PrefixCache { labels, prefilled: Prefilled::new(backbone, self.adapter(), &prefix)?, query_context })
     }
 
     fn adapter(&self) -> &Adapter {
@@ -86,14 +77,11 @@ impl Language {
         let (backbone, generator) = (&*self.backbone.model, self.generator.as_ref());
         let (chat, queries) = (backbone.chat(), generator.and_then(|generator| generator.queries.as_ref()));
         let text = chat.question(&prefix.labels, question)?;
-        let queries =
-            queries.zip(prefix.asked.as_ref()).map(|(queries, asked)| queries.forward(backbone, asked, &[question]));
-        let generation = prefix.prefilled.reply(
-            (backbone, self.adapter()),
-            &text,
-            queries.transpose()?.and_then(|mut all| all.pop()),
-            max_new_tokens,
-        )?;
+        let queries = match (queries, &prefix.query_context) {
+            (Some(queries), Some(context)) => queries.forward(backbone, context, &[question])?.pop(),
+            _ => None,
+        };
+        let generation = prefix.prefilled.reply((backbone, self.adapter()), &text, queries, max_new_tokens)?;
         let finished = generation.token_ids.last().is_some_and(|&token| chat.stops_at(token));
         let untrained = generator.is_some_and(|generator| !generator.trained);
         let warnings = [untrained.then(Warning::untrained_generator), (!finished).then(Warning::answer_cut_short)];

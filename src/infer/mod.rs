@@ -37,7 +37,6 @@ pub use warning::{Warning, WarningKind};
 use worldflow_core::{Error, Progress, Result};
 use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::kernels::Compute;
-use worldflow_reason::language::Noun;
 
 use crate::checkpoint::Checkpoint;
 
@@ -65,18 +64,6 @@ pub(crate) struct Parts {
     /// `None` without perception.
     perception: Option<Perception>,
     language: Lazy<Language>,
-}
-
-/// What decides a model's answers.
-pub(crate) struct Fingerprint<'a> {
-    pub checkpoint: Option<&'a Checkpoint>,
-    pub compute: &'a Compute,
-    pub answerer: Option<Answerer>,
-    pub risk: Option<f64>,
-    pub max_new_tokens: usize,
-    /// The categories that were added by name.
-    pub untrained: &'a [Noun],
-    pub photograph_detectors: &'a [String],
 }
 
 impl Model {
@@ -109,34 +96,18 @@ impl Model {
         views.iter().try_for_each(|view| observation.add(view.clone()))?;
         let features: Vec<_> = views.iter().map(|view| generator.see(backbone, &view.image)).collect();
         let evidence = observation.table().map(TableEvidence::lattice);
-        let tokens = generator.subset_tokens(backbone, views, &features, evidence.as_ref())?;
-        generator.write(tokens, out.as_ref())
+        let (tokens, _) = generator.subset_tokens(backbone, views, &features, evidence.as_ref())?;
+        generator.write(tokens, views.iter().filter(|view| view.is_evidence()).count(), out.as_ref())
     }
 }
 
 impl Parts {
-    pub(crate) fn fingerprint(&self) -> Fingerprint<'_> {
-        let ModelOptions { answerer, risk, max_new_tokens, .. } = self.options;
-        let checkpoint = self.checkpoint.as_ref();
-        let own = self.perception.as_ref().map(|own| (&own.nouns[own.trained..], &own.photograph_detectors[..]));
-        let (untrained, photograph_detectors) = own.unwrap_or_default();
-        Fingerprint {
-            checkpoint,
-            compute: &self.compute,
-            answerer,
-            risk,
-            max_new_tokens,
-            untrained,
-            photograph_detectors,
-        }
-    }
-
     pub(crate) fn backbone(&self) -> Result<&LoadedBackbone> {
         Ok(&self.language(&|_| ())?.backbone)
     }
 
     fn language(&self, progress: Progress) -> Result<&Language> {
-        let (checkpoint, name) = (self.checkpoint.as_ref(), self.options.named_backbone());
+        let (checkpoint, name) = (self.checkpoint.as_ref(), self.options.backbone.as_deref());
         self.language.get_or_load(|| Language::open(checkpoint, name, self.has_generator(), &self.compute, progress))
     }
 

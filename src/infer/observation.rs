@@ -27,14 +27,8 @@ pub struct Observation {
 
 impl Observation {
     pub(super) fn new(model: Arc<Parts>) -> Self {
-        Self {
-            model,
-            views: vec![],
-            perceived_views: vec![],
-            features: vec![],
-            table: OnceLock::new(),
-            prefix_cache: OnceLock::new(),
-        }
+        let (views, perceived_views, features, table, prefix_cache) = Default::default();
+        Self { model, views, perceived_views, features, table, prefix_cache }
     }
 
     /// Reads one more view. After an error, the observation is as it was.
@@ -64,9 +58,8 @@ impl Observation {
             return Err(Error::Request("the question is empty".into()));
         }
         if question.chars().nth(QUESTION_CHARACTERS).is_some() {
-            return Err(Error::Request(format!(
-                "the question is longer than the limit of {QUESTION_CHARACTERS} characters"
-            )));
+            let message = format!("the question is longer than the limit of {QUESTION_CHARACTERS} characters");
+            return Err(Error::Request(message));
         }
         let mut warning = None;
         if let Some(table) = self.evidence()? {
@@ -125,21 +118,15 @@ impl Observation {
     pub(super) fn table(&self) -> Option<&TableEvidence> {
         let perception = self.model.perception.as_ref()?;
         let predictions: Vec<_> = self.perceived_views.iter().map(|perceived| &perceived.prediction).collect();
-        Some(
-            self.table
-                .get_or_init(|| TableEvidence::new(perception, perception.nouns.clone(), &predictions, &self.views)),
-        )
+        let merge = || TableEvidence::new(perception, perception.nouns.clone(), &predictions, &self.views);
+        Some(self.table.get_or_init(merge))
     }
 
     /// The evidence with one more category, which is looked for by its name. `None` if the detector cannot read that.
     fn table_with(&self, noun: Noun) -> Result<Option<TableEvidence>> {
         let Some(perception) = &self.model.perception else { return Ok(None) };
-        match self
-            .perceived_views
-            .iter()
-            .map(|perceived| perception.look_for(&noun, perceived))
-            .collect::<Result<Vec<_>>>()
-        {
+        let predictions = self.perceived_views.iter().map(|perceived| perception.look_for(&noun, perceived));
+        match predictions.collect::<Result<Vec<_>>>() {
             Ok(predictions) => {
                 let nouns = perception.nouns.iter().cloned().chain([noun]).collect();
                 Ok(Some(TableEvidence::new(perception, nouns, &Vec::from_iter(&predictions), &self.views)))

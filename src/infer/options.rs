@@ -17,8 +17,10 @@ use crate::checkpoint::{Checkpoint, Origin, Place};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ModelOptions {
-    source: Source,
-    backbone: Option<String>,
+    /// `None` for a backbone alone.
+    place: Option<Place>,
+    /// `None` for the checkpoint's own.
+    pub(super) backbone: Option<String>,
     pub(super) detectors: Vec<String>,
     categories: Vec<String>,
     pub(super) answerer: Option<Answerer>,
@@ -28,34 +30,28 @@ pub struct ModelOptions {
     dtype: Dtype,
 }
 
-#[derive(Clone, Debug)]
-enum Source {
-    Checkpoint(Place),
-    Native(String),
-}
-
 impl ModelOptions {
     /// The backbone of the checkpoint that is built in.
     pub const BUILTIN_BACKBONE: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
 
     /// The checkpoint that is built in.
     pub fn builtin() -> Self {
-        Self::new(Source::Checkpoint(Place::Builtin))
+        Self::new(Some(Place::Builtin))
     }
 
     /// A training run's folder, or its export.
     pub fn checkpoint(folder: impl Into<PathBuf>) -> Self {
-        Self::new(Source::Checkpoint(Place::Folder(folder.into())))
+        Self::new(Some(Place::Folder(folder.into())))
     }
 
     /// A backbone alone, as it was published: a hub id or a folder.
     pub fn native(backbone: impl Into<String>) -> Self {
-        Self::new(Source::Native(backbone.into()))
+        Self::new(None).backbone(backbone)
     }
 
-    fn new(source: Source) -> Self {
+    fn new(place: Option<Place>) -> Self {
         Self {
-            source,
+            place,
             backbone: None,
             detectors: Vec::new(),
             categories: Vec::new(),
@@ -133,15 +129,7 @@ impl ModelOptions {
     }
 
     pub(super) fn admit(&self, evidence_views: usize) -> Result<()> {
-        match self.source {
-            Source::Checkpoint(_) => check_count(evidence_views, ViewSet::CAPACITY, "a checkpoint"),
-            Source::Native(_) => Ok(()),
-        }
-    }
-
-    /// The backbone, unless it is the checkpoint's own.
-    pub(super) fn named_backbone(&self) -> Option<&str> {
-        self.backbone.as_deref().or(if let Source::Native(name) = &self.source { Some(name) } else { None })
+        if self.place.is_some() { check_count(evidence_views, ViewSet::CAPACITY, "a checkpoint") } else { Ok(()) }
     }
 
     /// The checkpoint's categories, and then those that were added by name.
@@ -155,12 +143,8 @@ impl ModelOptions {
 
     /// Reads the checkpoint, if there is one, and refuses what it cannot do. Nothing is downloaded.
     pub(super) fn open(&self, compute: &Compute) -> Result<Option<Checkpoint>> {
-        let checkpoint = match &self.source {
-            Source::Checkpoint(place) => Some(Checkpoint::open(place, &compute.device)?),
-            Source::Native(_) => None,
-        };
-        let has_perception =
-            checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.description.origin.perception.is_some());
+        let checkpoint = self.place.as_ref().map(|place| Checkpoint::open(place, &compute.device)).transpose()?;
+        let has_perception = checkpoint.as_ref().is_some_and(|own| own.description.origin.perception.is_some());
         let has_names = !self.categories.is_empty();
         let wants_perception =
             self.answerer == Some(Answerer::Evidence) || self.risk.is_some() || !self.detectors.is_empty() || has_names;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use image::RgbImage;
 use worldflow_core::{Error, Progress, Result};
 use worldflow_geometry::{Named, Thresholds, ViewPrediction};
-use worldflow_nn::detector;
-use worldflow_nn::detector::{Boxes, Detector, DetectorInput, OwlVit, Proposals};
+use worldflow_nn::detector::{self, Boxes, Detector, DetectorInput, OwlVit, Proposals};
 use worldflow_nn::hub::TINY;
 use worldflow_nn::kernels::Compute;
+use worldflow_nn::weights::Scope;
 use worldflow_reason::evidence::Category;
 use worldflow_reason::language::Noun;
 
@@ -77,11 +77,9 @@ impl Perception {
         config.check_fit(owlvit.dimensions())?;
         let (trained, nouns) = (origin.categories.len(), options.nouns(origin));
         let shape = Shape { detector: owlvit.dimensions(), categories: trained, others: perception.others.len() };
-        let heads = checkpoint
-            .weights
-            .under(PERCEPTION)
-            .build(&compute.device, |scope| PerceptionHeads::new(scope, config, shape))
-            .map_err(|fault| Error::file(checkpoint.place.path(), fault))?;
+        let build = |scope: &Scope| PerceptionHeads::new(scope, config, shape);
+        let heads = checkpoint.weights.under(PERCEPTION).build(&compute.device, build);
+        let heads = heads.map_err(|fault| Error::file(checkpoint.place.path(), fault))?;
         owlvit.load();
         // A name that the detector cannot read is refused now, and not at the first view.
         nouns[trained..].iter().try_for_each(|noun| owlvit.embed_names(&[&noun.singular]).map(drop))?;
@@ -147,10 +145,8 @@ impl Perception {
         let open = OpenScores { logits: own.into_iter().zip(known).map(with_rivals).collect(), bounds: boxes.bounds };
         let alone = Ensemble::default();
         let found = self.ensemble.get().unwrap_or(&alone).name(std::slice::from_ref(name), &perceived.boxes, &open)?;
-        let mut prediction = perceived.prediction.clone();
-        prediction
-            .named
-            .extend(found.into_iter().map(|one| Named { category: Category(prediction.categories), ..one }));
+        let (mut prediction, category) = (perceived.prediction.clone(), Category(perceived.prediction.categories));
+        prediction.named.extend(found.into_iter().map(|one| Named { category, ..one }));
         prediction.categories += 1;
         Ok(prediction)
     }

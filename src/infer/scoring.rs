@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
 use worldflow_core::{Error, Result};
-use worldflow_eval::{LabelledView, Predictor, Replies, Reply, ScoredModel};
+use worldflow_eval::{Batch, LabelledView, Predictor, Replies, Reply, ScoredModel};
 
-use super::{Fingerprint, Model, Observation, View};
+use super::{Model, Observation, Parts, View};
 
 /// Of the grey picture that stands in for a withheld one. The original's size could itself tell something.
 const BLANK_SIZE: [u32; 2] = [320, 256];
@@ -27,11 +27,8 @@ struct ModelPredictor<'a> {
 impl ModelPredictor<'_> {
     fn observe(&self, views: &[LabelledView], hides: bool) -> Result<Arc<Observation>> {
         let view = |LabelledView { label, picture }: &LabelledView| {
-            let [width, height] = BLANK_SIZE;
-            View::new(
-                if hides { RgbImage::from_pixel(width, height, Rgb([128; 3])) } else { picture.load()? },
-                label.clone(),
-            )
+            let blank = || RgbImage::from_pixel(BLANK_SIZE[0], BLANK_SIZE[1], Rgb([128; 3]));
+            View::new(if hides { blank() } else { picture.load()? }, label.clone())
         };
         let views = views.iter().map(view).collect::<Result<Vec<_>>>()?;
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
@@ -45,11 +42,10 @@ impl ModelPredictor<'_> {
 
 impl Predictor for ModelPredictor<'_> {
     fn describe(&self) -> Result<Value> {
-        let Fingerprint { checkpoint, compute, answerer, risk, max_new_tokens, untrained, photograph_detectors } =
-            self.model.0.fingerprint();
+        let Parts { options, compute, checkpoint, perception: loaded, .. } = &*self.model.0;
+        let checkpoint = checkpoint.as_ref();
         let origin = checkpoint.map(|checkpoint| &checkpoint.description.origin);
-        let backbone = origin
-            .map_or_else(|| self.model.0.backbone().map(|loaded| &loaded.identity), |origin| Ok(&origin.backbone))?;
+        let backbone = if let Some(origin) = origin { &origin.backbone } else { &self.model.0.backbone()?.identity };
         let mut described = json!({
             "checkpoint": checkpoint.map(|checkpoint| checkpoint.place.path().display().to_string()),
             "checkpoint_hash": checkpoint.map(|checkpoint| checkpoint.place.hash()).transpose()?,
@@ -59,31 +55,26 @@ impl Predictor for ModelPredictor<'_> {
             "revision": backbone.revision,
             "backbone_hash": backbone.fingerprint,
             "dtype": compute.dtype.to_string(),
-            "max_new_tokens": max_new_tokens,
+            "max_new_tokens": options.max_new_tokens,
         });
-        if let Some(perception) = origin.and_then(|origin| origin.perception.as_ref()) {
+        if let Some((perception, loaded)) = origin.and_then(|origin| origin.perception.as_ref()).zip(loaded.as_ref()) {
             let thresholds = checkpoint.and_then(|checkpoint| Some(checkpoint.calibration()?.thresholds));
             described["surface"] = json!({
                 "detector_hash": perception.detector.fingerprint,
-                "photograph_detectors": photograph_detectors,
+                "photograph_detectors": loaded.photograph_detectors,
                 "thresholds": thresholds,
-                "answerer": answerer,
-                "risk": risk,
+                "answerer": options.answerer,
+                "risk": options.risk,
             });
-        }
-        if !untrained.is_empty() {
-            described["surface"]["untrained"] = json!(untrained);
+            if loaded.nouns.len() > loaded.trained {
+                described["surface"]["untrained"] = json!(loaded.nouns[loaded.trained..]);
+            }
         }
         Ok(described)
     }
 
-    fn replies<'a>(
-        &'a self,
-        views: &[LabelledView],
-        hides: bool,
-        questions: &'a [(String, String)],
-    ) -> Result<Replies<'a>> {
-        let observation = match self.observe(views, hides) {
+    fn replies<'a>(&'a self, Batch { views, hides, questions }: &'a Batch) -> Result<Replies<'a>> {
+        let observation = match self.observe(views, *hides) {
             Ok(observation) => observation,
             Err(error) => return Ok(Reply::all_failed(&error, questions.len())),
         };

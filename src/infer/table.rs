@@ -3,7 +3,7 @@
 use glam::Vec2;
 use worldflow_core::Bits;
 use worldflow_geometry::plane::GRID_CELLS;
-use worldflow_geometry::{Association, Merged, Thresholds, ViewPrediction, next_view};
+use worldflow_geometry::{Association, Merged, Thresholds, ViewDetection, ViewPrediction, next_view};
 use worldflow_reason::evidence::{Arrangement, Category, Census, CountInterval, Lattice, Quantity, Region, ViewSet};
 use worldflow_reason::language::{Noun, Scope, region_name};
 
@@ -34,9 +34,8 @@ impl TableEvidence {
         let views: Vec<&View> = views.iter().filter(|view| view.is_evidence()).collect();
         let mut table = Self::of(nouns, perception.trained, predictions, &perception.thresholds, &views);
         let is_uncovered = perception.has_risk && predictions.iter().any(|prediction| !prediction.in_distribution);
-        table
-            .warnings
-            .splice(0..0, perception.warnings.iter().cloned().chain(is_uncovered.then(Warning::risk_not_covered)));
+        let first = perception.warnings.iter().cloned().chain(is_uncovered.then(Warning::risk_not_covered));
+        table.warnings.splice(0..0, first);
         table
     }
 
@@ -60,10 +59,8 @@ impl TableEvidence {
             objects: Default::default(),
             warnings: vec![],
         };
-        let node = |&subset: &ViewSet| Node {
-            views: subset.iter().map(|view| view + 1).collect(),
-            counts: table.counts(subset),
-        };
+        let numbers = |subset: ViewSet| subset.iter().map(|view| view + 1).collect();
+        let node = |&subset: &ViewSet| Node { views: numbers(subset), counts: table.counts(subset) };
         table.lattice = table.subsets.iter().map(node).collect();
         table.objects = table.objects(views);
         table.warnings = table.warnings(predictions);
@@ -132,8 +129,8 @@ impl TableEvidence {
 
     /// The objects, and the unmatched sightings.
     fn objects(&self, views: &[&View]) -> [Vec<Object>; 2] {
-        let object = |sightings: &[worldflow_geometry::ViewDetection], region: Option<Region>| {
-            let in_view = |view: usize, one: &worldflow_geometry::ViewDetection| {
+        let object = |sightings: &[ViewDetection], region: Option<Region>| {
+            let in_view = |view: usize, one: &ViewDetection| {
                 let size = Vec2::new(views[view].image.width() as f32, views[view].image.height() as f32);
                 let [low, high] =
                     [one.bounds.low, one.bounds.high].map(|share| (share.clamp(Vec2::ZERO, Vec2::ONE) * size).round());

@@ -48,10 +48,8 @@ impl View {
         let numbered = numbered_labels(paths.len());
         let labels = if labels.is_empty() { &numbered } else { labels };
         if labels.len() != paths.len() {
-            let (labels, views) = (labels.len(), paths.len());
-            return Err(Error::Request(format!(
-                "there are {views} views and {labels} labels; label every view or none"
-            )));
+            let counts = format!("there are {} views and {} labels", paths.len(), labels.len());
+            return Err(Error::Request(format!("{counts}; label every view or none")));
         }
         let views =
             paths.iter().zip(labels).map(|(path, label)| Self::open(path, label)).collect::<Result<Vec<_>>>()?;
@@ -63,9 +61,8 @@ impl View {
             return Err(Error::Request("a view's label is empty; give it one such as \"View 1\"".into()));
         }
         if label.chars().nth(LONGEST_LABEL).is_some() {
-            return Err(Error::Request(format!(
-                "a view's label is longer than the limit of {LONGEST_LABEL} characters"
-            )));
+            let message = format!("a view's label is longer than the limit of {LONGEST_LABEL} characters");
+            return Err(Error::Request(message));
         }
         if image.is_empty() {
             return Err(Error::Request(format!("{label} has no pixels")));

@@ -88,22 +88,18 @@ impl Warning {
 
     pub(super) fn untrained_category(names: &[&str]) -> Self {
         let consequence = "so it is easily missed, and its count is only ever \"at least\"";
-        let message = format!("{} is looked for by name alone, {consequence}", names.join(", "));
-        Self::new(UntrainedCategory, message)
+        Self::new(UntrainedCategory, format!("{} is looked for by name alone, {consequence}", names.join(", ")))
     }
 
     pub(super) fn unsure(plurals: &[&str]) -> Self {
-        let message =
-            format!("the count of {} is open only because the model is unsure of what it sees", plurals.join(", "));
-        Self::new(Unsure, message)
+        let names = plurals.join(", ");
+        Self::new(Unsure, format!("the count of {names} is open only because the model is unsure of what it sees"))
     }
 
     pub(super) fn view_not_placed(labels: &[String]) -> Self {
         let consequence = "so it rules nothing out, and its objects are not added to the other views'";
-        Self::new(
-            ViewNotPlaced,
-            format!("{} shows too little of the table and the wall behind it, {consequence}", labels.join(", ")),
-        )
+        let cause = format!("{} shows too little of the table and the wall behind it", labels.join(", "));
+        Self::new(ViewNotPlaced, format!("{cause}, {consequence}"))
     }
 
     /// `labels` are those of the photographs, unless all the views are.
@@ -115,8 +111,7 @@ impl Warning {
     }
 
     pub(super) fn risk_not_covered() -> Self {
-        let message = "--risk cannot be calibrated for photographs, so this answer does not keep to it";
-        Self::new(RiskNotCovered, message)
+        Self::new(RiskNotCovered, "--risk cannot be calibrated for photographs, so this answer does not keep to it")
     }
 
     pub(super) fn about_the_picture() -> Self {
@@ -136,7 +131,6 @@ impl Warning {
     }
 
     pub(super) fn answer_cut_short() -> Self {
-        let message = "the answer reached the limit on its length; raise --max-new-tokens to see the rest";
-        Self::new(AnswerCutShort, message)
+        Self::new(AnswerCutShort, "the answer reached the limit on its length; raise --max-new-tokens to see the rest")
     }
 }

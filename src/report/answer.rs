@@ -38,17 +38,13 @@ impl Observation {
 fn page(views: &[View], table: Option<&TableEvidence>, question: Option<&str>, answer: &Answer) -> Result<String> {
     let asked: Vec<Category> = table.into_iter().flat_map(|table| categories(table, answer)).collect();
     let (objects, boxes) = table.map(objects).unwrap_or_default();
-    let (mut cards, mut numbers) = (Vec::new(), 0..);
+    let (mut cards, mut boxes) = (Vec::new(), boxes.into_iter());
     for view in views {
-        let number = view.is_evidence().then(|| numbers.next()).flatten();
-        cards.push(json!({
-            "label": view.label(),
-            "picture": picture(&view.image).in_file(view.label())?,
-            "boxes": number.and_then(|number| boxes.get(number)),
-        }));
+        let own_boxes = view.is_evidence().then(|| boxes.next()).flatten();
+        let picture = picture(&view.image).in_file(view.label())?;
+        cards.push(json!({"label": view.label(), "picture": picture, "boxes": own_boxes}));
     }
     let page = json!({
-        "version": env!("CARGO_PKG_VERSION"),
         "question": question,
         "answer": answer.answer,
         "answerer": answer.answerer,
@@ -108,11 +104,8 @@ fn objects(table: &TableEvidence) -> (Vec<Value>, Vec<Vec<Value>>) {
             "at": object.location.map(|location| on_plan(location.position)),
         }));
     }
-    let others = merged
-        .unmatched
-        .iter()
-        .map(|one| (one, "unmatched"))
-        .chain(merged.doubtful.iter().map(|one| (one, "doubtful")));
+    let unmatched = merged.unmatched.iter().map(|one| (one, "unmatched"));
+    let others = unmatched.chain(merged.doubtful.iter().map(|one| (one, "doubtful")));
     others.zip(objects.len()..).for_each(|((one, kind), number)| draw(one, kind, number));
     (objects, boxes)
 }

@@ -52,10 +52,8 @@ impl<'a> Cards<'a> {
             node["counts"] = present.iter().map(|&category| json!(evidence.count(category))).collect();
             Ok(node)
         }))?;
-        let objects =
-            scene.objects.iter().enumerate().map(
-                |(index, object)| json!({"name": self.name(object.category), "colour": plan::object_colour(index)}),
-            );
+        let names = scene.objects.iter().map(|object| self.name(object.category)).enumerate();
+        let objects = names.map(|(index, name)| json!({"name": name, "colour": plan::object_colour(index)}));
         let truth =
             present.iter().map(|&category| json!({"name": self.name(category), "count": scene.true_count(category)}));
         let kinds = [&scene.occluders, &scene.distractors, &scene.bystanders];
@@ -93,12 +91,8 @@ impl<'a> Cards<'a> {
         let questions = group.questions.iter().map(
             |one| json!({"id": one.id, "task": one.task, "family": one.family, "text": one.text, "answer": one.answer}),
         );
-        Ok(json!({
-            "id": group.id,
-            "structure": group.structure,
-            "views": all(group.shown().into_iter().map(view))?,
-            "questions": questions.collect::<Vec<_>>(),
-        }))
+        let (views, questions) = (all(group.shown().into_iter().map(view))?, Vec::from_iter(questions));
+        Ok(json!({"id": group.id, "structure": group.structure, "views": views, "questions": questions}))
     }
 
     /// What a view set establishes about one category.

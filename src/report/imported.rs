@@ -26,13 +26,8 @@ pub(super) fn describe(dataset: &Dataset, name: &str) -> Result<Value> {
         let counts = [dataset.picture_count(split), marked, dialogues];
         splits.push(json!({"name": split, "counts": counts, "photos": photos, "groups": groups}));
     }
-    Ok(json!({
-        "name": name,
-        "version": env!("CARGO_PKG_VERSION"),
-        "categories": dataset.category_names(),
-        "splits": splits,
-        "pictures": gallery.into_pictures(),
-    }))
+    let categories = dataset.category_names();
+    Ok(json!({"name": name, "categories": categories, "splits": splits, "pictures": gallery.into_pictures()}))
 }
 
 /// With each object of its mask tinted.
@@ -42,8 +37,7 @@ fn photo(dataset: &Dataset, split: Split, index: usize, gallery: &mut Gallery) -
     if record.objects.is_some() {
         plan::tint_objects(&mut image, &dataset.mask(&record.image)?);
     }
-    let objects = record.objects.iter().flatten().enumerate().map(
-        |(index, category)| json!({"name": dataset.nouns()[category.0].singular, "colour": plan::object_colour(index)}),
-    );
+    let names = record.objects.iter().flatten().map(|category| &dataset.nouns()[category.0].singular);
+    let objects = names.enumerate().map(|(index, name)| json!({"name": name, "colour": plan::object_colour(index)}));
     Ok(json!({"picture": gallery.photograph(image)?, "objects": Vec::from_iter(objects)}))
 }

@@ -66,7 +66,6 @@ fn describe(dataset: &Dataset, name: &str, progress: Progress) -> Result<Value> 
     let scene_cards = all(scene_cards)?;
     Ok(json!({
         "name": name,
-        "version": env!("CARGO_PKG_VERSION"),
         "splits": splits,
         "scenes": scene_cards,
         "assets": all(assets.iter().take(MAX_ASSETS).map(|asset| cards.asset(asset)))?,

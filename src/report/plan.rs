@@ -6,25 +6,19 @@ use worldflow_data::scene::{CellState, Scene};
 use worldflow_reason::evidence::{Category, ViewSet};
 
 /// An object has one colour in its masks, on the plans and in the lists.
-const PALETTE: [[u8; 3]; 12] = [
-    [0x3B, 0x82, 0xF6],
-    [0x10, 0xB9, 0x81],
-    [0xEC, 0x48, 0x99],
-    [0xEA, 0xB3, 0x08],
-    [0x8B, 0x5C, 0xF6],
-    [0x06, 0xB6, 0xD4],
-    [0xEF, 0x44, 0x44],
-    [0x84, 0xCC, 0x16],
-    [0xB4, 0x53, 0x09],
-    [0x0F, 0x76, 0x6E],
-    [0xC0, 0x26, 0xD3],
-    [0x64, 0x74, 0x8B],
+const PALETTE: [u32; 12] = [
+    0x3B82F6, 0x10B981, 0xEC4899, 0xEAB308, 0x8B5CF6, 0x06B6D4, 0xEF4444, 0x84CC16, 0xB45309, 0x0F766E, 0xC026D3,
+    0x64748B,
 ];
 const MASK_BACKGROUND: [u8; 3] = [0x1F, 0x24, 0x2E];
 
 pub(super) fn object_colour(object: usize) -> String {
-    let [red, green, blue] = PALETTE[object % PALETTE.len()];
-    format!("#{red:02x}{green:02x}{blue:02x}")
+    format!("#{:06x}", PALETTE[object % PALETTE.len()])
+}
+
+fn object_rgb(object: usize) -> [u8; 3] {
+    let [_, rgb @ ..] = PALETTE[object % PALETTE.len()].to_be_bytes();
+    rgb
 }
 
 /// An object that the view does not confirm is hatched.
@@ -32,14 +26,14 @@ pub(super) fn coloured_mask(mask: &GrayImage, scene: &Scene, view: usize) -> Rgb
     RgbImage::from_fn(mask.width(), mask.height(), |x, y| {
         let object = usize::from(mask.get_pixel(x, y)[0]).checked_sub(1);
         let object = object.filter(|&object| scene.confirms(view, object) || (x + y) % 6 < 3);
-        Rgb(object.map_or(MASK_BACKGROUND, |object| PALETTE[object % PALETTE.len()]))
+        Rgb(object.map_or(MASK_BACKGROUND, object_rgb))
     })
 }
 
 /// Lays each object's colour over its pixels.
 pub(super) fn tint_objects(image: &mut RgbImage, mask: &GrayImage) {
     for (pixel, &id) in image.pixels_mut().zip(mask.iter()).filter(|(_, id)| **id > 0) {
-        let colour = PALETTE[usize::from(id - 1) % PALETTE.len()];
+        let colour = object_rgb(usize::from(id - 1));
         pixel.0 = [0, 1, 2].map(|channel| pixel[channel].midpoint(colour[channel]));
     }
 }
@@ -59,6 +53,7 @@ pub(super) fn hidden_space(scene: &Scene, views: ViewSet, category: Category) ->
 
 /// The outlines of the table and of what stands on it, in SVG's frame: millimetres from the middle, y to the front.
 pub(super) fn outlines(scene: &Scene) -> Value {
+    let millimetres = |metres: f32| (metres * 1000.0).round() as i32;
     let outline = |size: [f32; 3], position: glam::Vec2, yaw: f32| {
         let [x, y, width, depth] = [position.x, -position.y, size[0], size[1]].map(millimetres);
         json!({"x": x, "y": y, "width": width, "depth": depth, "turn": (-yaw).to_degrees().round() as i32})
@@ -71,8 +66,4 @@ pub(super) fn outlines(scene: &Scene) -> Value {
         "objects": objects.collect::<Vec<_>>(),
         "uncounted": uncounted.map(|thing| outline(thing.size, thing.pose.position, thing.pose.yaw)).collect::<Vec<_>>(),
     })
-}
-
-fn millimetres(metres: f32) -> i32 {
-    (metres * 1000.0).round() as i32
 }

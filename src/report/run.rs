@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use worldflow_core::files::read_json;
-use worldflow_core::page::{Gallery, render};
+use worldflow_core::page::{Gallery, render, require_page_replaceable, write_page};
 use worldflow_core::{Error, Event, InFile, Progress, Result};
 use worldflow_data::dataset::{Dataset, Split};
 
@@ -25,7 +25,7 @@ pub fn inspect_run(
     out: impl AsRef<Path>,
     progress: Progress,
 ) -> Result<()> {
-    worldflow_core::page::require_page_replaceable(out.as_ref())?;
+    require_page_replaceable(out.as_ref())?;
     let (run, mut gallery) = (run.as_ref(), Gallery::default());
     let (record, mut parts) = (Record::read(run)?, curves::parts(run)?);
     let stage = |number: usize| {
@@ -45,7 +45,6 @@ pub fn inspect_run(
     }
     let page = json!({
         "name": run.canonicalize().in_file(run)?.file_name().unwrap_or_default().to_string_lossy(),
-        "version": env!("CARGO_PKG_VERSION"),
         "backbone": record.origin.backbone.name,
         "seed": record.origin.config.seed,
         "best": BestRecord::read(run)?,
@@ -54,7 +53,7 @@ pub fn inspect_run(
         "excuse": excuse,
         "pictures": gallery.into_pictures(),
     });
-    worldflow_core::page::write_page(out.as_ref(), &render("run.html", include_str!("run.html"), &page)?)
+    write_page(out.as_ref(), &render("run.html", include_str!("run.html"), &page)?)
 }
 
 fn predictions(
@@ -69,12 +68,8 @@ fn predictions(
     let dataset = datasets.iter().find(|dataset| dataset.dialogue_count(Split::Dev) > 0);
     let dataset = dataset.ok_or_else(|| Error::file(&data[0], "has no dev questions"))?;
     let chosen = spaced(dataset.dialogue_count(Split::Dev), GROUPS);
-    let answerers = record
-        .origin
-        .perception
-        .iter()
-        .map(|_| Answerer::Evidence)
-        .chain(stage_file(run, 1).exists().then_some(Answerer::Generator));
+    let evidence = record.origin.perception.is_some().then_some(Answerer::Evidence);
+    let answerers = evidence.into_iter().chain(stage_file(run, 1).exists().then_some(Answerer::Generator));
     let load =
         |answerer| Ok((answerer, model.clone().answerer(answerer).max_new_tokens(LONGEST_REPLY).load(progress)?));
     let models = answerers.map(load).collect::<Result<Vec<_>>>()?;

@@ -39,10 +39,8 @@ fn draft(path: &Path, fill: impl FnOnce(&fs::File) -> io::Result<()>) -> Result<
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).in_file(folder)?;
     // `File::create` gives the user's usual permissions, where a temporary file's own are private.
-    let draft = tempfile::Builder::new()
-        .prefix(DRAFT_PREFIX)
-        .make_in(folder, |draft| fs::File::create_new(draft))
-        .in_file(path)?;
+    let create = |draft: &Path| fs::File::create_new(draft);
+    let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, create).in_file(path)?;
     fill(draft.as_file()).and_then(|()| draft.as_file().sync_all()).in_file(path).map(|()| draft)
 }
 

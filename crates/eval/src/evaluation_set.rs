@@ -86,13 +86,8 @@ impl EvaluationSet {
             };
             return Err(Error::file(folder, format!("has no {split} questions; {advice}")));
         }
-        Ok(Self {
-            path: folder.to_owned(),
-            split: Some(split),
-            hash: short(dataset.digest(split)),
-            rows_hash: None,
-            groups,
-        })
+        let hash = short(dataset.digest(split));
+        Ok(Self { path: folder.to_owned(), split: Some(split), hash, rows_hash: None, groups })
     }
 
     pub fn items(&self) -> impl Iterator<Item = (&Group, &Item)> {

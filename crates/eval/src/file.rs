@@ -71,9 +71,8 @@ impl QuestionFile {
         let is_ours = |name: &String| COLUMNS.contains(&name.as_str()) || numbered_images().any(|own| own == *name);
         if let Some((name, _)) = self.columns.iter().find(|(ours, _)| !is_ours(ours)) {
             let known = COLUMNS.join(", ");
-            return Err(Error::Config(format!(
-                "we have no column `{name}`; ours are {known}, image1, image2 and so on"
-            )));
+            let message = format!("we have no column `{name}`; ours are {known}, image1, image2 and so on");
+            return Err(Error::Config(message));
         }
         let rows = read_rows(&self.path)?;
         let Some(first) = rows.first() else { return Err(Error::file(&self.path, "has no rows")) };

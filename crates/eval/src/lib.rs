@@ -30,7 +30,7 @@ use evaluation_set::{EvaluationSet, Group, Item, TaskName};
 pub use file::QuestionFile;
 use journal::Journal;
 use predictions::Predictions;
-pub use predictor::{Predictor, Replies, ScoredModel};
+pub use predictor::{Batch, Predictor, Replies, ScoredModel};
 use rows::QuestionIndex;
 pub use rows::Reply;
 use scores::Score;
@@ -136,13 +136,8 @@ impl Evaluation {
         let batches = chosen.iter().flat_map(|(group, items)| control::batches(self.control, group, items)).collect();
         let journal =
             self.written(&self.out).map(|file| Journal::resume(file, &self.question_index(), &provenance.model_hash));
-        let replies = predictor::collect(
-            predictor,
-            batches,
-            journal.transpose()?,
-            ("answering questions", self.ranks),
-            progress,
-        )?;
+        let job = ("answering questions", self.ranks);
+        let replies = predictor::collect(predictor, batches, journal.transpose()?, job, progress)?;
 
         let items = || chosen.iter().flat_map(|(group, items)| items.iter().map(|item| (*group, *item)));
         let (scored, failures) = self.score_replies(items().collect(), &replies, progress)?;
@@ -151,9 +146,8 @@ impl Evaluation {
                 return Err(Error::Request(format!("no question could be scored; the first to fail was {first}")));
             }
             let failed = failures.len();
-            progress(Event::Notice(format!(
-                "{failed} of the questions failed and count toward no score, first {first}"
-            )));
+            let notice = format!("{failed} of the questions failed and count toward no score, first {first}");
+            progress(Event::Notice(notice));
         }
         let mut scores = Scores::new(&scored, failures.len(), provenance, seed.child("intervals"));
         if self.control == Some(Control::PerView) {

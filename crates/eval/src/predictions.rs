@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use worldflow_core::files::{checksum, read_at_most};
 use worldflow_core::{InFile, Result};
 
-use super::evaluation_set::LabelledView;
-use super::predictor::{Predictor, Replies};
+use super::predictor::{Batch, Predictor, Replies};
 use super::rows::{self, QuestionIndex, Reply};
 
 /// The largest file that is read.
@@ -33,7 +32,7 @@ impl Predictor for Predictions {
         Ok(self.description.clone())
     }
 
-    fn replies<'a>(&'a self, _: &[LabelledView], _: bool, questions: &'a [(String, String)]) -> Result<Replies<'a>> {
+    fn replies<'a>(&'a self, Batch { questions, .. }: &'a Batch) -> Result<Replies<'a>> {
         Ok(Box::new(questions.iter().map(|(id, _)| self.replies.get(id).cloned())))
     }
 }

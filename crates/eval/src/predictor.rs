@@ -24,13 +24,8 @@ pub trait Predictor: Sync {
         1
     }
 
-    /// Replies to a [`Batch`], one question at a time. `None` is a missing reply. `hides` withholds the pictures.
-    fn replies<'a>(
-        &'a self,
-        views: &[LabelledView],
-        hides: bool,
-        questions: &'a [(String, String)],
-    ) -> Result<Replies<'a>>;
+    /// Replies to one question at a time. `None` is a missing reply.
+    fn replies<'a>(&'a self, batch: &'a Batch) -> Result<Replies<'a>>;
 }
 
 /// A loaded model, or a pointer to one.
@@ -48,7 +43,7 @@ impl<P: Deref<Target: ScoredModel>> ScoredModel for P {
 pub type Replies<'a> = Box<dyn Iterator<Item = Option<Reply>> + 'a>;
 
 /// Questions on the same views.
-pub(super) struct Batch {
+pub struct Batch {
     pub views: Vec<LabelledView>,
     /// Whether the pictures are withheld.
     pub hides: bool,
@@ -104,8 +99,8 @@ fn ask(
     let shared = Mutex::new((batches.iter(), keep));
     let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     let worker = || {
-        while let Some(Batch { views, hides, questions }) = { lock().0.next() } {
-            for ((id, _), reply) in questions.iter().zip(predictor.replies(views, *hides, questions)?) {
+        while let Some(batch) = { lock().0.next() } {
+            for ((id, _), reply) in batch.questions.iter().zip(predictor.replies(batch)?) {
                 lock().1(id.clone(), reply)?;
             }
         }

@@ -25,13 +25,8 @@ impl Predictor for Oracle<'_> {
         Ok(json!({"config": self.name}))
     }
 
-    fn replies<'a>(
-        &'a self,
-        views: &[LabelledView],
-        _: bool,
-        questions: &'a [(String, String)],
-    ) -> Result<Replies<'a>> {
-        self.shown.lock().unwrap().push(views.into());
+    fn replies<'a>(&'a self, Batch { views, questions, .. }: &'a Batch) -> Result<Replies<'a>> {
+        self.shown.lock().unwrap().push(views.clone());
         Ok(Box::new(questions.iter().map(|(id, _)| {
             let mut patience = self.patience.lock().unwrap();
             let Some(left) = patience.checked_sub(1) else { return Some(Reply::Failed("out of patience".into())) };

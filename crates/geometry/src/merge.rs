@@ -174,9 +174,8 @@ impl Merged {
     /// The grid cells on which most of the registered views see an occluder.
     pub fn occluders(&self) -> Bits {
         let spaces: Vec<&Space> = self.spaces.iter().flatten().collect();
-        (0..GRID_CELLS)
-            .map(|cell| 2 * spaces.iter().filter(|space| space.registration.occluders.get(cell)).count() > spaces.len())
-            .collect()
+        let votes = |cell| spaces.iter().filter(|space| space.registration.occluders.get(cell)).count();
+        (0..GRID_CELLS).map(|cell| 2 * votes(cell) > spaces.len()).collect()
     }
 
     fn registered(&self, category: Category) -> impl Iterator<Item = &FusedObject> {

@@ -69,10 +69,8 @@ impl<'a> Validation<'a> {
     }
 
     pub fn metrics(&self, thresholds: &Thresholds) -> ValidationMetrics {
-        self.0
-            .par_iter()
-            .map(|set| ValidationMetrics::of(set, thresholds))
-            .reduce(ValidationMetrics::default, ValidationMetrics::join)
+        let each = self.0.par_iter().map(|set| ValidationMetrics::of(set, thresholds));
+        each.reduce(ValidationMetrics::default, ValidationMetrics::join)
     }
 
     /// For each pair of views of one scene, the strength of its strongest contradiction, which is a false alarm.

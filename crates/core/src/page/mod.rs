@@ -30,9 +30,10 @@ pub fn require_page_replaceable(path: &Path) -> Result<()> {
     })
 }
 
-/// A template whose name ends in `.html` escapes every value that it prints.
+/// A template whose name ends in `.html` escapes every value that it prints. Each knows the release as `version`.
 pub fn render(name: &str, template: &str, page: &Value) -> Result<String> {
     let mut templates = Environment::new();
+    templates.add_global("version", env!("CARGO_PKG_VERSION"));
     templates
         .add_template("page.css", include_str!("page.css"))
         .and_then(|()| templates.add_template("pictures.html", include_str!("pictures.html")))

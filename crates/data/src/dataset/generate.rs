@@ -58,12 +58,8 @@ impl Job<'_> {
 
     fn write_split(&self, plan: &SplitPlan, stamp: &str) -> Result<()> {
         let size = self.config.size(plan.split);
-        self.write_shards(
-            (plan.split, stamp),
-            [ShardKind::Scenes, ShardKind::References, ShardKind::Questions],
-            size.scenes(),
-            |batch, tick| plan.scenes(batch, tick),
-        )?;
+        let kinds = [ShardKind::Scenes, ShardKind::References, ShardKind::Questions];
+        self.write_shards((plan.split, stamp), kinds, size.scenes(), |batch, tick| plan.scenes(batch, tick))?;
         self.write_shards((plan.split, stamp), [ShardKind::Counterworlds], size.counterworlds, |batch, tick| {
             Ok([plan.counterworlds(batch, tick)?])
         })

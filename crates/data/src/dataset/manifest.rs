@@ -155,11 +155,8 @@ fn untyped(config: &DataConfig) -> serde_json::Result<Value> {
 
 /// Describes the first setting under `key` whose stored value is not the wanted one.
 fn difference(key: &str, stored: &Value, wanted: &Value) -> Option<String> {
-    match (stored.as_object(), wanted.as_object()) {
-        (Some(old), Some(new)) => old
-            .keys()
-            .chain(new.keys())
-            .find_map(|name| difference(&format!("{key}.{name}"), &stored[name], &wanted[name])),
-        _ => (stored != wanted).then(|| format!("{key} = {stored}, not {wanted}")),
-    }
+    let (Some(old), Some(new)) = (stored.as_object(), wanted.as_object()) else {
+        return (stored != wanted).then(|| format!("{key} = {stored}, not {wanted}"));
+    };
+    old.keys().chain(new.keys()).find_map(|name| difference(&format!("{key}.{name}"), &stored[name], &wanted[name]))
 }

@@ -114,17 +114,7 @@ impl OneSceneWriter<'_> {
             }
         };
         let questions = spec.asked.into_iter().enumerate().map(question).collect();
-        let (structure, seen) = (scene.structure.clone(), self.seen);
-        QuestionGroup {
-            id,
-            scene: record.id.clone(),
-            structure,
-            seen,
-            views,
-            images,
-            labels,
-            reference: None,
-            questions,
-        }
+        let (structure, scene, seen) = (scene.structure.clone(), record.id.clone(), self.seen);
+        QuestionGroup { id, scene, structure, seen, views, images, labels, reference: None, questions }
     }
 }

@@ -43,10 +43,8 @@ impl Dataset {
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         if !Manifest::path(folder).is_file() {
-            return Err(Error::file(
-                folder,
-                "has no manifest.json; make a data set there with `worldflow generate` or `import`",
-            ));
+            let reason = "has no manifest.json; make a data set there with `worldflow generate` or `import`";
+            return Err(Error::file(folder, reason));
         }
         let manifest = Manifest::read(folder)?;
         let mut shards = Vec::new();

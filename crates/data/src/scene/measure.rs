@@ -137,9 +137,8 @@ impl<'a> Placements<'a> {
 
 fn is_framed(camera: &Camera, cell: Vec2) -> bool {
     let projector = camera.projector();
-    [0.0, CELL_HEADROOM]
-        .into_iter()
-        .all(|height| projector.framed(projector.local(cell.extend(height).into())).is_some())
+    let is_framed = |height: f32| projector.framed(projector.local(cell.extend(height).into())).is_some();
+    is_framed(0.0) && is_framed(CELL_HEADROOM)
 }
 
 fn is_clear<'a>(footprint: Footprint, props: impl IntoIterator<Item = &'a Prop<'a>>) -> bool {

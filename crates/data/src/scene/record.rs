@@ -113,10 +113,8 @@ pub struct Visibility {
 impl Scene {
     /// Whether enough of an object shows in a view to count it. False if there is no such view or object.
     pub fn confirms(&self, view: usize, object: usize) -> bool {
-        self.views
-            .get(view)
-            .and_then(|view| view.visibilities.get(object))
-            .is_some_and(|visibility| visibility.confirmed)
+        let visibility = self.views.get(view).and_then(|view| view.visibilities.get(object));
+        visibility.is_some_and(|visibility| visibility.confirmed)
     }
 
     pub fn true_count(&self, category: Category) -> usize {

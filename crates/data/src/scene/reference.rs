@@ -56,9 +56,8 @@ impl Scene {
     /// The middle of each region, on the table and in a camera's image.
     fn region_middles(&self, camera: &Camera) -> [(Vec2, Vec2); 4] {
         let projector = camera.projector();
-        self.table
-            .corners()
-            .map(|corner| (corner / 2.0, projector.pixel(projector.local(Vec3A::from(corner.extend(0.0)) / 2.0))))
+        let pixel = |corner: Vec2| projector.pixel(projector.local(Vec3A::from(corner.extend(0.0)) / 2.0));
+        self.table.corners().map(|corner| (corner / 2.0, pixel(corner)))
     }
 
     /// How far apart the closest two labels would be, allowing for their being twice as wide as tall.

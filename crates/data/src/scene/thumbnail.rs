@@ -96,12 +96,6 @@ fn framing(bodies: &[Body]) -> Camera {
     let widest = slopes.map(|local| local.truncate().abs() / local.z).fold(Vec2::ZERO, Vec2::max);
     let [width, height] = SIZE;
     let focal_length = (Vec2::new(width as f32 * 0.48, height as f32 * 0.42) / widest).min_element();
-    Camera {
-        position,
-        rotation: Quat::from_mat3(&rotation),
-        focal_length,
-        width,
-        height,
-        optics: CameraOptics::default(),
-    }
+    let rotation = Quat::from_mat3(&rotation);
+    Camera { position, rotation, focal_length, width, height, optics: CameraOptics::default() }
 }

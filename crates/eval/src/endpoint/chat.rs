@@ -17,8 +17,7 @@ use worldflow_reason::language::conclusion;
 
 use super::Endpoint;
 use super::options::OptionalFields;
-use crate::evaluation_set::LabelledView;
-use crate::predictor::{Predictor, Replies};
+use crate::predictor::{Batch, Predictor, Replies};
 use crate::rows::Reply;
 
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -145,12 +144,7 @@ impl Predictor for ChatClient<'_> {
     }
 
     /// The prompt is that of `--native`: each label and its picture, and then the question.
-    fn replies<'a>(
-        &'a self,
-        views: &[LabelledView],
-        hides: bool,
-        questions: &'a [(String, String)],
-    ) -> Result<Replies<'a>> {
+    fn replies<'a>(&'a self, Batch { views, hides, questions }: &'a Batch) -> Result<Replies<'a>> {
         let text = |text: &str| json!({"type": "text", "text": text});
         let mut shown = Vec::new();
         for view in views.iter().filter(|_| !hides) {

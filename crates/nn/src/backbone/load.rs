@@ -116,10 +116,8 @@ pub(super) fn read_chat(files: &ModelFiles, markup: Markup, vocabulary: usize) -
     let named = named.filter_map(|token| tokenizer.token_to_id(token));
     let stop_tokens: Vec<TokenId> = listed.filter_map(|id| id.as_u64()?.try_into().ok()).chain(named).collect();
     if stop_tokens.is_empty() {
-        return Err(Error::file(
-            &files.folder,
-            "names no stop token in generation_config.json or tokenizer_config.json",
-        ));
+        let reason = "names no stop token in generation_config.json or tokenizer_config.json";
+        return Err(Error::file(&files.folder, reason));
     }
     ChatFormat::new(tokenizer, template, markup, stop_tokens, vocabulary)
 }

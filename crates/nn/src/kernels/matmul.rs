@@ -58,12 +58,8 @@ pub(super) fn add_product(sum: &mut [f32], left: MatrixView, right: MatrixView) 
 /// The rows of `out` are `stride` apart.
 fn multiply(out: &mut [f32], stride: usize, left: MatrixView, right: MatrixView, add: bool) {
     let ([rows, depth], [right_rows, columns]) = (left.shape, right.shape);
-    assert!(
-        rows * depth * columns > 0
-            && depth == right_rows
-            && columns <= stride
-            && (rows - 1) * stride + columns <= out.len()
-    );
+    assert!(rows * depth * columns > 0 && depth == right_rows);
+    assert!(columns <= stride && (rows - 1) * stride + columns <= out.len());
     assert!(left.is_in_bounds() && right.is_in_bounds());
     let ([left_down, left_across], [right_down, right_across]) =
         (left.strides.map(usize::cast_signed), right.strides.map(usize::cast_signed));

@@ -108,18 +108,9 @@ impl LoadRecord {
 }
 
 pub(super) fn record<T>(source: TensorSource, device: &Device, network: impl FnOnce(&Scope) -> T) -> (T, LoadRecord) {
-    let load_record = RefCell::default();
-    (
-        network(&Scope {
-            path: String::new(),
-            source,
-            decodes: false,
-            is_deferred: false,
-            device,
-            load_record: &load_record,
-        }),
-        load_record.into_inner(),
-    )
+    let (path, load_record) = (String::new(), &RefCell::default());
+    let built = network(&Scope { path, source, decodes: false, is_deferred: false, device, load_record });
+    (built, load_record.take())
 }
 
 impl Scope<'_> {

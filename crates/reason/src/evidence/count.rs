@@ -134,9 +134,8 @@ impl Evidence {
     pub fn count(&self, quantity: impl Into<Quantity>) -> CountInterval {
         let quantity = quantity.into();
         // Evidence that does not cover a category neither confirms nor excludes it.
-        self.0
-            .get(quantity.category.0)
-            .map_or(CountInterval::at_least(0), |regions| quantity.among(&Census::from(*regions)))
+        let regions = self.0.get(quantity.category.0);
+        regions.map_or(CountInterval::at_least(0), |regions| quantity.among(&Census::from(*regions)))
     }
 }
 

@@ -89,11 +89,10 @@ impl<'a> Matcher<'a> {
             "claim" => claim(at),
             "operand" => map(self.operand(at), SlotValue::Claim),
             "plural" | "singular" | "noun" | "things" | "anchor" | "left" | "right" => self.quantity(at),
-            "a_singular" => ["a", "an", "any"]
-                .iter()
-                .filter_map(|word| self.word(at, word))
-                .flat_map(|at| self.quantity(at))
-                .collect(),
+            "a_singular" => {
+                let articles = ["a", "an", "any"].into_iter().filter_map(|word| self.word(at, word));
+                articles.flat_map(|at| self.quantity(at)).collect()
+            }
             "names" => self.joined(at, &GRAMMAR.and, |at| self.counted(at)),
             "each" => self.joined(at, &GRAMMAR.and, |at| self.thing(at)),
             "either" => self.joined(at, &GRAMMAR.or, |at| self.thing(at)),

@@ -52,9 +52,8 @@ pub(super) fn check(listing: &Listing, faults: &mut Faults, progress: Progress) 
     }
     if !shared.is_empty() {
         let count = shared.len();
-        progress(Event::Notice(format!(
-            "{count} of the sets of pictures are in several splits, which flatters scores"
-        )));
+        let notice = format!("{count} of the sets of pictures are in several splits, which flatters scores");
+        progress(Event::Notice(notice));
     }
     all.iter().filter_map(|listed| Some(seen[&listed.image].as_ref().ok()?.size)).max_by_key(|size| size.area())
 }

@@ -162,9 +162,8 @@ impl<'a> OneSceneSearch<'a> {
         let triples =
             singles().flat_map(|one| singles().flat_map(move |two| singles().map(move |three| [one, two, three])));
         let shown = |triple: [usize; 3]| {
-            let pair = pairs(previews.len(), rng)
-                .into_iter()
-                .find(|pair| are_split_across(triple, pair.map(|view| &previews[view])));
+            let splits = |pair: &[usize; 2]| are_split_across(triple, pair.map(|view| &previews[view]));
+            let pair = pairs(previews.len(), rng).into_iter().find(splits);
             Some((triple.map(|object| objects[object].category), pair?))
         };
         let found: Vec<_> = triples.filter(is_clear).filter_map(shown).collect();

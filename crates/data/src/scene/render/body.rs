@@ -78,12 +78,8 @@ impl Body {
         let mut hit = RayHit::none();
         self.hierarchy.ray_traverse(*ray, &mut hit, |ray, index| self.triangles[index].intersect(ray)).then(|| {
             let index = hit.primitive_id as usize;
-            Hit {
-                distance: hit.t,
-                face: &self.mesh.faces[index],
-                triangle: &self.triangles[index],
-                textures: &self.textures,
-            }
+            let (face, triangle) = (&self.mesh.faces[index], &self.triangles[index]);
+            Hit { distance: hit.t, face, triangle, textures: &self.textures }
         })
     }
 

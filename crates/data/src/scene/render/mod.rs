@@ -135,10 +135,9 @@ fn subpixel_offsets(side: u32) -> Vec<Vec2> {
 
 fn is_on_edge(image: &RgbImage, x: u32, y: u32) -> bool {
     let here = image.get_pixel(x, y);
-    [(x.wrapping_sub(1), y), (x + 1, y), (x, y.wrapping_sub(1)), (x, y + 1)]
-        .into_iter()
-        .filter_map(|(x, y)| image.get_pixel_checked(x, y))
-        .any(|beside| (0..3).any(|channel| here[channel].abs_diff(beside[channel]) > EDGE_CONTRAST))
+    let places = [(x.wrapping_sub(1), y), (x + 1, y), (x, y.wrapping_sub(1)), (x, y + 1)];
+    let mut neighbours = places.into_iter().filter_map(|(x, y)| image.get_pixel_checked(x, y));
+    neighbours.any(|beside| (0..3).any(|channel| here[channel].abs_diff(beside[channel]) > EDGE_CONTRAST))
 }
 
 fn millimetres(depth: f32) -> Luma<u16> {

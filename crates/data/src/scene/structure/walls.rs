@@ -90,11 +90,8 @@ impl Fitting {
                 rng.matte(&[0x26282A]).with(Pattern3d::Specks, rgb(0xD8D8D0), [0.02, 0.04, 0.0]),
             ),
             Self::Painting => {
-                let paint = rng.matte(&[0x5C86A8, 0x7C9A62, 0xB9805A]).with(
-                    Pattern3d::Mottle,
-                    rgb(0xE9E2CF),
-                    [0.15, 0.08, 0.0],
-                );
+                let ground = rng.matte(&[0x5C86A8, 0x7C9A62, 0xB9805A]);
+                let paint = ground.with(Pattern3d::Mottle, rgb(0xE9E2CF), [0.15, 0.08, 0.0]);
                 framed(0.7 * width, rng.between(0.3, 0.45), paint)
             }
             Self::Panelling => {

@@ -80,10 +80,8 @@ impl DecoderConfig {
         require(self.hidden_act == "silu", &format!("hidden_act {} is not supported", self.hidden_act))?;
         require(rope_type == "default", &format!("rope_type {rope_type} is not supported"))?;
         require((2..=self.head_dim).contains(&self.rotated_width()), "partial_rotary_factor is out of range")?;
-        require(
-            shares(self.num_attention_heads, self.num_key_value_heads),
-            "num_key_value_heads must divide num_attention_heads",
-        )?;
+        let heads_fit = shares(self.num_attention_heads, self.num_key_value_heads);
+        require(heads_fit, "num_key_value_heads must divide num_attention_heads")?;
         if dialect != Dialect::Llama {
             let is_given = self.rope(|rope| rope.rope_theta).and(self.rope(|rope| rope.mrope_section)).is_some();
             require(is_given, "rope_theta and mrope_section must be given")?;

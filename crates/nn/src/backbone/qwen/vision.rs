@@ -40,10 +40,8 @@ impl QwenVisionConfig {
         require(self.hidden_act == "gelu_pytorch_tanh", &format!("hidden_act {} is not supported", self.hidden_act))?;
         require(self.hidden_size.is_multiple_of(4 * self.num_heads), "a head's width must be a multiple of 4")?;
         require(side * side == self.num_position_embeddings, "num_position_embeddings must be a square")?;
-        require(
-            deep.is_sorted_by(|one, next| one < next) && deep.iter().all(|&block| block < self.depth),
-            "deepstack_visual_indexes must rise, and be below depth",
-        )
+        let deep_fits = deep.is_sorted_by(|one, next| one < next) && deep.iter().all(|&block| block < self.depth);
+        require(deep_fits, "deepstack_visual_indexes must rise, and be below depth")
     }
 
     /// The pixels along a token's side.

@@ -57,8 +57,7 @@ fn byte_tokenizer() -> Tokenizer {
     let mut tokenizer = Tokenizer::new(BPE::new(vocabulary, Vec::new()));
     let bytes = ByteLevel::new(false, false, false);
     tokenizer.with_pre_tokenizer(Some(bytes)).with_decoder(Some(bytes));
-    tokenizer
-        .add_special_tokens(SPECIAL_TOKENS.map(|token| AddedToken::from(token, true)))
-        .expect("the tokens are plain text");
+    let special = SPECIAL_TOKENS.map(|token| AddedToken::from(token, true));
+    tokenizer.add_special_tokens(special).expect("the tokens are plain text");
     tokenizer
 }

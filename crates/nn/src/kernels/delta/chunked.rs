@@ -23,10 +23,8 @@ pub(super) fn run(inputs: [Tensor<2>; 5], state: Tensor<2>, runs: &Runs) -> (Ten
     // The branches run side by side, as further heads.
     if let Some(longest) = runs.branches.iter().map(ExactSizeIterator::len).max() {
         let stack = |all: Tensor<3>| {
-            cat(
-                runs.branches.iter().map(|run| pad(all.clone().narrow(1, run.start, run.len()), 1, longest)).collect(),
-                0,
-            )
+            let padded = runs.branches.iter().map(|run| pad(all.clone().narrow(1, run.start, run.len()), 1, longest));
+            cat(padded.collect(), 0)
         };
         let (all, _) = TokenRun::new(inputs.map(stack)).run(cat(vec![state.clone(); runs.branches.len()], 0));
         outputs

@@ -112,10 +112,8 @@ fn statement(clause: &Clause, form: AnswerForm) -> Option<Statement> {
         _ if form == AnswerForm::Lists => lists(&terms).map(AnswerValue::Lists),
         _ => items(&terms).map(AnswerValue::Items),
     };
-    let is_said = clause
-        .terms
-        .iter()
-        .all(|term| term.is_answer() || matches!(term, Term::Cue(Cue::Verb | Cue::Hedge | Cue::Or | Cue::Not)));
+    let is_filler = |term: &Term| matches!(term, Term::Cue(Cue::Verb | Cue::Hedge | Cue::Or | Cue::Not));
+    let is_said = clause.terms.iter().all(|term| term.is_answer() || is_filler(term));
     let is_pick = clause.has(Cue::Chosen)
         || matches!(form, AnswerForm::Lists | AnswerForm::Text)
         || matches!(value, Some(AnswerValue::Status(_)));

@@ -123,10 +123,8 @@ fn merged(
                 bound.upper.is_none() && is_implied && firmness == Firmness::Stated
             };
             let pairs = [(one, other, other_firmness), (other, one, firmness)];
-            pairs
-                .into_iter()
-                .find(|&(bound, said, firmness)| supports(bound, said, firmness))
-                .map(|pair| AnswerValue::Count(pair.0))
+            let supported = pairs.into_iter().find(|&(bound, said, firmness)| supports(bound, said, firmness));
+            supported.map(|pair| AnswerValue::Count(pair.0))
         }
         _ => None,
     }

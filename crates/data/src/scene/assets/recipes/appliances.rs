@@ -17,11 +17,8 @@ fn coffee_maker(rng: &mut RecipeRng) -> Mesh {
     let frame = rounded_box(width, 18.0, 3.0, 1.5)
         + block(width - 0.6, 8.0, 20.0).moved(0.0, 4.6, 1.0)
         + rounded_box(width, 17.0, 8.0, 1.5).moved(0.0, 0.5, 19.0);
-    let tray = sheet(width - 3.0, 8.0).moved(0.0, -4.0, 3.05).painted(metal.with(
-        Pattern3d::Checks,
-        rgb(BLACK),
-        [0.7, 0.0, 0.0],
-    ));
+    let grille = metal.with(Pattern3d::Checks, rgb(BLACK), [0.7, 0.0, 0.0]);
+    let tray = sheet(width - 3.0, 8.0).moved(0.0, -4.0, 3.05).painted(grille);
     let group =
         cylinder(3.2, 3.6).moved(0.0, -3.8, 15.4) + rod([0.9, -3.8, 13.8], [0.9, -3.8, 15.5], 0.45).mirrored(Vec3::X);
     let wand =

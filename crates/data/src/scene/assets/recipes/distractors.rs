@@ -43,11 +43,8 @@ fn rock(rng: &mut RecipeRng) -> Mesh {
     let colour = rng.colour(&[0x8A8884, 0x5C5A58, 0x9C8468]);
     let lump = |_| {
         let shard = block(rng.between(4.0, 7.0), rng.between(3.0, 5.0), 3.5).moved(0.0, 0.0, -1.75);
-        shard.turned(Vec3::X, rng.between(0.0, 90.0)).turned(Vec3::Z, rng.between(0.0, 180.0)).moved(
-            rng.between(-1.5, 1.5),
-            0.0,
-            0.0,
-        )
+        let tumbled = shard.turned(Vec3::X, rng.between(0.0, 90.0)).turned(Vec3::Z, rng.between(0.0, 180.0));
+        tumbled.moved(rng.between(-1.5, 1.5), 0.0, 0.0)
     };
     (0..5).map(lump).sum::<Mesh>().painted(Material::matte(colour).with(Pattern3d::Mottle, colour * 0.45, [1.0; 3]))
 }

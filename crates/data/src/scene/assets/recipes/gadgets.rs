@@ -18,11 +18,9 @@ fn calculator(rng: &mut RecipeRng) -> Mesh {
         rng.one_of(&[(0x26282C, 0xDCDEE0), (0xC8CACC, 0x2C2E34), (0x2C4478, 0xE8E8E4), (0xE8E4D8, 0x484C54)]);
     let pitch = (width - 1.0) / 4.0;
     let key = block(pitch - 0.7, 1.4, 0.3);
-    let face = key.clone().tiled([3, 4], [pitch, 2.1]).moved(-pitch / 2.0, -2.1, 0.0).painted(ink(keys))
-        + key
-            .tiled([1, 4], [0.0, 2.1])
-            .moved(pitch * 1.5, -2.1, 0.0)
-            .painted(rng.matte(&[0xE8801E, 0xC8382A, 0x3A84C8]))
+    let operators = key.clone().tiled([1, 4], [0.0, 2.1]).moved(pitch * 1.5, -2.1, 0.0);
+    let face = key.tiled([3, 4], [pitch, 2.1]).moved(-pitch / 2.0, -2.1, 0.0).painted(ink(keys))
+        + operators.painted(rng.matte(&[0xE8801E, 0xC8382A, 0x3A84C8]))
         + sheet(width - 1.2, 3.4).moved(0.0, 4.4, 0.03).painted(ink(BLACK))
         + sheet(width - 1.8, 2.8).moved(0.0, 4.4, 0.06).painted(ink(0xA9BC9C))
         + sheet(0.6, 1.6).tiled([rng.one_of(&[1, 3, 4]), 1], [1.0, 0.0]).moved(1.8, 4.4, 0.09).painted(ink(0x28302A));
@@ -67,12 +65,9 @@ fn keyboard(rng: &mut RecipeRng) -> Mesh {
     ]);
     let pitch = rng.between(2.0, 2.3);
     let key = |width: f32| sheet(width, pitch - 0.5);
-    let keys = key(1.6).tiled([14, 4], [2.07, pitch]).moved(0.0, pitch / 2.0, 0.0)
-        + (key(11.9) + key(1.6).tiled([4, 1], [2.07, 0.0]).moved(10.35, 0.0, 0.0).mirrored(Vec3::X)).moved(
-            0.0,
-            -2.0 * pitch,
-            0.0,
-        );
+    let front_row = key(11.9) + key(1.6).tiled([4, 1], [2.07, 0.0]).moved(10.35, 0.0, 0.0).mirrored(Vec3::X);
+    let letters = key(1.6).tiled([14, 4], [2.07, pitch]).moved(0.0, pitch / 2.0, 0.0);
+    let keys = letters + front_row.moved(0.0, -2.0 * pitch, 0.0);
     let height = rng.between(1.2, 2.0);
     rounded_box(30.0, 5.0 * pitch + 1.0, height, 0.5).painted(rng.glossy(&[shell]))
         + keys.painted(rng.matte(&[caps])).moved(0.0, 0.0, height + 0.1)
@@ -96,11 +91,8 @@ fn phone(rng: &mut RecipeRng) -> Mesh {
     let width = rng.between(7.0, 7.8);
     let case = rounded_box(width, 15.0, 0.9, 1.1).painted(rng.glossy_among(&[DARK, METAL, BRIGHT]));
     let glass = sheet(width - 0.7, 14.0).moved(0.0, 0.0, 0.93).painted(rng.glossy(&[BLACK]));
-    let wallpaper = rng.glossy(&[0x1E4C9C, 0x40287A, 0x14687A, 0x1A2030]).with(
-        Pattern3d::Mottle,
-        rng.colour(BRIGHT) * 0.5,
-        [7.0; 3],
-    );
+    let backdrop = rng.glossy(&[0x1E4C9C, 0x40287A, 0x14687A, 0x1A2030]);
+    let wallpaper = backdrop.with(Pattern3d::Mottle, rng.colour(BRIGHT) * 0.5, [7.0; 3]);
     let lit = sheet(width - 1.1, 12.8).moved(0.0, 0.0, 0.96).painted(wallpaper);
     let icon = |index: u8| {
         let (x, y) = (f32::from(index % 3) * 1.9 - 1.9, [-5.2, 0.4, 2.6, 4.8][usize::from(index / 3)]);

@@ -22,11 +22,8 @@ fn alarm_clock(rng: &mut RecipeRng) -> Mesh {
     let dial = disc(4.2).painted(rng.matte(&[WHITE, 0xF4E8C8])) + marks.painted(ink(BLACK)).moved(0.0, 0.0, 0.03);
     let winders = rod([1.5, 0.0, -0.6], [1.5, 0.0, 0.0], 0.6).mirrored(Vec3::X).painted(ink(0x44464C));
     let back = disc(3.6).moved(0.0, 0.0, -0.03).painted(ink(0xC8CACE)) + winders;
-    let drum = (cylinder(4.8, depth).painted(paint) + dial.moved(0.0, 0.0, depth + 0.03) + back).stood_up().moved(
-        0.0,
-        depth / 2.0,
-        0.0,
-    );
+    let drum = cylinder(4.8, depth).painted(paint) + dial.moved(0.0, 0.0, depth + 0.03) + back;
+    let drum = drum.stood_up().moved(0.0, depth / 2.0, 0.0);
     let metal = rng.glossy(&[0xC4C7CC, 0xCCA848]);
     let bell = lathe(&[[2.2, 5.2], [2.0, 6.1], [1.2, 6.8], [0.0, 7.0]]).painted(rng.one_of(&[paint, metal]));
     let leg = rod([2.4, 0.0, -3.8], [3.7, 0.0, -5.8], 0.4).painted(metal);
@@ -80,11 +77,8 @@ fn sunglasses(rng: &mut RecipeRng) -> Mesh {
     let frame = rng.glossy_among(&[&[BLACK], &[BLACK, 0x6A3C1C, 0xC8A850], BRIGHT]);
     let (tall, splay) = (rng.between(0.78, 0.95), rng.between(5.0, 6.6));
     let lens = disc(2.9).painted(Material::glossy(rng.colour(&[0x16181C, 0x2C1C12, 0x142A48]), 0.9));
-    let eye = (lens + tube(&arc(2.9, 0.0, 360.0), 0.35).painted(frame)).stretched(1.0, tall, 1.0).moved(
-        3.8,
-        -2.4 * tall,
-        0.0,
-    );
+    let rim = tube(&arc(2.9, 0.0, 360.0), 0.35).painted(frame);
+    let eye = (lens + rim).stretched(1.0, tall, 1.0).moved(3.8, -2.4 * tall, 0.0);
     let arm = tube(&spline(&[[6.7, 0.0, -0.7], [6.9, 5.0, -0.7], [splay, 8.6, -0.9], [splay - 0.3, 10.0, -3.4]]), 0.36);
     let bridge = rod([-1.4, 0.3, -0.7], [1.4, 0.3, -0.7], 0.35);
     (eye.turned(Vec3::X, 55.0) + arm.painted(frame)).mirrored(Vec3::X) + bridge.painted(frame)
