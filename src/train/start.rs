@@ -132,6 +132,7 @@ impl Start {
         let perception =
             detector.map(|detector| PerceptionOrigin { detector: detector.identity.clone(), plurals, others });
         let backbone = backbone.map(|own| &own.identity).or(self.origin().map(|origin| &origin.backbone)).cloned();
+        let backbone = backbone.filter(|known| !known.fingerprint.is_empty());
         let backbone = backbone.unwrap_or_else(|| Identity::unopened(&config.backbone));
         let (config, init) = (config.clone(), self.ancestor.clone());
         let imported_questions = Some(

@@ -97,13 +97,17 @@ fn perception_is_trained_exported_and_tuned_without_a_backbone() {
     assert!(desk.json(&ask("run")) == desk.json(&ask("export")) && !desk.path("run/metrics.jsonl").exists());
     desk.fail(&format!("{} --answerer generator --backbone tiny", ask("export")), 1, "has only perception");
 
-    desk.succeed(&format!("{TRAIN} --stage all --out run --max-steps 2"));
+    desk.fail(&format!("{TRAIN} --stage 3 --init export --out early"), 1, "run --stage 1 first");
+    let stderr = desk.succeed(&format!("{TRAIN} --stage all --out run --max-steps 2 --set train.warmup=0.5")).stderr;
+    assert!(stderr.contains("ignores these of --config: train.warmup = 0.5"), "{stderr}");
     desk.succeed(&format!("{alone} --init run --data run/data --out tuned --max-steps 2"));
     let [before, after] = ["run", "tuned"].map(|run| {
         desk.succeed(&format!("export checkpoint --checkpoint {run} --out export"));
         ["worldflow", "adapter_model", "perception"].map(|name| desk.read(&format!("export/{name}.safetensors")))
     });
     assert!(before[..2] == after[..2] && before[2] != after[2]);
+    std::fs::remove_file(desk.path("run/perception.safetensors")).unwrap();
+    desk.fail(&format!("{TRAIN} --stage 3 --out run"), 1, "has lost the file of its perception");
     desk.fail(&format!("{alone} --out other --set surface.enabled=false"), 1, "`surface.enabled` must be true");
 }
 
