@@ -247,6 +247,7 @@ mod tests {
             ("base = 'gone.toml'", "gone.toml"),
             ("[model]\nwithout = ['latice']", "`lattice`"),
             ("[model]\nwithout = ['lattice']", "train.stage2.steps"),
+            ("version = '5'", "without quotes"),
             ("version = 99", "version 99"),
             ("[surface]\nbatch = 0", "surface.batch"),
         ];

@@ -61,9 +61,10 @@ fn preset_names() -> String {
 fn resolve(text: &str, version: i64, files: &[&Path]) -> Result<Table, String> {
     let mut own: Table = text.parse().map_err(|error: toml::de::Error| error.to_string())?;
     let version = own.remove("version").unwrap_or(version.into());
-    let Some(version) = version.as_integer().filter(|version| (1..=VERSION).contains(version)) else {
+    let version = version.as_integer().ok_or("its `version` must be a whole number, without quotes")?;
+    if !(1..=VERSION).contains(&version) {
         return Err(format!("has format version {version}, and this release reads up to {VERSION}"));
-    };
+    }
     if Some(text) == preset(ROOT) {
         return Ok(own);
     }

@@ -46,7 +46,8 @@ pub fn rows<'a>(name: &Path, mut file: impl BufRead + 'a, megabytes: u64) -> io:
         return of_document(file);
     }
     let parse = |line: Vec<u8>| {
-        serde_json::from_slice(&line).map_err(|error| format!("it is no JSON object, by column {}", error.column()))
+        let fault = |error| format!("it is no JSON object: {error}").replace("line 1 column", "column");
+        serde_json::from_slice(&line).map_err(fault)
     };
     let row = move |TextLine { number, content }| Row::new("line", number, content.and_then(parse));
     Ok(Box::new(lines(file, megabytes).map(move |line| line.map(row))))
@@ -149,12 +150,13 @@ mod tests {
 
     #[test]
     fn what_cannot_be_read_is_refused_with_its_cause() {
-        let cases: [(&str, &[u8], &str); 9] = [
+        let cases: [(&str, &[u8], &str); 10] = [
             ("q.jsonl", b"\xff\xfe{\0}\0", "is UTF-16"),
             ("q.csv", b"i\0d\0", "is UTF-16"),
             ("q.jsonl", b"{}\n{\"question\": \"caf\xe9\"}", "line 2: it is not UTF-8"),
             ("q.csv", b"question\ncaf\xe9", "is not UTF-8"),
             ("q.jsonl", b"{}\n{'id': 1}", "line 2: it is no JSON object"),
+            ("q.jsonl", b"{}\n{\"id\": 1,}", "line 2: it is no JSON object: trailing comma at column 10"),
             ("q.json", b"[{}, 7]", "row 2: it is no JSON object"),
             ("q.json", b"[{},\n]", "trailing comma at line 2"),
             ("q.csv", b"id,id\n1,2", "two columns named `id`"),

@@ -20,6 +20,9 @@ use crate::scene::PosedCamera;
 /// The fields of `export questions` that add nothing to the others.
 const REDUNDANT: [&str; 2] = ["messages", "structure"];
 
+const FIELDS: [&str; 10] =
+    ["images", "labels", "question", "answer", "split", "masks", "objects", "cameras", "depths", "table"];
+
 /// How the special tokens of the backbones begin.
 const RESERVED: [&str; 3] = ["<image>", "<|", "<end_of_utterance>"];
 
@@ -49,6 +52,11 @@ struct RowFields(rows::Fields);
 impl ImportRow {
     /// Paths start at `folder`, and `id` is that of a question that has none.
     pub fn parse(fields: rows::Fields, id: String, folder: &Path) -> Result<Self, String> {
+        // Left out, it would move the row to another split, or lose its masks.
+        let proper = |name: &str| FIELDS.into_iter().find(|own| name != *own && name.trim().eq_ignore_ascii_case(own));
+        if let Some((name, own)) = fields.keys().find_map(|name| Some((name, proper(name)?))) {
+            return Err(format!("it has `{name}`; write `{own}`"));
+        }
         let mut fields = RowFields(fields);
         let photos = fields.photos(folder)?;
         let (labels, exchange) = (fields.labels(photos.len())?, fields.exchange(id)?);
@@ -60,10 +68,6 @@ impl ImportRow {
             return Err(format!("{text:?} contains a tag that backbones reserve, such as <image>; remove it"));
         }
         let (split, scene, seen) = (fields.parsed("split")?, fields.text("scene")?, fields.parsed("seen")?);
-        // Left out, it would move the row to another split.
-        if let Some(name) = fields.0.keys().find(|name| name.trim().eq_ignore_ascii_case("split")) {
-            return Err(format!("it has `{name}`; write `split`"));
-        }
         fields.0.retain(|name, value| !value.is_null() && !REDUNDANT.contains(&name.as_str()));
         let unused = fields.0.into_iter().map(|(name, _)| name).collect();
         Ok(Self { split: split.unwrap_or(Split::Train), scene, seen, photos, labels, exchange, unused })

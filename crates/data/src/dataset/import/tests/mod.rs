@@ -104,6 +104,7 @@ fn every_bad_row_is_named_with_its_fault_and_nothing_is_written() {
         (json!({"id": "line-1"}), "line 1 has the id"),
         (json!({"labels": ["A", "B"]}), "different `labels`"),
         (json!({"split": "extra"}), "no split `extra`"),
+        (json!({"Masks": ["mask.png"]}), "write `masks`"),
         (json!({"Split": "test"}), "write `split`"),
         (json!({"split": "Test", "images": ["b.png"]}), "line 1 is the same row in train"),
         (json!({"question": "Is <image> tidy?"}), "backbones reserve"),
