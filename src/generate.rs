@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use worldflow_core::{Progress, Ranks, Result};
+use worldflow_core::{Progress, Result};
 use worldflow_data::dataset::{Job, Part, Split};
 use worldflow_data::scene::Catalogue;
+use worldflow_ranks::Ranks;
 
 use crate::config::Config;
 

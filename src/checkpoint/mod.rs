@@ -239,8 +239,8 @@ impl Place {
 pub(crate) struct Checkpoint {
     pub place: Place,
     pub description: Description,
-    /// The config as its file has it, by which `eval` knows the checkpoint whatever keys a later release adds.
-    pub stored_config: Value,
+    /// The config as its file has it.
+    stored_config: Value,
     /// Under the names that a run gives them. With perception alone, it has no others.
     pub weights: Weights,
     pub calibration: Option<StoredCalibration>,
@@ -272,6 +272,15 @@ impl Checkpoint {
     /// Whether the paper's model is there, and not only perception.
     pub fn has_generator(&self) -> bool {
         !self.weights.under("core").0.is_empty()
+    }
+
+    /// The settings that it was stored with, by which `eval` knows it whatever keys a later release adds.
+    pub fn settings(&self) -> Value {
+        fn among(all: Value, stored: &Value) -> Value {
+            let Value::Object(all) = all else { return all };
+            all.into_iter().filter_map(|(key, value)| Some((key.clone(), among(value, stored.get(key)?)))).collect()
+        }
+        among(serde_json::json!(self.description.origin.config), &self.stored_config)
     }
 
     pub fn calibration(&self) -> Option<&Calibration> {

@@ -8,6 +8,7 @@ use worldflow_core::{Error, Result};
 use worldflow_eval::{Batch, LabelledView, Predictor, Replies, Reply, ScoredModel};
 
 use super::{Model, Observation, Parts, View};
+use crate::checkpoint::Checkpoint;
 
 /// Of the grey picture that stands in for a withheld one. The original's size could itself tell something.
 const BLANK_SIZE: [u32; 2] = [320, 256];
@@ -49,7 +50,7 @@ impl Predictor for ModelPredictor<'_> {
         let mut described = json!({
             "checkpoint": checkpoint.map(|checkpoint| checkpoint.place.path().display().to_string()),
             "checkpoint_hash": checkpoint.map(|checkpoint| checkpoint.place.hash()).transpose()?,
-            "config": checkpoint.map(|checkpoint| &checkpoint.stored_config),
+            "config": checkpoint.map(Checkpoint::settings),
             "updates": checkpoint.map(|checkpoint| checkpoint.description.updates),
             "backbone": backbone.name,
             "revision": backbone.revision,

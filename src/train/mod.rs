@@ -48,9 +48,10 @@ use start::Start;
 use trainer::Trainer;
 use workers::Workers;
 use worldflow_core::files::write_json;
-use worldflow_core::{Device, Dtype, Error, Event, Progress, Ranks, Result, require};
+use worldflow_core::{Device, Dtype, Error, Event, Progress, Result, require};
 use worldflow_data::dataset::{Dataset, Split};
 use worldflow_nn::kernels::Compute;
+use worldflow_ranks::Ranks;
 
 use crate::checkpoint::{PerceptionOrigin, Place, RUN_FILE};
 use crate::config::Config;

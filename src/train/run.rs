@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use worldflow_core::files::{read_json, read_versioned, remove_drafts};
 use worldflow_core::output::{FolderLock, require_absent, require_replaceable};
-use worldflow_core::{Error, InFile, Ranks, Result};
+use worldflow_core::{Error, InFile, Result};
 use worldflow_geometry::Calibration;
+use worldflow_ranks::Ranks;
 
 use super::best;
 use super::curriculum::Stage;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use burn::tensor::Tensor;
 use serde::{Deserialize, Serialize};
-use worldflow_core::Ranks;
 use worldflow_nn::tensors::{values, values_of_all, vector};
 use worldflow_nn::weights::Weights;
+use worldflow_ranks::Ranks;
 
 use super::optimiser::Gradients;
 use crate::config::Term;

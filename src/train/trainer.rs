@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use burn::tensor::Tensor;
 use serde::Serialize;
-use worldflow_core::{Error, Event, Progress, Ranks, Result, Seed};
+use worldflow_core::{Error, Event, Progress, Result, Seed};
 use worldflow_data::dataset::{ImageKey, Split};
 use worldflow_nn::tensors::vector;
 use worldflow_nn::weights::Weights;
+use worldflow_ranks::Ranks;
 
 use super::curriculum::{Phase, Stage, Update, example_at, rate_factor, update_at};
 use super::dev::spaced;

@@ -1,4 +1,4 @@
-//! Part of `worldflow`, which is the crate to use: errors, files, pictures, progress, seeded draws and MPI ranks.
+//! Part of `worldflow`, which is the crate to use: errors, files, pictures, progress and seeded draws.
 
 mod bits;
 mod bounds;
@@ -13,7 +13,6 @@ pub mod page;
 pub mod picture;
 mod progress;
 mod random;
-mod ranks;
 pub mod rows;
 mod spelling;
 
@@ -23,5 +22,4 @@ pub use device::{Device, Dtype};
 pub use error::{Error, InFile, Result, require};
 pub use progress::{Event, Progress, stage_name};
 pub use random::{Rng, Seed};
-pub use ranks::Ranks;
 pub use spelling::with_nearest;

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use worldflow_core::files::checksum;
-use worldflow_core::{Progress, Ranks, Result};
+use worldflow_core::{Progress, Result};
+use worldflow_ranks::Ranks;
 use worldflow_reason::language::{Names, conclusion, words};
 
 use super::answer_key::AnswerKey;

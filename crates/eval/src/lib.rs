@@ -38,8 +38,9 @@ pub use scores::{Accuracies, Provenance, Scores};
 use serde_json::{Value, json};
 use worldflow_core::files::checksum;
 use worldflow_core::page::require_page_replaceable;
-use worldflow_core::{Error, Event, Progress, Ranks, Result, Seed};
+use worldflow_core::{Error, Event, Progress, Result, Seed};
 use worldflow_data::dataset::Split;
+use worldflow_ranks::Ranks;
 
 /// The questions of one split or one [`QuestionFile`], ready to be put to a model or to be checked against a file of
 /// answers.

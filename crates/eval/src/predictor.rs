@@ -5,7 +5,8 @@ use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
-use worldflow_core::{Event, Progress, Ranks, Result};
+use worldflow_core::{Event, Progress, Result};
+use worldflow_ranks::Ranks;
 
 use super::evaluation_set::LabelledView;
 use super::journal::Journal;

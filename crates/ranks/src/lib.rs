@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use crate::{Device, Error, Event, Progress, Result};
+use worldflow_core::{Device, Error, Event, Progress, Result};
 
 /// Each holds the number of processes that Open MPI, MPICH or Slurm has started.
 const LAUNCHERS: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
