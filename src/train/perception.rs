@@ -10,6 +10,7 @@ use super::curriculum::{Stage, Update, drawn};
 use super::detector::CachedDetector;
 use super::draw::Draw;
 use super::examples::{Truth, ViewExample};
+use super::log::{Log, LogFile};
 use super::losses::Losses;
 use super::run::Run;
 use super::stages::StageReport;
@@ -40,6 +41,10 @@ impl PerceptionObjective<'_> {
         let (made, steps) = (run.made(STAGE), steps.max(run.made(STAGE)));
         let is_done = made == steps && StoredCalibration::read(&run.folder, Some(made))?.is_some();
         if trainer.ranks.gather(is_done)[0] {
+            // This makes again any events that are lost.
+            for file in LogFile::of(STAGE).into_iter().filter(|_| trainer.ranks.is_first()) {
+                Log::resume(&run.folder, file, Some((STAGE.number(), made)))?;
+            }
             return Ok(None);
         }
         let saved = run.load(&[STAGE], self.device())?;

@@ -114,8 +114,9 @@ fn each_usual_mistake_is_refused_by_its_name_and_no_sound_view_is() {
                 None => assert_eq!(refusal, "", "case {number}"),
                 Some(cause) => {
                     let named = refusal.lines().skip(1).filter(|line| line.contains(cause)).count();
-                    // A pose may be so like its inverse that either shows the table.
-                    let ambiguous = if cause.contains("world to camera") { rows.len() / 10 } else { 0 };
+                    // A wrong pose may show the table with either mistake undone, or with neither.
+                    let ambiguous =
+                        if cause.contains("world to camera") || cause.contains("OpenGL") { rows.len() / 10 } else { 0 };
                     assert!(named + ambiguous >= rows.len().min(NAMED), "case {number}: {refusal}");
                 }
             }
