@@ -61,8 +61,8 @@ impl Ranks {
     /// This rank's GPU, where the first rank of each machine takes `first`.
     pub fn device(self, first: Device) -> Device {
         match first {
-            Device::Cpu => first,
             Device::Wgpu(number) => Device::Wgpu(number.saturating_add(self.local)),
+            _ => first,
         }
     }
 

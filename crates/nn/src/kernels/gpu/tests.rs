@@ -1,7 +1,7 @@
 //! Each kernel against the CPU's, values and gradients alike. They need an adapter, such as Mesa's software Vulkan.
 
 use burn::tensor::{Device, Tensor};
-use worldflow_core::{self, Dtype};
+use worldflow_core::Dtype;
 
 use super::Uploaded;
 use super::attention::attend_in_blocks;
@@ -15,7 +15,7 @@ use crate::tensors::testing::noise;
 use crate::tensors::{floats, leaf, values};
 
 fn gpu() -> Compute {
-    Compute::open(device::Device::Wgpu(0), Dtype::Auto, &|_| ()).unwrap()
+    Compute::open(worldflow_core::Device::Wgpu(0), Dtype::Auto, &|_| ()).unwrap()
 }
 
 fn beside(x: &Tensor<2>, other: Tensor<2>) -> Tensor<2> {
