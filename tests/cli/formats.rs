@@ -77,7 +77,7 @@ fn an_export_of_version_3_answers_as_it_did_and_a_run_goes_on() {
         &kept_json("samples/answer-v3.json"),
         1e-2,
     );
-    assert!(desk.json("info --checkpoint export-v3")["limits"]["least_risk"].is_f64());
+    assert_eq!(desk.json(ask)["answerer"], "evidence");
 
     let [config, data] = ["samples/config-v2.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
     let finished = desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run-v3"));
