@@ -30,7 +30,8 @@ fn succeed_on_two(desk: &Desk, line: &str) -> String {
 
 fn assert_same_losses(desk: &Desk, runs: [&str; 2]) {
     for (log, rows) in [("metrics.jsonl", 60), ("dev.jsonl", 16)] {
-        let [one, other] = runs.map(|run| json_lines(&desk.read(&format!("{run}/{log}"))));
+        let read = |run| ["perception-", ""].map(|part| desk.read(&format!("{run}/{part}{log}"))).concat();
+        let [one, other] = runs.map(|run| json_lines(&read(run)));
         assert_eq!([one.len(), other.len()], [rows; 2]);
         for (one, other) in one.iter().zip(&other) {
             let gap = one["loss"].as_f64().unwrap() - other["loss"].as_f64().unwrap();
