@@ -13,8 +13,11 @@
 mod alignment;
 mod association;
 mod calibration;
+mod camera;
 mod colour;
 mod contradiction;
+mod depth_map;
+mod distortion;
 mod estimate;
 mod homography;
 mod merge;
@@ -31,8 +34,10 @@ mod validation;
 
 pub use association::Association;
 pub use calibration::Calibration;
+pub use camera::{Camera, POSE_MISTAKES, Projection, flip_axes, pose_rows};
 pub use colour::ColourDescriptor;
 pub use contradiction::Contradiction;
+pub use depth_map::DepthMap;
 pub use homography::{Homography, Match};
 pub use merge::Merged;
 pub use next_view::next_view;
