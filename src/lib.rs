@@ -42,7 +42,7 @@ pub use infer::{
 pub use report::{inspect, inspect_run};
 pub use train::{Measure, Stage, StageReport, Training};
 pub use worldflow_core::{Device, Dtype, Error, Event, Progress, Result};
-pub use worldflow_data::dataset::export::export_questions;
+pub use worldflow_data::dataset::export::{export_questions, export_questions_with_geometry};
 pub use worldflow_data::dataset::{Split, import};
 pub use worldflow_eval::{
     Accuracies, Control, Endpoint, Evaluation, Interval, Intervals, PerView, Provenance, QuestionFile, Scores,

@@ -40,6 +40,9 @@ pub enum Command {
         /// The folder to write
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
+        /// Also write each view's camera and depth
+        #[arg(long)]
+        geometry: bool,
     },
 }
 
@@ -50,7 +53,12 @@ pub fn run(command: Command, json: bool, progress: Progress) -> Outcome {
             let views = views.open_for(&model)?;
             (model.load_generator(progress)?.export_tokens(&views, &out), out)
         }
-        Command::Questions { data, split, out } => (worldflow::export_questions(data, split, &out, progress), out),
+        Command::Questions { data, split, out, geometry: false } => {
+            (worldflow::export_questions(data, split, &out, progress), out)
+        }
+        Command::Questions { data, split, out, geometry: true } => {
+            (worldflow::export_questions_with_geometry(data, split, &out, progress), out)
+        }
     };
     written?;
     print_written(&out, json)

@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use worldflow_core::files::{read_json, write_json};
 use worldflow_core::output::Staging;
 use worldflow_core::{Error, Event, InFile, Progress, Result};
+use worldflow_geometry::Camera;
 use worldflow_reason::evidence::{Category, CountInterval, Family, Task, ViewSet};
 use worldflow_reason::language::{Names, Noun};
 
@@ -20,13 +21,29 @@ const SCENES_FILE: &str = "scenes.jsonl";
 /// LLaMA-Factory's list of the data sets in a folder.
 const INFO_FILE: &str = "dataset_info.json";
 const IMAGES_FOLDER: &str = "images";
+const DEPTHS_FOLDER: &str = "depths";
 
 /// Writes a `split` of the data set `data` to the folder `out`: `images/`, `questions.jsonl`, `scenes.jsonl`, and an
 /// entry in LLaMA-Factory's `dataset_info.json`. It holds one group of questions in memory at a time.
 ///
 /// It is an error if any other file there would change, so each split needs its own folder.
 pub fn export_questions(data: impl AsRef<Path>, split: Split, out: impl AsRef<Path>, progress: Progress) -> Result<()> {
-    let (dataset, out) = (Dataset::open(&data)?, out.as_ref());
+    export(data.as_ref(), split, out.as_ref(), false, progress)
+}
+
+/// As [`export_questions`], and the rows of both files also get `cameras` and `depths`, which are 16-bit PNG files of
+/// millimetres in `depths/`. A `Reference` picture has null for both.
+pub fn export_questions_with_geometry(
+    data: impl AsRef<Path>,
+    split: Split,
+    out: impl AsRef<Path>,
+    progress: Progress,
+) -> Result<()> {
+    export(data.as_ref(), split, out.as_ref(), true, progress)
+}
+
+fn export(data: &Path, split: Split, out: &Path, has_geometry: bool, progress: Progress) -> Result<()> {
+    let dataset = Dataset::open(data)?;
     let (scenes, groups) = (dataset.scene_count(split), dataset.group_count(split));
     if dataset.annotations().is_some() {
         return Err(Error::file(data, "was imported, so it has no gold lattices; use the folder that it came from"));
@@ -38,18 +55,23 @@ pub fn export_questions(data: impl AsRef<Path>, split: Split, out: impl AsRef<Pa
     let mut listed: Map<String, Value> = if info.exists() { read_json(&info)? } else { Map::new() };
     let out = staging.path();
     fs::create_dir(out.join(IMAGES_FOLDER)).in_file(out)?;
+    if has_geometry {
+        fs::create_dir(out.join(DEPTHS_FOLDER)).in_file(out)?;
+    }
 
     let (mut images, categories) =
         (Images { dataset: &dataset, out, written: HashSet::new() }, dataset.category_names());
     write_rows(out, SCENES_FILE, scenes, progress, |index| {
         let record = dataset.scene(split, index)?;
-        let paths = images.paths(record.images.iter().take(ViewSet::WHOLE_LATTICE))?;
-        jsonl([SceneRow::new(&record, paths, &categories)])
+        let keys = Vec::from_iter(record.images.iter().take(ViewSet::WHOLE_LATTICE));
+        let geometry = has_geometry.then(|| images.geometry(&record, &keys)).transpose()?;
+        jsonl([SceneRow::new(&record, images.paths(&keys)?, geometry, &categories)])
     })?;
     write_rows(out, QUESTIONS_FILE, groups, progress, |index| {
         let group = dataset.group(split, index)?;
         let (labels, keys): (Vec<_>, Vec<_>) = group.shown().into_iter().unzip();
-        jsonl(question_rows(&group, &images.paths(keys)?, &labels, dataset.nouns()))
+        let geometry = has_geometry.then(|| images.geometry(&dataset.scene_of(&group)?, &keys)).transpose()?;
+        jsonl(question_rows(&group, &images.paths(&keys)?, geometry.as_ref(), &labels, dataset.nouns()))
     })?;
 
     let entry = json!({
@@ -65,6 +87,13 @@ pub fn export_questions(data: impl AsRef<Path>, split: Split, out: impl AsRef<Pa
     staging.finish(&[INFO_FILE], QUESTIONS_FILE)
 }
 
+/// One of each for every image of a row.
+#[derive(Serialize)]
+struct Geometry {
+    cameras: Vec<Option<Camera>>,
+    depths: Vec<Option<String>>,
+}
+
 #[derive(Serialize)]
 struct QuestionRow<'a> {
     id: &'a str,
@@ -75,6 +104,8 @@ struct QuestionRow<'a> {
     scene: &'a str,
     images: &'a [String],
     labels: &'a [&'a str],
+    #[serde(flatten)]
+    geometry: Option<&'a Geometry>,
     question: &'a str,
     answer: &'a str,
     /// Each answer that is right. There are several where options or views tie.
@@ -91,6 +122,7 @@ struct ChatMessage {
 fn question_rows<'a>(
     group: &'a QuestionGroup,
     images: &'a [String],
+    geometry: Option<&'a Geometry>,
     labels: &'a [&str],
     nouns: &[Noun],
 ) -> Vec<QuestionRow<'a>> {
@@ -106,6 +138,7 @@ fn question_rows<'a>(
         scene: &group.scene,
         images,
         labels,
+        geometry,
         question: &question.text,
         answer: &question.answer,
         answers: question.gold.ties().iter().map(|tie| names.answer(&question.program, tie)).collect(),
@@ -122,6 +155,8 @@ struct SceneRow<'a> {
     scene: &'a str,
     structure: &'a str,
     images: Vec<String>,
+    #[serde(flatten)]
+    geometry: Option<Geometry>,
     truth: BTreeMap<&'a str, usize>,
     lattice: Vec<LatticeRow<'a>>,
 }
@@ -134,7 +169,7 @@ struct LatticeRow<'a> {
 }
 
 impl<'a> SceneRow<'a> {
-    fn new(record: &'a SceneRecord, images: Vec<String>, names: &'a [String]) -> Self {
+    fn new(record: &'a SceneRecord, images: Vec<String>, geometry: Option<Geometry>, names: &'a [String]) -> Self {
         let categories = || names.iter().enumerate().map(|(index, name)| (name.as_str(), Category(index)));
         let node = |views: ViewSet| {
             let evidence = record.evidence(views);
@@ -147,31 +182,40 @@ impl<'a> SceneRow<'a> {
             truth: categories().map(|(name, category)| (name, record.scene.true_count(category))).collect(),
             lattice: ViewSet::lattice(images.len()).into_iter().map(node).collect(),
             images,
+            geometry,
         }
     }
 }
 
-/// Copies each image out of its shard when a row first names it.
+/// Copies each image and depth map out of its shard when a row first names it.
 struct Images<'a> {
     dataset: &'a Dataset,
     out: &'a Path,
-    written: HashSet<ImageKey>,
+    written: HashSet<String>,
 }
 
 impl Images<'_> {
     /// Relative to the export's folder.
-    fn paths<'k>(&mut self, keys: impl IntoIterator<Item = &'k ImageKey>) -> Result<Vec<String>> {
-        keys.into_iter().map(|key| self.path(key)).collect()
+    fn paths(&mut self, keys: &[&ImageKey]) -> Result<Vec<String>> {
+        keys.iter().map(|key| self.path(IMAGES_FOLDER, key.colour_file())).collect()
     }
 
-    fn path(&mut self, key: &ImageKey) -> Result<String> {
-        let name = key.colour_file();
+    fn geometry(&mut self, record: &SceneRecord, keys: &[&ImageKey]) -> Result<Geometry> {
+        let of_image = |&key: &&ImageKey| match record.reference.as_ref() == Some(key) {
+            true => Ok((None, None)),
+            false => Ok((Some(record.camera(key)?), Some(self.path(DEPTHS_FOLDER, key.depth_file())?))),
+        };
+        let (cameras, depths) = keys.iter().map(of_image).collect::<Result<_>>()?;
+        Ok(Geometry { cameras, depths })
+    }
+
+    fn path(&mut self, folder: &str, name: String) -> Result<String> {
         // Data may come from anyone, and must not choose where files are written.
         if name.contains(['/', '\\', ':']) {
             return Err(Error::Data(format!("the image {name:?} has a path for a name, so it cannot be exported")));
         }
-        let path = format!("{IMAGES_FOLDER}/{name}");
-        if self.written.insert(key.clone()) {
+        let path = format!("{folder}/{name}");
+        if self.written.insert(path.clone()) {
             let target = self.out.join(&path);
             fs::write(&target, self.dataset.file(&name)?.1).in_file(&target)?;
         }
@@ -203,6 +247,9 @@ fn write_rows(
 
 #[cfg(test)]
 mod tests {
+    use glam::{Vec2, Vec3};
+    use worldflow_geometry::DepthMap;
+
     use super::*;
     use crate::dataset::testing::small_data;
 
@@ -259,6 +306,50 @@ mod tests {
                     assert!((lower..=upper.unwrap_or(usize::MAX)).contains(&(truth[&name].as_u64().unwrap() as usize)));
                 }
             }
+        }
+    }
+
+    #[test]
+    fn exported_depth_through_its_camera_puts_the_table_and_each_object_where_they_stand() {
+        let data = small_data();
+        let (dataset, out) = (Dataset::open(&data).unwrap(), data.path().join("export"));
+        export_questions_with_geometry(&data, Split::Dev, &out, &|_| ()).unwrap();
+        let (record, row) = (dataset.scene(Split::Dev, 0).unwrap(), rows(&out.join(SCENES_FILE)).remove(0));
+        let (mut on_table, mut near_table, mut on_objects) = (0, 0, 0);
+        for (view, key) in record.images.iter().enumerate().take(ViewSet::WHOLE_LATTICE) {
+            let camera: Camera = serde_json::from_value(row["cameras"][view].clone()).unwrap();
+            let depth = DepthMap::open(out.join(row["depths"][view].as_str().unwrap()), None).unwrap();
+            let projection = camera.projection(64, 64).unwrap();
+            for (x, y, instance) in dataset.mask(key).unwrap().enumerate_pixels() {
+                let pixel = (Vec2::new(x as f32, y as f32) + 0.5) / 64.0;
+                let Some(metres) = depth.at(pixel) else { continue };
+                let point = projection.pose().transform_point3a(projection.ray(pixel) * metres);
+                if let Some(object) = usize::from(instance[0]).checked_sub(1).map(|at| &record.scene.objects[at]) {
+                    let across = Vec2::from_angle(-object.pose.yaw).rotate(point.truncate() - object.pose.position);
+                    let from_middle = across.extend(point.z - object.size[2] / 2.0).abs();
+                    assert!(from_middle.cmple(Vec3::from(object.size) / 2.0 + 0.002).all(), "{point} {object:?}");
+                    on_objects += 1;
+                } else if point.z.abs() < 0.01 && point.truncate().length() < 0.25 {
+                    (on_table, near_table) = (on_table + usize::from(point.z.abs() < 0.001), near_table + 1);
+                }
+            }
+        }
+        assert!(on_objects > 50 && on_table > 500 && 10 * on_table > 9 * near_table, "{on_table} of {near_table}");
+    }
+
+    #[test]
+    fn only_the_reference_picture_lacks_geometry_and_no_row_has_any_unless_asked() {
+        let (data, _, plain) = exported(Split::Dev);
+        let out = data.path().join("geometry");
+        export_questions_with_geometry(&data, Split::Dev, &out, &|_| ()).unwrap();
+        for (mut row, plain) in rows(&out.join(QUESTIONS_FILE)).into_iter().zip(rows(&plain.join(QUESTIONS_FILE))) {
+            let [cameras, depths] =
+                ["cameras", "depths"].map(|name| row.as_object_mut().unwrap().remove(name).unwrap());
+            for (place, label) in row["labels"].as_array().unwrap().iter().enumerate() {
+                let has_depth = depths[place].as_str().is_some_and(|depth| out.join(depth).is_file());
+                assert_eq!([cameras[place].is_object(), has_depth], [label != "Reference"; 2]);
+            }
+            assert_eq!(row, plain);
         }
     }
 

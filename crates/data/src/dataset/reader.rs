@@ -251,7 +251,7 @@ impl Dataset {
         ids.get(index).map(String::as_str).ok_or_else(|| Error::file(&self.folder, missing()))
     }
 
-    fn scene_named(&self, id: &str) -> Result<SceneRecord> {
+    pub fn scene_named(&self, id: &str) -> Result<SceneRecord> {
         self.record(id, |record: &SceneRecord| {
             record.scene.is_consistent(self.categories.len()) && record.images.len() == record.scene.views.len()
         })

@@ -3,6 +3,8 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use worldflow_core::{Error, Result};
+use worldflow_geometry::Camera;
 use worldflow_reason::evidence::{
     Answer, Category, CountInterval, Evidence, Family, Lattice, Program, REFERENCE_LABEL, Status, Task, ViewSet,
 };
@@ -169,6 +171,15 @@ pub struct SubsetTargets {
 }
 
 impl SceneRecord {
+    /// The camera of one of its views or edited pictures, in the table's frame.
+    pub fn camera(&self, image: &ImageKey) -> Result<Camera> {
+        let edited = || self.edits.iter().find(|edit| edit.image == *image).map(|edit| edit.view);
+        let view = self.images.iter().position(|own| own == image).or_else(edited);
+        let view = view.and_then(|view| self.scene.views.get(view));
+        let view = view.ok_or_else(|| Error::Data(format!("{} records no camera for {image}", self.id)))?;
+        Ok(view.camera.opencv(view.camera.pose()))
+    }
+
     /// The gold evidence of some of the scene's views. The true count lies in each of its intervals.
     pub fn evidence(&self, views: ViewSet) -> Evidence {
         self.evidence_of(views, (0..self.categories()).map(Category))

@@ -1,7 +1,8 @@
 //! Pinhole cameras.
 
-use glam::{Mat3A, Quat, Vec2, Vec3, Vec3A};
+use glam::{Affine3A, Mat3A, Quat, Vec2, Vec3, Vec3A};
 use serde::{Deserialize, Serialize};
+use worldflow_geometry::pose_rows;
 
 /// A camera sees nothing that is less than this far ahead of it.
 pub(super) const NEAREST: f32 = 0.02;
@@ -48,6 +49,17 @@ pub(super) struct Projector {
 }
 
 impl Camera {
+    /// From the camera's frame to the table's.
+    pub fn pose(&self) -> Affine3A {
+        Affine3A::from_rotation_translation(self.rotation, self.position)
+    }
+
+    /// Its lens at `pose`, in OpenCV's convention, where the middle of the top left pixel is (0, 0).
+    pub fn opencv(&self, pose: Affine3A) -> worldflow_geometry::Camera {
+        let ([cx, cy], focal) = ([self.width, self.height].map(|side| side as f32 / 2.0 - 0.5), self.focal_length);
+        worldflow_geometry::Camera::new([[focal, 0.0, cx], [0.0, focal, cy], [0.0, 0.0, 1.0]], pose_rows(pose))
+    }
+
     /// What a point of the image shows, from its depth in millimetres.
     #[cfg(test)]
     pub fn point_at(&self, pixel: Vec2, depth: u16) -> Vec3A {
