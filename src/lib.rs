@@ -29,6 +29,7 @@ mod model;
 mod perception;
 mod queries;
 mod report;
+mod simulator;
 mod train;
 
 pub use bench::{Timings, benchmark_detector};
@@ -40,6 +41,7 @@ pub use infer::{
     Object, Observation, OpenBecause, Sighting, Status, Value, View, Warning, WarningKind,
 };
 pub use report::{inspect, inspect_run};
+pub use simulator::{Simulator, SimulatorOptions};
 pub use train::{Measure, Stage, StageReport, Training};
 pub use worldflow_core::{Device, Dtype, Error, Event, Progress, Result};
 pub use worldflow_data::dataset::export::{export_questions, export_questions_with_geometry};

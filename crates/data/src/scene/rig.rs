@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glam::{Mat3, Quat, Vec2, Vec3};
+use glam::{Affine3A, Mat3, Quat, Vec2, Vec3};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use worldflow_core::Rng;
@@ -37,6 +37,12 @@ const CLOSE_LENSES: Range<f32> = 0.8..1.5;
 /// No camera comes nearer than this to the box around anything.
 const CLEARANCE: f32 = 0.12;
 const SHARP_CHANCE: f64 = 0.5;
+/// The focal length of a lens of 60 degrees across, in widths of the image.
+const USUAL_LENS: f32 = 0.866;
+/// Half the diagonal of the tables that [`DISTANCES`] are for.
+const USUAL_RADIUS: f32 = 0.56;
+/// Metres from the middle of the table within which a camera is inside the walls of any room.
+const FARTHEST: f32 = 2.2;
 
 /// All that decides a camera which looks at the table.
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +90,18 @@ impl Viewpoint {
         self.camera_at(config, position, rotation, (half_frame / high.max(-low)).min_element() * self.zoom)
     }
 
+    /// A camera in the same direction, at the distance from which the usual lens shows as much.
+    pub fn with_usual_lens(self, config: &SceneConfig, table: TableTop) -> Camera {
+        let (focal_length, radius) = (USUAL_LENS * config.width as f32, table.half().length());
+        let at = |distance| Self { distance, ..self }.camera(config, table);
+        // The lens that frames the table grows with the distance.
+        let (_, far) = (0..16).fold((radius + HEADROOM, 4.0 * radius), |(near, far): (f32, f32), _| {
+            let middle = near.midpoint(far);
+            if at(middle).focal_length < focal_length { (middle, far) } else { (near, middle) }
+        });
+        Camera { focal_length, ..at(far) }
+    }
+
     /// A camera in the same direction from `subject`, but close to it.
     fn close_up(self, config: &SceneConfig, subject: Vec3, rng: &mut Rng) -> Camera {
         let offset = Self { distance: rng.random_range(CLOSE_DISTANCES), ..self }.offset();
@@ -110,6 +128,21 @@ impl Viewpoint {
 pub(super) fn frontal(count: usize, rng: &mut Rng) -> Vec<Viewpoint> {
     let (azimuths, elevations) = (spread(-MAX_AZIMUTH..MAX_AZIMUTH, count, rng), spread(ELEVATIONS, count, rng));
     azimuths.into_iter().zip(elevations).map(|(azimuth, elevation)| Viewpoint::new(azimuth, elevation, rng)).collect()
+}
+
+/// A view of the whole of a table of any size, from any side if it is `freestanding`.
+pub(super) fn anywhere(table: TableTop, freestanding: bool, rng: &mut Rng) -> Viewpoint {
+    let reach = if freestanding { 180.0 } else { MAX_AZIMUTH };
+    let usual = Viewpoint::new(0.0, rng.random_range(ELEVATIONS), rng);
+    let distance = (usual.distance * table.half().length() / USUAL_RADIUS).min(FARTHEST);
+    Viewpoint { azimuth: rng.random_range(-reach..reach), distance, ..usual }
+}
+
+/// A camera with the usual lens at a pose in the table's frame.
+pub(super) fn posed(config: &SceneConfig, pose: Affine3A, rng: &mut Rng) -> Camera {
+    let (position, rotation) = (pose.translation.into(), Quat::from_mat3a(&pose.matrix3).normalize());
+    let (width, height, optics) = (config.width, config.height, optics(Style::Benchmark, rng));
+    Camera { position, rotation, focal_length: USUAL_LENS * width as f32, width, height, optics }
 }
 
 /// The cameras of a benchmark scene.

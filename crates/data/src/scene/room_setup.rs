@@ -2,7 +2,7 @@
 
 use glam::{Mat3A, Vec3, Vec3A};
 use rand::RngExt;
-use worldflow_core::Seed;
+use worldflow_core::{Rng, Seed};
 
 use super::render::{Body, Light};
 use super::spec::Style;
@@ -26,9 +26,13 @@ pub(super) struct RoomSetup<'a> {
 
 impl<'a> RoomSetup<'a> {
     pub fn draw(structure: &'a Structure, style: Style, seed: Seed) -> Self {
-        let (rng, is_randomised) = (&mut seed.rng(), style == Style::Wild);
-        let opened = (is_randomised && rng.random_bool(FREESTANDING_CHANCE)).then(|| opened(structure));
-        let strength = if is_randomised { 1.0 } else { 0.5 };
+        let rng = &mut seed.rng();
+        Self::new(structure, style, style == Style::Wild && rng.random_bool(FREESTANDING_CHANCE), rng)
+    }
+
+    pub fn new(structure: &'a Structure, style: Style, freestanding: bool, rng: &mut Rng) -> Self {
+        let opened = freestanding.then(|| opened(structure));
+        let strength = if style == Style::Wild { 1.0 } else { 0.5 };
         // A lamp cannot be behind a wall that is close.
         let turn: f32 = if opened.is_some() { 180.0 } else { 25.0 };
         let Light { towards, lamp, ambient } = structure.light;

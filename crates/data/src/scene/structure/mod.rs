@@ -43,6 +43,11 @@ pub(super) struct SideTable {
 impl Structure {
     /// The structure at `index` in a pool, whose families take turns.
     pub fn new(pool: RoomPool, index: usize, seed: Seed) -> Self {
+        Self::with_table(pool, index, None, seed)
+    }
+
+    /// The same, around any `table` that is given in place of its own.
+    pub(super) fn with_table(pool: RoomPool, index: usize, table: Option<TableTop>, seed: Seed) -> Self {
         let families = match pool {
             RoomPool::Training => families::TRAINING,
             RoomPool::HeldOut => families::HELD_OUT,
@@ -52,7 +57,7 @@ impl Structure {
         let rng = &mut RecipeRng::new(seed.child(&name));
         let decor = decorate(rng);
         let [width, depth] = decor.size.map(|side| side * rng.between(0.95, 1.04));
-        let table = TableTop { width, depth };
+        let table = table.unwrap_or(TableTop { width, depth });
         let side_table = SideTable::beside(table, rng);
         let room = furniture::table(table, &decor, rng)
             + furniture::side_table(side_table, &decor)
