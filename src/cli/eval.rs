@@ -49,6 +49,9 @@ pub struct Arguments {
     /// Put the questions in a changed form, to show what the answers rest on
     #[arg(long, value_enum)]
     control: Option<Control>,
+    /// Also give the model each view's camera and depth
+    #[arg(long, conflicts_with_all = ["endpoint", "native", "predictions"])]
+    geometry: bool,
     /// Score only this many questions, balanced over tasks and over seen and unseen rooms
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
@@ -84,6 +87,9 @@ pub fn run(mut arguments: Arguments, json: bool, ranks: Ranks, progress: Progres
         Control::PerView => worldflow::Control::PerView,
     });
     let mut evaluation = arguments.open()?.seed(arguments.seed).ranks(ranks);
+    if arguments.geometry {
+        evaluation = evaluation.geometry()?;
+    }
     arguments.model.compute.device = ranks.device(arguments.model.compute.device);
     evaluation = arguments.limit.map(NonZeroUsize::get).into_iter().fold(evaluation, Evaluation::limit);
     evaluation = arguments.out.iter().fold(evaluation, Evaluation::out);

@@ -9,6 +9,8 @@ use parquet::record::Field;
 use serde_json::Value;
 use worldflow_core::{Error, InFile, Result, files, rows};
 
+use super::geometry;
+
 /// The most megabytes in a line, which may hold its pictures in base64.
 const ROW_MEGABYTES: u64 = 256;
 
@@ -28,6 +30,8 @@ pub(super) struct CellRow {
     /// Such as "line 3" or "row 3".
     pub place: String,
     pub cells: Cells,
+    /// Those that give cameras and depth, with their numbers and with the nulls in their lists.
+    pub geometry_fields: rows::Fields,
 }
 
 pub(super) fn read_rows(path: &Path) -> Result<Vec<CellRow>> {
@@ -35,14 +39,13 @@ pub(super) fn read_rows(path: &Path) -> Result<Vec<CellRow>> {
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet")) {
         let reader = SerializedFileReader::new(file).in_file(path)?;
         let rows = reader.get_row_iter(None).in_file(path)?.zip(1..);
-        return rows
-            .map(|(row, number)| Ok(CellRow { place: format!("row {number}"), cells: fields(&row.in_file(path)?) }))
-            .collect();
+        return rows.map(|(row, number)| Ok(CellRow::of_parquet(&row.in_file(path)?, number))).collect();
     }
     let row = |row: std::io::Result<rows::Row>| {
         let rows::Row { place, fields, .. } = row.in_file(path)?;
         let fields = fields.map_err(|fault| Error::file(path, format!("{place}: {fault}")))?;
-        Ok(CellRow { place, cells: Cell::of_fields(fields) })
+        let geometry = geometry::FIELDS.into_iter().filter_map(|name| Some((name.into(), fields.get(name)?.clone())));
+        Ok(CellRow { place, geometry_fields: geometry.collect(), cells: Cell::of_fields(fields) })
     };
     rows::rows(path, BufReader::new(file), ROW_MEGABYTES).in_file(path)?.map(row).collect()
 }
@@ -60,6 +63,26 @@ pub(super) fn scalar(value: &Value) -> Option<String> {
 
 fn fields(row: &parquet::record::Row) -> Cells {
     row.get_column_iter().filter_map(|(name, field)| Some((name.clone(), Cell::of_parquet(field)?))).collect()
+}
+
+fn json(field: &Field) -> Value {
+    match field {
+        Field::Null => Value::Null,
+        Field::Str(text) => text.as_str().into(),
+        Field::Float(number) => (*number).into(),
+        Field::Double(number) => (*number).into(),
+        Field::ListInternal(list) => list.elements().iter().map(json).collect(),
+        Field::Group(row) => row.get_column_iter().map(|(name, field)| (name.clone(), json(field))).collect(),
+        other => other.to_string().parse().unwrap_or_else(|_| other.to_string().into()),
+    }
+}
+
+impl CellRow {
+    fn of_parquet(row: &parquet::record::Row, number: usize) -> Self {
+        let geometry = row.get_column_iter().filter(|(name, _)| geometry::FIELDS.contains(&name.as_str()));
+        let geometry_fields = geometry.map(|(name, field)| (name.clone(), json(field))).collect();
+        Self { place: format!("row {number}"), cells: fields(row), geometry_fields }
+    }
 }
 
 impl Cell {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::evaluation_set::{Group, Item};
+use super::evaluation_set::{Group, Item, LabelledView};
 use super::predictor::Batch;
 use super::rows::Reply;
 
@@ -13,7 +13,8 @@ use super::rows::Reply;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Control {
-    /// A server gets the question alone, and a local model gets one grey picture in place of each view.
+    /// A server gets the question alone, and a local model gets one grey picture in place of each view, with
+    /// no camera or depth.
     NoImage,
     /// The views come in the opposite order, each with its own label.
     Reversed,
@@ -40,6 +41,9 @@ pub struct PerView {
 pub(super) fn batches(control: Option<Control>, group: &Group, items: &[&Item]) -> Vec<Batch> {
     let views = match control {
         Some(Control::Reversed) => group.evidence().rev().chain(group.reference()).cloned().collect(),
+        Some(Control::NoImage) => {
+            group.views.iter().map(|view| LabelledView { geometry: None, ..view.clone() }).collect()
+        }
         _ => group.views.clone(),
     };
     let questions = items.iter().map(|item| (item.id.clone(), item.text.clone())).collect();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use image::RgbImage;
+use worldflow_core::rows::Fields;
 use worldflow_core::{Error, Result, picture};
 use worldflow_data::dataset::{Dataset, Dialogue, Exchange, ImageKey, Question, QuestionGroup, Split};
 use worldflow_data::scene::Catalogue;
@@ -12,11 +13,14 @@ use worldflow_reason::evidence::Task;
 use worldflow_reason::language::{Names, Noun};
 
 use super::answer_key::AnswerKey;
+use super::geometry::GeometrySource;
 use super::short;
 
 #[derive(Debug)]
 pub(super) struct EvaluationSet {
     pub path: PathBuf,
+    /// The folder at which the paths in a file's rows start.
+    pub root: PathBuf,
     /// `None` for a file, which is scored whole.
     pub split: Option<Split>,
     /// The hash of the questions and their pictures.
@@ -33,6 +37,8 @@ pub(super) struct Group {
     /// Whether training has the scene's room, if that is known.
     pub seen: Option<bool>,
     pub views: Vec<LabelledView>,
+    /// What its rows in a file say of cameras and depth, as yet unchecked.
+    pub geometry_fields: Fields,
     pub items: Vec<Item>,
 }
 
@@ -40,6 +46,7 @@ pub(super) struct Group {
 pub struct LabelledView {
     pub label: String,
     pub picture: PictureSource,
+    pub(super) geometry: Option<GeometrySource>,
 }
 
 #[derive(Clone, Debug)]
@@ -87,7 +94,7 @@ impl EvaluationSet {
             return Err(Error::file(folder, format!("has no {split} questions; {advice}")));
         }
         let hash = short(dataset.digest(split));
-        Ok(Self { path: folder.to_owned(), split: Some(split), hash, rows_hash: None, groups })
+        Ok(Self { path: folder.to_owned(), root: folder.to_owned(), split: Some(split), hash, rows_hash: None, groups })
     }
 
     pub fn items(&self) -> impl Iterator<Item = (&Group, &Item)> {
@@ -102,9 +109,8 @@ impl EvaluationSet {
 
 impl Group {
     fn stored(group: QuestionGroup, dataset: &Arc<Dataset>, nouns: &Arc<[Noun]>) -> Self {
-        let shown = |(label, key): (&str, &ImageKey)| LabelledView {
-            label: label.to_owned(),
-            picture: PictureSource::Stored(dataset.clone(), key.clone()),
+        let shown = |(label, key): (&str, &ImageKey)| {
+            LabelledView::new(label.to_owned(), PictureSource::Stored(dataset.clone(), key.clone()))
         };
         let views = group.shown().into_iter().map(shown).collect();
         let item = |Question { id, task, family, text, answer, program, gold, .. }| Item {
@@ -116,7 +122,7 @@ impl Group {
             key: AnswerKey::Program { program, gold, nouns: nouns.clone(), labels: group.labels.clone() },
         };
         let items = group.questions.into_iter().map(item).collect();
-        Self { scene: group.scene, seen: Some(group.seen), views, items }
+        Self { scene: group.scene, seen: Some(group.seen), views, geometry_fields: Fields::new(), items }
     }
 
     fn imported(dialogue: Dialogue, dataset: &Arc<Dataset>, nouns: &[Noun]) -> Self {
@@ -126,9 +132,9 @@ impl Group {
             let key = AnswerKey::of_text(&text, &[vec![answer.clone()], ties].concat(), names, None);
             Item { id, task: TaskName::new(task.as_deref(), &key), family, text, answer, key }
         };
-        let shown = |(label, key)| LabelledView { label, picture: PictureSource::Stored(dataset.clone(), key) };
+        let shown = |(label, key)| LabelledView::new(label, PictureSource::Stored(dataset.clone(), key));
         let views = labels.into_iter().zip(images).map(shown).collect();
-        Self { scene, seen, views, items: exchanges.into_iter().map(item).collect() }
+        Self { scene, seen, views, geometry_fields: Fields::new(), items: exchanges.into_iter().map(item).collect() }
     }
 
     /// All its views but the reference picture.
@@ -142,6 +148,10 @@ impl Group {
 }
 
 impl LabelledView {
+    pub(super) fn new(label: String, picture: PictureSource) -> Self {
+        Self { label, picture, geometry: None }
+    }
+
     pub fn is_evidence(&self) -> bool {
         self.label != worldflow_reason::evidence::REFERENCE_LABEL
     }

@@ -89,7 +89,8 @@ impl QuestionFile {
         self.check_pictures(&groups)?;
         let hash = pictures_hash(&groups)?.map_or(rows_hash.clone(), |own| checksum((own + &rows_hash).as_bytes()));
         let (hash, rows_hash) = (short(hash), Some(short(rows_hash)));
-        Ok(Evaluation::of(EvaluationSet { path: self.path.clone(), split: None, hash, rows_hash, groups }))
+        let (path, root) = (self.path.clone(), self.images_root.clone());
+        Ok(Evaluation::of(EvaluationSet { path, root, split: None, hash, rows_hash, groups }))
     }
 
     /// Neighbouring rows that show the same form one group.
@@ -105,11 +106,15 @@ impl QuestionFile {
             }
             let seen = reader.text("seen").and_then(|seen| seen.to_lowercase().parse().ok());
             let scene = reader.text("scene");
+            let shows_same = |last: &Group| last.views == views && last.geometry_fields == row.geometry_fields;
             match groups.last_mut() {
-                Some(last) if last.views == views && last.seen == seen && scene.is_none_or(|own| own == last.scene) => {
+                Some(last) if shows_same(last) && last.seen == seen && scene.is_none_or(|own| own == last.scene) => {
                     last.items.push(item);
                 }
-                _ => groups.push(Group { scene: scene.unwrap_or(&item.id).to_owned(), seen, views, items: vec![item] }),
+                _ => {
+                    let (scene, geometry_fields) = (scene.unwrap_or(&item.id).to_owned(), row.geometry_fields);
+                    groups.push(Group { scene, seen, views, geometry_fields, items: vec![item] });
+                }
             }
         }
         Ok(groups)
@@ -158,7 +163,8 @@ impl<'a> RowReader<'a> {
         if labels.len() != cells.len() || labels.iter().collect::<HashSet<_>>().len() < labels.len() {
             return Err(format!("its {} images need as many different `labels`, or none", cells.len()));
         }
-        let shown = |(cell, label): (_, String)| Ok(LabelledView { picture: self.picture(cell, &label)?, label });
+        let shown =
+            |(cell, label): (_, String)| self.picture(cell, &label).map(|picture| LabelledView::new(label, picture));
         cells.into_iter().zip(labels).map(shown).collect()
     }
 

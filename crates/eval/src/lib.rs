@@ -8,6 +8,7 @@ mod control;
 mod endpoint;
 mod evaluation_set;
 mod file;
+mod geometry;
 mod journal;
 mod judge;
 mod limit;
@@ -52,6 +53,8 @@ pub struct Evaluation {
     seed: u64,
     out: Option<PathBuf>,
     control: Option<Control>,
+    /// The hash of the files of depth, if the model is given cameras and depth.
+    geometry: Option<String>,
     judge: Option<Endpoint>,
     report: Option<PathBuf>,
     ranks: Ranks,
@@ -64,7 +67,17 @@ impl Evaluation {
     }
 
     fn of(set: EvaluationSet) -> Self {
-        Self { set, limit: None, seed: 0, out: None, control: None, judge: None, report: None, ranks: Ranks::default() }
+        Self {
+            set,
+            limit: None,
+            seed: 0,
+            out: None,
+            control: None,
+            geometry: None,
+            judge: None,
+            report: None,
+            ranks: Ranks::default(),
+        }
     }
 
     /// Scores only this many questions, as many of each task as of any other, and as many seen as unseen.
@@ -86,6 +99,12 @@ impl Evaluation {
     /// Puts the questions in a changed form, to show what the answers rest on.
     pub fn control(self, control: Control) -> Self {
         Self { control: Some(control), ..self }
+    }
+
+    /// Gives the model each view's camera and depth: those of generated data, or a file's `cameras` and `depths`. It is
+    /// an error if there are none. Only a model with perception can then be scored.
+    pub fn geometry(mut self) -> Result<Self> {
+        Ok(Self { geometry: Some(self.set.add_geometry()?), ..self })
     }
 
     /// Has this model say which replies are right, in place of the parser.
@@ -133,6 +152,10 @@ impl Evaluation {
             require_page_replaceable(report)?;
         }
         let (seed, provenance) = (Seed::new(self.seed), self.provenance(predictor.describe()?));
+        if provenance.geometry && provenance.model.get("surface").is_none() {
+            let rule = "only a model with perception takes cameras and depth, and no server, backbone or predictions";
+            return Err(Error::Config(format!("{rule}; leave out --geometry")));
+        }
         let chosen = limit::choose(&self.set.groups, self.limit, seed.child("limit"));
         let batches = chosen.iter().flat_map(|(group, items)| control::batches(self.control, group, items)).collect();
         let journal =
@@ -234,6 +257,7 @@ impl Evaluation {
             if self.changes_replies() {
                 fields.insert("control".into(), json!(self.control));
             }
+            fields.extend(self.geometry.as_ref().map(|hash| ("geometry".into(), json!(hash))));
         }
         Provenance {
             version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -243,6 +267,7 @@ impl Evaluation {
             seed: self.seed,
             limit: self.limit,
             control: self.control,
+            geometry: self.geometry.is_some(),
             judge: self.judge.as_ref().map(Endpoint::describe),
             model_hash: short(checksum(identity.to_string().as_bytes())),
             model,

@@ -89,6 +89,9 @@ pub struct Provenance {
     pub limit: Option<usize>,
     /// How the questions were changed, if they were.
     pub control: Option<Control>,
+    /// Whether the views came with their cameras and depth.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub geometry: bool,
     /// The server and the model that judged the replies, if any did.
     pub(super) judge: Option<Value>,
     /// Equal for equal weights and settings, or for equal files of predictions.
@@ -211,9 +214,10 @@ mod tests {
         let score = |scene: &'static str, task, answerer, grade| {
             let (id, text, answer, key) = (String::new(), String::new(), String::new(), AnswerKey::Texts(vec![]));
             let item = Item { id, task: TaskName::Ours(task), family: Some("bounds".into()), text, answer, key };
-            let view = LabelledView { label: "A".into(), picture: PictureSource::File("a.png".into()) };
+            let view = LabelledView::new("A".into(), PictureSource::File("a.png".into()));
             let views = vec![view; if task == Task::ResolvingView { 3 } else { 1 }];
-            let group = Group { scene: scene.into(), seen: Some(scene == "seen"), views, items: vec![item] };
+            let (seen, geometry_fields) = (Some(scene == "seen"), Default::default());
+            let group = Group { scene: scene.into(), seen, views, geometry_fields, items: vec![item] };
             let group: &Group = Box::leak(group.into());
             Score { group, item: &group.items[0], reply: "", answerer, grade, majority_is_right: false }
         };
@@ -238,6 +242,7 @@ mod tests {
             seed: 0,
             limit: None,
             control: None,
+            geometry: false,
             judge: None,
             model_hash: "m".into(),
             model: json!({"dtype": "f32"}),

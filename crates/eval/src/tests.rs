@@ -1,7 +1,9 @@
 use std::fs;
 use std::sync::Mutex;
 
+use worldflow_data::dataset::export::{export_questions, export_questions_with_geometry};
 use worldflow_data::dataset::testing::small_data;
+use worldflow_geometry::{Camera, DepthMap};
 
 use super::*;
 
@@ -22,7 +24,7 @@ impl<'a> Oracle<'a> {
 
 impl Predictor for Oracle<'_> {
     fn describe(&self) -> Result<Value> {
-        Ok(json!({"config": self.name}))
+        Ok(json!({"config": self.name, "surface": {}}))
     }
 
     fn replies<'a>(&'a self, Batch { views, questions, .. }: &'a Batch) -> Result<Replies<'a>> {
@@ -136,6 +138,43 @@ fn a_file_of_another_model_other_data_or_something_else_is_refused_and_kept() {
     assert!(refusal(&Evaluation::open(&data, Split::Test).unwrap().out(&out), "one").contains("other data"));
     fs::write(&out, "a shopping list").unwrap();
     assert!(refusal(&evaluation, "one").contains("line 1: bad JSON"));
+}
+
+/// The camera and depth of each view that a model is shown, but for reference pictures, which must have none.
+fn geometry_shown(evaluation: Evaluation) -> Vec<(Option<Camera>, Option<DepthMap>)> {
+    let oracle = Oracle::new(&evaluation, "gold", usize::MAX);
+    evaluation.score(&oracle, &|_| ()).unwrap();
+    let mut batches = oracle.shown.into_inner().unwrap();
+    batches.dedup();
+    let (views, references): (Vec<_>, Vec<_>) = batches.concat().into_iter().partition(LabelledView::is_evidence);
+    assert!(references.iter().all(|view| view.geometry().unwrap() == (None, None)));
+    views.iter().map(|view| view.geometry().unwrap()).collect()
+}
+
+#[test]
+fn a_split_and_its_export_give_the_same_geometry_but_only_when_asked_and_with_the_pictures() {
+    let data = small_data();
+    let (split, out) = (|| Evaluation::open(&data, Split::Dev).unwrap(), data.path().join("export"));
+    export_questions_with_geometry(&data, Split::Dev, &out, &|_| ()).unwrap();
+    let file = || QuestionFile::new(out.join("questions.jsonl")).open().unwrap();
+    let stored = geometry_shown(split().geometry().unwrap());
+    assert!(!stored.is_empty() && stored.iter().all(|(camera, depth)| camera.is_some() && depth.is_some()));
+    assert!(stored == geometry_shown(file().geometry().unwrap()));
+    for without in [split(), file(), split().geometry().unwrap().control(Control::NoImage)] {
+        assert!(geometry_shown(without).iter().all(|geometry| *geometry == (None, None)));
+    }
+}
+
+#[test]
+fn geometry_is_refused_for_replies_without_it_for_predictions_and_for_rows_that_have_none() {
+    let (data, evaluation, out) = journalled();
+    assert!(!score(&evaluation, "gold", 2).unwrap().provenance.geometry);
+    let evaluation = evaluation.geometry().unwrap();
+    assert!(score(&evaluation, "gold", 2).unwrap_err().to_string().contains("another model's"));
+    assert!(evaluation.score_predictions(&out, &|_| ()).unwrap_err().to_string().contains("leave out --geometry"));
+    export_questions(&data, Split::Dev, data.path().join("export"), &|_| ()).unwrap();
+    let file = QuestionFile::new(data.path().join("export/questions.jsonl")).open().unwrap();
+    assert!(file.geometry().unwrap_err().to_string().contains("has no `cameras`"));
 }
 
 #[test]
