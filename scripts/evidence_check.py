@@ -5,6 +5,9 @@
 It takes every set of the first five views of each scene in the split's own rooms. Each size of set counts alike.
 In data from `generate --assets`, the categories that a scene has in one of those meshes get a row of their own, and
 so do the others. A category that the model does not know is left out.
+
+--geometry gives the model cameras and depth. --noise does so with 1 cm of noise in the depth, a tenth of it missing,
+and poses 2 cm and 1 degree out, and needs numpy and pillow. --views 5 scores only the full set of five.
 """
 
 import argparse
@@ -44,19 +47,28 @@ def in_meshes(data: Path, split: str) -> dict[str, set[str]]:
     return found
 
 
-def mark(scene: dict[str, Any], answer: dict[str, Any], meshes: set[str] | None, rates: Rates) -> None:
+def mark(
+    scene: dict[str, Any], answer: dict[str, Any], meshes: set[str] | None, views: int | None, rates: Rates
+) -> None:
     for ours, gold in zip(answer["lattice"], scene["lattice"], strict=True):
         assert ours["views"] == gold["views"]
         size, counts = len(gold["views"]), ours["counts"]
+        if views not in (None, size):
+            continue
         truth = {name: count for name, count in scene["truth"].items() if name in counts}
         rates["sets that confirm an absent category"][size].append(
             any(counts[name]["lower"] and not truth[name] for name in truth)
         )
         for name in (name for name in truth if truth[name] or counts[name]["lower"]):
             lower, upper, known = counts[name]["lower"], counts[name]["upper"], gold["counts"][name]
-            rates["true count outside"][size].append(truth[name] < lower or (upper is not None and truth[name] > upper))
+            is_outside = truth[name] < lower or (upper is not None and truth[name] > upper)
+            rates["true count outside"][size].append(is_outside)
             if not truth[name]:
                 continue
+            rates["true count outside, of present categories"][size].append(is_outside)
+            rates["interval equals gold, of present categories"][size].append(
+                (lower, upper) == (known["lower"], known["upper"])
+            )
             rates["confirmed count exact"][size].append(lower == known["lower"])
             if meshes is not None:
                 which = "with a mesh" if name in meshes else "without a mesh"
@@ -68,11 +80,24 @@ def mark(scene: dict[str, Any], answer: dict[str, Any], meshes: set[str] | None,
                 rates["exact where gold is closed"][size].append(lower == upper == known["upper"])
 
 
+def views_of(scene: dict[str, Any], folder: Path, noise: bool) -> dict[str, Any]:
+    """The fields of a row of `infer --batch`. Noise is written into the exported depth."""
+    row = {name: [str(folder / file) for file in scene[name]] for name in ("images", "depths") if name in scene}
+    if not noise:
+        return row | ({"cameras": scene["cameras"]} if "cameras" in scene else {})
+    from sensor_noise import spoil
+
+    return row | {"cameras": [spoil(*view) for view in zip(scene["cameras"], map(Path, row["depths"]), strict=True)]}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--split", default="dev")
+    parser.add_argument("--geometry", action="store_true")
+    parser.add_argument("--noise", action="store_true")
+    parser.add_argument("--views", type=int, choices=range(1, 6))
     arguments, model = parser.parse_known_args()
     binary = arguments.binary.resolve()
     rates: Rates = defaultdict(lambda: defaultdict(list))
@@ -80,20 +105,26 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         split = ["--data", arguments.data, "--split", arguments.split]
-        run([binary, "export", "questions", *split, "--out", folder, "--json"])
+        geometry = ["--geometry"] if arguments.geometry or arguments.noise else []
+        run([binary, "export", "questions", *split, *geometry, "--out", folder, "--json"])
         unseen = {row["scene"] for row in read_rows(folder / "questions.jsonl") if not row["seen"]}
         command = [binary, "infer", "--answerer", "evidence", "--batch", "-", *model]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as infer:
             assert infer.stdin and infer.stdout
             for scene in (scene for scene in read_rows(folder / "scenes.jsonl") if scene["scene"] in unseen):
+                views = views_of(scene, folder, arguments.noise)
                 for question in ("How many mugs?", "Are there more cans than bottles?"):
                     start = time.perf_counter()
-                    row = {"images": [str(folder / image) for image in scene["images"]], "question": question}
-                    print(json.dumps(row), file=infer.stdin, flush=True)
-                    line = infer.stdout.readline()
+                    print(json.dumps(views | {"question": question}), file=infer.stdin, flush=True)
+                    answer = json.loads(infer.stdout.readline())
+                if "error" in answer:
+                    print(f"{scene['scene']} is refused, and in no share: {answer['error']}")
+                    continue
                 further.append(time.perf_counter() - start)
-                mark(scene, json.loads(line), meshes[scene["scene"]] if any(meshes.values()) else None, rates)
+                mark(scene, answer, meshes[scene["scene"]] if any(meshes.values()) else None, arguments.views, rates)
 
+    if not further:
+        raise SystemExit("no scene was answered")
     print(f"| %, on {len(further)} scenes | all | 1 view | 2 | 3 | 4 | 5 |\n|---|---|---|---|---|---|---|")
     for label, sizes in sorted(rates.items()):
         # A scene has this many sets of each size.

@@ -5,12 +5,16 @@
 Further flags go to `infer`. A capture is a folder with a `capture.json` that lists its `images`, and a `labels.json`
 with the `counts` on its table and the `ambiguous` categories, which are not scored. A row of `boxes.jsonl` has an
 `image` beside it, a `width` and `height`, and `objects` with a `category` and a `box`: left, top, right, bottom.
+
+--geometry takes only the captures that have cameras, and gives the model those and any depth. A count closes below the
+truth if it is under `counts` plus `hidden`, or under the least of an ambiguous category's `bounds`.
 """
 
 import argparse
 import json
 import subprocess
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -26,28 +30,48 @@ SHARED = {name: name for name in [*SAME.split(), "teddy bear", "wine glass"]} | 
 LARGE = 0.1
 
 
-def counts(infer: list[str], tables: list[list[Path]]) -> list[dict[str, Any]]:
-    rows = "".join(json.dumps({"images": [str(image) for image in images]}) + "\n" for images in tables)
-    output = subprocess.run([*infer, "--batch", "-"], input=rows, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return [json.loads(line)["counts"] for line in output.splitlines()]
+def counts(infer: list[str], rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    lines = "".join(json.dumps(row, default=str) + "\n" for row in rows)
+    done = subprocess.run([*infer, "--batch", "-"], input=lines, stdout=subprocess.PIPE, text=True)
+    answers = [json.loads(line) for line in done.stdout.splitlines()]
+    if done.returncode:
+        raise SystemExit("\n".join(["infer failed", *(answer["error"] for answer in answers if "error" in answer)]))
+    return [answer["counts"] for answer in answers]
 
 
 def share(part: int, whole: int) -> str:
     return f"{part / max(whole, 1):.1%} ({part} of {whole})"
 
 
-def score_captures(infer: list[str], root: Path) -> None:
-    folders = sorted(file.parent for file in root.glob("*/labels.json"))
-    tables = [[one / name for name in json.loads((one / "capture.json").read_text())["images"]] for one in folders]
-    right = confirmed = present = closed = 0
-    for folder, found in zip(folders, counts(infer, tables), strict=True):
+def closed_too_low(found: dict[str, Any], labels: dict[str, Any]) -> Iterator[str]:
+    least = Counter[str](labels["counts"]) + Counter[str](labels.get("hidden", {}))
+    least |= Counter({name: bounds[0] for name, bounds in labels.get("bounds", {}).items()})
+    for name, count in found.items():
+        if count["upper"] is not None and count["upper"] < least[name]:
+            yield f"{name} closes at {count['upper']}, and there are at least {least[name]}"
+
+
+def score_captures(infer: list[str], root: Path, geometry: bool) -> None:
+    rows: dict[Path, dict[str, Any]] = {}
+    for folder in sorted(file.parent for file in root.glob("*/labels.json")):
+        capture = json.loads((folder / "capture.json").read_text())
+        if not geometry:
+            rows[folder] = {"images": [folder / name for name in capture["images"]]}
+        elif any(capture.get("cameras") or []):
+            rows[folder] = {"capture": folder}
+    right = confirmed = present = closed = too_low = 0
+    for folder, found in zip(rows, counts(infer, list(rows.values())), strict=True):
         labels = json.loads((folder / "labels.json").read_text())
         truth = Counter[str](labels["counts"])
         ours = Counter({name: count["lower"] for name, count in found.items() if name not in labels["ambiguous"]})
         right, confirmed, present = right + (ours & truth).total(), confirmed + ours.total(), present + truth.total()
         closed += sum(count["upper"] is not None for count in found.values())
         print(f"  {folder.name}: false {dict(ours - truth)}, missed {dict(truth - ours)}")
+        for fault in closed_too_low(found, labels):
+            print(f"    {fault}")
+            too_low += 1
     print(f"captures: {share(right, confirmed)} are there, {share(right, present)} confirmed, {closed} counts closed")
+    print(f"{too_low} counts closed below the truth")
 
 
 def is_large(row: dict[str, Any], box: list[float]) -> bool:
@@ -56,7 +80,7 @@ def is_large(row: dict[str, Any], box: list[float]) -> bool:
 
 def score_coco(infer: list[str], file: Path) -> None:
     rows = [json.loads(line) for line in file.read_text().splitlines()]
-    answered = list(zip(rows, counts(infer, [[file.parent / row["image"]] for row in rows]), strict=True))
+    answered = list(zip(rows, counts(infer, [{"images": [file.parent / row["image"]]} for row in rows]), strict=True))
     for name, half in [("odd rows, on which thresholds were chosen", answered[::2]), ("even rows", answered[1::2])]:
         right = confirmed = large = found_large = closed = 0
         for row, found in half:
@@ -75,10 +99,11 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("--captures", type=Path)
     parser.add_argument("--coco", type=Path)
+    parser.add_argument("--geometry", action="store_true")
     arguments, flags = parser.parse_known_args()
     infer = [arguments.binary, "infer", *flags]
     if arguments.captures:
-        score_captures(infer, arguments.captures)
+        score_captures(infer, arguments.captures, arguments.geometry)
     if arguments.coco:
         score_coco(infer, arguments.coco)
 
