@@ -37,8 +37,9 @@ pub use checkpoint::export::export_checkpoint;
 pub use config::Config;
 pub use generate::Generating;
 pub use infer::{
-    Answer, Answerer, Count, Counts, Generation, Grounds, Hiding, Info, Limits, Model, ModelOptions, NextView, Node,
-    Object, Observation, OpenBecause, Sighting, Status, Value, View, Warning, WarningKind,
+    Answer, Answerer, Capture, Cause, Count, Counts, Front, Generation, Grounds, Hiding, Info, Limits, Model,
+    ModelOptions, NextView, Node, Object, Observation, OpenBecause, Sighting, Status, Table, Value, View, Warning,
+    WarningKind,
 };
 pub use report::{inspect, inspect_run};
 pub use simulator::{Simulator, SimulatorOptions};
@@ -49,6 +50,7 @@ pub use worldflow_data::dataset::{Split, import};
 pub use worldflow_eval::{
     Accuracies, Control, Endpoint, Evaluation, Interval, Intervals, PerView, Provenance, QuestionFile, Scores,
 };
+pub use worldflow_geometry::{Camera, DepthMap};
 pub use worldflow_ranks::Ranks;
 
 #[cfg(doctest)]

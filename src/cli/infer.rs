@@ -1,9 +1,10 @@
 //! `worldflow infer`.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::Args;
-use worldflow::{Answer, Observation, Progress};
+use worldflow::{Answer, Capture, Observation, Progress};
 
 use super::options::{ModelFlags, ViewFlags};
 use super::{Outcome, batch, grounds, print, print_json};
@@ -12,6 +13,12 @@ use super::{Outcome, batch, grounds, print, print_json};
 pub struct Arguments {
     #[command(flatten)]
     views: ViewFlags,
+    /// Views with cameras and depth: a capture.json, a transforms.json, a COLMAP model, a BOP scene or a TUM sequence
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["view", "label", "batch"])]
+    capture: Option<PathBuf>,
+    /// Take this many sharp, well-spread frames of the capture [default: 16, or all of a capture.json]
+    #[arg(long, value_name = "N", requires = "capture")]
+    max_views: Option<NonZero<usize>>,
     /// What to ask; without one, list what the views confirm
     #[arg(long, value_name = "TEXT")]
     question: Option<String>,
@@ -29,9 +36,16 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
     if let Some(file) = &arguments.batch {
         return batch::run(file, &arguments.model, progress);
     }
-    let views = arguments.views.open_for(&arguments.model)?;
-    let (model, question) = (arguments.model.load(progress)?, arguments.question.as_deref());
-    let observation = model.observe_with(&views, progress)?;
+    let capture = arguments.capture.map(|path| Capture::open(path, arguments.max_views.map(NonZero::get), progress));
+    let capture = capture.transpose()?;
+    let observation = match &capture {
+        Some(capture) => arguments.model.load(progress)?.observe_capture(capture, progress)?,
+        None => {
+            let views = arguments.views.open_for(&arguments.model)?;
+            arguments.model.load(progress)?.observe_with(&views, progress)?
+        }
+    };
+    let question = arguments.question.as_deref().or(capture.as_ref().and_then(Capture::question));
     let answer = ask(&observation, question, progress)?;
     if json { print_json(&answer) } else { show(&answer) }?;
     Ok(arguments.report.map_or(Ok(()), |out| observation.write_report(question, &answer, out))?)

@@ -18,7 +18,7 @@ pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
 }
 
 fn text(info: &Info) -> String {
-    let Limits { evidence_views, generator_views, objects_per_view, least_risk, .. } = info.limits;
+    let Limits { evidence_views, posed_views, generator_views, objects_per_view, least_risk, .. } = info.limits;
     let categories: Vec<String> = info.categories.chunks(6).map(|some| some.join(", ")).collect();
     let (has_checkpoint, has_detector) = (info.checkpoint.is_some(), info.detector.is_some());
     let rows = [
@@ -29,7 +29,14 @@ fn text(info: &Info) -> String {
         ("detectors", has_detector.then(|| info.detectors.join(", "))),
         ("devices", Some(format!("{}; using {} in {}", info.devices.join(", "), info.device, info.dtype))),
         ("generator", has_checkpoint.then(|| format!("up to {generator_views} views"))),
-        ("evidence", has_detector.then(|| format!("up to {evidence_views} views, {objects_per_view} objects in each"))),
+        (
+            "evidence",
+            has_detector.then(|| {
+                format!(
+                    "up to {evidence_views} views, or {posed_views} with cameras, {objects_per_view} objects in each"
+                )
+            }),
+        ),
         ("--risk", least_risk.map(|least| format!("calibrated down to {:.3}", (least * 1e3).ceil() / 1e3))),
         ("categories", has_checkpoint.then(|| categories.join(",\n"))),
         ("questions", has_detector.then(|| info.question_forms.join("\n"))),

@@ -1,10 +1,9 @@
 //! The evidence answerer: it parses a question, and runs the executor of the gold answers on predicted evidence.
 
-use worldflow_geometry::plane::GRID_CELLS;
 use worldflow_reason::evidence::{self, Category, Presence, Program, Quantity, Query, Region};
 use worldflow_reason::language::{Asks, Names, QUESTION_FORMS, Question, Refusal, Scope, region_name};
 
-use super::{Answer, Answerer, Grounds, Hiding, OpenBecause, Status, TableEvidence, Value, Warning};
+use super::{Answer, Answerer, Front, Grounds, Hiding, OpenBecause, Status, TableEvidence, Value, Warning};
 
 impl TableEvidence {
     pub(super) fn understand(&self, question: &str) -> Result<Question, Refusal> {
@@ -61,17 +60,21 @@ impl TableEvidence {
         let mut categories: Vec<Category> = quantities.iter().map(|quantity| quantity.category).collect();
         categories.dedup();
         let grounds = self.grounds(value, matches!(asks, Asks::Program(Program::Joint(_))), &categories);
-        let warnings = self.warnings.iter().cloned().chain(self.doubts(&categories)).collect();
+        let is_assumed = grounds.table.as_ref().is_some_and(|table| table.front == Front::FirstView);
+        let front = (is_assumed && quantities.iter().any(|one| one.region.is_some()))
+            .then(|| Warning::front_assumed(&self.labels[0]));
+        let warnings = self.warnings.iter().cloned().chain(self.doubts(&categories)).chain(front).collect();
         Answer { answer: text, answerer: Answerer::Evidence, warnings, generation: None, grounds: Some(grounds) }
     }
 
     fn grounds(&self, value: Value, estimate: bool, categories: &[Category]) -> Grounds {
         let hiding = |&category: &Category| {
-            let census = self.merged.census(self.all(), category);
+            let census = self.fusion.census(self.all(), category);
             let open = Region::ALL.into_iter().filter(|&region| !census.regions[region as usize].is_exact());
-            let share = self.merged.open_cells(self.all(), category).count_ones() as f32 / GRID_CELLS as f32;
-            let hiding = Hiding { category: self.name(category), regions: open.map(region_name).collect(), share };
-            (!hiding.regions.is_empty()).then_some(hiding)
+            let (causes, share) = self.fusion.open_space(category);
+            let hiding =
+                Hiding { category: self.name(category), regions: open.map(region_name).collect(), share, causes };
+            (!census.total().is_exact()).then_some(hiding)
         };
         let ([objects, unmatched], lattice) = (self.objects.clone(), self.lattice.clone());
         Grounds {
@@ -85,6 +88,7 @@ impl TableEvidence {
             categories: categories.iter().map(|&category| self.name(category)).collect(),
             hiding: categories.iter().filter_map(hiding).collect(),
             next_view: self.next_view(categories),
+            table: self.outline(),
         }
     }
 
@@ -93,7 +97,7 @@ impl TableEvidence {
         let untrained: Vec<&str> = self.nouns[self.trained..].iter().map(|noun| &*noun.singular).collect();
         // With no view registered, or views that contradict each other, another warning gives the cause.
         let is_unsure = |category: &&Category| {
-            self.merged.open_cells(self.all(), **category).count_ones() < GRID_CELLS
+            self.fusion.open_space(**category).1 < 1.0
                 && self.count(self.all(), **category).open_because == Some(OpenBecause::Unsure)
         };
         let unsure: Vec<&str> = categories.iter().filter(is_unsure).map(|one| &*self.nouns[one.0].plural).collect();

@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::{Cause, Front};
+
 /// An answer of the evidence answerer as data, and the evidence that it follows from.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -30,6 +32,22 @@ pub struct Grounds {
     pub hiding: Vec<Hiding>,
     /// Where to take one more photograph, if any view is registered and that would help.
     pub next_view: Option<NextView>,
+    /// The surface that the counts are of, if depth shows it or its corners were given.
+    pub table: Option<Table>,
+}
+
+/// A table in the cameras' world.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Table {
+    /// Points around what is known of it, anticlockwise from above.
+    pub outline: Vec<[f32; 3]>,
+    /// Whether every edge has been seen or was given.
+    pub bounded: bool,
+    /// What decides which side is its front, and so its quarters.
+    pub front: Front,
+    /// What an exact count takes for granted.
+    pub assumption: &'static str,
 }
 
 /// For every known category, in the singular.
@@ -78,6 +96,10 @@ pub struct Object {
     pub confidence: f32,
     /// Its quarter of the table, such as `front-left`, if that is known.
     pub region: Option<String>,
+    /// Its centre in the cameras' world, if there are cameras and they tell.
+    pub position: Option<[f32; 3]>,
+    /// The length, width and height of what shows of it in metres, if the table is measured.
+    pub size: Option<[f32; 3]>,
     /// One for each view that confirms it.
     pub boxes: Vec<Sighting>,
 }
@@ -103,9 +125,11 @@ pub struct Hiding {
     pub regions: Vec<String>,
     /// The share of the table that is not ruled out.
     pub share: f32,
+    /// What keeps it open, if there are cameras.
+    pub causes: Vec<Cause>,
 }
 
-/// The direction from which one more photograph, taken about 50 degrees above the table, would settle most.
+/// From where one more photograph would settle most. Without a pose, take it about 50 degrees above the table.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct NextView {
@@ -115,6 +139,9 @@ pub struct NextView {
     pub azimuth: f32,
     /// The share of the space that is still open which it should show.
     pub share: f32,
+    /// Where to hold the latest view's camera, as [`Camera::new`](crate::Camera::new) takes a pose, if the table is
+    /// measured.
+    pub pose: Option<[[f32; 4]; 4]>,
 }
 
 /// An answer as data.

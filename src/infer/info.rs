@@ -51,6 +51,8 @@ pub struct Info {
 pub struct Limits {
     /// The most views for the evidence answerer.
     pub evidence_views: usize,
+    /// The same, if each has a camera.
+    pub posed_views: usize,
     /// The most views for the generator.
     pub generator_views: usize,
     /// The most objects that one view confirms.
@@ -97,6 +99,7 @@ impl Info {
             detectors,
             limits: Limits {
                 evidence_views: ViewSet::CAPACITY,
+                posed_views: super::stream::MOST_STREAMED,
                 generator_views: ViewSet::CAPACITY,
                 objects_per_view: MAX_DETECTIONS,
                 question_words: MAX_WORDS,

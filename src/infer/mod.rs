@@ -1,8 +1,11 @@
-//! A loaded model, and the answers that it gives. It sees pixels, labels and the question, and nothing else.
+//! A loaded model, and the answers that it gives. It sees pixels, labels, the question, and any cameras and
+//! depth that are given, and nothing else.
 
 mod answer;
 mod cache;
+mod capture;
 mod evidence;
+mod fusion;
 mod generator;
 mod grounds;
 mod info;
@@ -12,6 +15,7 @@ mod observation;
 mod options;
 mod perception;
 mod scoring;
+mod stream;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -22,8 +26,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use answer::{Answer, Answerer, Generation};
+pub use capture::Capture;
+pub(crate) use fusion::{Fusion, open_cells};
 use generator::Generator;
-pub use grounds::{Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Value};
+pub use grounds::{
+    Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Table, Value,
+};
 pub use info::{Info, Limits};
 use language::Language;
 use lazy::Lazy;
@@ -35,6 +43,7 @@ pub use view::View;
 pub(crate) use view::check as check_views;
 pub use warning::{Warning, WarningKind};
 use worldflow_core::{Error, Progress, Result};
+pub use worldflow_geometry::posed::{Cause, Front};
 use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::kernels::Compute;
 
@@ -92,10 +101,11 @@ impl Model {
         let backbone = &*self.0.backbone()?.model;
         let generator = Generator::open(checkpoint, backbone)?;
         let mut observation = self.begin();
+        self.0.options.admit(views.iter().filter(|view| view.is_evidence()).count())?;
         observation.require_evidence(views)?;
         views.iter().try_for_each(|view| observation.add(view.clone()))?;
         let features: Vec<_> = views.iter().map(|view| generator.see(backbone, &view.image)).collect();
-        let evidence = observation.table().map(TableEvidence::lattice);
+        let evidence = observation.table()?.map(TableEvidence::lattice);
         let (tokens, _) = generator.subset_tokens(backbone, views, &features, evidence.as_ref())?;
         generator.write(tokens, views.iter().filter(|view| view.is_evidence()).count(), out.as_ref())
     }

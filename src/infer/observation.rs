@@ -2,12 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
+use glam::Vec3;
 use worldflow_core::{Error, Progress, Result};
+use worldflow_geometry::ViewPrediction;
+use worldflow_geometry::posed::PosedView;
 use worldflow_nn::backbone::ViewFeatures;
 use worldflow_reason::language::{Noun, Refusal};
 
 use super::language::{Language, PrefixCache};
-use super::perception::PerceivedView;
+use super::perception::Perception;
+use super::stream::{Frame, MOST_STREAMED, Stream};
+use super::view::{check_count, check_labels};
 use super::{Answer, Answerer, Parts, TableEvidence, View, Warning, WarningKind, check_views};
 
 pub(super) const QUESTION_CHARACTERS: usize = 20_000;
@@ -15,23 +20,24 @@ pub(super) const QUESTION_CHARACTERS: usize = 20_000;
 /// The views of one table that a model has read. No view is encoded twice. It keeps its model alive.
 pub struct Observation {
     model: Arc<Parts>,
-    views: Vec<View>,
-    /// For each view that is evidence.
-    perceived_views: Vec<Arc<PerceivedView>>,
-    /// The vision tower's, for each view, once the language model needs them.
-    features: Vec<OnceLock<ViewFeatures>>,
+    stream: Stream,
+    /// The corners of the table, if they were given.
+    area: Option<[Vec3; 4]>,
     /// These two follow from all the views together.
-    table: OnceLock<TableEvidence>,
+    table: OnceLock<Result<TableEvidence, String>>,
     prefix_cache: OnceLock<PrefixCache>,
 }
 
 impl Observation {
     pub(super) fn new(model: Arc<Parts>) -> Self {
-        let (views, perceived_views, features, table, prefix_cache) = Default::default();
-        Self { model, views, perceived_views, features, table, prefix_cache }
+        let (stream, area, table, prefix_cache) = Default::default();
+        Self { model, stream, area, table, prefix_cache }
     }
 
     /// Reads one more view. After an error, the observation is as it was.
+    ///
+    /// A table takes 16 views, or up to 100,000 if each has a camera. Past 16 it keeps the pixels of 16 keyframes and
+    /// the evidence of 16 more views, chosen to differ most, so the order of views may then matter.
     pub fn add(&mut self, view: View) -> Result<()> {
         self.add_with(view, &|_| ())
     }
@@ -39,11 +45,30 @@ impl Observation {
     /// As [`Self::add`], with the progress of any download that the view calls for.
     pub fn add_with(&mut self, view: View, progress: Progress) -> Result<()> {
         self.check(std::slice::from_ref(&view))?;
-        let perception = self.model.perception.as_ref().filter(|_| view.is_evidence());
-        self.perceived_views.extend(perception.map(|perception| perception.read(&view.image, progress)).transpose()?);
-        self.views.push(view);
-        self.features.push(OnceLock::new());
+        let frame = |perception: &Perception| {
+            let anchor = view.projection(self.area)?;
+            let posed = anchor.map(|projection| {
+                let posed = PosedView::new(projection, view.depth.as_ref(), &view.image)?;
+                posed.check_against(&self.stream.posed()).map(|()| posed)
+            });
+            let posed = posed.transpose().map_err(|fault| view.fault(&fault))?;
+            Ok(Frame { perceived: perception.read(&view.image, progress)?, posed, anchor })
+        };
+        let frame = self.model.perception.as_ref().filter(|_| view.is_evidence()).map(frame).transpose()?;
+        self.stream.push(view, frame);
         (self.table, self.prefix_cache) = Default::default();
+        Ok(())
+    }
+
+    /// Makes questions be about an area, such as a tray, and not the whole surface. Its corners are in the cameras'
+    /// world: front left, front right, back right, back left.
+    pub fn restrict_to(&mut self, corners: [[f32; 3]; 4]) -> Result<()> {
+        let corners @ [front_left, front_right, back_right, back_left] = corners.map(Vec3::from);
+        if (back_right - front_left).cross(back_left - front_right).try_normalize().is_none() {
+            return Err(Error::Request("the corners of `table` enclose nothing; list them in turn around it".into()));
+        }
+        self.stream.views.iter().try_for_each(|view| view.projection(Some(corners)).map(drop))?;
+        (self.area, (self.table, self.prefix_cache)) = (Some(corners), Default::default());
         Ok(())
     }
 
@@ -104,7 +129,7 @@ impl Observation {
             Some(Err(Refusal::UnknownCategory(noun))) => self.table_with(noun)?,
             _ => None,
         };
-        act(&self.views, widened.as_ref().or(self.table()))
+        act(&self.stream.views, widened.as_ref().or(self.table()?))
     }
 
     /// Checks the views before any is encoded. A language model that must answer reads them now.
@@ -115,25 +140,34 @@ impl Observation {
         if self.model.weighs_evidence() { Ok(()) } else { self.prefill(progress).map(drop) }
     }
 
-    pub(super) fn table(&self) -> Option<&TableEvidence> {
-        let perception = self.model.perception.as_ref()?;
-        let predictions: Vec<_> = self.perceived_views.iter().map(|perceived| &perceived.prediction).collect();
-        let merge = || TableEvidence::new(perception, perception.nouns.clone(), &predictions, &self.views);
-        Some(self.table.get_or_init(merge))
+    pub(super) fn table(&self) -> Result<Option<&TableEvidence>> {
+        let Some(perception) = &self.model.perception else { return Ok(None) };
+        let predictions = self.stream.frames.iter().map(|frame| &frame.perceived.prediction);
+        let fuse = || self.fuse(perception, perception.nouns.clone(), predictions.collect());
+        self.table.get_or_init(fuse).as_ref().map(Some).map_err(|fault| Error::Request(fault.clone()))
     }
 
     /// The evidence with one more category, which is looked for by its name. `None` if the detector cannot read that.
     fn table_with(&self, noun: Noun) -> Result<Option<TableEvidence>> {
         let Some(perception) = &self.model.perception else { return Ok(None) };
-        let predictions = self.perceived_views.iter().map(|perceived| perception.look_for(&noun, perceived));
+        let predictions = self.stream.frames.iter().map(|frame| perception.look_for(&noun, &frame.perceived));
         match predictions.collect::<Result<Vec<_>>>() {
             Ok(predictions) => {
                 let nouns = perception.nouns.iter().cloned().chain([noun]).collect();
-                Ok(Some(TableEvidence::new(perception, nouns, &Vec::from_iter(&predictions), &self.views)))
+                self.fuse(perception, nouns, predictions.iter().collect()).map(Some).map_err(Error::Request)
             }
             Err(Error::Request(_)) => Ok(None),
             Err(other) => Err(other),
         }
+    }
+
+    fn fuse(
+        &self,
+        perception: &Perception,
+        nouns: Vec<Noun>,
+        predictions: Vec<&ViewPrediction>,
+    ) -> Result<TableEvidence, String> {
+        TableEvidence::new(perception, nouns, &self.stream.inputs(predictions), self.area, &self.stream.views)
     }
 
     /// The warning with which a language model may take a question that the evidence answerer refuses.
@@ -161,32 +195,36 @@ impl Observation {
             let features = kept.get().cloned().unwrap_or_else(|| language.see(&view.image));
             kept.get_or_init(|| features).clone()
         };
-        self.views.iter().zip(&self.features).map(of_view).collect()
+        self.stream.views.iter().zip(&self.stream.features).map(of_view).collect()
     }
 
     /// The evidence, if the evidence answerer speaks first.
     fn evidence(&self) -> Result<Option<&TableEvidence>> {
-        self.require_evidence(&self.views)?;
-        Ok(self.model.weighs_evidence().then(|| self.table()).flatten())
+        self.require_evidence(&self.stream.views)?;
+        if self.model.weighs_evidence() { self.table() } else { Ok(None) }
     }
 
     fn prefill(&self, progress: Progress) -> Result<&PrefixCache> {
         if let Some(prefix_cache) = self.prefix_cache.get() {
             return Ok(prefix_cache);
         }
-        let (language, evidence) = (self.model.language(progress)?, self.table().map(TableEvidence::lattice));
-        let prefix_cache = language.prefill(&self.views, &self.features(language), evidence.as_ref())?;
+        let (language, evidence) = (self.model.language(progress)?, self.table()?.map(TableEvidence::lattice));
+        let prefix_cache = language.prefill(&self.stream.views, &self.features(language), evidence.as_ref())?;
         Ok(self.prefix_cache.get_or_init(|| prefix_cache))
     }
 
     fn check(&self, more: &[View]) -> Result<()> {
-        let views = [&self.views, more].concat();
+        let views = [&self.stream.views, more].concat();
+        let evidence = || views.iter().filter(|view| view.is_evidence());
+        if self.model.perception.is_some() && evidence().all(|view| view.camera.is_some()) {
+            return check_labels(&views).and(check_count(self.stream.length + more.len(), MOST_STREAMED, "a table"));
+        }
         check_views(&views)?;
-        self.model.options.admit(views.iter().filter(|view| view.is_evidence()).count())
+        self.model.options.admit(evidence().count())
     }
 
     pub(super) fn require_evidence(&self, views: &[View]) -> Result<()> {
-        check_views(views)?;
+        check_labels(views)?;
         if self.model.checkpoint.is_some() && !views.iter().any(View::is_evidence) {
             return Err(Error::Request("the Reference picture is no evidence; give at least one other view".into()));
         }

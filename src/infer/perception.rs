@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use image::RgbImage;
 use worldflow_core::{Error, Progress, Result};
-use worldflow_geometry::{Named, Thresholds, ViewPrediction};
+use worldflow_geometry::{ColourDescriptor, Named, Thresholds, ViewPrediction};
 use worldflow_nn::detector::{self, Boxes, Detector, DetectorInput, OwlVit, Proposals};
 use worldflow_nn::hub::TINY;
 use worldflow_nn::kernels::Compute;
@@ -118,13 +118,16 @@ impl Perception {
                 (proposals.clone(), self.heads.read(image, proposals, self.render_test))
             });
             let mut perceived = PerceivedView { prediction, proposals, boxes: Vec::new() };
+            let open = self.owlvit.compute().run(|| self.heads.open_scores(perceived.proposals.clone()));
+            perceived.prediction.others = open.others(self.trained);
             if !perceived.prediction.in_distribution {
                 let ensemble = self.ensemble(progress)?;
-                perceived.prediction.named = self.owlvit.compute().run(|| {
+                let named = self.owlvit.compute().run(|| {
                     perceived.boxes = ensemble.propose(image);
-                    let open = self.heads.open_scores(perceived.proposals.clone());
                     ensemble.name(&self.known[..self.trained], &perceived.boxes, &open)
                 })?;
+                let coloured = |one: Named| Named { colour: ColourDescriptor::of(image, one.bounds), ..one };
+                perceived.prediction.named = named.into_iter().map(coloured).collect();
             }
             for noun in &self.nouns[self.trained..] {
                 perceived.prediction = self.look_for(noun, &perceived)?;

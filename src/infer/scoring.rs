@@ -27,9 +27,11 @@ struct ModelPredictor<'a> {
 
 impl ModelPredictor<'_> {
     fn observe(&self, views: &[LabelledView], hides: bool) -> Result<Arc<Observation>> {
-        let view = |LabelledView { label, picture }: &LabelledView| {
+        let view = |view: &LabelledView| {
             let blank = || RgbImage::from_pixel(BLANK_SIZE[0], BLANK_SIZE[1], Rgb([128; 3]));
-            View::new(if hides { blank() } else { picture.load()? }, label.clone())
+            let (image, (camera, depth)) =
+                if hides { (blank(), (None, None)) } else { (view.picture.load()?, view.geometry()?) };
+            Ok(View { camera, depth, ..View::new(image, view.label.clone())? })
         };
         let views = views.iter().map(view).collect::<Result<Vec<_>>>()?;
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);

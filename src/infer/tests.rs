@@ -1,4 +1,5 @@
 use serde_json::json;
+use worldflow_geometry::posed::Input;
 use worldflow_geometry::testing::{mug, photograph, registered, unregistered};
 use worldflow_geometry::{Thresholds, ViewPrediction};
 use worldflow_reason::language::Noun;
@@ -13,16 +14,10 @@ pub(crate) fn with_table<T>(
     let nouns = ["mug", "pen"].map(|name| Noun { singular: name.into(), plural: format!("{name}s") });
     let views: Vec<View> =
         labels.iter().map(|&label| View::from_rgb(200, 100, vec![0; 60_000], label).unwrap()).collect();
-    act(
-        &TableEvidence::of(
-            nouns.into(),
-            2,
-            &Vec::from_iter(predictions),
-            &Thresholds::default(),
-            &views.iter().collect::<Vec<_>>(),
-        ),
-        &views,
-    )
+    let input = |prediction| Input { prediction, view: None, picture: Some(&*views[0].image) };
+    let inputs: Vec<Input> = predictions.iter().map(input).collect();
+    let table = TableEvidence::of(nouns.into(), 2, (&inputs, None), &Thresholds::default(), &Vec::from_iter(&views));
+    act(&table.unwrap(), &views)
 }
 
 pub(crate) fn ask(table: &TableEvidence, question: &str) -> Answer {

@@ -1,10 +1,14 @@
 //! A labelled photograph.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use glam::Vec3;
 use image::RgbImage;
 use worldflow_core::{Error, Result, picture};
+use worldflow_data::scene::{TABLE_OUT_OF_VIEW, check_against_table};
+use worldflow_geometry::{Camera, DepthMap, Projection};
 use worldflow_reason::evidence::{REFERENCE_LABEL, numbered_labels};
 
 /// The most views in any one question, and the most characters in a label.
@@ -15,11 +19,16 @@ const LONGEST_LABEL: usize = 1000;
 ///
 /// The label `Reference` marks a picture of the empty table that shows its regions. Only the language model sees it,
 /// and it is not counted among the views.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct View {
     pub(crate) image: Arc<RgbImage>,
     pub(super) label: String,
+    pub(super) camera: Option<Camera>,
+    pub(super) depth: Option<DepthMap>,
 }
+
+// A camera with a value that is not a number is refused wherever it is used.
+impl Eq for View {}
 
 impl View {
     /// Reads a JPEG, PNG, HEIC, WebP, TIFF, GIF or BMP file, upright by its EXIF orientation.
@@ -67,7 +76,40 @@ impl View {
         if image.is_empty() {
             return Err(Error::Request(format!("{label} has no pixels")));
         }
-        Ok(Self { image: image.into(), label })
+        Ok(Self { image: image.into(), label, camera: None, depth: None })
+    }
+
+    /// Gives it the camera that took it. All the cameras of a table must be in one world.
+    #[must_use]
+    pub fn with_camera(self, camera: Camera) -> Self {
+        Self { camera: Some(camera), ..self }
+    }
+
+    /// Gives it depth, which must be aligned to the picture. It also needs a camera.
+    #[must_use]
+    pub fn with_depth(self, depth: DepthMap) -> Self {
+        Self { depth: Some(depth), ..self }
+    }
+
+    /// Its camera and depth, checked against the picture and against the corners of any `area`.
+    pub(super) fn projection(&self, area: Option<[Vec3; 4]>) -> Result<Option<Projection>> {
+        let (width, height) = self.image.dimensions();
+        let Some(camera) = &self.camera else {
+            let lacking =
+                "it has depth and no camera; give its `intrinsics`, and for a lone view the identity as `pose`";
+            return self.depth.as_ref().map_or(Ok(None), |_| Err(self.fault(lacking)));
+        };
+        let projection = camera.projection(width, height).map_err(|fault| self.fault(&fault))?;
+        let shape = self.depth.iter().try_for_each(|depth| depth.check_shape(width, height));
+        shape.map_err(|fault| self.fault(&format!("its depth {fault}")))?;
+        match area.map(|corners| check_against_table(&projection, corners, self.depth.as_ref())) {
+            Some(Err(fault)) if fault != TABLE_OUT_OF_VIEW => Err(self.fault(&fault)),
+            _ => Ok(Some(projection)),
+        }
+    }
+
+    pub(super) fn fault(&self, fault: &str) -> Error {
+        Error::Request(format!("{}: {fault}", self.label))
     }
 
     /// What questions call this view.
@@ -86,12 +128,16 @@ pub(super) fn check_count(count: usize, most: usize, taker: &str) -> Result<()> 
 }
 
 pub(crate) fn check(views: &[View]) -> Result<()> {
-    check_count(views.len(), MOST_VIEWS, "a model")?;
+    check_count(views.len(), MOST_VIEWS, "a model").and_then(|()| check_labels(views))
+}
+
+pub(super) fn check_labels(views: &[View]) -> Result<()> {
     if views.is_empty() {
         return Err(Error::Request("there is no view; give at least one".into()));
     }
-    match views.iter().enumerate().find(|(place, view)| views[..*place].iter().any(|other| other.label == view.label)) {
-        Some((_, view)) => Err(Error::Request(format!("two views are labelled {:?}; labels must differ", view.label))),
+    let mut labels = HashSet::new();
+    match views.iter().find(|view| !labels.insert(&view.label)) {
+        Some(view) => Err(Error::Request(format!("two views are labelled {:?}; labels must differ", view.label))),
         None => Ok(()),
     }
 }

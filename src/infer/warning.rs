@@ -26,7 +26,7 @@ pub enum WarningKind {
     Uncalibrated,
     /// The calibration supports no risk so low, so nothing is claimed.
     RiskTooLow,
-    /// A risk was asked for, and a view is a photograph.
+    /// A risk was asked for, and a view is a photograph or has a camera.
     RiskNotCovered,
     /// A category is looked for by its name alone.
     UntrainedCategory,
@@ -36,6 +36,12 @@ pub enum WarningKind {
     ViewNotPlaced,
     /// A view is out of distribution, as any photograph is.
     UnfamiliarView,
+    /// The views have cameras but no depth, or no scale, so no count closes.
+    NoDepth,
+    /// The depth shows no surface that objects could stand on.
+    NoSurface,
+    /// The question is about a quarter of a table that has no front, so the first view's side stands in for it.
+    FrontAssumed,
     /// The question is about the picture, which may show more than the table.
     AboutThePicture,
     /// The views may not show one scene.
@@ -58,6 +64,9 @@ impl WarningKind {
             Unsure => "unsure",
             ViewNotPlaced => "view_not_placed",
             UnfamiliarView => "unfamiliar_view",
+            NoDepth => "no_depth",
+            NoSurface => "no_surface",
+            FrontAssumed => "front_assumed",
             AboutThePicture => "about_the_picture",
             ViewsContradict => "views_contradict",
             UnparsedQuestion => "unparsed_question",
@@ -110,8 +119,28 @@ impl Warning {
         Self::new(UnfamiliarView, format!("{subject} prove only \"at least\", and are not added up; {advice}"))
     }
 
+    pub(super) fn no_camera(labels: &[String]) -> Self {
+        let consequence = "so it rules nothing out, and its objects are not added to the other views'";
+        Self::new(ViewNotPlaced, format!("{} has no camera, {consequence}", labels.join(", ")))
+    }
+
+    pub(super) fn no_depth() -> Self {
+        Self::new(NoDepth, "objects are matched by their rays; only depth, with poses in metres, can close a count")
+    }
+
+    pub(super) fn no_surface() -> Self {
+        Self::new(NoSurface, "the depth shows no table, so all that the pictures show counts, and no count closes")
+    }
+
+    pub(super) fn front_assumed(label: &str) -> Self {
+        Self::new(FrontAssumed, format!("nothing shows which side of the table is its front, so it is that of {label}"))
+    }
+
     pub(super) fn risk_not_covered() -> Self {
-        Self::new(RiskNotCovered, "--risk cannot be calibrated for photographs, so this answer does not keep to it")
+        Self::new(
+            RiskNotCovered,
+            "--risk cannot be calibrated for photographs or cameras, so this answer does not keep to it",
+        )
     }
 
     pub(super) fn about_the_picture() -> Self {
@@ -125,7 +154,7 @@ impl Warning {
         Self::new(ViewsContradict, message)
     }
 
-    pub(super) fn views_contradict([shows, denies]: [&String; 2], singular: &str) -> Self {
+    pub(super) fn views_contradict([shows, denies]: [&str; 2], singular: &str) -> Self {
         let message = format!("{denies} plainly sees no {singular} where {shows} has one; they may not show one scene");
         Self::new(ViewsContradict, message)
     }

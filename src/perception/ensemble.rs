@@ -92,7 +92,7 @@ impl Ensemble {
                 found.extend(likely.map(|(&(place, _, is_wider), log_odds)| {
                     let length = LENGTH_ODDS * (bounds.size().max_element() / USUAL_LENGTH).ln().clamp(-1.0, 1.0);
                     let log_odds = log_odds + length + open.opinion(place, is_wider, bounds);
-                    Named { category: Category(place), log_odds, bounds }
+                    Named { category: Category(place), log_odds, bounds, colour: Default::default() }
                 }));
             }
         }
@@ -107,8 +107,21 @@ impl OpenScores {
     fn named(&self) -> impl Iterator<Item = Named> {
         self.bounds.iter().zip(&self.logits).map(|(&bounds, logits)| {
             let best = worldflow_nn::tensors::argmax(logits);
-            Named { category: Category(best), log_odds: OPEN_ODDS + OPEN_STEP * (logits[best] - OPEN_LOGIT), bounds }
+            Named {
+                category: Category(best),
+                log_odds: OPEN_ODDS + OPEN_STEP * (logits[best] - OPEN_LOGIT),
+                bounds,
+                colour: Default::default(),
+            }
         })
+    }
+
+    /// The boxes that some other name suits better than any of the first `categories`, each with that name's lead, less
+    /// what it lacks of a usual logit.
+    pub fn others(&self, categories: usize) -> Vec<(Bounds, f32)> {
+        let best = |logits: &[f32]| logits.iter().copied().fold(f32::MIN, f32::max);
+        let lead = |logits: &Vec<f32>| best(&logits[categories..]) - best(&logits[..categories]).max(USUAL_LOGIT - 1.0);
+        self.bounds.iter().copied().zip(self.logits.iter().map(lead)).filter(|other| other.1 > 0.0).collect()
     }
 
     /// What to add to the log-odds that the thing in `bounds` has name number `place`. If they are of a wider class,

@@ -10,11 +10,11 @@ use image::codecs::jpeg::JpegEncoder;
 use serde_json::{Value, json};
 use worldflow_core::page::{render, write_page};
 use worldflow_core::picture::{FilterType, resize};
-use worldflow_core::{Bits, InFile, Result};
+use worldflow_core::{InFile, Result};
 use worldflow_geometry::ViewDetection;
-use worldflow_geometry::plane::{COLUMNS, GRID_CELLS, ROWS, TABLE};
-use worldflow_reason::evidence::{Category, ViewSet};
+use worldflow_reason::evidence::Category;
 
+use super::above;
 use super::plan::object_colour;
 use crate::infer::{Answer, Observation, TableEvidence, View};
 
@@ -53,7 +53,8 @@ fn page(views: &[View], table: Option<&TableEvidence>, question: Option<&str>, a
         "objects": objects,
         "estimate": answer.grounds.as_ref().is_some_and(|grounds| grounds.estimate),
         "has_evidence": table.is_some(),
-        "table": table.filter(|table| rules_out_space(table)).map(|table| plan(table, &asked)),
+        "table": table.and_then(|table| above::plan(table, &asked)),
+        "assumption": answer.grounds.as_ref().and_then(|grounds| Some(grounds.table.as_ref()?.assumption)),
     });
     render("answer.html", include_str!("answer.html"), &page)
 }
@@ -77,7 +78,7 @@ fn picture(image: &RgbImage) -> image::ImageResult<String> {
 
 /// The objects, and the boxes of each view. An object has one number and colour, and any other box one of its own.
 fn objects(table: &TableEvidence) -> (Vec<Value>, Vec<Vec<Value>>) {
-    let (merged, mut boxes) = (&table.merged, vec![Vec::new(); table.all().len()]);
+    let ((found, unmatched, doubtful), mut boxes) = (table.fusion.found(), vec![Vec::new(); table.all().len()]);
     let percent = |confidence: f32| (100.0 * confidence).floor().min(99.0) as u8;
     let mut draw = |one: &ViewDetection, kind: &str, number: usize| {
         let [low, high] =
@@ -93,7 +94,7 @@ fn objects(table: &TableEvidence) -> (Vec<Value>, Vec<Vec<Value>>) {
         one.views.iter().for_each(|view| boxes[view].push(drawn.clone()));
     };
     let mut objects = Vec::new();
-    for (number, object) in merged.objects.iter().enumerate() {
+    for (number, object) in found.iter().enumerate() {
         object.sightings.iter().for_each(|one| draw(one, "confirmed", number));
         objects.push(json!({
             "name": table.nouns[object.category.0].singular,
@@ -101,51 +102,14 @@ fn objects(table: &TableEvidence) -> (Vec<Value>, Vec<Vec<Value>>) {
             "colour": object_colour(number),
             "confidence": percent(object.sightings.iter().map(|one| one.confidence).fold(0.0, f32::max)),
             "views": table.labelled(object.views()),
-            "at": object.location.map(|location| on_plan(location.position)),
+            "at": object.location.map(|location| above::place(table, location.position)),
+            "size": object.extent.and_then(|extent| extent.size).map(|size| (size * 100.0).round().as_ivec3()),
         }));
     }
-    let unmatched = merged.unmatched.iter().map(|one| (one, "unmatched"));
-    let others = unmatched.chain(merged.doubtful.iter().map(|one| (one, "doubtful")));
+    let unmatched = unmatched.iter().map(|one| (one, "unmatched"));
+    let others = unmatched.chain(doubtful.iter().map(|one| (one, "doubtful")));
     others.zip(objects.len()..).for_each(|((one, kind), number)| draw(one, kind, number));
     (objects, boxes)
-}
-
-/// If not, the map and the lattice would say nothing.
-fn rules_out_space(table: &TableEvidence) -> bool {
-    table.categories().any(|category| table.merged.open_cells(table.all(), category).count_ones() < GRID_CELLS)
-}
-
-fn plan(table: &TableEvidence, asked: &[Category]) -> Value {
-    let node = |&views: &ViewSet| {
-        let (open, mut hidden) = (table.open_cells(views, asked), Bits::zeros(GRID_CELLS));
-        let shown = table.categories().filter(|category| asked.is_empty() || asked.contains(category));
-        shown.for_each(|category| hidden |= &table.merged.hidden_cells(views, category));
-        hidden &= &open;
-        let counts: Vec<_> = asked.iter().map(|&category| table.count(views, category)).collect();
-        json!({"views": table.labelled(views), "counts": counts, "open": outline(&open), "hidden": outline(&hidden)})
-    };
-    let open = asked.iter().filter(|&&category| table.count(table.all(), category).upper.is_none());
-    json!({
-        "open_categories": open.map(|category| &table.nouns[category.0].plural).collect::<Vec<_>>(),
-        "categories": asked.iter().map(|category| &table.nouns[category.0].plural).collect::<Vec<_>>(),
-        "size": [COLUMNS, ROWS],
-        "occluders": outline(&table.merged.occluders()),
-        "lattice": table.subsets.iter().map(node).collect::<Vec<_>>(),
-        "next": table.next_view(asked),
-    })
-}
-
-/// In cells from the back left, so that the table's front is at the bottom.
-fn on_plan(point: Vec2) -> [f64; 2] {
-    let cells = (point / TABLE * Vec2::new(1.0, -1.0) + 0.5) * Vec2::new(COLUMNS as f32, ROWS as f32);
-    cells.to_array().map(|cells| f64::from((cells * 10.0).round()) / 10.0)
-}
-
-/// An SVG path with a rectangle for each run of grid cells in a row.
-fn outline(grid_cells: &Bits) -> String {
-    let grid_cells: Vec<usize> = grid_cells.ones().collect();
-    let runs = grid_cells.chunk_by(|grid_cell, next| grid_cell + 1 == *next && !next.is_multiple_of(COLUMNS));
-    runs.map(|run| format!("M{} {}h{}v1h-{2}z", run[0] % COLUMNS, ROWS - 1 - run[0] / COLUMNS, run.len())).collect()
 }
 
 #[cfg(test)]

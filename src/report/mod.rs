@@ -1,5 +1,6 @@
 //! The pages about an answer, a data set and a training run.
 
+mod above;
 mod answer;
 mod cards;
 mod curves;

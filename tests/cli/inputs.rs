@@ -91,7 +91,7 @@ fn a_batch_refuses_a_field_that_it_would_ignore_and_reads_csv_and_arrays_alike()
     let cases = [
         (json!({"Question": "Mugs?"}), "did you mean `question`"),
         (json!({"label": ["A"]}), "did you mean `labels`"),
-        (json!({"depths": ["2.png"]}), "unknown field `depths`"),
+        (json!({"depths": ["2.png"]}), "has depth but no camera"),
         (json!({"messages": []}), "give its `question`"),
         (json!({"images": ["photos\\1.png"]}), "Windows path"),
     ];

@@ -16,7 +16,7 @@ const USUAL_GAP: f32 = 0.18;
 const LIKELIHOOD_RATIO: [f32; 2] = [0.1, 2.0];
 
 /// The logarithms of red, green and blue.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ColourDescriptor(Vec3);
 
 impl ColourDescriptor {

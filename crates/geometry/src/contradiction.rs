@@ -2,7 +2,8 @@
 
 use worldflow_reason::evidence::Category;
 
-use super::association::{Association, DetectionNode};
+use super::association::Association;
+use super::graph::DetectionNode;
 use super::prediction::sigmoid;
 
 /// The probability that a view misses a visible object whose box has sides of `USUAL_SIDE` of the picture.
@@ -33,7 +34,8 @@ impl Association<'_> {
             strength: -self.probability_explained(node, view).ln() - PER_PAIRS * pairs.ln(),
         };
         let strongest = |members: &[usize]| {
-            let shown = members.iter().map(|&node| &self.nodes[node]).filter(|node| node.detection.best().1 > 0.0);
+            let shown =
+                members.iter().map(|&node| &self.graph.nodes[node]).filter(|node| node.detection.best().1 > 0.0);
             let all = shown.flat_map(|node| views().filter(|&view| view != node.view).map(|view| against(node, view)));
             all.max_by(|one, other| one.strength.total_cmp(&other.strength))
         };
@@ -46,9 +48,9 @@ impl Association<'_> {
     /// `view` cannot see its location, or detects it under some category, or misses it.
     fn probability_explained(&self, node: &DetectionNode, view: usize) -> f32 {
         let (category, log_odds) = node.detection.best();
-        let same = self.nodes.iter().filter(|other| other.view == view).map(|other| {
+        let same = self.graph.nodes.iter().filter(|other| other.view == view).map(|other| {
             sigmoid(0.7 * other.detection.log_odds[category.0] + 2.0)
-                / (1.0 + (self.gap(node, other).0 / SAME_GAP).powi(2))
+                / (1.0 + (self.graph.gap(node, other).0 / SAME_GAP).powi(2))
         });
         sigmoid(-0.8 * log_odds)
             + node.hidden[view]

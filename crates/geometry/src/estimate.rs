@@ -4,7 +4,8 @@
 use worldflow_reason::evidence::{Arrangement, Category};
 
 use super::Merged;
-use super::association::{Association, Track};
+use super::association::Association;
+use super::graph::Track;
 use super::prediction::LEAST_LOG_ODDS;
 
 /// Objects of one category score alike in one scene. So the threshold on a track's log-odds is half of the margin by
@@ -48,7 +49,7 @@ impl Association<'_> {
     }
 
     fn threshold(&self, category: Category) -> f32 {
-        let log_odds = self.nodes.iter().filter_map(|node| node.detection.log_odds.get(category.0).copied());
+        let log_odds = self.graph.nodes.iter().filter_map(|node| node.detection.log_odds.get(category.0).copied());
         let clearest = log_odds.filter(|&log_odds| log_odds > HIGHEST_THRESHOLD).reduce(f32::max);
         ((clearest.unwrap_or(f32::INFINITY) - USUAL_CLEAREST) / 2.0).clamp(LOWEST_THRESHOLD, HIGHEST_THRESHOLD)
     }

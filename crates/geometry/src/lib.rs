@@ -1,6 +1,7 @@
 //! Fuses the perception network's prediction for each view into the evidence of any set of views. No tensors here.
 //! In order: `prediction` (the input) → `alignment` → `association` → `objects`, `space` and `contradiction` → `merge`
 //! (count intervals) → `estimate`. `calibration` chooses the thresholds. See docs/design/perception.md.
+//! [`posed`] does the same for views that come with cameras, by measuring what is otherwise predicted.
 //!
 //! Objects are decided once, by the votes of all the views, and each set then gets those that it shows. Hence the laws:
 //! the order of views and their repeats change nothing, and within one lattice a larger set never has a lower bound
@@ -19,11 +20,13 @@ mod contradiction;
 mod depth_map;
 mod distortion;
 mod estimate;
+mod graph;
 mod homography;
 mod merge;
 mod next_view;
 mod objects;
 pub mod plane;
+pub mod posed;
 mod prediction;
 mod space;
 pub mod testing;
@@ -41,7 +44,7 @@ pub use depth_map::DepthMap;
 pub use homography::{Homography, Match};
 pub use merge::Merged;
 pub use next_view::next_view;
-pub use objects::{FusedObject, ViewDetection};
+pub use objects::{Extent, FusedObject, ViewDetection};
 pub use prediction::{Detection, Location, Named, Registration, ViewPrediction};
 pub use thresholds::Thresholds;
 pub use validation::{Case, LARGEST_SET, Rate, Validation, ValidationMetrics};

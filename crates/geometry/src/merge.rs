@@ -106,7 +106,7 @@ impl Merged {
         let further = confirmed.last_mut().map_or(Vec::new(), |most| most.split_off(registered.min(most.len())));
         self.exceeded.extend(exceeds.then_some(category));
         self.disputed.extend(has_dissent.then_some(category));
-        let object = |one| FusedObject { category, location: None, region: None, sightings: vec![one] };
+        let object = |one| FusedObject { category, location: None, region: None, extent: None, sightings: vec![one] };
         self.objects.extend(further.into_iter().map(object));
         self.unmatched.extend(confirmed.concat());
         self.doubtful.extend(doubtful);
@@ -143,6 +143,7 @@ impl Merged {
         Census {
             regions: [0, 1, 2, 3].map(|region| CountInterval::new(counts[region], open[region])),
             confirmed: unregistered.fold(registered, usize::max),
+            is_closed: false,
         }
     }
 

@@ -1,17 +1,18 @@
 //! The objects that an association confirms. They are decided once, from all the views.
 
-use glam::Vec2;
+use glam::{Vec2, Vec3};
 use worldflow_core::Bounds;
 use worldflow_reason::evidence::{Category, Region, ViewSet};
 
-use super::association::{Association, DetectionNode, Track};
+use super::association::Association;
+use super::graph::{DetectionNode, Track};
 use super::prediction::sigmoid;
 use super::{Location, Thresholds, ViewPrediction, plane};
 
 /// Two tracks of one category stay apart only if their affinity is below zero by this much per metre of tolerance.
 const MARGIN: f32 = 10.0;
 /// The `presence` from which a view shows enough of a confirmed object to count it.
-const SHOWN: f32 = -1.0;
+pub(super) const SHOWN: f32 = -1.0;
 /// An object that is fewer of its spreads than this from a line between regions has no region.
 const REGION_SPREADS: f32 = 0.8;
 
@@ -44,8 +45,17 @@ pub struct FusedObject {
     /// `None` for one that only a view with no position shows.
     pub location: Option<Location>,
     pub region: Option<Region>,
+    /// In the cameras' world, if there are cameras and they tell.
+    pub extent: Option<Extent>,
     /// Its detection in each view that shows it.
     pub sightings: Vec<ViewDetection>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Extent {
+    pub centre: Vec3,
+    /// Its length, width and height. Rays alone do not tell these.
+    pub size: Option<Vec3>,
 }
 
 /// What the views that cannot be added to others show of one category.
@@ -75,8 +85,10 @@ impl Association<'_> {
     pub(super) fn registered_objects(&self, thresholds: &Thresholds) -> Vec<(FusedObject, Track)> {
         // Views misclassify an unknown object alike, so weak votes must not add up: one view must pass on its own.
         let is_confirmed = |Track { nodes, best: (category, log_odds), .. }: &&Track| {
-            let clearest =
-                nodes.iter().map(|&node| self.nodes[node].detection.log_odds[category.0]).fold(f32::MIN, f32::max);
+            let clearest = nodes
+                .iter()
+                .map(|&node| self.graph.nodes[node].detection.log_odds[category.0])
+                .fold(f32::MIN, f32::max);
             log_odds.min(clearest) >= thresholds.confirm
         };
         let mut confirmed: Vec<&Track> = self.tracks.iter().filter(is_confirmed).collect();
@@ -84,7 +96,7 @@ impl Association<'_> {
         let mut objects = Vec::new();
         for alike in confirmed.chunk_by(|one, other| one.best.0 == other.best.0) {
             let groups = alike.iter().map(|track| track.nodes.clone()).collect();
-            let tracks = self.joined(groups, -MARGIN * thresholds.tolerance);
+            let tracks = self.graph.joined(groups, -MARGIN * thresholds.tolerance);
             let category = alike[0].best.0;
             let named = tracks.into_iter().map(|track| Track { best: (category, track.log_odds[category.0]), ..track });
             objects.extend(named.map(|track| (self.object(category, &track), track)));
@@ -100,13 +112,13 @@ impl Association<'_> {
 
     fn object(&self, category: Category, track: &Track) -> FusedObject {
         let nodes =
-            track.nodes.iter().map(|&node| &self.nodes[node]).filter(|node| self.views[node.view].is_registered);
+            track.nodes.iter().map(|&node| &self.graph.nodes[node]).filter(|node| self.views[node.view].is_registered);
         let clearest = nodes.clone().map(|node| node.presence).fold(f32::MIN, f32::max);
         let sightings =
             nodes.filter(|node| node.presence >= SHOWN.min(clearest)).map(|node| self.view_detection(node, category));
         let near = regions_near(track.location);
         let region = Some(near[0]).filter(|&region| near == [region; 4]);
-        FusedObject { category, location: Some(track.location), region, sightings: sightings.collect() }
+        FusedObject { category, location: Some(track.location), region, extent: None, sightings: sightings.collect() }
     }
 
     /// With no positions, the surest of a category in each view may be one object, the next surest a second, and so on.
@@ -129,14 +141,8 @@ impl Association<'_> {
             all
         };
         let views: Vec<Vec<(f32, ViewDetection)>> = (0..self.views.len()).map(ranked).collect();
-        let doublings = (views.len() as f32).log2();
-        let is_confirmed = |rank: &usize| {
-            let mut margins: Vec<f32> = views.iter().map(|all| all.get(*rank).map_or(f32::MIN, |one| one.0)).collect();
-            margins.sort_by(|one, other| other.total_cmp(one));
-            let lacking = margins.get(1).map_or(0.0, |second| SECOND * doublings - second);
-            let dissent = (DISSENT * lacking).clamp(0.0, ALONE * doublings);
-            margins.first().is_some_and(|&best| best >= dissent)
-        };
+        let is_confirmed =
+            |rank: &usize| is_borne_out(views.iter().map(|all| all.get(*rank).map_or(f32::MIN, |one| one.0)).collect());
         let (count, mut found) =
             (registered + (registered..).take_while(is_confirmed).count(), UnregisteredDetections::default());
         for all in views.iter().filter(|all| !all.is_empty()) {
@@ -147,6 +153,14 @@ impl Association<'_> {
         }
         found
     }
+}
+
+/// Whether the views confirm an object, from the margin by which each passes the threshold.
+pub(super) fn is_borne_out(mut margins: Vec<f32>) -> bool {
+    margins.sort_by(|one, other| other.total_cmp(one));
+    let doublings = (margins.len().max(1) as f32).log2();
+    let lacking = margins.get(1).map_or(0.0, |second| SECOND * doublings - second);
+    margins.first().is_some_and(|&best| best >= (DISSENT * lacking).clamp(0.0, ALONE * doublings))
 }
 
 /// For each box of `category`: its margin above its threshold, its log-odds and its bounds.

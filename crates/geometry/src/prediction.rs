@@ -28,6 +28,8 @@ pub struct ViewPrediction {
     pub detections: Vec<Detection>,
     /// What the detectors alone find: all that is in a photograph, and any category that was not trained.
     pub named: Vec<Named>,
+    /// Things that OWL-ViT gives a name which is none of the categories, each with how sure it is of that.
+    pub others: Vec<(Bounds, f32)>,
     /// `None` if the view does not show where the table lies.
     pub registration: Option<Arc<Registration>>,
     /// A tentative registration, if the view shows too little of the table or the wall. No bound rests on this.
@@ -43,6 +45,7 @@ pub struct Named {
     /// On the scale of DETR's.
     pub log_odds: f32,
     pub bounds: Bounds,
+    pub colour: ColourDescriptor,
 }
 
 #[derive(Clone, Debug)]

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use worldflow_core::Bits;
 use worldflow_reason::evidence::Category;
 
-use super::association::{Association, Track};
+use super::association::Association;
+use super::graph::Track;
 use super::{Location, Registration, Thresholds, ViewDetection, plane};
 
 /// The extra radius that a doubtful detection keeps open, so that it overlaps other views' hidden space.
@@ -37,7 +38,7 @@ impl Space {
         let view = &association.views[number];
         let registration = view.prediction.registration.clone().filter(|_| view.is_registered)?;
         let (mut doubts, mut doubtful) = (Vec::new(), Vec::new());
-        for (index, node) in association.nodes.iter().enumerate().filter(|(_, node)| node.view == number) {
+        for (index, node) in association.graph.nodes.iter().enumerate().filter(|(_, node)| node.view == number) {
             let (detection, (category, log_odds)) = (node.detection, node.detection.best());
             let above =
                 |all: &[f32], least: f32| Vec::from_iter((0..all.len()).filter(|&one| all[one] >= least).map(Category));

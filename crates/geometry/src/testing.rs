@@ -45,7 +45,11 @@ pub fn unregistered(detections: Vec<Detection>) -> ViewPrediction {
 /// An out-of-distribution view of mugs that are this far above the threshold.
 pub fn photograph(margins: &[f32]) -> ViewPrediction {
     let threshold = Thresholds::default().confirm_ood + objects::DETECTOR_OFFSET;
-    let named =
-        |&margin: &f32| Named { category: MUG, log_odds: threshold + margin, bounds: mug(0.0, 0.0, 0.0).bounds };
+    let named = |&margin: &f32| Named {
+        category: MUG,
+        log_odds: threshold + margin,
+        bounds: mug(0.0, 0.0, 0.0).bounds,
+        colour: ColourDescriptor::default(),
+    };
     ViewPrediction { named: margins.iter().map(named).collect(), in_distribution: false, ..unregistered(vec![]) }
 }

@@ -67,7 +67,7 @@ fn counts(census: Census) -> Vec<CountInterval> {
 #[test]
 fn a_category_that_is_known_by_name_is_not_added_up_and_never_closes() {
     let view = |count: usize| {
-        let named = Named { category: Category(2), log_odds: 9.0, bounds: mug(0.0, 0.0, 0.0).bounds };
+        let named = Named { category: Category(2), log_odds: 9.0, ..photograph(&[0.0]).named[0] };
         ViewPrediction { categories: 3, named: vec![named; count], ..registered(vec![mug(0.2, 0.2, 5.0)], |_| -9.0) }
     };
     let views = [&view(1), &view(2), &view(1)];

@@ -79,18 +79,21 @@ pub struct Census {
     pub regions: [CountInterval; 4],
     /// On the whole table. A predicted object may have no region, so this can exceed the regions' sum.
     pub confirmed: usize,
+    /// Whether there is no other on the table, even if it is open which regions those are in.
+    pub is_closed: bool,
 }
 
 impl Census {
     pub fn total(&self) -> CountInterval {
         let sum: CountInterval = self.regions.into_iter().sum();
-        CountInterval { lower: self.confirmed, upper: sum.upper.map(|upper| upper.max(self.confirmed)) }
+        let upper = if self.is_closed { Some(self.confirmed) } else { sum.upper };
+        CountInterval { lower: self.confirmed, upper: upper.map(|upper| upper.max(self.confirmed)) }
     }
 }
 
 impl From<[CountInterval; 4]> for Census {
     fn from(regions: [CountInterval; 4]) -> Self {
-        Self { regions, confirmed: regions.iter().map(|count| count.lower).sum() }
+        Self { regions, confirmed: regions.iter().map(|count| count.lower).sum(), is_closed: false }
     }
 }
 

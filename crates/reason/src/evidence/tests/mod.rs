@@ -62,7 +62,8 @@ fn an_object_of_no_region_stands_in_an_open_one() {
         ([NONE, NONE], Claim::And(vec![all(Exactly, 1), within(left, Exactly, 0)]), Status::True),
     ];
     for ([left, right], claim, known) in examples {
-        let lattice = Lattice::new(1, |_, _| Census { regions: [left, right, NONE, NONE], confirmed: 1 });
+        let lattice =
+            Lattice::new(1, |_, _| Census { regions: [left, right, NONE, NONE], confirmed: 1, is_closed: false });
         assert_eq!(lattice.status(lattice.top(), &claim), known, "{claim:?}");
     }
 }

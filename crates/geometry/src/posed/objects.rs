@@ -1,0 +1,240 @@
+//! The objects on a measured table, and the things that are too unclear to count.
+
+use glam::Vec2;
+use rayon::prelude::*;
+use worldflow_reason::evidence::{Category, Region};
+
+use super::layer::{Layer, Sight};
+use super::lifting::Lifted;
+use super::shapes::Rectangle;
+use super::sizes::SizeRange;
+use super::tabletop::Tabletop;
+use super::{Frame, FrameSet, voters};
+use crate::graph::{DetectionNode, Graph, Track, average_linkage};
+use crate::objects::SHOWN;
+use crate::{Detection, Extent, FusedObject, Location, Thresholds, ViewDetection};
+
+/// The probability that the detectors miss an object that a photograph shows.
+const MISSED_IN_PHOTOGRAPH: f32 = 0.4;
+/// The log-odds of a category that a thing's size rules out.
+const IMPOSSIBLE: f32 = -9.0;
+/// Two tracks that no view shows together are two objects only with this much between their footprints, or if they are
+/// together too long for one.
+const APART: f32 = 0.04;
+/// A thing nearer than this to a line between regions has no region. If the table's ends are unseen, so is its middle.
+const REGION_MARGIN: [f32; 2] = [0.012, 0.06];
+/// Depth is sure to show an object of this height.
+const PLAINLY_RAISED: f32 = 0.025;
+/// How sure OWL-ViT must be of another name for a thing.
+const OTHER_NAME: f32 = 1.5;
+
+/// Something on the table that has been detected.
+pub(super) struct Thing {
+    pub footprint: Rectangle,
+    pub height: f32,
+    /// The categories that it may be of, besides any that it is confirmed as.
+    pub rivals: Vec<Category>,
+}
+
+/// A confirmed object.
+pub(super) struct Standing {
+    pub object: FusedObject,
+    pub thing: Thing,
+    pub shown_by: FrameSet,
+}
+
+#[derive(Default)]
+pub(super) struct Things {
+    pub confirmed: Vec<Standing>,
+    pub doubts: Vec<Thing>,
+    /// Those that have a name which is none of the categories.
+    pub others: Vec<Thing>,
+    pub doubtful: Vec<ViewDetection>,
+    /// Each unconfirmed track's likeliest category, with its log-odds and its position.
+    pub suspected: Vec<(f32, Category, Vec2)>,
+    /// An object's category, a frame that shows it, and one that plainly sees bare table there.
+    pub contradiction: Option<(Category, [usize; 2])>,
+    /// How many sure detections on the table have a size that their category rules out, and how many do not.
+    pub misfits: [usize; 2],
+}
+
+impl Things {
+    pub fn new(
+        table: &Tabletop,
+        frames: &[Frame],
+        layers: &[Layer],
+        sizes: &[SizeRange],
+        thresholds: &Thresholds,
+    ) -> Self {
+        let lift = |view: usize| -> Vec<(usize, Detection, Lifted, f32)> {
+            let lifted = frames[view].detections.iter().filter_map(|detection| {
+                let lifted = Lifted::new(detection.bounds, &sizes[detection.best().0.0], &layers[view], table)?;
+                let fitting = detection.log_odds.iter().zip(sizes);
+                let log_odds = fitting.map(|(&own, size)| if lifted.fits(size) { own } else { IMPOSSIBLE }).collect();
+                Some((view, Detection { log_odds, ..detection.clone() }, lifted, detection.best().1))
+            });
+            lifted.collect()
+        };
+        let (mut all, mut things): (Vec<_>, _) =
+            ((0..frames.len()).into_par_iter().flat_map(lift).collect(), Self::default());
+        for (_, detection, _, before) in all.iter().filter(|one| one.3 >= thresholds.confirm) {
+            things.misfits[usize::from(detection.best().1 == *before)] += 1;
+        }
+        all.retain(|one| one.1.best().1 > crate::prediction::LEAST_LOG_ODDS);
+        let nodes = all.iter().map(|(view, detection, lifted, _)| {
+            let missed = |frame: &Frame| if frame.prediction.in_distribution { 0.0 } else { MISSED_IN_PHOTOGRAPH };
+            let hidden = frames
+                .iter()
+                .zip(layers)
+                .map(|(frame, layer)| (1.4 * lifted.hidden_from(layer) + missed(frame)).min(1.0));
+            let location = Location { position: lifted.footprint.centre, spread: lifted.spread() };
+            DetectionNode::new(*view, detection, location, hidden.collect())
+        });
+        let graph = Graph::new(nodes.collect(), voters(frames), thresholds.spreads);
+        let tracks = Tracks { graph, lifted: all.iter().map(|one| &one.2).collect(), frames, table, thresholds };
+
+        let (mut confirmed, rest): (Vec<Track>, _) =
+            tracks.graph.tracks().into_iter().partition(|one| tracks.is_confirmed(one));
+        confirmed.sort_by_key(|track| track.best.0);
+        for alike in confirmed.chunk_by(|one, other| one.best.0 == other.best.0) {
+            things.confirmed.extend(tracks.distinct(alike, &sizes[alike[0].best.0.0]));
+        }
+        things.withdraw_moved(layers, table, sizes);
+        for track in rest {
+            let (category, thing) = (track.best.0, tracks.thing(&track, None));
+            // A further box on a confirmed object is no further thing.
+            let is_on = |one: &Standing| one.thing.footprint.gap(thing.footprint.centre) < 0.0;
+            if !things.confirmed.iter().any(is_on) {
+                things.suspected.push((track.best.1, category, thing.footprint.centre));
+                let sightings = track.nodes.iter().filter(|_| thing.rivals.contains(&category));
+                things.doubtful.extend(sightings.map(|&node| tracks.sighting(node, category)));
+                things.doubts.push(thing);
+            }
+        }
+        for (frame, layer) in frames.iter().zip(layers) {
+            let named = frame.prediction.others.iter().filter(|other| other.1 >= OTHER_NAME);
+            let lifted = named.filter_map(|other| Lifted::new(other.0, &SizeRange::of(""), layer, table));
+            things.others.extend(lifted.map(|one| Thing {
+                footprint: one.footprint,
+                height: one.height,
+                rivals: vec![],
+            }));
+        }
+        things
+    }
+
+    /// An object whose place another frame sees bare has been moved, and may show again elsewhere. So of its category
+    /// only those count that one frame shows together, and the count stays open.
+    fn withdraw_moved(&mut self, layers: &[Layer], table: &Tabletop, sizes: &[SizeRange]) {
+        let denial = |Standing { object, thing, shown_by }: &Standing| {
+            let (footprint, size) = (thing.footprint, &sizes[object.category.0]);
+            let cells = || {
+                table
+                    .grid
+                    .around(footprint.centre, footprint.size.x + APART, |point| footprint.gap(point) < APART / 2.0)
+            };
+            let is_bare = |layer: &Layer| cells().all(|cell| layer.sights[cell] == Sight::Surface);
+            let denier = layers
+                .iter()
+                .position(is_bare)
+                .filter(|_| size.lowest() >= PLAINLY_RAISED && !size.may_be_transparent)?;
+            Some((object.category, [shown_by.trailing_zeros() as usize, denier]))
+        };
+        let denials: Vec<_> = self.confirmed.iter().filter_map(denial).collect();
+        for &(category, _) in &denials {
+            let own = || self.confirmed.iter().filter(|one| one.object.category == category);
+            let shown = |frame: &usize| own().filter(|one| one.shown_by >> frame & 1 == 1).count();
+            let best = (0..layers.len()).max_by_key(shown).unwrap_or(0);
+            let doubts = own().map(|one| Thing { rivals: vec![category], ..one.thing });
+            self.doubts.extend(Vec::from_iter(doubts));
+            self.confirmed.retain(|one| one.object.category != category || one.shown_by >> best & 1 == 1);
+        }
+        self.contradiction = denials.first().copied();
+    }
+}
+
+struct Tracks<'a> {
+    graph: Graph<'a>,
+    /// For each node.
+    lifted: Vec<&'a Lifted>,
+    frames: &'a [Frame<'a>],
+    table: &'a Tabletop,
+    thresholds: &'a Thresholds,
+}
+
+impl Tracks<'_> {
+    fn clearest(&self, track: &Track, category: usize) -> f32 {
+        track.nodes.iter().map(|&node| self.graph.nodes[node].detection.log_odds[category]).fold(f32::MIN, f32::max)
+    }
+
+    /// Views misclassify an unknown object alike, so weak votes must not add up: one view must pass on its own.
+    fn is_confirmed(&self, track: &Track) -> bool {
+        track.best.1.min(self.clearest(track, track.best.0.0)) >= self.thresholds.confirm
+    }
+
+    /// Joins the tracks of one category that may be parts of one object, such as the two ends of a keyboard.
+    fn distinct(&self, alike: &[Track], size: &SizeRange) -> Vec<Standing> {
+        let footprints: Vec<Rectangle> = alike.iter().map(|track| self.thing(track, None).footprint).collect();
+        let affinity = |one: usize, other: usize| {
+            let views = |track: usize| alike[track].nodes.iter().map(|&node| self.graph.nodes[node].view);
+            let (own, theirs) = (footprints[one], footprints[other]);
+            let (length, gap) =
+                (Rectangle::around([own.corners(), theirs.corners()].concat()).size.x, own.separation(&theirs));
+            let is_within = own.gap(theirs.centre).min(theirs.gap(own.centre)) < 0.0;
+            let is_seen_together = views(one).any(|view| views(other).any(|theirs| theirs == view));
+            let may_be_one = is_within || !is_seen_together && gap < APART && length < size.most.x + 2.0 * APART;
+            if may_be_one { 1.0 - gap } else { f32::NEG_INFINITY }
+        };
+        let groups = average_linkage((0..alike.len()).map(|track| vec![track]).collect(), affinity, 0.0);
+        let joined = groups.iter().map(|group| group.iter().flat_map(|&track| alike[track].nodes.clone()).collect());
+        joined.map(|nodes| self.standing(&self.graph.vote(nodes), alike[0].best.0)).collect()
+    }
+
+    fn standing(&self, track: &Track, category: Category) -> Standing {
+        let (thing, nodes) = (self.thing(track, Some(category)), &self.graph.nodes);
+        let least = track.nodes.iter().map(|&node| nodes[node].presence).fold(f32::MIN, f32::max).min(SHOWN);
+        let mut showing: Vec<usize> =
+            track.nodes.iter().copied().filter(|&node| nodes[node].presence >= least).collect();
+        showing.sort_by(|&one, &other| {
+            nodes[one].view.cmp(&nodes[other].view).then(nodes[other].presence.total_cmp(&nodes[one].presence))
+        });
+        showing.dedup_by_key(|node| nodes[*node].view);
+        let Rectangle { centre, size, .. } = thing.footprint;
+        let extent = Extent {
+            centre: self.table.in_world(centre.extend(thing.height / 2.0).into()),
+            size: Some(size.extend(thing.height)),
+        };
+        let near = regions_near(self.table, centre);
+        let object = FusedObject {
+            category,
+            location: Some(Location { position: centre, ..track.location }),
+            region: Some(near[0]).filter(|&region| near == [region; 4]),
+            extent: Some(extent),
+            sightings: showing.iter().map(|&node| self.sighting(node, category)).collect(),
+        };
+        Standing { object, thing, shown_by: showing.iter().fold(0, |set, &node| set | 1 << nodes[node].view) }
+    }
+
+    fn sighting(&self, node: usize, category: Category) -> ViewDetection {
+        self.frames[self.graph.nodes[node].view].sighting(self.graph.nodes[node].detection, category, self.thresholds)
+    }
+
+    fn thing(&self, track: &Track, confirmed_as: Option<Category>) -> Thing {
+        let points = || track.nodes.iter().flat_map(|&node| &self.lifted[node].points);
+        let is_rival = |&rival: &usize| match confirmed_as {
+            Some(own) => rival != own.0 && track.log_odds[rival] >= self.thresholds.doubt,
+            None => track.log_odds[rival].max(self.clearest(track, rival) - 2.0) >= self.thresholds.doubt,
+        };
+        Thing {
+            footprint: Rectangle::around_most(points().map(|point| point.truncate()).collect()),
+            height: points().map(|point| point.z).fold(0.0, f32::max),
+            rivals: (0..track.log_odds.len()).filter(is_rival).map(Category).collect(),
+        }
+    }
+}
+
+/// The regions in which a thing whose middle is measured at `point` may stand.
+pub(super) fn regions_near(table: &Tabletop, point: Vec2) -> [Region; 4] {
+    let size = Vec2::splat(2.0 * REGION_MARGIN[usize::from(!table.is_bounded)]);
+    Rectangle { centre: point, axis: table.right, size }.corners().map(|corner| table.region(corner))
+}
