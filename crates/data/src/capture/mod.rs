@@ -1,12 +1,23 @@
 //! Pictures of one table with their cameras and depth, in the formats of `docs/reference/formats.md`.
 
+mod bop;
+mod colmap;
 mod fields;
+mod format;
+mod frame;
+mod lens;
+mod nerf;
 mod row;
 mod selection;
+#[cfg(test)]
+mod tests;
+mod text;
+mod tum;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use fields::{RowFields, Scalar};
+pub(crate) use format::Format;
 use glam::Vec3;
 pub use row::{CAPTURE_FIELDS, IGNORED_FIELDS};
 use worldflow_core::{Error, Progress, Result};
@@ -48,9 +59,14 @@ impl CaptureFiles {
 
     /// What a `capture.json` names `is_nested`, and may not be another, which could name the first.
     fn read(path: &Path, overrides: Overrides, is_nested: bool, progress: Progress) -> Result<Self> {
-        if is_nested {
-            return Err(Error::file(path, "is named by a capture.json, so it must be of another format"));
-        }
-        row::read(&if path.is_dir() { path.join("capture.json") } else { path.into() }, overrides, progress)
+        let (format, file) = Format::of(path, is_nested)?;
+        let sequence = match format {
+            Format::Row => return row::read(&file, overrides, progress),
+            Format::Nerf => nerf::read(&file, progress)?,
+            Format::Colmap => colmap::read(&file, progress)?,
+            Format::Bop => bop::read(&file, progress)?,
+            Format::Tum => tum::read(&file, progress)?,
+        };
+        Ok(Self { views: sequence.views(overrides)?, table: None, question: None })
     }
 }
