@@ -9,7 +9,7 @@ use super::{Outcome, print_written};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A folder with a questions.jsonl, .json or .csv, whose rows have images, and a question and an answer or masks
+    /// A folder with a questions.jsonl, .json or .csv, whose rows have images or a capture, and what to learn from them
     #[arg(long, value_name = "DIR")]
     from: PathBuf,
     /// The folder for the shards

@@ -3,35 +3,19 @@
 //! The usual mistakes are few: other axes, an inverted pose, other units. So a camera that does not fit is tried with
 //! each undone, and the one that makes it fit is named.
 
-use glam::{Affine3A, Mat3, Mat4, Vec2, Vec3, Vec4};
-use image::{ImageBuffer, Luma};
-use serde::Deserialize;
+use glam::{Affine3A, Mat3, Vec2, Vec3};
+use worldflow_geometry::plane::TABLE;
+use worldflow_geometry::{DepthMap, POSE_MISTAKES, Projection};
 
+use super::camera::NEAREST;
 use super::table_camera::TableCamera;
-
-/// Metres along the camera's axis, and 0 where that is unknown.
-pub type MetricDepth = ImageBuffer<Luma<f32>, Vec<f32>>;
 
 /// The most metres across a table, or from it to a camera.
 const FARTHEST: f32 = 20.0;
-/// How far from the picture's middle a lens has its principal point at most, as a share of the picture.
-const OFF_CENTRE: f32 = 0.08;
 /// The error to allow in the height of the table's top: metres, and a share of its distance.
 const TOLERANCE: [f32; 2] = [0.015, 0.02];
 /// The fewest points of the table, of its 1,024, by which depth is judged.
 const FEWEST_POINTS: usize = 24;
-
-/// A camera in OpenCV's convention, with its matrices given row by row.
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub struct PosedCamera {
-    /// In pixels.
-    intrinsics: [[f32; 3]; 3],
-    /// From the camera's frame to the world's.
-    pose: [[f32; 4]; 4],
-    /// Of the picture that the intrinsics are for, if that is stated.
-    width: Option<f32>,
-    height: Option<f32>,
-}
 
 /// How well a candidate pose fits the table and the depth.
 #[derive(Clone, Default)]
@@ -43,91 +27,50 @@ struct TableFit {
     ratios: Vec<(f32, f32)>,
 }
 
-impl PosedCamera {
-    /// Its extrinsics relative to the `table`, if that agrees with a picture of this `size` and with any `depth`.
-    pub fn table_camera(
-        self,
-        size: Vec2,
-        table: [Vec3; 4],
-        depth: Option<&MetricDepth>,
-    ) -> Result<TableCamera, String> {
-        let (intrinsics, pose) = (self.normalised_intrinsics(size)?, self.pose()?);
-        let (across, away) = (table[0].distance(table[2]), table[0].distance(pose.translation.into()));
-        if across > FARTHEST {
-            return Err(format!("its `table` is {across:.0} m across; give it and each `pose` in metres"));
-        }
-        if away > FARTHEST {
-            return Err(format!("its camera is {away:.0} m from the table; give `pose` in metres, not millimetres"));
-        }
-        let fit =
-            |pose| TableCamera::new(intrinsics, pose, table).map(|own| TableFit::new(&own, depth)).unwrap_or_default();
-        let (own, flip) = (fit(pose), Affine3A::from_scale(Vec3::new(1.0, -1.0, -1.0)));
-        let mistakes = [
-            (pose * flip, "has OpenGL's axes, with y up and z back; multiply it by diag(1, -1, -1, 1) on the right"),
-            (pose.inverse(), "is world to camera; invert it"),
-            (
-                pose.inverse() * flip,
-                "is world to camera with OpenGL's axes; invert it, then negate its y and z columns",
-            ),
-        ];
-        let better = mistakes.into_iter().map(|(undone, mistake)| (fit(undone), mistake));
-        let better = better.filter(|(other, _)| other.is_better_than(&own));
-        if let Some((_, mistake)) = better.max_by(|one, other| one.0.score().total_cmp(&other.0.score())) {
-            return Err(format!("its `pose` does not fit the table, and would if changed: it probably {mistake}"));
-        }
-        let camera = TableCamera::new(intrinsics, pose, table)?;
-        if own.framed == 0.0 {
-            return Err("its camera sees no part of the `table`; check both, or write null for this camera".into());
-        }
-        own.check_depth().map(|()| camera)
+/// The camera relative to the `table`, if that agrees with it and with any `depth`. The result has no distortion, so it
+/// describes the undistorted picture. A pose without scale cannot be compared with depth, and gets the scale at which
+/// the table has the nominal width.
+pub fn check_against_table(
+    projection: &Projection,
+    table: [Vec3; 4],
+    depth: Option<&DepthMap>,
+) -> Result<TableCamera, String> {
+    let (mut pose, depth) = (projection.pose(), depth.filter(|_| projection.is_metric));
+    let scale = Some(TABLE.x / table[0].distance(table[1])).filter(|scale| !projection.is_metric && scale.is_finite());
+    let table = table.map(|corner| corner * scale.unwrap_or(1.0));
+    pose.translation *= scale.unwrap_or(1.0);
+    let (across, away) = (table[0].distance(table[2]), table[0].distance(pose.translation.into()));
+    if projection.is_metric && across > FARTHEST {
+        return Err(format!("its `table` is {across:.0} m across; give it and each `pose` in metres"));
     }
-
-    /// The intrinsics in shares of the picture, in place of pixels.
-    fn normalised_intrinsics(self, size: Vec2) -> Result<Mat3, String> {
-        let matrix = Mat3::from_cols_array_2d(&self.intrinsics).transpose();
-        let focal = Vec2::new(matrix.x_axis.x, matrix.y_axis.y);
-        if matrix.row(2) != Vec3::Z || !(focal.min_element() > 0.0 && matrix.is_finite()) {
-            return Err("its `intrinsics` are not of the form [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]".into());
-        }
-        let (centre, stated) = (matrix.z_axis.truncate(), self.width.zip(self.height).map(Vec2::from));
-        let is_centred = ((centre + 0.5) / size - 0.5).abs().cmple(OFF_CENTRE + size.recip()).all();
-        match stated {
-            Some(stated) if (stated.x / stated.y * size.y / size.x - 1.0).abs() < 0.01 => {
-                Ok(Mat3::from_scale(stated.recip()) * matrix)
-            }
-            Some(stated) => Err(format!("its camera is for a picture of {stated}, and when upright it is {size}")),
-            None if is_centred => Ok(Mat3::from_scale(size.recip()) * matrix),
-            None if centre.abs().max_element() <= 1.0 => {
-                Err("its `intrinsics` are normalised; give them in pixels".into())
-            }
-            None => Err(format!(
-                "its `intrinsics` seem to be for a picture of another size, about {}, and when upright it is {size}; \
-                 give the camera the `width` and `height` that they are for",
-                (2.0 * centre).round()
-            )),
-        }
+    if projection.is_metric && away > FARTHEST {
+        return Err(format!("its camera is {away:.0} m from the table; give `pose` in metres, not millimetres"));
     }
-
-    fn pose(self) -> Result<Affine3A, &'static str> {
-        let pose = Mat4::from_cols_array_2d(&self.pose).transpose();
-        let rotation = Mat3::from_mat4(pose);
-        let is_rigid =
-            (rotation * rotation.transpose()).abs_diff_eq(Mat3::IDENTITY, 0.01) && rotation.determinant() > 0.0;
-        if !is_rigid || !pose.row(3).abs_diff_eq(Vec4::W, 1e-4) || !pose.is_finite() {
-            return Err("its `pose` is not a rotation and a translation, with [0, 0, 0, 1] as its last row");
-        }
-        Ok(Affine3A::from_mat4(pose))
+    let intrinsics = Mat3::from_translation(projection.centre) * Mat3::from_scale(projection.focal);
+    let camera = |pose: Affine3A| TableCamera::new(intrinsics, pose, table);
+    let fit = |pose| camera(pose).map(|own| TableFit::new(&own, projection, depth)).unwrap_or_default();
+    let own = fit(pose);
+    let better = POSE_MISTAKES.into_iter().map(|(undo, mistake)| (fit(undo(pose)), mistake));
+    let better = better.filter(|(other, _)| other.is_better_than(&own));
+    if let Some((_, mistake)) = better.max_by(|one, other| one.0.score().total_cmp(&other.0.score())) {
+        return Err(format!("its `pose` does not fit the table, and would if changed: it probably {mistake}"));
     }
+    let camera = camera(pose)?;
+    if own.framed == 0.0 {
+        return Err("its camera sees no part of the `table`; check both, or write null for this camera".into());
+    }
+    own.check_depth().map(|()| camera)
 }
 
 impl TableFit {
-    fn new(camera: &TableCamera, depth: Option<&MetricDepth>) -> Self {
-        let framed = camera.framed_points(32);
+    /// The pose is that of `camera`, and the lens that of `projection`.
+    fn new(camera: &TableCamera, projection: &Projection, depth: Option<&DepthMap>) -> Self {
+        let ahead =
+            camera.grid(32).map(|place| camera.extrinsics.transform_point3(place)).filter(|local| local.z > NEAREST);
+        let framed = Vec::from_iter(ahead.filter_map(|local| Some((projection.framed(local.into())?, local.z))));
         let height = camera.extrinsics.inverse().translation.z;
         let ratio = |&(point, own): &(Vec2, f32)| {
-            let depth = depth?;
-            let [x, y] = (point * Vec2::new(depth.width() as f32, depth.height() as f32)).as_uvec2().to_array();
-            let measured = Some(depth.get_pixel_checked(x, y)?[0]).filter(|&metres| metres > 0.0)?;
+            let measured = depth?.at(point)?;
             // Along a ray, the share by which a depth is off is also that of the camera's height.
             Some((measured / own, (TOLERANCE[0] + TOLERANCE[1] * own) / height))
         };

@@ -60,15 +60,15 @@ impl TableCamera {
     /// Whether the picture holds enough of the table to show where it lies.
     pub fn frames_table(&self) -> bool {
         const SIDE: u16 = 16;
-        self.framed_points(SIDE).len() as f32 >= FRAMED_TO_REGISTER * f32::from(SIDE * SIDE)
+        let framed = self.grid(SIDE).filter_map(|place| self.framed(place));
+        framed.count() as f32 >= FRAMED_TO_REGISTER * f32::from(SIDE * SIDE)
     }
 
-    /// The image point and depth of each point of a `side` by `side` grid on the table that is in the picture.
-    pub(super) fn framed_points(&self, side: u16) -> Vec<(Vec2, f32)> {
+    /// The points of a `side` by `side` grid on the table, in its frame.
+    pub(super) fn grid(&self, side: u16) -> impl Iterator<Item = Vec3> {
         let centre =
-            |cell: u16| (Vec2::new((cell % side).into(), (cell / side).into()) + 0.5) / f32::from(side / 2) - 1.0;
-        let places = (0..side * side).map(|cell| (centre(cell) * self.half).extend(0.0));
-        places.filter_map(|place| Some((self.framed(place)?, self.extrinsics.transform_point3(place).z))).collect()
+            move |cell: u16| (Vec2::new((cell % side).into(), (cell / side).into()) + 0.5) / f32::from(side / 2) - 1.0;
+        (0..side * side).map(move |cell| (centre(cell) * self.half).extend(0.0))
     }
 
     /// Whether a point of the image shows a wall close behind the table.

@@ -6,6 +6,7 @@ mod photo;
 mod row;
 #[cfg(test)]
 mod tests;
+mod undistort;
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
@@ -15,11 +16,11 @@ use check::{Faults, check};
 use listing::{ListedPhoto, Listing, Samples};
 use photo::Photo;
 use rayon::prelude::*;
-use row::ImportRow;
-use worldflow_core::files::write_json;
+use row::RowReader;
+use worldflow_core::files::{read_json, write_json};
 use worldflow_core::lines::LINE_MEGABYTES;
 use worldflow_core::output::Staging;
-use worldflow_core::rows::rows;
+use worldflow_core::rows::{Fields, rows};
 use worldflow_core::{Error, Event, InFile, Progress, Result, files, rows};
 
 use super::config::ViewSize;
@@ -27,6 +28,7 @@ use super::export::QUESTIONS_FILE;
 use super::manifest::{MANIFEST_FILE, Manifest, ShardKind};
 use super::shard::{self, Sample};
 use super::{Annotations, Extent, Split};
+use crate::capture::{Format, RowFields};
 
 /// Samples per shard of pictures, and per shard of any other kind.
 const PHOTOS: usize = 16;
@@ -46,8 +48,8 @@ pub fn import(from: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress)
     if Manifest::path(out).exists() {
         return Err(Error::file(out, "already holds a data set; choose another folder, or delete it"));
     }
-    let list = list_in(from);
-    let listing = read_rows(&list, &mut faults)?;
+    let list = list_in(from)?;
+    let listing = read_rows(&list, &mut faults, progress)?;
     let size = check(&listing, &mut faults, progress);
     if !listing.unused.is_empty() {
         let fields = Vec::from_iter(listing.unused.iter().map(|name| format!("`{name}`"))).join(", ");
@@ -74,16 +76,33 @@ pub fn import(from: impl AsRef<Path>, out: impl AsRef<Path>, progress: Progress)
     write_json(&Manifest::path(staging.path()), &manifest).and_then(|()| staging.finish(&[], MANIFEST_FILE))
 }
 
-fn list_in(from: &Path) -> PathBuf {
-    let mut places = [from.to_owned()].into_iter().chain(LISTS.map(|name| from.join(name)));
-    places.find(|path| path.is_file()).unwrap_or_else(|| from.join(QUESTIONS_FILE))
+fn list_in(from: &Path) -> Result<PathBuf> {
+    if let Some(list) = LISTS.map(|name| from.join(name)).into_iter().find(|list| list.is_file()) {
+        return Ok(list);
+    }
+    let teaches = |mut row: Fields| ["answer", "masks", "table"].iter().any(|name| RowFields(&mut row).has(name));
+    match Format::by_name(from, false) {
+        None => Ok(if from.is_file() { from.into() } else { from.join(QUESTIONS_FILE) }),
+        Some((Format::Row, file)) if read_json(&file).map_or(true, teaches) => Ok(file),
+        Some(_) => Err(Error::file(from, row_to_write(from))),
+    }
 }
 
-fn read_rows(list: &Path, faults: &mut Faults) -> Result<Listing> {
-    let (folder, mut listing) = (list.parent().unwrap_or(list), Listing::default());
+fn row_to_write(capture: &Path) -> String {
+    let path = serde_json::json!(std::path::absolute(capture).unwrap_or_else(|_| capture.into()).to_string_lossy());
+    format!(
+        r#"is a capture, which alone has nothing to train on; import a {QUESTIONS_FILE} with rows like one of these:
+  {{"capture": {path}, "question": "How many mugs are on the table?", "answer": "at least 2"}}
+  {{"capture": {path}, "table": [[0, 0, 0], [1.2, 0, 0], [1.2, 0.8, 0], [0, 0.8, 0]]}}
+`table` is the corners of its top in the capture's world: front left, front right, back right, back left"#
+    )
+}
+
+fn read_rows(list: &Path, faults: &mut Faults, progress: Progress) -> Result<Listing> {
+    let (mut reader, mut listing) = (RowReader::new(list.parent().unwrap_or(list), progress), Listing::default());
     for row in files::open(list).and_then(|file| rows(list, BufReader::new(file), LINE_MEGABYTES)).in_file(list)? {
         let rows::Row { number, place, fields } = row.in_file(list)?;
-        let row = fields.and_then(|fields| ImportRow::parse(fields, place.replace(' ', "-"), folder));
+        let row = fields.and_then(|fields| reader.parse(fields, place.replace(' ', "-")));
         let fault = row.and_then(|row| listing.add(row, number, &place)).err();
         faults.extend(fault.map(|fault| (number, format!("{place}: {fault}"))));
     }

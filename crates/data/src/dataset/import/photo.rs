@@ -3,23 +3,25 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use glam::{Vec2, Vec3};
+use glam::Vec3;
 use image::{GrayImage, Luma, RgbImage};
 use serde::Deserialize;
 use worldflow_core::picture::{Raster, Stored};
 use worldflow_core::{Error, InFile, Result, picture};
+use worldflow_geometry::{Camera, DepthMap};
 use worldflow_reason::evidence::Category;
 
+use super::undistort;
 use crate::dataset::shard::Sample;
 use crate::dataset::{ImageKey, PhotoRecord};
-use crate::scene::{Depth, MetricDepth, PosedCamera, TableCamera};
+use crate::scene::{Depth, TableCamera, check_against_table};
 
 #[derive(Debug)]
 pub(super) struct Photo {
     pub image: PathBuf,
     pub mask: Option<(PathBuf, Vec<Instance>)>,
-    /// The posed camera, and the table's corners in the same frame.
-    pub camera: Option<(PosedCamera, [Vec3; 4])>,
+    /// The camera, and the table's corners in the same frame.
+    pub camera: Option<(Camera, [Vec3; 4])>,
     /// The depth map, and its units per metre if those are given.
     pub depth: Option<(PathBuf, Option<f32>)>,
 }
@@ -32,7 +34,7 @@ pub(super) struct Instance {
     pub plural: Option<String>,
 }
 
-/// The content of a photo's files, which fit one another.
+/// The content of a photo's files, which fit one another, without any lens distortion.
 pub(super) struct Opened {
     pub colour: RgbImage,
     pub mask: Option<GrayImage>,
@@ -49,21 +51,26 @@ impl Photo {
     pub fn open(&self) -> Result<Opened> {
         let colour = picture::open(&self.image)?;
         let (width, height) = colour.dimensions();
-        let size = Vec2::new(width as f32, height as f32);
-        let layer = |path: &Path, may_be_smaller: bool| {
-            let layer = Raster::open(path)?;
-            let (across, down) = layer.values.dimensions();
-            let has_shape = (across as f32 * size.y / size.x - down as f32).abs() < 1.0;
-            let misfit = format!("has {across} by {down} pixels, and its image, when upright, {width} by {height}");
-            let fits = (across, down) == (width, height) || may_be_smaller && has_shape;
-            if fits { Ok(layer) } else { Err(Error::file(path, misfit)) }
+        let mask = self.mask.as_ref().map(|(path, objects)| open_mask(path, objects, (width, height))).transpose()?;
+        let Some((camera, table)) = &self.camera else {
+            return Ok(Opened { colour, mask, table_camera: None, depth: None });
         };
-        let mask = self.mask.as_ref().map(|(path, objects)| renumber(layer(path, false)?, objects).in_file(path));
-        let depth = self.depth.as_ref().map(|(path, scale)| in_metres(layer(path, true)?, *scale).in_file(path));
-        let (mask, depth) = (mask.transpose()?, depth.transpose()?);
-        let table_camera = self.camera.map(|(camera, table)| camera.table_camera(size, table, depth.as_ref()));
-        let table_camera = table_camera.transpose().in_file(&self.image)?;
-        Ok(Opened { colour, mask, table_camera, depth: depth.as_ref().map(in_millimetres) })
+        let depth = self.depth.as_ref().map(|(path, scale)| {
+            DepthMap::open(path, *scale)
+                .and_then(|depth| depth.check_shape(width, height).in_file(path).map(|()| depth))
+        });
+        let (depth, projection) = (depth.transpose()?, camera.projection(width, height).in_file(&self.image)?);
+        let table_camera = Some(check_against_table(&projection, *table, depth.as_ref()).in_file(&self.image)?);
+        let depth = depth.as_ref().filter(|_| projection.is_metric).map(in_millimetres);
+        if !projection.is_distorted() {
+            return Ok(Opened { colour, mask, table_camera, depth });
+        }
+        Ok(Opened {
+            colour: undistort::picture(&colour, &projection),
+            mask: mask.map(|mask| undistort::layer(&mask, &projection)),
+            table_camera,
+            depth: depth.map(|depth| undistort::layer(&depth, &projection)),
+        })
     }
 }
 
@@ -80,22 +87,19 @@ impl Opened {
     }
 }
 
-fn in_metres(Raster { mut values, stored }: Raster, scale: Option<f32>) -> Result<MetricDepth, &'static str> {
-    let usual = match stored {
-        Stored::Floats => 1.0,
-        Stored::Integers => 1000.0,
-        _ => return Err("is no depth map, which has floats or whole numbers of 16 bits or more"),
-    };
-    let known = |metres: f32| if metres.is_finite() { metres.max(0.0) } else { 0.0 };
-    values.iter_mut().for_each(|value| *value = known(*value / scale.unwrap_or(usual)));
-    if values.iter().all(|&metres| metres == 0.0) {
-        return Err("holds no depth at all; write null for it, or if it was in metres, save floats or millimetres");
+fn open_mask(path: &Path, objects: &[Instance], (width, height): (u32, u32)) -> Result<GrayImage> {
+    let mask = Raster::open(path)?;
+    let (across, down) = mask.values.dimensions();
+    if (across, down) != (width, height) {
+        let misfit = format!("has {across} by {down} pixels, and its image, when upright, {width} by {height}");
+        return Err(Error::file(path, misfit));
     }
-    Ok(values)
+    renumber(mask, objects).in_file(path)
 }
 
 /// What is too far for 16 bits is unknown.
-fn in_millimetres(depth: &MetricDepth) -> Depth {
+fn in_millimetres(depth: &DepthMap) -> Depth {
+    let depth = depth.metres();
     let millimetres = |metres: f32| u16::try_from((metres * 1000.0).round() as u32).unwrap_or(0);
     Depth::from_fn(depth.width(), depth.height(), |x, y| Luma([millimetres(depth[(x, y)][0])]))
 }

@@ -13,6 +13,7 @@ use crate::scene::CellState;
 /// One view, as a user would describe it.
 #[derive(Clone)]
 struct Described {
+    /// From the corner of the picture, as the renderer has them.
     intrinsics: Mat3,
     pose: Mat4,
     depth: Option<Depth>,
@@ -47,7 +48,7 @@ fn rows(
             "depths": [own.depth.map(|_| key.depth_file())],
             "depth_scale": own.depth_scale,
             "cameras": [{
-                "intrinsics": own.intrinsics.transpose().to_cols_array_2d(),
+                "intrinsics": (Mat3::from_translation(Vec2::splat(-0.5)) * own.intrinsics).transpose().to_cols_array_2d(),
                 "pose": own.pose.transpose().to_cols_array_2d(),
                 "width": own.size.map(|size| size[0]),
                 "height": own.size.map(|size| size[1]),

@@ -1,3 +1,4 @@
+mod captures;
 mod geometry;
 
 use glam::{Mat4, Vec3};
