@@ -10,6 +10,8 @@ use worldflow_geometry::{DepthMap, POSE_MISTAKES, Projection};
 use super::camera::NEAREST;
 use super::table_camera::TableCamera;
 
+/// The fault of a camera that looks elsewhere, which one frame of a sequence may do.
+pub const TABLE_OUT_OF_VIEW: &str = "its camera sees no part of the `table`; check both, or write null for this camera";
 /// The most metres across a table, or from it to a camera.
 const FARTHEST: f32 = 20.0;
 /// The error to allow in the height of the table's top: metres, and a share of its distance.
@@ -57,7 +59,7 @@ pub fn check_against_table(
     }
     let camera = camera(pose)?;
     if own.framed == 0.0 {
-        return Err("its camera sees no part of the `table`; check both, or write null for this camera".into());
+        return Err(TABLE_OUT_OF_VIEW.into());
     }
     own.check_depth().map(|()| camera)
 }

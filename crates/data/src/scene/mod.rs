@@ -33,7 +33,7 @@ mod tests;
 mod thumbnail;
 
 pub use assets::Catalogue;
-pub use camera_check::check_against_table;
+pub use camera_check::{TABLE_OUT_OF_VIEW, check_against_table};
 pub use config::SceneConfig;
 pub use counterworlds::Counterworlds;
 pub use hidden::{CellState, Coverage, HiddenSpace, Tally};
