@@ -1,11 +1,11 @@
 """Runs worldflow and transformers with PEFT in turn, on the same weights and inputs, and prints a table.
 
-    python scripts/benchmark.py target/release/worldflow [--rounds 3] [--only process smolvlm stage3 qwen]
+    python scripts/benchmark.py target/release/worldflow [--rounds 3] [--only process smolvlm stage3 qwen stream]
 
 Each figure is the median of all rounds, with the least and the most. transformers runs in f32 and in bf16, and each
 row takes the faster. Where bf16 products are under half as fast as f32's, only decoding and
 the whole process are tried in bf16, in the first round.
-transformers has no 8-bit weights in any row.
+transformers has no 8-bit weights in any row. `stream` has no peer, and is run once for each length.
 """
 
 import argparse
@@ -125,8 +125,18 @@ def qwen(binary: Path, dtypes: list[str], is_first: bool, folder: Path) -> Sampl
     return phases(binary, dtypes, is_first, backbone, [view])
 
 
+def stream(binary: Path) -> None:
+    """Times are of the last 15 frames, when the table holds all that it keeps."""
+    columns = ["perception", "geometry", "question"]
+    print(f"\n| frames of 640 by 480 | {', s | '.join(columns)}, s | peak memory, GB |\n|---|---|---|---|---|")
+    for frames in (5, 50, 500):
+        measured = run([binary, "bench", "--frames", frames, "--json"])
+        seconds = " | ".join(spread(measured.output[column][-15:]) for column in columns)
+        print(f"| {frames} | {seconds} | {measured.memory / 1e9:.2f} |", flush=True)
+
+
 def main() -> None:
-    parts = ["process", "smolvlm", "stage3", "qwen"]
+    parts = ["process", "smolvlm", "stage3", "qwen", "stream"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
@@ -136,7 +146,7 @@ def main() -> None:
 
     print("| | worldflow | transformers | its dtype | theirs over ours |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for part in arguments.only:
+        for part in (part for part in arguments.only if part != "stream"):
             table: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
             for number in range(arguments.rounds):
                 if part == "process":
@@ -154,6 +164,8 @@ def main() -> None:
                 dtype, theirs = min(row.items(), key=lambda pair: statistics.median(pair[1]))
                 ratio = statistics.median(theirs) / statistics.median(ours)
                 print(f"| {name} | {spread(ours)} | {spread(theirs)} | {dtype} | {ratio:.2f} |", flush=True)
+    if "stream" in arguments.only:
+        stream(binary)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ mod report;
 mod simulator;
 mod train;
 
-pub use bench::{Timings, benchmark_detector};
+pub use bench::{StreamTimings, Timings, benchmark_detector};
 pub use checkpoint::export::export_checkpoint;
 pub use config::Config;
 pub use generate::Generating;

@@ -33,6 +33,11 @@ impl SimulatorOptions {
         Self(SimulatorSpec { table: Some([width, depth]), ..self.0 })
     }
 
+    /// The size of its pictures and of their depth, in pixels.
+    pub fn picture(self, width: u32, height: u32) -> Self {
+        Self(SimulatorSpec { picture: Some([width, height]), ..self.0 })
+    }
+
     /// Gives random views the lens of [`Simulator::view_from`], from a distance at which it frames the table. Otherwise
     /// each zooms to the table, as the benchmark's do.
     pub fn fixed_lens(self) -> Self {

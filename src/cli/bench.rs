@@ -1,5 +1,7 @@
 //! `worldflow bench`.
 
+use std::num::NonZero;
+
 use clap::Args;
 use serde_json::json;
 use worldflow::{ModelOptions, Progress, Timings};
@@ -10,11 +12,14 @@ use super::{Outcome, print, print_json};
 #[derive(Args)]
 pub struct Arguments {
     /// A hub id or a folder
-    #[arg(long, value_name = "B", required_unless_present = "detector")]
+    #[arg(long, value_name = "B", required_unless_present_any = ["detector", "frames"])]
     backbone: Option<String>,
     /// Time this detector, in place of a backbone
     #[arg(long, value_name = "B", conflicts_with = "backbone")]
     detector: Option<String>,
+    /// Time the built-in model on a stream of this many simulated frames with depth
+    #[arg(long, value_name = "N", conflicts_with_all = ["backbone", "detector", "view", "label", "runs"])]
+    frames: Option<NonZero<usize>>,
     #[command(flatten)]
     views: ViewFlags,
     /// How often to time each kind of work, after once to warm up
@@ -25,7 +30,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, json: bool, progress: Progress) -> Outcome {
-    let Arguments { backbone, detector, views, runs, compute: ComputeFlags { device, dtype } } = arguments;
+    let Arguments { backbone, detector, frames, views, runs, compute: ComputeFlags { device, dtype } } = arguments;
+    if let Some(frames) = frames {
+        let model = ModelOptions::builtin().device(device).dtype(dtype).load(progress)?;
+        let timings = model.benchmark_stream(frames.get(), progress)?;
+        if json {
+            return print_json(&timings);
+        }
+        print_median("perception", timings.perception)?;
+        print_median("geometry", timings.geometry)?;
+        return print_median("a question after", timings.question);
+    }
     let views = views.open()?;
     if let Some(name) = detector {
         let seconds = worldflow::benchmark_detector(&name, &views, runs.into(), device, dtype, progress)?;

@@ -116,8 +116,8 @@ impl OpenScores {
         })
     }
 
-    /// The boxes that some other name suits better than any of the first `categories`, each with that name's lead, less
-    /// what it lacks of a usual logit.
+    /// The boxes that some other name suits better than any of the first `categories`, each with that name's lead over
+    /// them and over a weak logit.
     pub fn others(&self, categories: usize) -> Vec<(Bounds, f32)> {
         let best = |logits: &[f32]| logits.iter().copied().fold(f32::MIN, f32::max);
         let lead = |logits: &Vec<f32>| best(&logits[categories..]) - best(&logits[..categories]).max(USUAL_LOGIT - 1.0);

@@ -1,6 +1,7 @@
 //! The `worldflow` command, as its users run it.
 
 mod ablations;
+mod captures;
 mod devices;
 mod evidence;
 mod formats;

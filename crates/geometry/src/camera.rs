@@ -12,6 +12,7 @@ const OFF_CENTRE: f32 = 0.08;
 
 /// A camera in OpenCV's convention: x right, y down and z ahead, with the middle of the top left pixel at (0, 0).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[must_use]
 pub struct Camera {
     intrinsics: [[f32; 3]; 3],

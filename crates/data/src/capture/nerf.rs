@@ -16,6 +16,8 @@ use super::frame::{Frame, Sequence, as_stored, existing, notice};
 use super::lens::{Distortion, Lens};
 
 const LAST_ROW: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
+/// The order of nerfstudio's `distortion_params`.
+const LISTED: [&str; 6] = ["k1", "k2", "k3", "k4", "p1", "p2"];
 
 #[derive(Deserialize)]
 struct Transforms {
@@ -104,7 +106,9 @@ impl Settings<'_> {
             Some("FULL_OPENCV") => (false, &["k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"]),
             Some(model) => return Err(unreadable(model)),
         };
-        let coefficients = names.iter().map(|name| Ok(self.get(name)?.unwrap_or(0.0)));
+        let listed = self.get::<[f32; 6]>("distortion_params")?;
+        let in_list = |name: &str| Some(listed?[LISTED.iter().position(|own| *own == name)?]);
+        let coefficients = names.iter().map(|name| Ok(in_list(name).or(self.get(name)?).unwrap_or(0.0)));
         Ok(Distortion::new(is_fisheye, &coefficients.collect::<Result<Vec<f32>, String>>()?))
     }
 

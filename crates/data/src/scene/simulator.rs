@@ -33,6 +33,8 @@ pub struct SimulatorSpec {
     pub freestanding: bool,
     /// Its width and depth, in place of the room's own.
     pub table: Option<[f32; 2]>,
+    /// The width and height of its pictures, in place of the benchmark's.
+    pub picture: Option<[u32; 2]>,
     /// Whether random views have the usual lens, where the benchmark's each zoom to the table.
     pub fixed_lens: bool,
     pub noise: SensorNoise,
@@ -65,6 +67,8 @@ impl Simulator {
             }
             config.grid_cells = [width, depth].map(|side| 4 * (side / CELL / 4.0).round() as usize);
         }
+        [config.width, config.height] = spec.picture.unwrap_or([config.width, config.height]);
+        config.validate()?;
         let seed = Seed::new(spec.seed).child("simulator").at(spec.index);
         let table = spec.table.map(|[width, depth]| TableTop { width, depth });
         let structure = Structure::with_table(RoomPool::HeldOut, spec.index, table, seed);
@@ -157,7 +161,7 @@ mod tests {
     use super::*;
 
     fn simulator(table: [f32; 2], noise: SensorNoise) -> Simulator {
-        let spec = SimulatorSpec { seed: 1, index: 1, freestanding: true, table: Some(table), fixed_lens: true, noise };
+        let spec = SimulatorSpec { seed: 1, index: 1, freestanding: true, table: Some(table), picture: None, fixed_lens: true, noise };
         Simulator::new(spec).unwrap()
     }
 

@@ -19,6 +19,7 @@ const POINTS: usize = 400;
 const FEWEST_POINTS: f32 = 40.0;
 /// The error to allow between two views of a surface: metres, and a share of its distance.
 const TOLERANCE: [f32; 2] = [0.04, 0.035];
+const SIDEWAYS: f32 = 0.3;
 /// The share of the points that land which another view may see through. Things move, and glass has no depth.
 const MOST_SEEN_THROUGH: f32 = 0.3;
 /// Factors by which the poses' unit may differ from the depth's: those of the metric system, inches, feet and TUM's.
@@ -83,8 +84,12 @@ impl Agreement {
             let relative = correct(to.projection.pose()).inverse() * correct(from.projection.pose());
             let excess = |(_, point): (usize, Vec3A)| {
                 let local = relative.transform_point3a(point);
-                let seen = theirs.point(theirs.pixel(to.projection.framed(local)?))?;
-                Some((seen.z - local.z) / (TOLERANCE[0] + TOLERANCE[1] * local.z.max(point.z)))
+                let (at, tolerance) = (to.projection.framed(local)?, TOLERANCE[0] + TOLERANCE[1] * local.z.max(point.z));
+                let excess = |at: Vec2| Some((theirs.point(theirs.pixel(at))?.z - local.z) / tolerance);
+                // The error is sideways too, which on a slanting surface is much more in depth.
+                let aside = to.projection.focal * SIDEWAYS * tolerance / local.z;
+                let beside = [Vec2::X, Vec2::Y, Vec2::NEG_X, Vec2::NEG_Y].into_iter().filter_map(|way| excess(at + way * aside));
+                excess(at).map(|own| if own > 1.0 { beside.fold(own, f32::min).max(0.0) } else { own })
             };
             for excess in own.sample(POINTS).filter_map(excess) {
                 agreement.on += f32::from(excess.abs() <= 1.0);

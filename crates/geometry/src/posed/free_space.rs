@@ -18,19 +18,28 @@ use super::tabletop::Tabletop;
 use super::{FrameSet, MOST_FRAMES};
 
 /// A view rules out a placement if this share of the category's smallest object would show there.
-const SHOWN_SHARE: f32 = 0.3;
+const SHOWN_SHARE: f32 = 0.2;
 /// The shares of that object's height at which it is probed.
 const PROBED_HEIGHTS: [f32; 3] = [0.35, 0.65, 0.95];
+const OWN_FRINGE: f32 = 0.04;
 /// The cells between placements.
 const STRIDE: i32 = 2;
 /// The share of a footprint that may overlap other things, by error.
-const MOST_OVERLAP: f32 = 0.1;
+const MOST_OVERLAP: f32 = 0.05;
 /// The error to allow in the size of a thing, in metres.
 const SIZE_ERROR: f32 = 0.015;
+/// A level top is of no object whose largest footprint it exceeds by this factor.
+const LARGEST_TOP: f32 = 1.5;
+/// A level top of so many square metres is no thin part, such as a laptop's screen.
+const WIDE_TOP: f32 = 0.02;
+/// What is raised within this many metres of such a thing is part of it.
+const FRINGE: f32 = 0.03;
+/// Hidden space of fewer placements is the error of measurement: an object that hides leaves more around it.
+const FEWEST_PLACEMENTS: f32 = 5.0;
 /// An unnamed thing may be of a category if it has these shares of the smallest one's height, length and footprint.
 const LEAST_HEIGHT: f32 = 0.85;
-const LEAST_LENGTH: f32 = 0.6;
-const LEAST_AREA: f32 = 0.3;
+const LEAST_LENGTH: f32 = 0.8;
+const LEAST_AREA: f32 = 0.4;
 /// From this width, the mean height of a thing is known so much better than that of one point.
 const WIDE: (f32, f32) = (0.1, 3.0);
 
@@ -56,6 +65,8 @@ pub enum Cause {
 /// What all the categories are tested against.
 pub(super) struct Survey {
     relief: Relief,
+    /// The cells that some close picture shows as plain table.
+    plain: Bits,
     /// For each cell and frame, the levels that it shows.
     shown: Vec<[u8; MOST_FRAMES]>,
     /// For each cell, the frames that show an object on it.
@@ -79,7 +90,7 @@ pub(super) struct OpenSpace {
 }
 
 impl Survey {
-    pub fn new(table: &Tabletop, layers: &[Layer], relief: Relief, things: &Things) -> Self {
+    pub fn new(table: &Tabletop, layers: &[Layer], relief: Relief, plain: Bits, things: &Things) -> Self {
         let grid = &table.grid;
         let under = |thing: &Thing, margin: f32| {
             let footprint = thing.footprint;
@@ -100,7 +111,8 @@ impl Survey {
             .for_each(|cell| other.set(cell));
         for thing in things.confirmed.iter().map(|one| &one.thing).chain(&things.others) {
             let own = under(thing, SIZE_ERROR).filter(|&cell| relief.top[cell] <= thing.height + 2.0 * SIZE_ERROR);
-            own.for_each(|cell| explained.set(cell));
+            let is_fringe = |cell: usize| relief.top[cell] > 0.0 && relief.top[cell] <= thing.height + 2.0 * SIZE_ERROR;
+            explained |= &grid.flood(own, (OWN_FRINGE / grid.cell).round() as usize, is_fringe);
         }
         let cause = |cell: usize| {
             let is_seen_as = |sight| layers.iter().any(|layer| layer.depth.is_some() && layer.sights[cell] == sight);
@@ -117,6 +129,7 @@ impl Survey {
         let (shown, causes) = ((0..grid.len()).map(shown).collect(), (0..grid.len()).map(cause).collect());
         Self {
             relief,
+            plain,
             shown,
             taken,
             other,
@@ -144,10 +157,13 @@ impl Survey {
         size: &SizeRange,
         is_exact: bool,
     ) -> OpenSpace {
-        let Relief { summit, plateau, .. } = &self.relief;
+        let Relief { top, summit, plateau, .. } = &self.relief;
         let is_too_large =
-            |cell: usize| summit[cell] > size.most.z + SIZE_ERROR || plateau[cell] > size.most.y + SIZE_ERROR;
+            |cell: usize| summit[cell] > size.most.z + SIZE_ERROR || plateau[cell] > LARGEST_TOP * size.most.x * size.most.y
+            || plateau[cell] > WIDE_TOP && top[cell] > size.thickest + SIZE_ERROR;
         let foreign = table.possible.retained(|cell| self.other.get(cell) || is_too_large(cell));
+        let is_fringe = |cell: usize| top[cell] > 0.0 && self.taken[cell] == 0;
+        let foreign = table.grid.flood(foreign.ones(), (FRINGE / table.grid.cell).round() as usize, is_fringe);
         let mut unclear = self.unnamed(table, size, &foreign, size.may_be_transparent && !is_exact);
         let detected = things.confirmed.iter().map(|one| &one.thing).chain(&things.doubts);
         for Thing { footprint, .. } in detected.filter(|thing| thing.rivals.contains(&category)) {
@@ -223,7 +239,7 @@ impl Survey {
         foreign: &Bits,
         is_transparent: bool,
     ) -> Vec<(Cause, Vec<usize>)> {
-        let (Relief { top, mean, precision, plain, .. }, grid) = (&self.relief, &table.grid);
+        let (Relief { top, mean, precision, .. }, grid) = (&self.relief, &table.grid);
         let (least, is_wide) = (size.lowest(), size.least.y >= WIDE.0);
         let is_raised = |cell: usize| if is_wide && top[cell] == 0.0 { mean[cell] } else { top[cell] } >= least / 2.0;
         let is_unproven = |cell: usize| {
@@ -231,15 +247,15 @@ impl Survey {
             precision.is_finite()
                 && (is_transparent || precision > least * 0.7)
                 && self.inner.get(cell)
-                && !plain.get(cell)
+                && !self.plain.get(cell)
         };
         let is_free = |cell: usize| !foreign.get(cell) && !self.explained.get(cell);
         let cells = table.possible.retained(|cell| (is_raised(cell) || is_unproven(cell)) && is_free(cell));
         let suspect = |cells: Vec<usize>| {
             let area = cells.len() as f32 * grid.cell.powi(2);
             (area >= LEAST_AREA * size.least.x * size.least.y).then_some(())?;
-            let extent = Rectangle::around(cells.iter().map(|&cell| grid.position(cell)).collect()).size + grid.cell;
-            extent.cmpge(LEAST_LENGTH * size.least.truncate()).all().then_some(())?;
+            let extent = Rectangle::around(cells.iter().map(|&cell| grid.position(cell)).collect()).size;
+            extent.cmpge(LEAST_LENGTH * size.least.truncate() - grid.cell / 2.0).all().then_some(())?;
             let most = |test: &dyn Fn(usize) -> bool, share: usize| {
                 share * cells.iter().filter(|&&cell| test(cell)).count() >= cells.len()
             };
@@ -273,12 +289,14 @@ fn probes(footprint: Vec2) -> Vec<Vec<IVec2>> {
 impl OpenSpace {
     /// The middles of the placements that none of `frames` rules out.
     pub fn hidden(&self, frames: FrameSet) -> impl Iterator<Item = usize> {
-        self.hidden.iter().filter(move |(set, _)| *set & frames == 0).flat_map(|(_, own)| own.0.iter().copied())
+        let is_open = self.hidden_by_region(frames) != [0; 4];
+        self.hidden.iter().filter(move |(set, _)| is_open && *set & frames == 0).flat_map(|(_, own)| own.0.iter().copied())
     }
 
     /// How many of those each region has.
     pub fn hidden_by_region(&self, frames: FrameSet) -> [usize; 4] {
         let open = self.hidden.iter().filter(|(set, _)| *set & frames == 0);
-        open.fold([0; 4], |sums, (_, own)| std::array::from_fn(|region| sums[region] + own.1[region]))
+        let sums = open.fold([0; 4], |sums, (_, own)| std::array::from_fn(|region| sums[region] + own.1[region]));
+        if sums.iter().sum::<usize>() as f32 >= FEWEST_PLACEMENTS { sums } else { [0; 4] }
     }
 }

@@ -20,6 +20,8 @@ const LEAST_TOLERANCE: f32 = 0.0025;
 const DEVIATIONS: f32 = 3.0;
 /// A ray has passed the table's edge if it ends this far beneath the surface, besides the tolerance.
 const BENEATH: f32 = 0.015;
+/// The metres to each side over which a surface is tested for being level.
+const LEVEL_REACH: f32 = 0.025;
 /// Depth proves nothing where its pixels are wider than this many metres.
 const WIDEST_PIXEL: f32 = 0.025;
 
@@ -82,7 +84,7 @@ impl<'a> Layer<'a> {
             * Affine3A::from_translation((plane.normal * plane.height(pivot) - pivot).into());
         let to_camera = to_table.inverse();
         let usual_depth = median(inliers.iter().map(|&point| to_camera.transform_point3a(point).z)).unwrap_or(1.0);
-        let tolerance = (DEVIATIONS * noise(&plane)).max(LEAST_TOLERANCE);
+        let tolerance = DEVIATIONS * noise(&plane);
         let (projection, sights, shown) = (&view.projection, vec![], vec![]);
         let mut layer = Self { projection, depth, to_table, to_camera, tolerance, usual_depth, sights, shown };
         layer.place(level * to_table, grid);
@@ -98,7 +100,7 @@ impl<'a> Layer<'a> {
     /// The error to allow in a height that is seen at this depth. A sensor's noise grows with the square of it.
     #[inline]
     pub fn tolerance(&self, depth: f32) -> f32 {
-        self.tolerance * (depth / self.usual_depth).max(1.0).powi(2)
+        (self.tolerance * (depth / self.usual_depth).max(1.0).powi(2)).max(LEAST_TOLERANCE)
     }
 
     /// The point that a pixel shows, in the table's frame, and the tolerance in its height.
@@ -114,10 +116,27 @@ impl<'a> Layer<'a> {
         locals.map(|(_, local)| (self.to_table.transform_point3a(local), self.tolerance(local.z)))
     }
 
+    /// Where a point of the table's frame falls, if that is in the picture.
+    #[inline]
+    pub fn framed(&self, point: Vec3A) -> Option<Vec2> {
+        self.projection.framed(self.to_camera.transform_point3a(point))
+    }
+
     /// Where the ray through an image point meets the level `height`.
     pub fn on_level(&self, point: Vec2, height: f32) -> Option<Vec3A> {
         let (origin, ray) = (self.to_table.translation, self.to_table.transform_vector3a(self.projection.ray(point)));
         (ray.z < -0.02 && origin.z > height).then(|| origin + ray * (height - origin.z) / ray.z)
+    }
+
+    /// Whether the surface towards a point of the plane recedes as the plane does. At a glancing angle, an upright one
+    /// is as near to the plane for many cells.
+    pub fn is_level(&self, position: Vec2) -> bool {
+        let away = (position - self.to_table.translation.truncate()).normalize_or(Vec2::X);
+        let range = |sign: f32| {
+            let at = self.framed((position + sign * LEVEL_REACH * away).extend(0.0).into())?;
+            Some(self.point(self.depth?.pixel(at))?.0.truncate().dot(away))
+        };
+        range(1.0).zip(range(-1.0)).is_some_and(|(far, near)| far - near > 1.2 * LEVEL_REACH)
     }
 
     fn look(&self, position: Vec2) -> (Sight, u8) {

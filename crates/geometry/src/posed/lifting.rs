@@ -1,11 +1,11 @@
 //! From a box in a picture to the points of the thing in it.
 
-use glam::{Vec2, Vec3A};
+use glam::{Vec2, Vec3, Vec3A};
 use worldflow_core::{Bits, Bounds};
 
 use super::depth_image::STEP;
 use super::layer::Layer;
-use super::shapes::Rectangle;
+use super::shapes::{Rectangle, span};
 use super::sizes::SizeRange;
 use super::tabletop::Tabletop;
 
@@ -18,6 +18,8 @@ const OVERHANG: f32 = 0.04;
 /// The most by which a box may exceed its category's largest object, and the least of the smallest that it shows.
 const TOO_LARGE: f32 = 1.25;
 const TOO_SMALL: f32 = 0.35;
+/// The metres by which a thing's points may span more than the largest object, in whichever way that lies.
+const SIDE_ERROR: f32 = 0.06;
 const MOST_POINTS: usize = 200;
 
 /// A thing on the table, as one view shows it.
@@ -26,12 +28,16 @@ pub(super) struct Lifted {
     pub points: Vec<Vec3A>,
     pub footprint: Rectangle,
     pub height: f32,
+    /// Those of a cuboid around most of its points.
+    sides: Vec3,
     /// The longer side of its box, in metres.
     extent: f32,
     is_cropped: bool,
     /// If its points are a guess, since it has no depth of its own: the height that its depth rules out.
     lower_than: Option<f32>,
     is_measured: bool,
+    /// The share of its box that the box around its points covers.
+    pub fill: f32,
 }
 
 impl Lifted {
@@ -56,7 +62,11 @@ impl Lifted {
                 .around(centre, OVERHANG, |point| point.distance(centre) < 0.015)
                 .any(|cell| table.possible.get(cell));
         let base = points.iter().map(|point| point.z).fold(f32::MAX, f32::min);
-        let lifted = Self { points, footprint, height, extent, is_cropped, lower_than, is_measured };
+        let (low, high) =
+            span(points.iter().filter_map(|&point| layer.framed(point)));
+        let fill = f32::from(is_measured) * ((high - low).max(Vec2::ZERO) / bounds.size()).element_product();
+        let sides = Rectangle::around_most(points.iter().map(|point| point.truncate()).collect()).size.extend(height - base);
+        let lifted = Self { points, footprint, height, sides, extent, is_cropped, lower_than, is_measured, fill };
         (is_over_table && base < HIGHEST_BASE + size.most.z / 2.0).then_some(lifted)
     }
 
@@ -64,10 +74,13 @@ impl Lifted {
     pub fn fits(&self, size: &SizeRange) -> bool {
         let is_too_flat =
             self.lower_than.is_some_and(|height| 2.0 * height < size.lowest() && !size.may_be_transparent);
-        let is_too_small = !self.is_cropped && self.extent < TOO_SMALL * size.least.max_element();
-        let is_too_large =
-            self.extent > TOO_LARGE * size.most.length() || self.height > size.most.max_element() + HIGHEST_BASE;
-        !(is_too_flat || is_too_small || is_too_large)
+        let is_too_large = self.is_measured && sorted(self.sides).cmpgt(sorted(size.most) + SIDE_ERROR).any();
+        self.has_scale_of(size) && !is_too_flat && !is_too_large
+    }
+
+    /// The same, by its box alone. Most detections pass unless the depth is in the wrong unit.
+    pub fn has_scale_of(&self, size: &SizeRange) -> bool {
+        (self.is_cropped || self.extent >= TOO_SMALL * size.least.max_element()) && self.extent <= TOO_LARGE * size.most.length()
     }
 
     /// The error to expect in the middle of its footprint.
@@ -88,6 +101,11 @@ impl Lifted {
         let sample = || self.points.iter().step_by(self.points.len() / 24 + 1);
         sample().map(hidden).sum::<f32>() / sample().count() as f32
     }
+}
+
+fn sorted(sides: Vec3) -> Vec3 {
+    let (least, most) = (sides.min_element(), sides.max_element());
+    Vec3::new(least, sides.element_sum() - least - most, most)
 }
 
 /// The shares of a box that show the table's surface, and something beneath it.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use glam::{Affine3A, Vec2};
 use rayon::prelude::*;
+use worldflow_core::Bits;
 use worldflow_reason::evidence::{Category, CountInterval, Region, ViewSet};
 
 use super::free_space::{Cause, OpenSpace, Survey};
@@ -11,6 +12,7 @@ use super::grid::Grid;
 use super::layer::Layer;
 use super::next_view::{NextPose, next_pose};
 use super::objects::{Things, regions_near};
+use super::plain::TablePicture;
 use super::relief::Relief;
 use super::shapes::{Rectangle, encloses, span};
 use super::support::Support;
@@ -62,12 +64,19 @@ impl Measured {
             frames.iter().enumerate().min_by_key(|(_, frame)| frame.given.iter().next().unwrap_or(usize::MAX))?.0;
         let lens = frames.iter().max_by_key(|frame| frame.given)?.view.projection;
         let table = Tabletop::new(support, grid, frames, &layers, first)?;
+        let read = |(frame, layer): (&Frame, &mut Layer)| {
+            let picture = TablePicture::new(frame.picture?, layer, &table);
+            picture.fill_rim(layer, &table);
+            Some(picture.plain_cells(&table))
+        };
+        let plain: Vec<Bits> = frames.par_iter().zip(&mut layers).filter_map(read).collect();
+        let plain = grid.testing(|cell| plain.iter().any(|cells| cells.get(cell)));
         let (things, relief) = rayon::join(
             || Things::new(&table, frames, &layers, sizes, thresholds),
-            || Relief::new(&table, frames, &layers),
+            || Relief::new(&table, &layers),
         );
         let (survey, is_exact) = (
-            Survey::new(&table, &layers, relief, &things),
+            Survey::new(&table, &layers, relief, plain, &things),
             frames.iter().all(|frame| frame.prediction.in_distribution),
         );
         let open = |category| survey.open_space(&table, &things, Category(category), &sizes[category], is_exact);

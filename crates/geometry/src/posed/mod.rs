@@ -4,6 +4,7 @@
 //! surface) → `layer` and `registration` (what each view shows of it) → `tabletop` (its edges) → `lifting` and `objects`,
 //! and `relief` → `free_space` → `next_view`. With no depth there are only `rays`.
 
+mod border;
 mod consistency;
 mod depth_image;
 mod frame;
@@ -14,6 +15,7 @@ mod lifting;
 mod measured;
 mod next_view;
 mod objects;
+mod plain;
 mod planes;
 mod rays;
 mod registration;
@@ -44,7 +46,7 @@ use worldflow_reason::evidence::{Arrangement, Category, Census, CountInterval, V
 use crate::{FusedObject, Merged, Thresholds, ViewDetection, ViewPrediction};
 
 /// The fewest sure detections of an impossible size that make the depth's unit suspect, if most are.
-const FEWEST_MISFITS: usize = 2;
+const FEWEST_MISFITS: usize = 3;
 
 /// What the views of one table establish, where at least one has a camera.
 pub struct Posed {

@@ -14,8 +14,9 @@ use crate::graph::{DetectionNode, Graph, Track, average_linkage};
 use crate::objects::SHOWN;
 use crate::{Detection, Extent, FusedObject, Location, Thresholds, ViewDetection};
 
-/// The probability that the detectors miss an object that a photograph shows.
+/// The probability that the detectors miss an object that a view shows.
 const MISSED_IN_PHOTOGRAPH: f32 = 0.4;
+const MISSED_IN_RENDER: f32 = 0.0;
 /// The log-odds of a category that a thing's size rules out.
 const IMPOSSIBLE: f32 = -9.0;
 /// Two tracks that no view shows together are two objects only with this much between their footprints, or if they are
@@ -27,6 +28,11 @@ const REGION_MARGIN: [f32; 2] = [0.012, 0.06];
 const PLAINLY_RAISED: f32 = 0.025;
 /// How sure OWL-ViT must be of another name for a thing.
 const OTHER_NAME: f32 = 1.5;
+/// How much of the box with that name the thing must span. A box on the table itself names nothing that stands there.
+const OTHER_FILL: f32 = 0.4;
+const LARGEST_OTHER: f32 = 0.4;
+/// What a trained head's detection gains in log-odds if depth shows a thing that spans its box.
+const MEASURED: f32 = 0.5;
 
 /// Something on the table that has been detected.
 pub(super) struct Thing {
@@ -66,23 +72,24 @@ impl Things {
         sizes: &[SizeRange],
         thresholds: &Thresholds,
     ) -> Self {
-        let lift = |view: usize| -> Vec<(usize, Detection, Lifted, f32)> {
+        let lift = |view: usize| -> Vec<(usize, Detection, Lifted, (Category, f32))> {
             let lifted = frames[view].detections.iter().filter_map(|detection| {
                 let lifted = Lifted::new(detection.bounds, &sizes[detection.best().0.0], &layers[view], table)?;
+                let bonus = MEASURED * f32::from(frames[view].prediction.in_distribution && lifted.fill >= OTHER_FILL);
                 let fitting = detection.log_odds.iter().zip(sizes);
-                let log_odds = fitting.map(|(&own, size)| if lifted.fits(size) { own } else { IMPOSSIBLE }).collect();
-                Some((view, Detection { log_odds, ..detection.clone() }, lifted, detection.best().1))
+                let log_odds = fitting.map(|(&own, size)| if lifted.fits(size) { own + bonus } else { IMPOSSIBLE }).collect();
+                Some((view, Detection { log_odds, ..detection.clone() }, lifted, detection.best()))
             });
             lifted.collect()
         };
         let (mut all, mut things): (Vec<_>, _) =
             ((0..frames.len()).into_par_iter().flat_map(lift).collect(), Self::default());
-        for (_, detection, _, before) in all.iter().filter(|one| one.3 >= thresholds.confirm) {
-            things.misfits[usize::from(detection.best().1 == *before)] += 1;
+        for (_, _, lifted, (category, _)) in all.iter().filter(|one| one.3.1 >= thresholds.confirm) {
+            things.misfits[usize::from(lifted.has_scale_of(&sizes[category.0]))] += 1;
         }
         all.retain(|one| one.1.best().1 > crate::prediction::LEAST_LOG_ODDS);
         let nodes = all.iter().map(|(view, detection, lifted, _)| {
-            let missed = |frame: &Frame| if frame.prediction.in_distribution { 0.0 } else { MISSED_IN_PHOTOGRAPH };
+            let missed = |frame: &Frame| if frame.prediction.in_distribution { MISSED_IN_RENDER } else { MISSED_IN_PHOTOGRAPH };
             let hidden = frames
                 .iter()
                 .zip(layers)
@@ -93,8 +100,11 @@ impl Things {
         let graph = Graph::new(nodes.collect(), voters(frames), thresholds.spreads);
         let tracks = Tracks { graph, lifted: all.iter().map(|one| &one.2).collect(), frames, table, thresholds };
 
-        let (mut confirmed, rest): (Vec<Track>, _) =
+        let (mut confirmed, rest): (Vec<Track>, Vec<Track>) =
             tracks.graph.tracks().into_iter().partition(|one| tracks.is_confirmed(one));
+        let named_twice = tracks.named_twice(&confirmed);
+        confirmed.retain(|track| named_twice.iter().all(|other| other.nodes != track.nodes));
+        things.doubts.extend(named_twice.iter().map(|track| tracks.thing(track, None)));
         confirmed.sort_by_key(|track| track.best.0);
         for alike in confirmed.chunk_by(|one, other| one.best.0 == other.best.0) {
             things.confirmed.extend(tracks.distinct(alike, &sizes[alike[0].best.0.0]));
@@ -111,15 +121,7 @@ impl Things {
                 things.doubts.push(thing);
             }
         }
-        for (frame, layer) in frames.iter().zip(layers) {
-            let named = frame.prediction.others.iter().filter(|other| other.1 >= OTHER_NAME);
-            let lifted = named.filter_map(|other| Lifted::new(other.0, &SizeRange::of(""), layer, table));
-            things.others.extend(lifted.map(|one| Thing {
-                footprint: one.footprint,
-                height: one.height,
-                rivals: vec![],
-            }));
-        }
+        things.others = others(table, frames, layers);
         things
     }
 
@@ -153,6 +155,24 @@ impl Things {
     }
 }
 
+/// The things on whose other name the views' leads add up to enough.
+fn others(table: &Tabletop, frames: &[Frame], layers: &[Layer]) -> Vec<Thing> {
+    let (any, voters) = (SizeRange::of(""), voters(frames));
+    let lift = |view: usize| -> Vec<(usize, f32, Lifted)> {
+        let boxes = frames[view].prediction.others.iter().filter(|(bounds, _)| bounds.area() < LARGEST_OTHER);
+        let lifted = boxes.filter_map(|&(bounds, lead)| Some((voters[view], lead, Lifted::new(bounds, &any, &layers[view], table)?)));
+        lifted.filter(|one| one.2.fill >= OTHER_FILL).collect()
+    };
+    let all: Vec<_> = (0..frames.len()).into_par_iter().flat_map(lift).collect();
+    let total = |own: &Lifted| -> f32 {
+        let is_same = |other: &Lifted| own.footprint.gap(other.footprint.centre).max(other.footprint.gap(own.footprint.centre)) < APART / 2.0;
+        let lead = |voter| all.iter().filter(|one| one.0 == voter && is_same(&one.2)).map(|one| one.1).fold(0.0, f32::max);
+        (0..frames.len()).map(lead).sum()
+    };
+    let named = all.iter().map(|one| &one.2).filter(|lifted| total(lifted) >= OTHER_NAME);
+    named.map(|one| Thing { footprint: one.footprint, height: one.height, rivals: vec![] }).collect()
+}
+
 struct Tracks<'a> {
     graph: Graph<'a>,
     /// For each node.
@@ -172,6 +192,22 @@ impl Tracks<'_> {
         track.best.1.min(self.clearest(track, track.best.0.0)) >= self.thresholds.confirm
     }
 
+    /// Those that give a second name to a thing, or to a large part of it, whose first name is surer.
+    fn named_twice(&self, confirmed: &[Track]) -> Vec<Track> {
+        let things: Vec<(&Track, Thing)> = confirmed.iter().map(|track| (track, self.thing(track, None))).collect();
+        let is_outdone = |(track, own): &&(&Track, Thing)| {
+            things.iter().any(|(rival, other)| {
+                let [area, whole] = [own, other].map(|thing| thing.footprint.size.element_product());
+                rival.best.0 != track.best.0
+                    && rival.best.1 > track.best.1
+                    && other.footprint.gap(own.footprint.centre) < 0.0
+                    && (own.height - other.height).abs() < PLAINLY_RAISED / 2.0
+                    && area > whole / 5.0
+            })
+        };
+        things.iter().filter(is_outdone).map(|one| one.0.clone()).collect()
+    }
+
     /// Joins the tracks of one category that may be parts of one object, such as the two ends of a keyboard.
     fn distinct(&self, alike: &[Track], size: &SizeRange) -> Vec<Standing> {
         let footprints: Vec<Rectangle> = alike.iter().map(|track| self.thing(track, None).footprint).collect();
@@ -180,7 +216,7 @@ impl Tracks<'_> {
             let (own, theirs) = (footprints[one], footprints[other]);
             let (length, gap) =
                 (Rectangle::around([own.corners(), theirs.corners()].concat()).size.x, own.separation(&theirs));
-            let is_within = own.gap(theirs.centre).min(theirs.gap(own.centre)) < 0.0;
+            let is_within = own.gap(theirs.centre).min(theirs.gap(own.centre)) < 0.0 || gap < -APART;
             let is_seen_together = views(one).any(|view| views(other).any(|theirs| theirs == view));
             let may_be_one = is_within || !is_seen_together && gap < APART && length < size.most.x + 2.0 * APART;
             if may_be_one { 1.0 - gap } else { f32::NEG_INFINITY }

@@ -1,13 +1,10 @@
-//! The height map of what stands on the table, from all the views, and where their pictures show it plain.
+//! The height map of what stands on the table, from all the views.
 
-use glam::{Vec2, Vec3};
-use image::RgbImage;
-use worldflow_core::Bits;
+use glam::Vec2;
 
 use super::grid::Grid;
 use super::layer::{LEVELS, Layer, Sight};
 use super::tabletop::Tabletop;
-use super::{Frame, median};
 
 /// What is higher than this may be a shelf with room beneath.
 const HIGHEST: f32 = 0.4;
@@ -15,13 +12,8 @@ const HIGHEST: f32 = 0.4;
 const OVERHANG: f32 = 0.03;
 /// A surface goes on from cell to cell while it falls by no more than this.
 const SLOPE: f32 = 0.025;
-/// The most that a level top rises within three cells.
-const LEVEL: f32 = 0.015;
-/// A picture must have this many pixels across a cell to show a flat thing on it.
-const FEWEST_PIXELS: f32 = 2.0;
-/// The most by which plain table differs from the table's usual colour in hue and in brightness, and from the next
-/// cell's, as logarithms.
-const PLAIN: [f32; 3] = [0.15, 0.35, 0.12];
+/// A level top is nowhere lower than this share of its height.
+const LEVEL: f32 = 0.75;
 
 /// Each has a value for each cell.
 pub(super) struct Relief {
@@ -33,14 +25,12 @@ pub(super) struct Relief {
     pub precision: Vec<f32>,
     /// The height of the thing that it is part of, as far as a smooth way up leads.
     pub summit: Vec<f32>,
-    /// The width of the level top that it is part of.
+    /// The area of the level top that it is part of.
     pub plateau: Vec<f32>,
-    /// Whether some picture shows it closely, with the table's own colour and no mark.
-    pub plain: Bits,
 }
 
 impl Relief {
-    pub fn new(table: &Tabletop, frames: &[Frame], layers: &[Layer]) -> Self {
+    pub fn new(table: &Tabletop, layers: &[Layer]) -> Self {
         let grid = &table.grid;
         let lowest_shown = |cell: usize| {
             let shown = layers.iter().fold(0, |shown, layer| shown | layer.shown[cell]);
@@ -72,11 +62,9 @@ impl Relief {
         let top: Vec<f32> =
             (0..grid.len()).map(|cell| if table.possible.get(cell) { filled(cell) } else { 0.0 }).collect();
         let mean = sums.iter().zip(&top).map(|(sum, &top)| if sum.y > 0.0 { sum.x / sum.y } else { top }).collect();
-        let mut plain = Bits::zeros(grid.len());
-        for (frame, layer) in frames.iter().zip(layers) {
-            frame.picture.iter().for_each(|picture| plain |= &plain_cells(picture, layer, table));
-        }
-        Self { summit: summits(&top, grid), plateau: plateaus(&top, grid), top, mean, precision, plain }
+        let mut order: Vec<usize> = (0..top.len()).filter(|&cell| top[cell] > 0.0).collect();
+        order.sort_by(|&one, &other| top[other].total_cmp(&top[one]));
+        Self { summit: summits(&top, &order, grid), plateau: plateaus(&top, &order, grid), top, mean, precision }
     }
 }
 
@@ -85,57 +73,30 @@ fn highest(heights: &[f32], cells: impl Iterator<Item = usize>) -> f32 {
 }
 
 /// A watershed from the highest cell down. A cell right beside a higher one is on its side, however steep that is.
-fn summits(top: &[f32], grid: &Grid) -> Vec<f32> {
-    let mut order: Vec<usize> = (0..top.len()).filter(|&cell| top[cell] > 0.0).collect();
-    order.sort_by(|&one, &other| top[other].total_cmp(&top[one]));
+fn summits(top: &[f32], order: &[usize], grid: &Grid) -> Vec<f32> {
     let mut summits = top.to_vec();
-    for &cell in &order {
+    for &cell in order {
         summits[cell] =
             highest(&summits, grid.near(cell, 1).filter(|&near| (0.0..=SLOPE).contains(&(top[near] - top[cell]))));
     }
     (0..top.len()).map(|cell| if top[cell] > 0.0 { highest(&summits, grid.near(cell, 1)) } else { 0.0 }).collect()
 }
 
-fn plateaus(top: &[f32], grid: &Grid) -> Vec<f32> {
-    let is_level = |cell: usize| {
-        let peak = highest(top, grid.near(cell, 1));
-        grid.near(cell, 1).all(|near| top[near] > 0.0 && peak - top[near] <= LEVEL)
-    };
-    let radii = grid.distances(&grid.testing(|cell| top[cell] == 0.0 || !is_level(cell)));
-    let mut widths = vec![0.0_f32; top.len()];
-    // The largest discs cover the others.
-    let is_ridge =
-        |cell: usize| radii[cell] > 0.0 && highest(&radii, grid.near(cell, 1)) < radii[cell] + grid.cell / 2.0;
-    for cell in (0..top.len()).filter(|&cell| is_ridge(cell)) {
-        let (centre, radius) = (grid.position(cell), radii[cell].min(0.3));
-        let reach = 1.42 * radius + 2.0 * grid.cell;
-        for near in grid.around(centre, reach, |point| point.distance(centre) <= reach) {
-            if top[near] > 0.0 && top[near] <= top[cell] + 2.0 * LEVEL {
-                widths[near] = widths[near].max(2.0 * radius);
+/// From the highest cell down, each takes the connected cells that are nearly as high.
+fn plateaus(top: &[f32], order: &[usize], grid: &Grid) -> Vec<f32> {
+    let mut areas = vec![0.0_f32; top.len()];
+    for &start in order {
+        let (mut own, mut done) = (Vec::from_iter((areas[start] == 0.0).then_some(start)), 0);
+        while let Some(&cell) = own.get(done) {
+            for near in grid.near(cell, 1) {
+                if near != start && areas[near] == 0.0 && top[near] >= LEVEL * top[start] {
+                    areas[near] = f32::MAX;
+                    own.push(near);
+                }
             }
+            done += 1;
         }
+        own.iter().for_each(|&cell| areas[cell] = own.len() as f32 * grid.cell.powi(2));
     }
-    widths
-}
-
-fn plain_cells(picture: &RgbImage, layer: &Layer, table: &Tabletop) -> Bits {
-    let (grid, size) = (&table.grid, Vec2::new(picture.width() as f32, picture.height() as f32));
-    let pixel =
-        |point: Vec2| Some(layer.projection.framed(layer.to_camera.transform_point3(point.extend(0.0)).into())? * size);
-    let colour = |cell: usize| {
-        let point = (layer.sights[cell] == Sight::Surface && table.possible.get(cell)).then(|| grid.position(cell))?;
-        let (own, beside) = (pixel(point)?, [pixel(point + Vec2::X * grid.cell)?, pixel(point + Vec2::Y * grid.cell)?]);
-        let channels = picture.get_pixel_checked(own.x as u32, own.y as u32)?.0.map(|level| f32::from(level) + 20.0);
-        beside.iter().all(|other| other.distance(own) >= FEWEST_PIXELS).then(|| Vec3::from(channels).ln())
-    };
-    let colours: Vec<Option<Vec3>> = (0..grid.len()).map(colour).collect();
-    let usual =
-        Vec3::from([0, 1, 2].map(|channel| median(colours.iter().flatten().map(|one| one[channel])).unwrap_or(0.0)));
-    grid.testing(|cell| {
-        let Some(own) = colours[cell] else { return false };
-        let brightness = (own - usual).element_sum() / 3.0;
-        let is_smooth =
-            || grid.near(cell, 1).filter_map(|near| colours[near]).all(|near| near.abs_diff_eq(own, PLAIN[2]));
-        (own - usual - brightness).length() <= PLAIN[0] && brightness.abs() <= PLAIN[1] && is_smooth()
-    })
+    areas
 }

@@ -25,7 +25,7 @@ impl Rectangle {
                 Self { centre, axis: axis.perp(), size: size.perp().abs() }
             }
         };
-        let all = edges(&hull).filter_map(|(from, to)| (to - from).try_normalize()).map(along);
+        let all = sides(&hull).filter_map(|(from, to)| (to - from).try_normalize()).map(along);
         let area = |one: &Self| (one.size + 0.01).element_product();
         all.min_by(|one, other| area(one).total_cmp(&area(other))).unwrap_or_else(|| along(Vec2::X))
     }
@@ -67,7 +67,7 @@ pub(super) fn span(points: impl IntoIterator<Item = Vec2>) -> (Vec2, Vec2) {
     points.into_iter().fold((Vec2::MAX, Vec2::MIN), |(low, high), point| (low.min(point), high.max(point)))
 }
 
-fn edges(polygon: &[Vec2]) -> impl Iterator<Item = (Vec2, Vec2)> {
+pub(super) fn sides(polygon: &[Vec2]) -> impl Iterator<Item = (Vec2, Vec2)> {
     polygon.iter().copied().zip(polygon.iter().copied().cycle().skip(1))
 }
 
@@ -93,7 +93,7 @@ pub(super) fn encloses(polygon: &[Vec2], point: Vec2) -> bool {
     let crosses = |&(from, to): &(Vec2, Vec2)| {
         (from.y > point.y) != (to.y > point.y) && ((to - from).perp_dot(point - from) > 0.0) == (to.y > from.y)
     };
-    edges(polygon).filter(crosses).count() % 2 == 1
+    sides(polygon).filter(crosses).count() % 2 == 1
 }
 
 /// Those points of a path, without its last, that keep it within `tolerance` of itself (Douglas and Peucker).

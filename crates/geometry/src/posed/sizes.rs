@@ -3,12 +3,12 @@
 use glam::Vec3;
 
 /// Length, width and height in centimetres, as a thing usually rests on a table: the least, and then the most.
-/// A laptop is its base, since it may be shut.
+/// A laptop may be shut or open, and a book may lie or stand.
 const SIZES: [(&str, [f32; 3], [f32; 3]); 38] = [
     ("alarm clock", [7.0, 4.0, 6.0], [18.0, 11.0, 19.0]),
     ("apple", [6.0, 6.0, 5.5], [10.0, 10.0, 10.5]),
     ("banana", [14.0, 3.5, 3.0], [25.0, 12.0, 9.0]),
-    ("book", [16.0, 10.5, 0.6], [32.0, 25.0, 9.0]),
+    ("book", [16.0, 10.5, 0.6], [32.0, 25.0, 28.0]),
     ("bottle", [5.0, 5.0, 13.0], [12.0, 12.0, 36.0]),
     ("bowl", [10.5, 10.5, 4.0], [28.0, 28.0, 13.0]),
     ("broccoli", [9.0, 7.0, 6.0], [20.0, 17.0, 17.0]),
@@ -25,7 +25,7 @@ const SIZES: [(&str, [f32; 3], [f32; 3]); 38] = [
     ("headphones", [15.0, 12.0, 4.0], [23.0, 21.0, 21.0]),
     ("keyboard", [27.0, 10.0, 1.0], [50.0, 22.0, 5.5]),
     ("knife", [17.0, 1.7, 0.4], [35.0, 6.0, 3.0]),
-    ("laptop", [26.0, 18.0, 1.3], [42.0, 30.0, 5.0]),
+    ("laptop", [26.0, 18.0, 1.3], [42.0, 30.0, 30.0]),
     ("mug", [9.0, 7.0, 7.0], [16.0, 12.0, 15.0]),
     ("orange", [6.0, 6.0, 5.5], [10.0, 10.0, 10.0]),
     ("pen", [12.5, 0.9, 0.8], [18.0, 2.5, 2.5]),
@@ -51,11 +51,16 @@ const UNKNOWN: ([f32; 3], [f32; 3]) = ([3.0, 1.5, 0.5], [60.0, 60.0, 60.0]);
 /// A depth camera may look straight through these.
 const TRANSPARENT: [&str; 2] = ["bottle", "wine glass"];
 
+/// Only a thin part of these is higher than so many metres.
+const SLABS: [(&str, f32); 1] = [("laptop", 0.05)];
+
 /// In metres.
 #[derive(Clone, Copy, Debug)]
 pub struct SizeRange {
     pub(super) least: Vec3,
     pub(super) most: Vec3,
+    /// The most that any wide part of one is high.
+    pub(super) thickest: f32,
     pub(super) may_be_transparent: bool,
 }
 
@@ -63,7 +68,8 @@ impl SizeRange {
     pub fn of(name: &str) -> Self {
         let (least, most) = SIZES.iter().find(|size| size.0 == name).map_or(UNKNOWN, |size| (size.1, size.2));
         let [least, most] = [least, most].map(|centimetres| Vec3::from(centimetres) / 100.0);
-        Self { least, most, may_be_transparent: TRANSPARENT.contains(&name) }
+        let thickest = SLABS.iter().find(|slab| slab.0 == name).map_or(most.z, |slab| slab.1);
+        Self { least, most, thickest, may_be_transparent: TRANSPARENT.contains(&name) }
     }
 
     /// The height of the smallest one, even if it has fallen over.

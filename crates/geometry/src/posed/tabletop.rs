@@ -6,6 +6,7 @@ use worldflow_core::Bits;
 use worldflow_reason::evidence::Region;
 
 use super::Frame;
+use super::border::Border;
 use super::grid::Grid;
 use super::layer::{Layer, Sight};
 use super::shapes::{Rectangle, convex_hull, encloses, simplified, span};
@@ -13,11 +14,8 @@ use super::support::Support;
 
 /// An edge is taken to go on across an unseen stretch of less than twice this many metres.
 const BRIDGE: f32 = 0.1;
-/// A wall is upright, and shows this far above the surface and beneath it, which nothing on the table does.
-const WALL_HEIGHT: f32 = 0.08;
-const UPRIGHT: f32 = 0.15;
-/// The share of the surface that may lie behind a wall, by error.
-const BEHIND_WALL: f32 = 0.01;
+/// A piece of surface of fewer square metres, within its rim, may be part of a chair.
+const SMALLEST_PIECE: f32 = 0.002;
 /// A wall within this many metres of the table is at its back.
 const WALL_GAP: f32 = 0.35;
 /// A table that fills this much of the rectangle around it has sides, one of which is the front.
@@ -49,51 +47,11 @@ pub struct Tabletop {
     pub centre: Vec2,
     pub right: Vec2,
     pub(super) grid: Grid,
-    /// The cells that are table or may be.
+    /// The cells that are table or may be. Past an unseen edge, only the first stretch is followed.
     pub(super) possible: Bits,
     /// The cells within the outline.
     pub(super) known: Bits,
-    pub(super) walls: Vec<Wall>,
-}
-
-/// A stretch of wall, seen from above.
-pub(super) struct Wall {
-    /// Towards the table.
-    normal: Vec2,
-    offset: f32,
-    /// Where it starts and ends, along the normal's perpendicular.
-    ends: (f32, f32),
-}
-
-impl Wall {
-    pub fn distance(&self, point: Vec2) -> f32 {
-        self.normal.dot(point) - self.offset
-    }
-
-    fn shuts_out(&self, point: Vec2) -> bool {
-        self.distance(point) < 0.0 && (self.ends.0..=self.ends.1).contains(&self.normal.perp_dot(point))
-    }
-
-    fn all(frames: &[Frame], layers: &[Layer], surface: &[Vec2]) -> Vec<Self> {
-        let patches = frames.iter().zip(layers).flat_map(|(frame, layer)| {
-            let to_table = layer.to_table * frame.view.projection.pose().inverse();
-            frame.view.patches.iter().map(move |patch| patch.transformed(&to_table))
-        });
-        let walls = patches.filter(|patch| patch.plane.normal.z.abs() < UPRIGHT).filter_map(|patch| {
-            let (normal, beyond) = (patch.plane.normal.truncate().normalize(), |sign: f32| {
-                patch.points.iter().filter(|point| sign * point.z > WALL_HEIGHT).count() >= 5
-            });
-            let (low, high) = span(patch.points.iter().map(|point| Vec2::splat(normal.perp_dot(point.truncate()))));
-            let wall = Self {
-                normal,
-                offset: patch.plane.offset / patch.plane.normal.truncate().length(),
-                ends: (low.x, high.x),
-            };
-            let behind = surface.iter().filter(|&&point| wall.distance(point) < -0.04).count();
-            (beyond(1.0) && beyond(-1.0) && behind as f32 <= BEHIND_WALL * surface.len() as f32).then_some(wall)
-        });
-        walls.collect()
-    }
+    pub(super) walls: Vec<Border>,
 }
 
 impl Tabletop {
@@ -102,7 +60,7 @@ impl Tabletop {
         if let Some(area) = support.area {
             let known = grid.testing(|cell| encloses(&area, grid.position(cell)));
             let (to_world, outline, centre, right) = (support.to_world, area.into(), Vec2::ZERO, Vec2::X);
-            let (front, possible, walls) = (Front::Given, known.clone(), Wall::all(frames, layers, &area));
+            let (front, possible, walls) = (Front::Given, known.clone(), Border::walls(frames, layers, &area));
             return Some(Self {
                 to_world,
                 outline,
@@ -118,24 +76,18 @@ impl Tabletop {
         }
         let votes = |cell: usize, sight| layers.iter().filter(|layer| layer.sights[cell] == sight).count();
         let beyond = grid.testing(|cell| votes(cell, Sight::Beyond) > votes(cell, Sight::Surface));
-        let seen = seen_surface(
-            support,
-            &grid,
-            &grid.testing(|cell| !beyond.get(cell) && votes(cell, Sight::Surface) > 0),
-            &beyond,
-        )?;
+        let seen = seen_surface(support, &grid, layers, &beyond)?;
         let points: Vec<Vec2> = seen.ones().map(|cell| grid.position(cell)).collect();
-        let walls = Wall::all(frames, layers, &points);
-        let off = grid.testing(|cell| {
-            beyond.get(cell) || !seen.get(cell) && walls.iter().any(|wall| wall.shuts_out(grid.position(cell)))
-        });
+        let (walls, hull) = (Border::walls(frames, layers, &points), convex_hull(points));
+        let edges = Border::straight_edges(&hull, &beyond, &grid);
+        let is_shut_out = |cell| walls.iter().chain(&edges).any(|border| border.shuts_out(grid.position(cell)));
+        let off = grid.testing(|cell| beyond.get(cell) || !seen.get(cell) && is_shut_out(cell));
 
         // The table goes on wherever a disc can roll from it, and into the corners that the disc leaves.
         let (room, steps) = (grid.distances(&off), |metres: f32| (metres / grid.cell).round() as usize);
         let rolled =
             grid.flood(seen.ones().filter(|&cell| room[cell] > BRIDGE), usize::MAX, |cell| room[cell] > BRIDGE);
-        let (hull, from_disc) = (convex_hull(points), grid.distances(&rolled));
-        let is_narrow = rolled.count_ones() == 0;
+        let (from_disc, is_narrow) = (grid.distances(&rolled), rolled.count_ones() == 0);
         let is_possible = |cell: usize| {
             !off.get(cell) && (is_narrow || from_disc[cell] <= 1.42 * BRIDGE || encloses(&hull, grid.position(cell)))
         };
@@ -146,6 +98,9 @@ impl Tabletop {
 
         let within = possible.retained(|cell| seen.get(cell) || encloses(&hull, grid.position(cell)));
         let known = grid.flood(grid.components(&within, 1).into_iter().max_by_key(Vec::len)?, 0, |_| true);
+        if !is_bounded {
+            possible = grid.flood(within.ones(), steps(3.0 * BRIDGE), |cell| possible.get(cell));
+        }
         let mut contour = grid.contour(&known);
         contour.push(contour[0]);
         let (outline, around) = (simplified(&contour, OUTLINE_TOLERANCE), Rectangle::around(hull));
@@ -172,12 +127,19 @@ impl Tabletop {
     }
 }
 
-/// The part of `surface` that the support's points lie on. A wall or a chair crosses the plane in a line, so only what
-/// is some cells wide counts. Pieces that a thing hides from each other are one, and those with a gap between are not.
-fn seen_surface(support: &Support, grid: &Grid, surface: &Bits, beyond: &Bits) -> Option<Bits> {
-    let inner = surface.retained(|cell| grid.near(cell, 2).all(|near| surface.get(near)));
+/// The part of the plane that the support's points lie on. A wall or a chair crosses the plane in a line, so only what
+/// one view shows level and some cells wide counts. Pieces that a thing hides from each other are one, and those with a gap
+/// between are not.
+fn seen_surface(support: &Support, grid: &Grid, layers: &[Layer], beyond: &Bits) -> Option<Bits> {
+    let is_surface = |layer: &Layer, cell: usize| layer.sights[cell] == Sight::Surface && !beyond.get(cell);
+    let surface = grid.testing(|cell| layers.iter().any(|layer| is_surface(layer, cell)));
+    let is_inner = |layer: &Layer, cell: usize| {
+        grid.near(cell, 2).all(|near| is_surface(layer, near)) && layer.is_level(grid.position(cell))
+    };
+    let inner = surface.retained(|cell| layers.iter().any(|layer| is_inner(layer, cell)));
     let marked = grid.flood(support.points.iter().filter_map(|&point| grid.cell_at(point)), 0, |_| true);
-    let pieces = grid.components(&inner, 1);
+    let mut pieces = grid.components(&inner, 1);
+    pieces.retain(|piece| piece.len() as f32 * grid.cell.powi(2) >= SMALLEST_PIECE);
     let largest = pieces.iter().max_by_key(|piece| piece.iter().filter(|&&cell| marked.get(cell)).count())?;
     let (room, mut joined) = (grid.distances(beyond), grid.flood(largest.iter().copied(), 0, |_| true));
     loop {
@@ -185,15 +147,15 @@ fn seen_surface(support: &Support, grid: &Grid, surface: &Bits, beyond: &Bits) -
         let is_new = |piece: &&Vec<usize>| !joined.get(piece[0]) && piece.iter().any(|&cell| near.get(cell));
         let more: Vec<usize> = pieces.iter().filter(is_new).flatten().copied().collect();
         if more.is_empty() {
-            return Some(grid.flood(joined.ones(), 4, |cell| surface.get(cell)));
+            return Some(grid.flood(joined.ones(), 3, |cell| surface.get(cell)));
         }
         more.into_iter().for_each(|cell| joined.set(cell));
     }
 }
 
 /// The direction from the table's middle to its front: away from a wall along its longest stretch, or else `camera`.
-fn front(walls: &[Wall], outline: &[Vec2], camera: Vec2) -> (Front, Vec2) {
-    let length = |wall: &Wall| {
+fn front(walls: &[Border], outline: &[Vec2], camera: Vec2) -> (Front, Vec2) {
+    let length = |wall: &Border| {
         let near = outline.iter().filter(|&&point| wall.distance(point) < WALL_GAP);
         let (low, high) = span(near.map(|&point| Vec2::splat(wall.normal.perp_dot(point))));
         high.x.min(wall.ends.1) - low.x.max(wall.ends.0)

@@ -89,6 +89,8 @@ fn transforms_have_the_axes_of_opengl_and_a_scale_only_with_depth() {
     let distorted = merged(json!({"k1": 0.2, "k2": -0.1, "p1": 0.01, "p2": -0.02, "is_fisheye": false}), &plain);
     assert_projects(&read(distorted.clone(), json!({})), SIZE, false, radial(LENS, RADIAL));
     assert_projects(&read(json!({"fl_x": 7}), distorted), SIZE, false, radial(LENS, RADIAL));
+    let listed = json!({"distortion_params": [0.2, -0.1, 0, 0, 0.01, -0.02]});
+    assert_projects(&read(listed, plain.clone()), SIZE, false, radial(LENS, RADIAL));
     for model in [json!({"camera_model": "OPENCV_FISHEYE", "k1": 0.1}), json!({"is_fisheye": true, "k1": 0.1})] {
         assert_projects(&read(model, plain.clone()), SIZE, false, fisheye);
     }

@@ -1,8 +1,11 @@
 //! Times the four kinds of work that a backbone does, as `scripts/benchmark.py` does in transformers, and a detector.
 
+mod stream;
+
 use std::time::Instant;
 
 use serde::Serialize;
+pub use stream::StreamTimings;
 use worldflow_core::{Device, Dtype, Progress, Result, Seed};
 use worldflow_nn::backbone::{Adapter, Backbone, LoraConfig, Optics, Past, Prefilled, Prefix, TokenId, Tokens};
 use worldflow_nn::detector;
