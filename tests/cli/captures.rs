@@ -8,7 +8,9 @@ use crate::{Desk, json_lines};
 /// A desk with the exported dev scenes of `tiny` in `export`, and the first of them as `export/capture.json`.
 fn desk_with_capture() -> (Desk, Value) {
     let desk = Desk::with_run();
-    desk.succeed("generate --config tiny --splits dev --out data --set data.scene.width=320 --set data.scene.height=240");
+    desk.succeed(
+        "generate --config tiny --splits dev --out data --set data.scene.width=320 --set data.scene.height=240",
+    );
     desk.succeed("export questions --data data --split dev --out export --geometry");
     let scene = json_lines(&desk.read("export/scenes.jsonl")).remove(0);
     let capture = json!({"images": scene["images"], "cameras": scene["cameras"], "depths": scene["depths"]});
@@ -43,7 +45,9 @@ fn a_capture_and_its_row_get_one_answer_with_the_table_and_bad_geometry_gets_non
         assert!(reply["error"].as_str().is_some_and(|error| error.contains(cause)), "{cause}: {reply}");
     };
     let flip = |row: &mut Value| {
-        for line in row["cameras"].as_array_mut().unwrap().iter_mut().flat_map(|one| one["pose"].as_array_mut().unwrap()) {
+        for line in
+            row["cameras"].as_array_mut().unwrap().iter_mut().flat_map(|one| one["pose"].as_array_mut().unwrap())
+        {
             (1..3).for_each(|column| line[column] = (-line[column].as_f64().unwrap()).into());
         }
     };

@@ -161,7 +161,15 @@ mod tests {
     use super::*;
 
     fn simulator(table: [f32; 2], noise: SensorNoise) -> Simulator {
-        let spec = SimulatorSpec { seed: 1, index: 1, freestanding: true, table: Some(table), picture: None, fixed_lens: true, noise };
+        let spec = SimulatorSpec {
+            seed: 1,
+            index: 1,
+            freestanding: true,
+            table: Some(table),
+            picture: None,
+            fixed_lens: true,
+            noise,
+        };
         Simulator::new(spec).unwrap()
     }
 

@@ -74,8 +74,11 @@ impl Border {
             let is_in_line = |(start, end): (Vec2, Vec2)| (end - start).angle_to(to - from).abs() < IN_LINE;
             let ends = [if is_in_line(after) { after.1 } else { to }, if is_in_line(before) { before.0 } else { from }];
             let ends = (normal.perp_dot(ends[0]) - CROOKED, normal.perp_dot(ends[1]) + CROOKED);
-            (seen >= SEEN_EDGE && seen * from.distance(to) >= SHORTEST_EDGE)
-                .then_some(Self { normal, offset: normal.dot(from) - CROOKED / 2.0, ends })
+            (seen >= SEEN_EDGE && seen * from.distance(to) >= SHORTEST_EDGE).then_some(Self {
+                normal,
+                offset: normal.dot(from) - CROOKED / 2.0,
+                ends,
+            })
         };
         (0..sides.len()).filter_map(edge).collect()
     }

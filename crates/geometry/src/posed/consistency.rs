@@ -19,6 +19,7 @@ const POINTS: usize = 400;
 const FEWEST_POINTS: f32 = 40.0;
 /// The error to allow between two views of a surface: metres, and a share of its distance.
 const TOLERANCE: [f32; 2] = [0.04, 0.035];
+/// The share of that which is also allowed across the line of sight.
 const SIDEWAYS: f32 = 0.3;
 /// The share of the points that land which another view may see through. Things move, and glass has no depth.
 const MOST_SEEN_THROUGH: f32 = 0.3;
@@ -84,11 +85,13 @@ impl Agreement {
             let relative = correct(to.projection.pose()).inverse() * correct(from.projection.pose());
             let excess = |(_, point): (usize, Vec3A)| {
                 let local = relative.transform_point3a(point);
-                let (at, tolerance) = (to.projection.framed(local)?, TOLERANCE[0] + TOLERANCE[1] * local.z.max(point.z));
+                let (at, tolerance) =
+                    (to.projection.framed(local)?, TOLERANCE[0] + TOLERANCE[1] * local.z.max(point.z));
                 let excess = |at: Vec2| Some((theirs.point(theirs.pixel(at))?.z - local.z) / tolerance);
                 // The error is sideways too, which on a slanting surface is much more in depth.
                 let aside = to.projection.focal * SIDEWAYS * tolerance / local.z;
-                let beside = [Vec2::X, Vec2::Y, Vec2::NEG_X, Vec2::NEG_Y].into_iter().filter_map(|way| excess(at + way * aside));
+                let beside =
+                    [Vec2::X, Vec2::Y, Vec2::NEG_X, Vec2::NEG_Y].into_iter().filter_map(|way| excess(at + way * aside));
                 excess(at).map(|own| if own > 1.0 { beside.fold(own, f32::min).max(0.0) } else { own })
             };
             for excess in own.sample(POINTS).filter_map(excess) {
@@ -129,13 +132,14 @@ impl PosedView {
             let scaled = agreement(&|pose| Affine3A { translation: pose.translation * factor, ..pose });
             (scaled, format!("the poses' distances would have to be {factor} times what they are; {cause}"))
         });
-        let is_plain = |other: &Agreement| other.score() > 3.0 * (FEWEST_POINTS + own.score().max(0.0));
-        // Views that share nothing are no fault, unless they share much once a mistake is undone.
-        let is_suspect = own.fails() || own.on < FEWEST_POINTS || own.through > 0.1 * own.on;
-        let better = is_suspect
-            .then(|| axes.chain(units).filter(|(other, _)| is_plain(other) && other.through < 0.1 * other.on));
+        // Views that share little are no fault, unless they share much more once a mistake is undone.
+        let is_plain = |other: &Agreement| {
+            other.score() > 2.0 * (FEWEST_POINTS + own.score().max(0.0)) && other.through < 0.1 * other.on
+        };
+        let is_suspect = own.on < FEWEST_POINTS || own.through > 0.1 * own.on;
+        let better = axes.chain(units.take_while(|_| is_suspect)).filter(|(other, _)| is_plain(other));
         let away = others.iter().map(|other| other.position().distance(self.position())).fold(0.0, f32::max);
-        match better.into_iter().flatten().max_by(|one, other| one.0.score().total_cmp(&other.0.score())) {
+        match better.max_by(|one, other| one.0.score().total_cmp(&other.0.score())) {
             Some((_, cause)) => Err(format!("its depth does not fit the other views': {cause}")),
             None if self.projection.is_metric && away > FARTHEST => Err(format!(
                 "its camera is {away:.0} m from another; give each `pose` in metres, or set `metric` to false"

@@ -15,7 +15,7 @@ pub const MOST_FRAMES: usize = FrameSet::BITS as usize;
 pub(super) type FrameSet = u32;
 
 /// A detector's box needs so much less in log-odds where depth shows that it is on the table and of a likely size.
-const BORNE_OUT_BY_DEPTH: f32 = 1.0;
+const BORNE_OUT_BY_DEPTH: f32 = 0.5;
 
 /// One view of a table, as the caller holds it.
 #[derive(Clone, Copy)]

@@ -6,6 +6,7 @@ use worldflow_core::Bits;
 use super::depth_image::DepthImage;
 use super::grid::Grid;
 use super::planes::Plane;
+use super::shapes::Rectangle;
 use super::{PosedView, median};
 use crate::Projection;
 
@@ -128,6 +129,15 @@ impl<'a> Layer<'a> {
         (ray.z < -0.02 && origin.z > height).then(|| origin + ray * (height - origin.z) / ray.z)
     }
 
+    /// The share of a thing's `points` towards which the view sees that thing, and not what is before or behind it.
+    pub fn visible_share(&self, points: &[Vec3A], footprint: &Rectangle) -> f32 {
+        let is_visible = |&&point: &&Vec3A| {
+            let seen = self.framed(point).zip(self.depth).and_then(|(at, depth)| self.point(depth.pixel(at)));
+            seen.is_some_and(|(seen, tolerance)| footprint.gap(seen.truncate()) < 2.0 * tolerance)
+        };
+        points.iter().filter(is_visible).count() as f32 / points.len() as f32
+    }
+
     /// Whether the surface towards a point of the plane recedes as the plane does. At a glancing angle, an upright one
     /// is as near to the plane for many cells.
     pub fn is_level(&self, position: Vec2) -> bool {
@@ -161,6 +171,9 @@ impl<'a> Layer<'a> {
             Ok(_) => Sight::Surface,
             Err(sight) => sight,
         };
+        if sight == Sight::Beyond {
+            return (sight, u8::MAX);
+        }
         let is_shown = |height: f32| rise(height).is_ok_and(|(rise, tolerance)| rise <= (tolerance - height).max(0.0));
         (sight, (0..).zip(LEVELS).fold(0, |bits, (level, height)| bits | u8::from(is_shown(height)) << level))
     }

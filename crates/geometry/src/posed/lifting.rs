@@ -20,6 +20,8 @@ const TOO_LARGE: f32 = 1.25;
 const TOO_SMALL: f32 = 0.35;
 /// The metres by which a thing's points may span more than the largest object, in whichever way that lies.
 const SIDE_ERROR: f32 = 0.06;
+/// The share of a box that the points of the thing in it usually span, at least.
+const SPANNED: f32 = 0.4;
 const MOST_POINTS: usize = 200;
 
 /// A thing on the table, as one view shows it.
@@ -36,8 +38,8 @@ pub(super) struct Lifted {
     /// If its points are a guess, since it has no depth of its own: the height that its depth rules out.
     lower_than: Option<f32>,
     is_measured: bool,
-    /// The share of its box that the box around its points covers.
-    pub fill: f32,
+    /// Whether depth shows a thing that spans its box, and not just something in it.
+    pub spans_box: bool,
 }
 
 impl Lifted {
@@ -57,16 +59,16 @@ impl Lifted {
         let is_cropped = bounds.low.min_element() < 0.01 || bounds.high.max_element() > 0.99;
         let lower_than = (!is_measured && surroundings.surface > 0.8).then(|| layer.tolerance(depth));
         let (grid, centre) = (&table.grid, footprint.centre);
-        let is_over_table = grid.around(centre, OVERHANG, |_| true).any(|cell| table.known.get(cell))
-            && grid
-                .around(centre, OVERHANG, |point| point.distance(centre) < 0.015)
-                .any(|cell| table.possible.get(cell));
+        let is_near = |reach: f32, cells: &Bits| grid.around(centre, reach, |_| true).any(|cell| cells.get(cell));
+        // Past an unseen edge there may be other furniture.
+        let is_over_table =
+            is_near(grid.cell, &table.possible) && (table.is_bounded || is_near(OVERHANG, &table.known));
         let base = points.iter().map(|point| point.z).fold(f32::MAX, f32::min);
-        let (low, high) =
-            span(points.iter().filter_map(|&point| layer.framed(point)));
-        let fill = f32::from(is_measured) * ((high - low).max(Vec2::ZERO) / bounds.size()).element_product();
-        let sides = Rectangle::around_most(points.iter().map(|point| point.truncate()).collect()).size.extend(height - base);
-        let lifted = Self { points, footprint, height, sides, extent, is_cropped, lower_than, is_measured, fill };
+        let (low, high) = span(points.iter().filter_map(|&point| layer.framed(point)));
+        let spans_box = is_measured && ((high - low).max(Vec2::ZERO) / bounds.size()).element_product() >= SPANNED;
+        let sides =
+            Rectangle::around_most(points.iter().map(|point| point.truncate()).collect()).size.extend(height - base);
+        let lifted = Self { points, footprint, height, sides, extent, is_cropped, lower_than, is_measured, spans_box };
         (is_over_table && base < HIGHEST_BASE + size.most.z / 2.0).then_some(lifted)
     }
 
@@ -80,7 +82,8 @@ impl Lifted {
 
     /// The same, by its box alone. Most detections pass unless the depth is in the wrong unit.
     pub fn has_scale_of(&self, size: &SizeRange) -> bool {
-        (self.is_cropped || self.extent >= TOO_SMALL * size.least.max_element()) && self.extent <= TOO_LARGE * size.most.length()
+        (self.is_cropped || self.extent >= TOO_SMALL * size.least.max_element())
+            && self.extent <= TOO_LARGE * size.most.length()
     }
 
     /// The error to expect in the middle of its footprint.

@@ -71,10 +71,8 @@ impl Measured {
         };
         let plain: Vec<Bits> = frames.par_iter().zip(&mut layers).filter_map(read).collect();
         let plain = grid.testing(|cell| plain.iter().any(|cells| cells.get(cell)));
-        let (things, relief) = rayon::join(
-            || Things::new(&table, frames, &layers, sizes, thresholds),
-            || Relief::new(&table, &layers),
-        );
+        let (things, relief) =
+            rayon::join(|| Things::new(&table, frames, &layers, sizes, thresholds), || Relief::new(&table, &layers));
         let (survey, is_exact) = (
             Survey::new(&table, &layers, relief, plain, &things),
             frames.iter().all(|frame| frame.prediction.in_distribution),
@@ -89,6 +87,12 @@ impl Measured {
     fn frames(&self, views: Option<ViewSet>) -> FrameSet {
         let is_in = |given: ViewSet| views.is_none_or(|views| !given.intersection(views).is_empty());
         (0..).zip(&self.cameras).fold(0, |set, (frame, camera)| set | FrameSet::from(is_in(camera.0)) << frame)
+    }
+
+    /// How many of the category's objects the views show.
+    pub(super) fn confirmed(&self, views: Option<ViewSet>, category: Category) -> usize {
+        let (frames, confirmed) = (self.frames(views), self.things.confirmed.iter());
+        confirmed.filter(|one| one.object.category == category && one.shown_by & frames != 0).count()
     }
 
     /// A region stays open while it has open space, or may hold an object that these views do not show in it.
@@ -121,7 +125,8 @@ impl Measured {
 
     /// The regions in which one could stand unseen. A table that has an unseen edge has at least one.
     pub fn hidden_regions(&self, views: Option<ViewSet>, category: Category) -> [bool; 4] {
-        let placements = self.open.get(category.0).map_or([1; 4], |space| space.hidden_by_region(self.frames(views)));
+        let placements =
+            self.open.get(category.0).map_or([1; 4], |space| space.placements.hidden_by_region(self.frames(views)));
         placements.map(|count| count > 0 || !self.table.is_bounded && placements == [0; 4])
     }
 
@@ -129,7 +134,7 @@ impl Measured {
     fn open_cells(&self, views: Option<ViewSet>, categories: &[Category]) -> [BTreeSet<usize>; 2] {
         let spaces = || categories.iter().filter_map(|category| self.open.get(category.0));
         let unclear = spaces().flat_map(|space| &space.unclear).flat_map(|(_, cells)| cells.iter().copied());
-        [spaces().flat_map(|space| space.hidden(self.frames(views))).collect(), unclear.collect()]
+        [spaces().flat_map(|space| space.placements.hidden(self.frames(views))).collect(), unclear.collect()]
     }
 
     /// Why all the views together leave the count open, and the share of the table where another could be.

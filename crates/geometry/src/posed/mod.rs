@@ -1,8 +1,9 @@
 //! Evidence from views that come with cameras. Nothing here is learned. See docs/design/depth.md.
 //!
 //! For each view, as it comes: `depth_image` → `planes` → `consistency`. For all of them together: `support` (the
-//! surface) → `layer` and `registration` (what each view shows of it) → `tabletop` (its edges) → `lifting` and `objects`,
-//! and `relief` → `free_space` → `next_view`. With no depth there are only `rays`.
+//! surface) → `layer` and `registration` (what each view shows of it) → `border` and `tabletop` (its edges) →
+//! `lifting`, `tracks`, `others` and `objects`; `relief` and `plain` → `placements` and `free_space` → `next_view`.
+//! With no depth there are only `rays`.
 
 mod border;
 mod consistency;
@@ -15,6 +16,8 @@ mod lifting;
 mod measured;
 mod next_view;
 mod objects;
+mod others;
+mod placements;
 mod plain;
 mod planes;
 mod rays;
@@ -27,6 +30,7 @@ mod support;
 mod tabletop;
 #[cfg(test)]
 mod tests;
+mod tracks;
 mod view;
 
 use frame::{Frame, FrameSet, voters};
@@ -136,11 +140,12 @@ impl Posed {
 
     pub fn census(&self, views: ViewSet, category: Category) -> Census {
         let own = || self.objects[..self.placed].iter().filter(|object| object.category == category);
-        let shown =
+        let mut shown =
             own().filter(|object| views == self.all() || !object.views().intersection(views).is_empty()).count();
         let pictured = |views| self.pictures.count(views, category).lower;
         let (mut regions, mut is_closed) = ([CountInterval::at_least(0); 4], false);
         if let Some(measured) = &self.measured {
+            shown = measured.confirmed(self.subset(views), category);
             regions = measured.regions(self.subset(views), category);
             is_closed = measured.is_closed(self.subset(views), category);
         }

@@ -6,31 +6,26 @@ use worldflow_reason::evidence::{Category, Region};
 
 use super::layer::{Layer, Sight};
 use super::lifting::Lifted;
+use super::others::other_things;
 use super::shapes::Rectangle;
 use super::sizes::SizeRange;
 use super::tabletop::Tabletop;
+use super::tracks::Tracks;
 use super::{Frame, FrameSet, voters};
-use crate::graph::{DetectionNode, Graph, Track, average_linkage};
-use crate::objects::SHOWN;
-use crate::{Detection, Extent, FusedObject, Location, Thresholds, ViewDetection};
+use crate::graph::{DetectionNode, Graph, Track};
+use crate::{Detection, FusedObject, Location, Thresholds, ViewDetection};
 
-/// The probability that the detectors miss an object that a view shows.
+/// The probability that the detectors miss an object that a photograph shows.
 const MISSED_IN_PHOTOGRAPH: f32 = 0.4;
-const MISSED_IN_RENDER: f32 = 0.0;
 /// The log-odds of a category that a thing's size rules out.
 const IMPOSSIBLE: f32 = -9.0;
 /// Two tracks that no view shows together are two objects only with this much between their footprints, or if they are
 /// together too long for one.
-const APART: f32 = 0.04;
+pub(super) const APART: f32 = 0.04;
 /// A thing nearer than this to a line between regions has no region. If the table's ends are unseen, so is its middle.
 const REGION_MARGIN: [f32; 2] = [0.012, 0.06];
 /// Depth is sure to show an object of this height.
-const PLAINLY_RAISED: f32 = 0.025;
-/// How sure OWL-ViT must be of another name for a thing.
-const OTHER_NAME: f32 = 1.5;
-/// How much of the box with that name the thing must span. A box on the table itself names nothing that stands there.
-const OTHER_FILL: f32 = 0.4;
-const LARGEST_OTHER: f32 = 0.4;
+pub(super) const PLAINLY_RAISED: f32 = 0.025;
 /// What a trained head's detection gains in log-odds if depth shows a thing that spans its box.
 const MEASURED: f32 = 0.5;
 
@@ -75,9 +70,10 @@ impl Things {
         let lift = |view: usize| -> Vec<(usize, Detection, Lifted, (Category, f32))> {
             let lifted = frames[view].detections.iter().filter_map(|detection| {
                 let lifted = Lifted::new(detection.bounds, &sizes[detection.best().0.0], &layers[view], table)?;
-                let bonus = MEASURED * f32::from(frames[view].prediction.in_distribution && lifted.fill >= OTHER_FILL);
+                let bonus = MEASURED * f32::from(frames[view].prediction.in_distribution && lifted.spans_box);
                 let fitting = detection.log_odds.iter().zip(sizes);
-                let log_odds = fitting.map(|(&own, size)| if lifted.fits(size) { own + bonus } else { IMPOSSIBLE }).collect();
+                let log_odds =
+                    fitting.map(|(&own, size)| if lifted.fits(size) { own + bonus } else { IMPOSSIBLE }).collect();
                 Some((view, Detection { log_odds, ..detection.clone() }, lifted, detection.best()))
             });
             lifted.collect()
@@ -89,7 +85,7 @@ impl Things {
         }
         all.retain(|one| one.1.best().1 > crate::prediction::LEAST_LOG_ODDS);
         let nodes = all.iter().map(|(view, detection, lifted, _)| {
-            let missed = |frame: &Frame| if frame.prediction.in_distribution { MISSED_IN_RENDER } else { MISSED_IN_PHOTOGRAPH };
+            let missed = |frame: &Frame| if frame.prediction.in_distribution { 0.0 } else { MISSED_IN_PHOTOGRAPH };
             let hidden = frames
                 .iter()
                 .zip(layers)
@@ -98,7 +94,8 @@ impl Things {
             DetectionNode::new(*view, detection, location, hidden.collect())
         });
         let graph = Graph::new(nodes.collect(), voters(frames), thresholds.spreads);
-        let tracks = Tracks { graph, lifted: all.iter().map(|one| &one.2).collect(), frames, table, thresholds };
+        let tracks =
+            Tracks { graph, lifted: all.iter().map(|one| &one.2).collect(), frames, layers, table, thresholds };
 
         let (mut confirmed, rest): (Vec<Track>, Vec<Track>) =
             tracks.graph.tracks().into_iter().partition(|one| tracks.is_confirmed(one));
@@ -121,7 +118,7 @@ impl Things {
                 things.doubts.push(thing);
             }
         }
-        things.others = others(table, frames, layers);
+        things.others = other_things(table, frames, layers);
         things
     }
 
@@ -152,120 +149,6 @@ impl Things {
             self.confirmed.retain(|one| one.object.category != category || one.shown_by >> best & 1 == 1);
         }
         self.contradiction = denials.first().copied();
-    }
-}
-
-/// The things on whose other name the views' leads add up to enough.
-fn others(table: &Tabletop, frames: &[Frame], layers: &[Layer]) -> Vec<Thing> {
-    let (any, voters) = (SizeRange::of(""), voters(frames));
-    let lift = |view: usize| -> Vec<(usize, f32, Lifted)> {
-        let boxes = frames[view].prediction.others.iter().filter(|(bounds, _)| bounds.area() < LARGEST_OTHER);
-        let lifted = boxes.filter_map(|&(bounds, lead)| Some((voters[view], lead, Lifted::new(bounds, &any, &layers[view], table)?)));
-        lifted.filter(|one| one.2.fill >= OTHER_FILL).collect()
-    };
-    let all: Vec<_> = (0..frames.len()).into_par_iter().flat_map(lift).collect();
-    let total = |own: &Lifted| -> f32 {
-        let is_same = |other: &Lifted| own.footprint.gap(other.footprint.centre).max(other.footprint.gap(own.footprint.centre)) < APART / 2.0;
-        let lead = |voter| all.iter().filter(|one| one.0 == voter && is_same(&one.2)).map(|one| one.1).fold(0.0, f32::max);
-        (0..frames.len()).map(lead).sum()
-    };
-    let named = all.iter().map(|one| &one.2).filter(|lifted| total(lifted) >= OTHER_NAME);
-    named.map(|one| Thing { footprint: one.footprint, height: one.height, rivals: vec![] }).collect()
-}
-
-struct Tracks<'a> {
-    graph: Graph<'a>,
-    /// For each node.
-    lifted: Vec<&'a Lifted>,
-    frames: &'a [Frame<'a>],
-    table: &'a Tabletop,
-    thresholds: &'a Thresholds,
-}
-
-impl Tracks<'_> {
-    fn clearest(&self, track: &Track, category: usize) -> f32 {
-        track.nodes.iter().map(|&node| self.graph.nodes[node].detection.log_odds[category]).fold(f32::MIN, f32::max)
-    }
-
-    /// Views misclassify an unknown object alike, so weak votes must not add up: one view must pass on its own.
-    fn is_confirmed(&self, track: &Track) -> bool {
-        track.best.1.min(self.clearest(track, track.best.0.0)) >= self.thresholds.confirm
-    }
-
-    /// Those that give a second name to a thing, or to a large part of it, whose first name is surer.
-    fn named_twice(&self, confirmed: &[Track]) -> Vec<Track> {
-        let things: Vec<(&Track, Thing)> = confirmed.iter().map(|track| (track, self.thing(track, None))).collect();
-        let is_outdone = |(track, own): &&(&Track, Thing)| {
-            things.iter().any(|(rival, other)| {
-                let [area, whole] = [own, other].map(|thing| thing.footprint.size.element_product());
-                rival.best.0 != track.best.0
-                    && rival.best.1 > track.best.1
-                    && other.footprint.gap(own.footprint.centre) < 0.0
-                    && (own.height - other.height).abs() < PLAINLY_RAISED / 2.0
-                    && area > whole / 5.0
-            })
-        };
-        things.iter().filter(is_outdone).map(|one| one.0.clone()).collect()
-    }
-
-    /// Joins the tracks of one category that may be parts of one object, such as the two ends of a keyboard.
-    fn distinct(&self, alike: &[Track], size: &SizeRange) -> Vec<Standing> {
-        let footprints: Vec<Rectangle> = alike.iter().map(|track| self.thing(track, None).footprint).collect();
-        let affinity = |one: usize, other: usize| {
-            let views = |track: usize| alike[track].nodes.iter().map(|&node| self.graph.nodes[node].view);
-            let (own, theirs) = (footprints[one], footprints[other]);
-            let (length, gap) =
-                (Rectangle::around([own.corners(), theirs.corners()].concat()).size.x, own.separation(&theirs));
-            let is_within = own.gap(theirs.centre).min(theirs.gap(own.centre)) < 0.0 || gap < -APART;
-            let is_seen_together = views(one).any(|view| views(other).any(|theirs| theirs == view));
-            let may_be_one = is_within || !is_seen_together && gap < APART && length < size.most.x + 2.0 * APART;
-            if may_be_one { 1.0 - gap } else { f32::NEG_INFINITY }
-        };
-        let groups = average_linkage((0..alike.len()).map(|track| vec![track]).collect(), affinity, 0.0);
-        let joined = groups.iter().map(|group| group.iter().flat_map(|&track| alike[track].nodes.clone()).collect());
-        joined.map(|nodes| self.standing(&self.graph.vote(nodes), alike[0].best.0)).collect()
-    }
-
-    fn standing(&self, track: &Track, category: Category) -> Standing {
-        let (thing, nodes) = (self.thing(track, Some(category)), &self.graph.nodes);
-        let least = track.nodes.iter().map(|&node| nodes[node].presence).fold(f32::MIN, f32::max).min(SHOWN);
-        let mut showing: Vec<usize> =
-            track.nodes.iter().copied().filter(|&node| nodes[node].presence >= least).collect();
-        showing.sort_by(|&one, &other| {
-            nodes[one].view.cmp(&nodes[other].view).then(nodes[other].presence.total_cmp(&nodes[one].presence))
-        });
-        showing.dedup_by_key(|node| nodes[*node].view);
-        let Rectangle { centre, size, .. } = thing.footprint;
-        let extent = Extent {
-            centre: self.table.in_world(centre.extend(thing.height / 2.0).into()),
-            size: Some(size.extend(thing.height)),
-        };
-        let near = regions_near(self.table, centre);
-        let object = FusedObject {
-            category,
-            location: Some(Location { position: centre, ..track.location }),
-            region: Some(near[0]).filter(|&region| near == [region; 4]),
-            extent: Some(extent),
-            sightings: showing.iter().map(|&node| self.sighting(node, category)).collect(),
-        };
-        Standing { object, thing, shown_by: showing.iter().fold(0, |set, &node| set | 1 << nodes[node].view) }
-    }
-
-    fn sighting(&self, node: usize, category: Category) -> ViewDetection {
-        self.frames[self.graph.nodes[node].view].sighting(self.graph.nodes[node].detection, category, self.thresholds)
-    }
-
-    fn thing(&self, track: &Track, confirmed_as: Option<Category>) -> Thing {
-        let points = || track.nodes.iter().flat_map(|&node| &self.lifted[node].points);
-        let is_rival = |&rival: &usize| match confirmed_as {
-            Some(own) => rival != own.0 && track.log_odds[rival] >= self.thresholds.doubt,
-            None => track.log_odds[rival].max(self.clearest(track, rival) - 2.0) >= self.thresholds.doubt,
-        };
-        Thing {
-            footprint: Rectangle::around_most(points().map(|point| point.truncate()).collect()),
-            height: points().map(|point| point.z).fold(0.0, f32::max),
-            rivals: (0..track.log_odds.len()).filter(is_rival).map(Category).collect(),
-        }
     }
 }
 

@@ -31,8 +31,10 @@ impl<'a> TablePicture<'a> {
         let (grid, size) = (&table.grid, Vec2::new(picture.width() as f32, picture.height() as f32));
         let pixel = |point: Vec2| Some(layer.framed(point.extend(0.0).into())? * size);
         let close = |cell: usize| {
-            let point = (layer.sights[cell] == Sight::Surface && table.possible.get(cell)).then(|| grid.position(cell))?;
-            let (own, beside) = (pixel(point)?, [pixel(point + Vec2::X * grid.cell)?, pixel(point + Vec2::Y * grid.cell)?]);
+            let point =
+                (layer.sights[cell] == Sight::Surface && table.possible.get(cell)).then(|| grid.position(cell))?;
+            let (own, beside) =
+                (pixel(point)?, [pixel(point + Vec2::X * grid.cell)?, pixel(point + Vec2::Y * grid.cell)?]);
             colour(picture, own).filter(|_| beside.iter().all(|other| other.distance(own) >= FEWEST_PIXELS))
         };
         let colours: Vec<Option<Vec3>> = (0..grid.len()).map(close).collect();

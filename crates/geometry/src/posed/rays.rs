@@ -101,7 +101,7 @@ pub(super) fn check_poses(frames: &[Frame], thresholds: &Thresholds) -> Result<(
     };
     let (own, best) =
         (matches(|pose| pose), POSE_MISTAKES.map(|(undo, mistake)| (matches(undo), mistake)).into_iter().max());
-    match best.filter(|&(count, _)| count >= 6 + 3 * own) {
+    match best.filter(|&(count, _)| count >= 6 + 3 * own / 2) {
         Some((_, mistake)) => Err(format!("the views' objects do not line up: each `pose` probably {mistake}")),
         None => Ok(()),
     }
@@ -145,24 +145,39 @@ pub(super) fn objects(frames: &[Frame], sizes: &[SizeRange], thresholds: &Thresh
                 let pairs =
                     Vec::from_iter(group.iter().flat_map(|&own| other.iter().map(move |&theirs| (own, theirs))));
                 let far = pairs.iter().filter(|&&(own, theirs)| gaps[own][theirs] > APART).count();
-                2 * far > pairs.len() || pairs.iter().any(|&(own, theirs)| rays[own].frame == rays[theirs].frame)
+                let misses = |own: &[usize], theirs: &[usize]| {
+                    centre(own).is_some_and(|point| theirs.iter().all(|&ray| rays[ray].miss(point) > APART))
+                };
+                2 * far > pairs.len()
+                    || misses(&group, other) && misses(other, &group)
+                    || pairs.iter().any(|&(own, theirs)| rays[own].frame == rays[theirs].frame)
             };
             if kept.iter().all(is_distinct) {
                 kept.push(group);
             }
         }
-        objects.extend(kept.iter().map(|group| {
-            FusedObject {
-                category,
-                location: None,
-                region: None,
-                extent: centre(group).map(|centre| Extent { centre: centre.into(), size: None }),
-                sightings: group
-                    .iter()
-                    .map(|&ray| frames[rays[ray].frame].sighting(rays[ray].detection, category, thresholds))
-                    .collect(),
-            }
-        }));
+        for group in kept {
+            let (place, first) = (centre(&group), &rays[group[0]]);
+            let sighting = |&ray: &usize| frames[rays[ray].frame].sighting(rays[ray].detection, category, thresholds);
+            let (extent, sightings) = (
+                place.map(|centre| Extent { centre: centre.into(), size: None }),
+                group.iter().map(sighting).collect(),
+            );
+            let ball = place.map(|centre| (centre, first.width * centre.distance(first.origin) / 2.0));
+            objects.push((
+                FusedObject { category, location: None, region: None, extent, sightings },
+                ball,
+                support(&group),
+            ));
+        }
     }
-    objects
+    // Views that give a thing different names make two objects of one size at one place. The surer name stays.
+    let is_same = |(centre, radius): (Vec3A, f32), (other, theirs): (Vec3A, f32)| {
+        centre.distance(other) < BOX_ERROR[1] * radius.min(theirs) && (radius / theirs).ln().abs() < SIZE_ERROR
+    };
+    let surest = objects.iter().filter(|(own, ball, support)| {
+        let mut rivals = objects.iter().filter(|other| other.0.category != own.category && other.2 > *support);
+        !rivals.any(|other| ball.zip(other.1).is_some_and(|(own, theirs)| is_same(own, theirs)))
+    });
+    surest.map(|one| one.0.clone()).collect()
 }

@@ -22,8 +22,10 @@ const FARTHEST: f32 = 6.0;
 const STANDING: std::ops::Range<f32> = -0.02..0.22;
 /// What a sure object adds to a surface's score, where filling every picture adds one.
 const PER_OBJECT: f32 = 0.25;
-/// A surface that lies so far beneath another is likelier to be the floor, and its score is multiplied by this.
+/// A surface that lies so far beneath another is likelier to be the floor, and its share is multiplied by this.
 const FLOOR: (f32, f32) = (0.3, 0.2);
+/// A surface of fewer square metres may be part of an object, so what stands near it counts for less.
+const SMALLEST: f32 = 0.15;
 
 pub(super) struct Support {
     /// From the table's frame, whose z is up and 0 on the surface, to the world.
@@ -76,9 +78,9 @@ impl Support {
             let is_above = |other: &Piece| {
                 other.plane.normal.dot(piece.plane.normal) > PARALLEL
                     && piece.plane.height(other.centre) > FLOOR.0
-                    && other.score > 0.05 * piece.score
+                    && other.share + other.objects > 0.05 * piece.share
             };
-            piece.score * if pieces.iter().any(is_above) { FLOOR.1 } else { 1.0 }
+            piece.objects + piece.share * if pieces.iter().any(is_above) { FLOOR.1 } else { 1.0 }
         };
         pieces.iter().max_by(|one, other| score(one).total_cmp(&score(other))).map(Piece::support)
     }
@@ -106,7 +108,9 @@ struct Piece {
     plane: Plane,
     centre: Vec3A,
     points: Vec<Vec3A>,
-    score: f32,
+    /// The two parts of its score.
+    share: f32,
+    objects: f32,
 }
 
 impl Piece {
@@ -132,8 +136,9 @@ impl Piece {
             let points: Vec<Vec3A> = inside().map(|(point, _)| point).collect();
             let (plane, centre) = (first.plane.refitted(&points), points.iter().sum::<Vec3A>() / points.len() as f32);
             let standing = objects.iter().filter(|one| is_in(&near, one.0) && STANDING.contains(&plane.height(one.0)));
-            let score = prior * (share + PER_OBJECT * standing.map(|one| one.1).sum::<f32>());
-            Self { plane, centre, points, score }
+            let size = (own.count_ones() as f32 * grid.cell.powi(2) / SMALLEST).min(1.0);
+            let objects = prior * size.powi(2) * PER_OBJECT * standing.map(|one| one.1).sum::<f32>();
+            Self { plane, centre, points, share: prior * share, objects }
         };
         grid.components(&cells, BRIDGED).into_iter().map(piece).collect()
     }

@@ -3,7 +3,7 @@ mod room;
 use glam::{Affine3A, Vec2, Vec3};
 use rand::RngExt;
 use room::*;
-use worldflow_core::Seed;
+use worldflow_core::{Bounds, Seed};
 use worldflow_reason::evidence::{Category, CountInterval, Region, ViewSet};
 
 use super::{Cause, Front, Posed};
@@ -48,7 +48,8 @@ fn a_table_of_any_shape_is_outlined_and_its_objects_are_placed_and_counted_exact
 
 #[test]
 fn what_is_hidden_keeps_a_count_open_until_the_next_view_shows_it() {
-    let (solids, mut poses) = ([table(), screen(), mug(-0.3, -0.2), mug(0.0, 0.2)], vec![camera([0.0, 0.0], 0.0, 35.0, 1.5)]);
+    let (solids, mut poses) =
+        ([table(), screen(), mug(-0.3, -0.2), mug(0.0, 0.2)], vec![camera([0.0, 0.0], 0.0, 35.0, 1.5)]);
     let first = look(&solids, &poses);
     assert_eq!(count(&first, MUG), CountInterval::at_least(1));
     assert!(causes(&first, MUG).contains(&Cause::Occluded));
@@ -77,16 +78,84 @@ fn an_unseen_edge_missing_depth_and_an_unnamed_thing_each_keep_a_count_open_and_
 }
 
 #[test]
+fn a_plain_picture_stands_in_for_depth_along_its_rim_and_nowhere_else() {
+    let without_rim = |solids: &[Solid]| {
+        let poses = [camera([0.0, 0.0], 0.0, 85.0, 0.85), camera([0.0, 0.0], 0.0, 85.0, 1.5)];
+        let mut shots = shoot(&[&[table()], solids].concat(), &poses);
+        // The far view shows the edges, and has a hole where the near one has its rim.
+        shots[0].depth.chunks_mut(240).for_each(|row| row[..34].fill(0.0));
+        (70..110).for_each(|row| shots[1].depth[row * 240 + 56..][..20].fill(0.0));
+        count(&fuse(&shots, None).unwrap(), MUG)
+    };
+    assert_eq!(without_rim(&[]), CountInterval::exactly(0));
+    assert_eq!(without_rim(&[Solid { name: None, ..mug(-0.42, 0.0) }]), CountInterval::at_least(0));
+}
+
+#[test]
+fn a_straight_edge_goes_on_where_the_surface_stops_in_line_and_an_unseen_corner_stays_open() {
+    let is_bounded = |lacks: &dyn Fn(usize, usize, f32) -> bool| {
+        let mut shots = shoot(&[table()], &[camera([0.0, 0.0], 0.0, 89.0, 1.2)]);
+        for (pixel, depth) in shots[0].depth.iter_mut().enumerate() {
+            *depth *= f32::from(!lacks(pixel % 240, pixel / 240, *depth));
+        }
+        fuse(&shots, None).unwrap().measured.unwrap().table.is_bounded
+    };
+    assert!(is_bounded(&|x, y, depth| x > 120 && y > 145 && depth > 1.3), "only floor is missing");
+    assert!(!is_bounded(&|x, y, _| x > 160 && y > 110), "the corner is missing too");
+}
+
+#[test]
+fn another_name_rules_a_thing_out_only_if_its_box_is_on_that_thing() {
+    let mugs = |bounds: &dyn Fn(Bounds) -> Bounds| {
+        let mut shots = shoot(&[table(), mug(0.2, 0.1)], &all_round());
+        for Shot { prediction, .. } in &mut shots {
+            prediction.others = vec![(bounds(prediction.detections.remove(0).bounds), 1.0)];
+        }
+        count(&fuse(&shots, None).unwrap(), MUG)
+    };
+    assert_eq!(mugs(&|own| own), CountInterval::exactly(0));
+    assert_eq!(mugs(&|own| Bounds { low: own.low - 0.15, high: own.high + 0.15 }), CountInterval::at_least(0));
+}
+
+#[test]
+fn an_undetected_laptop_keeps_its_count_open_and_a_crate_does_not() {
+    let laptops = |solids: &[Solid]| count(&look(&[&[table()], solids].concat(), &all_round()), LAPTOP);
+    let (base, lid) = (block([0.0, 0.0], [0.3, 0.21, 0.018]), block([0.0, 0.11], [0.3, 0.01, 0.2]));
+    assert_eq!([laptops(&[base]), laptops(&[base, lid])], [CountInterval::at_least(0); 2]);
+    assert_eq!(laptops(&[block([0.0, 0.0], [0.3, 0.21, 0.12])]), CountInterval::exactly(0));
+}
+
+#[test]
+fn a_thing_with_two_names_counts_once_and_one_with_two_boxes_may_be_a_pile() {
+    let twice = |category: Category| {
+        let mut shots =
+            shoot(&[table(), Solid { name: Some(KEYBOARD), ..block([0.0, 0.0], [0.3, 0.2, 0.02]) }], &all_round());
+        for Shot { prediction, .. } in &mut shots {
+            let log_odds = (0..NAMES.len()).map(|own| if own == category.0 { 3.0 } else { -9.0 }).collect();
+            prediction.detections.push(crate::Detection { log_odds, ..prediction.detections[0].clone() });
+        }
+        let posed = fuse(&shots, None).unwrap();
+        [KEYBOARD, LAPTOP].map(|one| count(&posed, one))
+    };
+    assert_eq!(twice(LAPTOP), [CountInterval::exactly(1), CountInterval::at_least(0)]);
+    assert_eq!(twice(KEYBOARD), [CountInterval::at_least(1), CountInterval::exactly(0)]);
+}
+
+#[test]
 fn in_noisy_depth_only_a_plain_picture_rules_out_a_flat_thing() {
     let knives = |solids: &[Solid]| {
         let top = block([0.0, 0.0], [0.5, 0.35, -0.04]);
-        let (mut shots, rng) = (shoot(&[&[top], solids].concat(), &[camera([0.0, 0.0], 0.0, 80.0, 0.7)]), &mut Seed::new(1).rng());
+        let (mut shots, rng) =
+            (shoot(&[&[top], solids].concat(), &[camera([0.0, 0.0], 0.0, 80.0, 0.7)]), &mut Seed::new(1).rng());
         shots[0].depth.iter_mut().for_each(|depth| *depth += rng.random_range(-0.012..0.012));
         let posed = fuse(&shots, None).unwrap();
         (count(&posed, KNIFE), causes(&posed, KNIFE))
     };
     assert_eq!(knives(&[]), (CountInterval::exactly(0), vec![]));
-    assert_eq!(knives(&[block([0.0, 0.0], [0.2, 0.02, 0.002])]), (CountInterval::at_least(0), vec![Cause::InvisibleToDepth]));
+    assert_eq!(
+        knives(&[block([0.0, 0.0], [0.2, 0.02, 0.002])]),
+        (CountInterval::at_least(0), vec![Cause::InvisibleToDepth])
+    );
 }
 
 #[test]
@@ -105,7 +174,8 @@ fn what_is_off_the_table_or_of_an_impossible_size_does_not_count_and_an_area_nar
 #[test]
 fn views_add_up_by_depth_or_by_rays_and_two_halves_of_a_keyboard_are_one() {
     let keyboard = Solid { name: Some(KEYBOARD), ..block([0.0, -0.1], [0.44, 0.14, 0.03]) };
-    let poses = [(-0.38, -15.0), (-0.38, 10.0), (0.38, 15.0), (0.38, -10.0)].map(|(x, azimuth)| camera([x, 0.0], azimuth, 50.0, 0.65));
+    let poses = [(-0.38, -15.0), (-0.38, 10.0), (0.38, 15.0), (0.38, -10.0)]
+        .map(|(x, azimuth)| camera([x, 0.0], azimuth, 50.0, 0.65));
     let shots = shoot(&[table(), keyboard, mug(-0.4, 0.1), mug(0.4, 0.1)], &poses);
     assert!(shots.iter().all(|shot| shot.prediction.detections.len() == 2), "no view shows both mugs");
     assert_eq!([MUG, KEYBOARD].map(|one| count(&fuse(&shots, None).unwrap(), one).lower), [2, 1]);
@@ -135,19 +205,32 @@ fn on_random_tables_with_noise_the_truth_is_in_every_interval_and_the_laws_hold(
         let (rng, mut solids) = (&mut Seed::new(seed).rng(), vec![table(), screen()]);
         for (x, y) in [-0.35, -0.1, 0.12, 0.36].into_iter().flat_map(|x| [(x, -0.2), (x, 0.22)]) {
             let one = mug(x + rng.random_range(-0.04..0.04), y + rng.random_range(-0.05..0.05));
-            solids.extend(rng.random_bool(0.4).then_some(Solid { name: one.name.filter(|_| rng.random_bool(0.8)), ..one }));
+            solids.extend(
+                rng.random_bool(0.4).then_some(Solid { name: one.name.filter(|_| rng.random_bool(0.8)), ..one }),
+            );
         }
-        let poses = [(); 3].map(|()| camera([0.0, 0.0], rng.random_range(0.0..360.0), rng.random_range(30.0..70.0), 1.4));
+        let poses =
+            [(); 3].map(|()| camera([0.0, 0.0], rng.random_range(0.0..360.0), rng.random_range(30.0..70.0), 1.4));
         let mut shots = shoot(&solids, &poses);
         for shot in &mut shots {
             shot.pose *= Affine3A::from_translation(Vec3::from([(); 3].map(|()| rng.random_range(-0.015..0.015))));
-            shot.depth.iter_mut().for_each(|depth| *depth = (*depth + rng.random_range(-0.01..0.01)) * f32::from(rng.random_bool(0.95)));
+            shot.depth
+                .iter_mut()
+                .for_each(|depth| *depth = (*depth + rng.random_range(-0.01..0.01)) * f32::from(rng.random_bool(0.95)));
         }
         let (posed, truth) = (fuse(&shots, None).unwrap(), solids.len() - 2);
         let of = |views: ViewSet| posed.census(views, MUG).total();
         for views in ViewSet::lattice(3) {
-            assert!(of(views).lower <= truth && of(views).upper.is_none_or(|upper| upper == truth), "{seed}: {:?}", of(views));
-            assert!(views.proper_subsets().all(|part| of(part).lower <= of(views).lower && (!of(part).is_exact() || of(part) == of(views))));
+            assert!(
+                of(views).lower <= truth && of(views).upper.is_none_or(|upper| upper == truth),
+                "{seed}: {:?}",
+                of(views)
+            );
+            assert!(
+                views
+                    .proper_subsets()
+                    .all(|part| of(part).lower <= of(views).lower && (!of(part).is_exact() || of(part) == of(views)))
+            );
         }
         closed += usize::from(of(posed.all()).is_exact());
         let shuffled = fuse(&[2, 0, 1, 0].map(|view| shots[view].clone()), None).unwrap();
@@ -158,13 +241,17 @@ fn on_random_tables_with_noise_the_truth_is_in_every_interval_and_the_laws_hold(
 
 #[test]
 fn nearly_equal_frames_vote_once_and_a_moved_object_counts_once() {
-    let mut shots = shoot(&[table(), mug(0.0, 0.0)], &[0.0, 0.3, 0.6, 0.9, 90.0].map(|azimuth| camera([0.0, 0.0], azimuth, 55.0, 1.5)));
+    let mut shots = shoot(
+        &[table(), mug(0.0, 0.0)],
+        &[0.0, 0.3, 0.6, 0.9, 90.0].map(|azimuth| camera([0.0, 0.0], azimuth, 55.0, 1.5)),
+    );
     shots.iter_mut().for_each(|shot| shot.prediction.detections[0].log_odds[MUG.0] = 1.5);
     shots[4].prediction.detections.clear();
     assert_eq!(count(&fuse(&shots, None).unwrap(), MUG), CountInterval::at_least(0));
 
     let poses = all_round();
-    let moved = [shoot(&[table(), mug(-0.3, 0.0)], &poses[..1]), shoot(&[table(), mug(0.3, 0.0)], &poses[1..2])].concat();
+    let moved =
+        [shoot(&[table(), mug(-0.3, 0.0)], &poses[..1]), shoot(&[table(), mug(0.3, 0.0)], &poses[1..2])].concat();
     let posed = fuse(&moved, None).unwrap();
     assert_eq!((count(&posed, MUG), posed.arrangement().is_consistent), (CountInterval::at_least(1), Some(false)));
 }
@@ -198,12 +285,17 @@ fn bad_geometry_is_refused_with_its_cause() {
 
 #[test]
 fn distortion_is_opencvs_and_is_undone() {
-    let camera = Camera::new([[500.0, 0.0, 319.5], [0.0, 500.0, 239.5], [0.0, 0.0, 1.0]], crate::pose_rows(Affine3A::IDENTITY));
+    let camera =
+        Camera::new([[500.0, 0.0, 319.5], [0.0, 500.0, 239.5], [0.0, 0.0, 1.0]], crate::pose_rows(Affine3A::IDENTITY));
     // By hand from OpenCV's formulas, for the point (0.4, -0.3, 1), at a radius of 0.5.
     let radial = 1.0 - 0.2 * 0.25 + 0.05 * 0.0625;
-    let brown = Vec2::new(0.4 * radial - 2.0 * 0.01 * 0.12 + 0.02 * 0.57, -0.3 * radial + 0.01 * 0.43 - 2.0 * 0.02 * 0.12);
+    let brown =
+        Vec2::new(0.4 * radial - 2.0 * 0.01 * 0.12 + 0.02 * 0.57, -0.3 * radial + 0.01 * 0.43 - 2.0 * 0.02 * 0.12);
     let fisheye = Vec2::new(0.8, -0.6) * 0.463_647_6 * (1.0 + 0.1 * 0.214_969_1);
-    for (camera, slope) in [(camera.clone().with_distortion(&[-0.2, 0.05, 0.01, 0.02]), brown), (camera.with_fisheye([0.1, 0.0, 0.0, 0.0]), fisheye)] {
+    for (camera, slope) in [
+        (camera.clone().with_distortion(&[-0.2, 0.05, 0.01, 0.02]), brown),
+        (camera.with_fisheye([0.1, 0.0, 0.0, 0.0]), fisheye),
+    ] {
         let (projection, point) = (camera.projection(640, 480).unwrap(), glam::Vec3A::new(0.4, -0.3, 1.0));
         let pixel = projection.framed(point).unwrap();
         assert!(pixel.abs_diff_eq(slope * 500.0 / Vec2::new(640.0, 480.0) + 0.5, 1e-5));

@@ -8,10 +8,11 @@ use worldflow_reason::evidence::Category;
 use crate::posed::{Input, Posed, PosedView, SizeRange};
 use crate::{Camera, ColourDescriptor, DepthMap, Detection, Thresholds, ViewPrediction, pose_rows};
 
-pub const NAMES: [&str; 3] = ["mug", "keyboard", "knife"];
+pub const NAMES: [&str; 4] = ["mug", "keyboard", "knife", "laptop"];
 pub const MUG: Category = Category(0);
 pub const KEYBOARD: Category = Category(1);
 pub const KNIFE: Category = Category(2);
+pub const LAPTOP: Category = Category(3);
 
 const SIZE: Vec2 = Vec2::new(240.0, 180.0);
 const FOCAL: f32 = 200.0;
@@ -92,24 +93,34 @@ pub fn shoot(solids: &[Solid], poses: &[Affine3A]) -> Vec<Shot> {
         for (x, y, colour) in picture.enumerate_pixels_mut() {
             let pixel = Vec2::new(x as f32, y as f32) + 0.5;
             let ray = to_room.transform_vector3(((pixel - SIZE / 2.0) / FOCAL).extend(1.0));
-            let hits = solids.iter().enumerate().filter_map(|(number, one)| Some((number, one.hit(to_room.translation.into(), ray)?)));
+            let hits = solids
+                .iter()
+                .enumerate()
+                .filter_map(|(number, one)| Some((number, one.hit(to_room.translation.into(), ray)?)));
             let hit = hits.min_by(|one, other| one.1.total_cmp(&other.1));
             depth.push(hit.map_or(0.0, |hit| hit.1));
             if let Some((number, _)) = hit {
                 pixels[number].push(pixel / SIZE);
                 // A slight grain, as any picture has.
-                *colour = Rgb([70, 110, 170].map(|step| (((number as u32 + 1) * step) % 200 + (x * 7 + y * 3) % 5) as u8));
+                *colour =
+                    Rgb([70, 110, 170].map(|step| (((number as u32 + 1) * step) % 200 + (x * 7 + y * 3) % 5) as u8));
             }
         }
         let detection = |(solid, pixels): (&Solid, &Vec<Vec2>)| {
             let name = solid.name.filter(|_| pixels.len() >= 30)?;
             let (low, high) = (pixels.iter().copied().reduce(Vec2::min)?, pixels.iter().copied().reduce(Vec2::max)?);
             let log_odds = (0..NAMES.len()).map(|category| if category == name.0 { 5.0 } else { -9.0 }).collect();
-            Some(Detection { bounds: Bounds { low, high }, log_odds, location: None, colour: ColourDescriptor::default() })
+            Some(Detection {
+                bounds: Bounds { low, high },
+                log_odds,
+                location: None,
+                colour: ColourDescriptor::default(),
+            })
         };
         let detections = solids.iter().zip(&pixels).filter_map(detection).collect();
         let (fingerprint, categories) = (format!("{pose:?}"), NAMES.len());
-        let prediction = ViewPrediction { fingerprint, categories, detections, in_distribution: true, ..Default::default() };
+        let prediction =
+            ViewPrediction { fingerprint, categories, detections, in_distribution: true, ..Default::default() };
         Shot { pose, is_metric: true, picture, depth, prediction }
     };
     poses.iter().map(shot).collect()
@@ -118,14 +129,19 @@ pub fn shoot(solids: &[Solid], poses: &[Affine3A]) -> Vec<Shot> {
 pub fn fuse(shots: &[Shot], area: Option<[Vec3; 4]>) -> Result<Posed, String> {
     let (width, height, centre, mut views) = (SIZE.x as u32, SIZE.y as u32, SIZE / 2.0 - 0.5, Vec::new());
     for shot in shots {
-        let camera = Camera::new([[FOCAL, 0.0, centre.x], [0.0, FOCAL, centre.y], [0.0, 0.0, 1.0]], pose_rows(shot.pose));
+        let camera =
+            Camera::new([[FOCAL, 0.0, centre.x], [0.0, FOCAL, centre.y], [0.0, 0.0, 1.0]], pose_rows(shot.pose));
         let camera = if shot.is_metric { camera } else { camera.without_scale() };
         let depth = DepthMap::from_metres(width, height, shot.depth.clone()).ok();
         let view = PosedView::new(camera.projection(width, height)?, depth.as_ref(), &shot.picture)?;
         view.check_against(&Vec::from_iter(&views))?;
         views.push(view);
     }
-    let input = |number: usize| Input { prediction: &shots[number].prediction, view: Some(&views[number]), picture: Some(&shots[number].picture) };
+    let input = |number: usize| Input {
+        prediction: &shots[number].prediction,
+        view: Some(&views[number]),
+        picture: Some(&shots[number].picture),
+    };
     let inputs = Vec::from_iter((0..shots.len()).map(input));
     Posed::new(&inputs, area, &NAMES.map(SizeRange::of), NAMES.len(), &Thresholds::default())
 }
