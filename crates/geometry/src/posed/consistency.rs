@@ -29,6 +29,8 @@ const UNITS: [f32; 12] = [1e-3, 0.01, 0.0254, 0.1, 0.2, 0.25, 0.3048, 4.0, 5.0, 
 const FEWEST_STEPS: usize = 300;
 /// A picture changes at least this much more at steps in its own depth than elsewhere.
 const LEAST_CONTRAST: f32 = 1.15;
+/// The pixels of depth from a step to the places that it is compared with.
+const BESIDE: f32 = 12.0;
 
 /// Checks one view's depth on its own, and against its picture.
 pub(super) fn check_depth(depth: &DepthImage, picture: &RgbImage) -> Result<(), String> {
@@ -46,14 +48,15 @@ pub(super) fn check_depth(depth: &DepthImage, picture: &RgbImage) -> Result<(), 
     }
 }
 
-/// The mean change of colour across steps in depth, over that across smooth surfaces.
+/// The mean change of colour across steps in depth, over that across smooth surfaces. A patterned cloth may change more
+/// than any step does, so the change just beside the steps is taken if it is less.
 fn contrast_at_steps(depth: &DepthImage, picture: &RgbImage) -> Option<f32> {
     let size = Vec2::new(picture.width() as f32, picture.height() as f32);
     let colour = |at: Vec2| {
         let [x, y] = (at * size).clamp(Vec2::ZERO, size - 1.0).as_uvec2().to_array();
         Vec3::from(picture[(x, y)].0.map(f32::from))
     };
-    let mut sums = [(0.0, 0); 2];
+    let (mut sums, mut beside) = ([(0.0, 0); 2], 0.0);
     for (pixel, middle) in depth.points(2) {
         let at = depth.image_point(pixel);
         for step in Vec2::AXES.map(|axis| axis * 3.0 / depth.size.as_vec2()) {
@@ -62,12 +65,17 @@ fn contrast_at_steps(depth: &DepthImage, picture: &RgbImage) -> Option<f32> {
             };
             // On any plane, inverse depth changes evenly across the picture.
             let is_step = (middle.z / before.z + middle.z / after.z - 2.0).abs() > 2.0 * STEP;
+            let change = |at: Vec2| colour(at - step).distance(colour(at + step)).sqrt();
             let (sum, count) = &mut sums[usize::from(is_step)];
-            (*sum, *count) = (*sum + colour(at - step).distance(colour(at + step)).sqrt(), *count + 1);
+            (*sum, *count) = (*sum + change(at), *count + 1);
+            if is_step {
+                beside += change(at - step * BESIDE / 3.0).midpoint(change(at + step * BESIDE / 3.0));
+            }
         }
     }
     let [smooth, steps] = sums.map(|(sum, count)| sum / count as f32);
-    (sums[0].1.min(sums[1].1) >= FEWEST_STEPS && smooth > 0.0).then_some(steps / smooth)
+    let usual = smooth.min(beside / sums[1].1 as f32);
+    (sums[0].1.min(sums[1].1) >= FEWEST_STEPS && usual > 0.0).then_some(steps / usual)
 }
 
 /// How many points of some views lie on a surface that another sees, and how many where it sees through.

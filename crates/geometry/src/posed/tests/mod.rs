@@ -284,6 +284,16 @@ fn bad_geometry_is_refused_with_its_cause() {
 }
 
 #[test]
+fn a_patterned_cloth_is_no_mismatch_of_depth() {
+    let solids = [block([0.0, 0.0], [3.0, 3.0, -0.04]), block([0.0, 0.1], [0.3, 0.1, 0.2]), mug(-0.2, -0.1)];
+    let (mut shots, mut random) = (shoot(&solids, &[camera([0.0, 0.0], 0.0, 50.0, 0.8)]), Seed::new(0).rng());
+    let cloth = shots[0].picture[(0, 179)][0];
+    let pixels = shots[0].picture.pixels_mut().filter(|pixel| pixel[0].abs_diff(cloth) < 5);
+    pixels.for_each(|pixel| pixel.0 = [(); 3].map(|()| 255 * u8::from(random.random::<bool>())));
+    assert_eq!(fuse(&shots, None).unwrap().objects.len(), 1);
+}
+
+#[test]
 fn distortion_is_opencvs_and_is_undone() {
     let camera =
         Camera::new([[500.0, 0.0, 319.5], [0.0, 500.0, 239.5], [0.0, 0.0, 1.0]], crate::pose_rows(Affine3A::IDENTITY));
