@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 use worldflow_core::Bits;
+use worldflow_data::scene::Catalogue;
 use worldflow_geometry::plane::GRID_CELLS;
 use worldflow_geometry::posed::{Input, Measured, Posed, SizeRange};
 use worldflow_geometry::{Association, FusedObject, Merged, Thresholds, ViewDetection, next_view};
@@ -24,7 +25,8 @@ impl Fusion {
         thresholds: &Thresholds,
     ) -> Result<(Self, Arrangement), String> {
         if inputs.iter().any(|input| input.view.is_some()) {
-            let sizes: Vec<SizeRange> = nouns.iter().map(|noun| SizeRange::of(&noun.singular)).collect();
+            let is_simulated = inputs.iter().all(|input| input.prediction.is_render);
+            let sizes: Vec<SizeRange> = nouns.iter().map(|noun| size_range(&noun.singular, is_simulated)).collect();
             let posed = Posed::new(inputs, area, &sizes, trained, thresholds)?;
             let arrangement = posed.arrangement();
             return Ok((Self::Posed(posed.into()), arrangement));
@@ -104,6 +106,14 @@ impl Fusion {
             _ => "back".to_owned(),
         };
         Some(NextView { direction, azimuth, share, pose })
+    }
+}
+
+/// An everyday object may have any shape, but the simulator's smallest is known.
+fn size_range(category: &str, is_simulated: bool) -> SizeRange {
+    match is_simulated.then(|| Catalogue::builtin().smallest(category)).flatten() {
+        Some(smallest) => SizeRange::of(category).with_smallest(smallest),
+        None => SizeRange::of(category),
     }
 }
 

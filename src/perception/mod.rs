@@ -95,6 +95,7 @@ impl PerceptionHeads {
         if !prediction.in_distribution {
             return prediction;
         }
+        prediction.is_render = test.is_some() && trust == Trust::Registering;
         let (picture, logits) = (picture(image, proposals), self.class_adapter.forward(proposals, None));
         let (homography, registration) =
             (trust == Trust::Registering).then(|| self.register(&picture, proposals)).flatten().unzip();

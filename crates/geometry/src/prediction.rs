@@ -36,6 +36,8 @@ pub struct ViewPrediction {
     pub guess: Option<Arc<Registration>>,
     /// Whether the view is like those that the network was trained on.
     pub in_distribution: bool,
+    /// Whether it is also known to be a render, and so of the simulator's objects.
+    pub is_render: bool,
 }
 
 /// A box that a detector has named.

@@ -6,7 +6,7 @@
 use std::f32::consts::{FRAC_PI_2, PI, TAU};
 use std::sync::OnceLock;
 
-use glam::{Mat3A, Vec2, Vec3A, Vec4};
+use glam::{Mat3A, Vec2, Vec3, Vec3A, Vec4};
 use obvhs::ray::Ray;
 use worldflow_core::Bits;
 
@@ -21,6 +21,8 @@ const ELEVATIONS: usize = 18;
 const OUTLINE_POINTS: usize = 64;
 /// Enough rays to find that many points on a thin, slanting thing.
 const OUTLINE_RAYS: usize = 8192;
+/// Radians from the table up to a usual camera.
+const USUAL_ELEVATION: f32 = 0.7;
 /// A pixel lower than this shows the table or the floor, give or take the rounding of depth.
 const TABLE_TOLERANCE: f32 = 0.0015;
 
@@ -76,6 +78,13 @@ impl Probe {
             Symmetry::None => 2 * config.orientations,
         };
         (0..count).map(|step| step as f32 * PI / config.orientations as f32).collect()
+    }
+
+    /// Points that cover its outline evenly, as a usual camera sees that from each of four sides.
+    pub fn points(&self) -> Vec<Vec3> {
+        let outlines = [0.5, 1.5, 2.5, 3.5].map(|side| self.outline(side * FRAC_PI_2, USUAL_ELEVATION));
+        let batches = (0..).zip(outlines).flat_map(|(side, outline)| outline.batches.iter().skip(4 * side).take(4));
+        batches.flat_map(|batch| [0, 1, 2, 3].map(|point| Vec3::from(batch.map(|axis| axis[point])))).collect()
     }
 
     fn outline(&self, azimuth: f32, elevation: f32) -> &Outline {

@@ -148,7 +148,7 @@ impl Survey {
             unclear.push((Cause::UnnamedThing, cells.collect()));
         }
         unclear.retain(|(_, cells)| !cells.is_empty());
-        OpenSpace { placements: Placements::new(table, &self.visibility, size, &foreign), unclear }
+        OpenSpace { placements: Placements::new(table, &self.visibility, &size.smallest, &foreign), unclear }
     }
 
     /// Things without a name that are large enough. Where depth would not show one, so is all that is not plain table.

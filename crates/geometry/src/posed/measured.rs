@@ -75,7 +75,7 @@ impl Measured {
             rayon::join(|| Things::new(&table, frames, &layers, sizes, thresholds), || Relief::new(&table, &layers));
         let (survey, is_exact) = (
             Survey::new(&table, &layers, relief, plain, &things),
-            frames.iter().all(|frame| frame.prediction.in_distribution),
+            frames.iter().all(|frame| frame.prediction.is_render),
         );
         let open = |category| survey.open_space(&table, &things, Category(category), &sizes[category], is_exact);
         let open = (0..trained).into_par_iter().map(open).collect();

@@ -2,8 +2,8 @@
 //!
 //! For each view, as it comes: `depth_image` → `planes` → `consistency`. For all of them together: `support` (the
 //! surface) → `layer` and `registration` (what each view shows of it) → `border` and `tabletop` (its edges) →
-//! `lifting`, `tracks`, `others` and `objects`; `relief` and `plain` → `placements` and `free_space` → `next_view`.
-//! With no depth there are only `rays`.
+//! `lifting`, `tracks`, `others` and `objects`; `relief`, `plain` and `smallest` → `placements` and `free_space` →
+//! `next_view`. With no depth there are only `rays`.
 
 mod border;
 mod consistency;
@@ -25,6 +25,7 @@ mod registration;
 mod relief;
 mod shapes;
 mod sizes;
+mod smallest;
 mod spacing;
 mod support;
 mod tabletop;
@@ -41,6 +42,7 @@ pub use measured::Measured;
 pub use next_view::NextPose;
 pub use shapes::Rectangle;
 pub use sizes::SizeRange;
+pub use smallest::SmallestObject;
 pub use spacing::Spacing;
 use support::Support;
 pub use tabletop::{Front, Tabletop};

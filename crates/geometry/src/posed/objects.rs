@@ -26,8 +26,8 @@ pub(super) const APART: f32 = 0.04;
 const REGION_MARGIN: [f32; 2] = [0.012, 0.06];
 /// Depth is sure to show an object of this height.
 pub(super) const PLAINLY_RAISED: f32 = 0.025;
-/// What a trained head's detection gains in log-odds if depth shows a thing that spans its box.
-const MEASURED: f32 = 0.5;
+/// What a detection in a render gains in log-odds if depth shows a thing that spans its box.
+const MEASURED: f32 = 1.5;
 
 /// Something on the table that has been detected.
 pub(super) struct Thing {
@@ -70,7 +70,7 @@ impl Things {
         let lift = |view: usize| -> Vec<(usize, Detection, Lifted, (Category, f32))> {
             let lifted = frames[view].detections.iter().filter_map(|detection| {
                 let lifted = Lifted::new(detection.bounds, &sizes[detection.best().0.0], &layers[view], table)?;
-                let bonus = MEASURED * f32::from(frames[view].prediction.in_distribution && lifted.spans_box);
+                let bonus = MEASURED * f32::from(frames[view].prediction.is_render && lifted.spans_box);
                 let fitting = detection.log_odds.iter().zip(sizes);
                 let log_odds =
                     fitting.map(|(&own, size)| if lifted.fits(size) { own + bonus } else { IMPOSSIBLE }).collect();

@@ -2,6 +2,8 @@
 
 use glam::Vec3;
 
+use super::SmallestObject;
+
 /// Length, width and height in centimetres, as a thing usually rests on a table: the least, and then the most.
 /// A laptop may be shut or open, and a book may lie or stand.
 const SIZES: [(&str, [f32; 3], [f32; 3]); 38] = [
@@ -55,13 +57,14 @@ const TRANSPARENT: [&str; 2] = ["bottle", "wine glass"];
 const SLABS: [(&str, f32); 1] = [("laptop", 0.05)];
 
 /// In metres.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct SizeRange {
     pub(super) least: Vec3,
     pub(super) most: Vec3,
     /// The most that any wide part of one is high.
     pub(super) thickest: f32,
     pub(super) may_be_transparent: bool,
+    pub(super) smallest: SmallestObject,
 }
 
 impl SizeRange {
@@ -69,7 +72,19 @@ impl SizeRange {
         let (least, most) = SIZES.iter().find(|size| size.0 == name).map_or(UNKNOWN, |size| (size.1, size.2));
         let [least, most] = [least, most].map(|centimetres| Vec3::from(centimetres) / 100.0);
         let thickest = SLABS.iter().find(|slab| slab.0 == name).map_or(most.z, |slab| slab.1);
-        Self { least, most, thickest, may_be_transparent: TRANSPARENT.contains(&name) }
+        Self {
+            least,
+            most,
+            thickest,
+            may_be_transparent: TRANSPARENT.contains(&name),
+            smallest: SmallestObject::in_box(least),
+        }
+    }
+
+    /// For a world whose smallest object of the category is known.
+    pub fn with_smallest(self, smallest: SmallestObject) -> Self {
+        let Vec3 { x, y, z } = smallest.size;
+        Self { least: Vec3::new(x.max(y), x.min(y), z), smallest, ..self }
     }
 
     /// The height of the smallest one, even if it has fallen over.

@@ -10,8 +10,10 @@ use crate::graph::{Graph, Track, average_linkage};
 use crate::objects::SHOWN;
 use crate::{Extent, FusedObject, Location, Thresholds, ViewDetection};
 
-/// A view that does not detect an object still shows it, if this share of it is in sight.
-const VISIBLE: f32 = 0.35;
+/// A view shows an object if this share of its known points is in sight. A photograph that detects it does too.
+const VISIBLE: f32 = 0.52;
+/// A render must detect it with these log-odds, since the trained heads also find what shows too little to count.
+const UNMISTAKABLE: f32 = 5.0;
 
 pub(super) struct Tracks<'a> {
     pub graph: Graph<'a>,
@@ -78,9 +80,9 @@ impl Tracks<'_> {
 
     fn standing(&self, track: &Track, category: Category) -> Standing {
         let (thing, nodes) = (self.thing(track, Some(category)), &self.graph.nodes);
-        let least = track.nodes.iter().map(|&node| nodes[node].presence).fold(f32::MIN, f32::max).min(SHOWN);
+        let clearest = track.nodes.iter().map(|&node| nodes[node].presence).fold(f32::MIN, f32::max);
         let mut showing: Vec<usize> =
-            track.nodes.iter().copied().filter(|&node| nodes[node].presence >= least).collect();
+            track.nodes.iter().copied().filter(|&node| nodes[node].presence >= clearest.min(SHOWN)).collect();
         showing.sort_by(|&one, &other| {
             nodes[one].view.cmp(&nodes[other].view).then(nodes[other].presence.total_cmp(&nodes[one].presence))
         });
@@ -100,7 +102,8 @@ impl Tracks<'_> {
         };
         let points = Vec::from_iter(track.nodes.iter().flat_map(|&node| &self.lifted[node].points).copied());
         let shows = |view: usize| {
-            showing.iter().any(|&node| nodes[node].view == view)
+            let least = if self.frames[view].prediction.is_render { clearest.min(UNMISTAKABLE) } else { f32::MIN };
+            showing.iter().any(|&node| nodes[node].view == view && nodes[node].presence >= least)
                 || thing.height > 0.0 && self.layers[view].visible_share(&points, &thing.footprint) >= VISIBLE
         };
         let shown_by = (0..self.frames.len()).fold(0, |set, view| set | FrameSet::from(shows(view)) << view);

@@ -9,6 +9,7 @@ use std::sync::{LazyLock, OnceLock};
 use glam::{Affine3A, Vec3, Vec3Swizzles};
 use serde::Deserialize;
 use worldflow_core::{Result, Seed};
+use worldflow_geometry::posed::SmallestObject;
 use worldflow_reason::language::Noun;
 
 use super::mesh::Mesh;
@@ -86,6 +87,12 @@ impl Catalogue {
 
     pub fn nouns(&self) -> Vec<Noun> {
         self.categories.iter().map(|kind| Noun { singular: kind.name.clone(), plural: kind.plural.clone() }).collect()
+    }
+
+    /// The object by which gold evidence decides whether one of a category could hide.
+    pub fn smallest(&self, category: &str) -> Option<SmallestObject> {
+        let probe = self.categories.iter().find(|kind| kind.name == category)?.probe();
+        Some(SmallestObject::with_shape(probe.asset.size, probe.asset.symmetry == Symmetry::Round, probe.points()))
     }
 
     fn of_recipes() -> Self {

@@ -6,7 +6,7 @@ use room::*;
 use worldflow_core::{Bounds, Seed};
 use worldflow_reason::evidence::{Category, CountInterval, Region, ViewSet};
 
-use super::{Cause, Front, Posed};
+use super::{Cause, Front, Posed, SizeRange, SmallestObject};
 use crate::{Camera, flip_axes};
 
 fn look(solids: &[Solid], poses: &[Affine3A]) -> Posed {
@@ -281,6 +281,21 @@ fn bad_geometry_is_refused_with_its_cause() {
     refusal(&|_, shot| shot.depth.iter_mut().for_each(|depth| *depth *= 5.0), "`depth_scale`");
     refusal(&|_, shot| shot.depth.reverse(), "does not match its picture");
     refusal(&|number, shot| shot.pose.translation += shot.pose.z_axis * 0.3 * (number / 2) as f32, "surfaces disagree");
+}
+
+#[test]
+fn a_known_shape_hides_only_where_too_little_of_it_would_show() {
+    // The area starts 22 cm behind a screen of 30 cm, which there hides the lowest 10 cm or so.
+    let shots = shoot(&[table(), block([0.0, 0.0], [0.3, 0.02, 0.3])], &[camera([0.0, 0.0], 0.0, 45.0, 1.5)]);
+    let is_open = |height: f32| {
+        let points = Vec::from_iter((0..16).map(|step| Vec3::Z * height * step as f32 / 15.0));
+        let smallest = SmallestObject::with_shape(Vec3::new(0.05, 0.05, height), true, points);
+        let sizes = NAMES.map(|name| SizeRange::of(name).with_smallest(smallest.clone()));
+        let area = [[-0.1, 0.1], [0.1, 0.1], [0.1, 0.3], [-0.1, 0.3]].map(|[x, y]| Vec3::new(x, y + 0.12, 0.0));
+        let posed = fuse_with(&shots, Some(area.map(|corner| to_world().transform_point3(corner))), &sizes).unwrap();
+        posed.hidden_regions(posed.all(), MUG).contains(&true)
+    };
+    assert!(is_open(0.05) && !is_open(0.3));
 }
 
 #[test]

@@ -127,6 +127,10 @@ pub fn shoot(solids: &[Solid], poses: &[Affine3A]) -> Vec<Shot> {
 }
 
 pub fn fuse(shots: &[Shot], area: Option<[Vec3; 4]>) -> Result<Posed, String> {
+    fuse_with(shots, area, &NAMES.map(SizeRange::of))
+}
+
+pub fn fuse_with(shots: &[Shot], area: Option<[Vec3; 4]>, sizes: &[SizeRange]) -> Result<Posed, String> {
     let (width, height, centre, mut views) = (SIZE.x as u32, SIZE.y as u32, SIZE / 2.0 - 0.5, Vec::new());
     for shot in shots {
         let camera =
@@ -143,5 +147,5 @@ pub fn fuse(shots: &[Shot], area: Option<[Vec3; 4]>) -> Result<Posed, String> {
         picture: Some(&shots[number].picture),
     };
     let inputs = Vec::from_iter((0..shots.len()).map(input));
-    Posed::new(&inputs, area, &NAMES.map(SizeRange::of), NAMES.len(), &Thresholds::default())
+    Posed::new(&inputs, area, sizes, NAMES.len(), &Thresholds::default())
 }
