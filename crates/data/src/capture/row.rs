@@ -13,8 +13,20 @@ use super::selection::{Candidate, select};
 use super::{CaptureFiles, Overrides, RowFields, ViewFiles};
 
 /// The fields of `export questions` and of `import` that do not bear on the answer.
-pub const IGNORED_FIELDS: [&str; 11] =
-    ["task", "family", "seen", "structure", "scene", "answer", "answers", "messages", "split", "masks", "objects"];
+pub const IGNORED_FIELDS: [&str; 12] = [
+    "id",
+    "task",
+    "family",
+    "seen",
+    "structure",
+    "scene",
+    "answer",
+    "answers",
+    "messages",
+    "split",
+    "masks",
+    "objects",
+];
 
 /// The fields that [`CaptureFiles::from_row`] reads.
 pub const CAPTURE_FIELDS: [&str; 9] =
@@ -53,7 +65,7 @@ pub(super) fn read(
 ) -> Result<CaptureFiles> {
     let mut fields: Fields = read_json(file)?;
     fields.retain(|name, _| !IGNORED_FIELDS.contains(&name.as_str()));
-    let known = [&CAPTURE_FIELDS[..], &["question", "id"]].concat();
+    let known = [&CAPTURE_FIELDS[..], &["question"]].concat();
     if let Some(name) = fields.keys().find(|name| !known.contains(&name.as_str())) {
         let complaint = format!("unknown field `{name}`, expected one of `{}`", known.join("`, `"));
         return Err(Error::file(file, with_nearest(complaint, &[])));
