@@ -10,6 +10,8 @@ use super::layer::LEVELS;
 const PROBED_HEIGHTS: [f32; 3] = [0.35, 0.65, 0.95];
 /// The metres between the points of a footprint, if it is small.
 const SPACING: f32 = 0.015;
+/// The metres by which a footprint grows when its points are rounded to cells.
+const ROUNDING: f32 = 0.005;
 
 /// It stands on the origin, and is in metres.
 #[derive(Clone, Debug)]
@@ -44,8 +46,8 @@ impl SmallestObject {
     /// One whose shape is known, as `points` that cover its outline evenly.
     pub fn with_shape(size: Vec3, is_round: bool, points: Vec<Vec3>) -> Self {
         let (turns, reach) = if is_round { (1, 1.15) } else { (8, 2.0) };
-        let tolerance = Tolerance { shown: 0.3, overlap: 0.0, fewest_placements: 2 };
-        Self { size, turns, footprint: footprint(size.xy(), 0.0, reach), points, tolerance }
+        let tolerance = Tolerance { shown: 0.3, overlap: 0.0, fewest_placements: 1 };
+        Self { size, turns, footprint: footprint(size.xy(), ROUNDING, reach), points, tolerance }
     }
 
     /// One of any shape that fills much of a box, whose longer side is first.

@@ -69,9 +69,10 @@ impl Tracks<'_> {
         let join = |group: Vec<usize>| {
             let (category, nodes) = (alike[0].best.0, group.iter().flat_map(|&track| alike[track].nodes.clone()));
             let mut standing = self.standing(&self.graph.vote(nodes.collect()), category);
-            // What one view shows as two may be a pile.
-            let is_pile =
-                group.iter().any(|&one| group.iter().any(|&other| one != other && is_seen_together(one, other)));
+            // What a photograph shows as two may be a pile. The simulator piles nothing, so there a second box is on a part.
+            let photographs = |track: usize| views(track).filter(|&view| !self.frames[view].prediction.is_render);
+            let is_doubled = |one, other| photographs(one).any(|view| views(other).any(|theirs| theirs == view));
+            let is_pile = group.iter().any(|&one| group.iter().any(|&other| one != other && is_doubled(one, other)));
             standing.thing.rivals.extend(is_pile.then_some(category));
             standing
         };

@@ -127,18 +127,20 @@ fn an_undetected_laptop_keeps_its_count_open_and_a_crate_does_not() {
 
 #[test]
 fn a_thing_with_two_names_counts_once_and_one_with_two_boxes_may_be_a_pile() {
-    let twice = |category: Category| {
+    let twice = |category: Category, is_render: bool| {
         let mut shots =
             shoot(&[table(), Solid { name: Some(KEYBOARD), ..block([0.0, 0.0], [0.3, 0.2, 0.02]) }], &all_round());
         for Shot { prediction, .. } in &mut shots {
             let log_odds = (0..NAMES.len()).map(|own| if own == category.0 { 3.0 } else { -9.0 }).collect();
+            prediction.is_render = is_render;
             prediction.detections.push(crate::Detection { log_odds, ..prediction.detections[0].clone() });
         }
         let posed = fuse(&shots, None).unwrap();
         [KEYBOARD, LAPTOP].map(|one| count(&posed, one))
     };
-    assert_eq!(twice(LAPTOP), [CountInterval::exactly(1), CountInterval::at_least(0)]);
-    assert_eq!(twice(KEYBOARD), [CountInterval::at_least(1), CountInterval::exactly(0)]);
+    assert_eq!(twice(LAPTOP, false), [CountInterval::exactly(1), CountInterval::at_least(0)]);
+    assert_eq!(twice(KEYBOARD, false), [CountInterval::at_least(1), CountInterval::exactly(0)]);
+    assert_eq!(twice(KEYBOARD, true), [CountInterval::exactly(1), CountInterval::exactly(0)]);
 }
 
 #[test]
