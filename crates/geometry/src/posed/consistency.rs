@@ -7,8 +7,9 @@ use glam::{Affine3A, Vec2, Vec3, Vec3A};
 use image::RgbImage;
 
 use super::depth_image::{DepthImage, STEP};
-use super::{PosedView, median};
-use crate::POSE_MISTAKES;
+use super::lifting::is_cropped;
+use super::{Frame, PosedView, SizeRange, median};
+use crate::{Detection, POSE_MISTAKES, Thresholds};
 
 /// The metres within which the median depth of a picture of a table lies.
 const USUAL_DEPTH: std::ops::Range<f32> = 0.1..12.0;
@@ -31,6 +32,8 @@ const FEWEST_STEPS: usize = 300;
 const LEAST_CONTRAST: f32 = 1.15;
 /// The pixels of depth from a step to the places that it is compared with.
 const BESIDE: f32 = 12.0;
+/// The fewest sure detections of an impossible size that make the depth's unit suspect, if most are.
+const FEWEST_MISFITS: usize = 3;
 
 /// Checks one view's depth on its own, and against its picture.
 pub(super) fn check_depth(depth: &DepthImage, picture: &RgbImage) -> Result<(), String> {
@@ -46,6 +49,30 @@ pub(super) fn check_depth(depth: &DepthImage, picture: &RgbImage) -> Result<(), 
             .into()),
         _ => Ok(()),
     }
+}
+
+/// Checks the depth's unit by the sizes of what is detected, on the table or off it.
+pub(super) fn check_sizes(frames: &[Frame], sizes: &[SizeRange], thresholds: &Thresholds) -> Result<(), String> {
+    let fits = |view: &PosedView, detection: &Detection| {
+        let (depth, bounds) = (view.depth.as_ref()?, detection.bounds);
+        let category = Some(detection.best()).filter(|best| best.1 >= thresholds.confirm)?.0;
+        let inner = (0..9).map(|step| Vec2::new((step % 3) as f32, (step / 3) as f32) * 0.2 + 0.3);
+        let points = inner.filter_map(|share| depth.point(depth.pixel(bounds.low + share * bounds.size())));
+        let extent = (bounds.size() / view.projection.focal).max_element() * median(points.map(|point| point.z))?;
+        let fits = sizes[category.0].allows_box(extent, is_cropped(bounds));
+        // A cropped box fits however small the depth is.
+        (!fits || !is_cropped(bounds)).then_some(fits)
+    };
+    let verdicts = frames.iter().flat_map(|frame| frame.detections.iter().filter_map(|one| fits(frame.view, one)));
+    let (fitting, misfits): (Vec<bool>, Vec<bool>) = verdicts.partition(|&fits| fits);
+    if misfits.len() >= FEWEST_MISFITS.max(3 * fitting.len()) {
+        return Err(
+            "by their depth, most objects are of an impossible size; set `depth_scale`, its units to a metre, \
+            and check the `intrinsics`"
+                .into(),
+        );
+    }
+    Ok(())
 }
 
 /// The mean change of colour across steps in depth, over that across smooth surfaces. A patterned cloth may change more

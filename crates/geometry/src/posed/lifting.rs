@@ -15,9 +15,6 @@ const SURROUND: f32 = 0.15;
 const HIGHEST_BASE: f32 = 0.15;
 /// How far beyond the table's outline the middle of an object on it may seem to be.
 const OVERHANG: f32 = 0.04;
-/// The most by which a box may exceed its category's largest object, and the least of the smallest that it shows.
-const TOO_LARGE: f32 = 1.25;
-const TOO_SMALL: f32 = 0.35;
 /// The metres by which a thing's points may span more than the largest object, in whichever way that lies.
 const SIDE_ERROR: f32 = 0.06;
 /// The share of a box that the points of the thing in it usually span, at least.
@@ -56,7 +53,7 @@ impl Lifted {
         let height = points.iter().map(|point| point.z).fold(0.0, f32::max);
         let depth = layer.to_camera.transform_point3(footprint.centre.extend(height / 2.0)).z;
         let extent = (bounds.size() / layer.projection.focal).max_element() * depth;
-        let is_cropped = bounds.low.min_element() < 0.01 || bounds.high.max_element() > 0.99;
+        let is_cropped = is_cropped(bounds);
         let lower_than = (!is_measured && surroundings.surface > 0.8).then(|| layer.tolerance(depth));
         let (grid, centre) = (&table.grid, footprint.centre);
         let is_near = |reach: f32, cells: &Bits| grid.around(centre, reach, |_| true).any(|cell| cells.get(cell));
@@ -77,13 +74,7 @@ impl Lifted {
         let is_too_flat =
             self.lower_than.is_some_and(|height| 2.0 * height < size.lowest() && !size.may_be_transparent);
         let is_too_large = self.is_measured && sorted(self.sides).cmpgt(sorted(size.most) + SIDE_ERROR).any();
-        self.has_scale_of(size) && !is_too_flat && !is_too_large
-    }
-
-    /// The same, by its box alone. Most detections pass unless the depth is in the wrong unit.
-    pub fn has_scale_of(&self, size: &SizeRange) -> bool {
-        (self.is_cropped || self.extent >= TOO_SMALL * size.least.max_element())
-            && self.extent <= TOO_LARGE * size.most.length()
+        size.allows_box(self.extent, self.is_cropped) && !is_too_flat && !is_too_large
     }
 
     /// The error to expect in the middle of its footprint.
@@ -104,6 +95,11 @@ impl Lifted {
         let sample = || self.points.iter().step_by(self.points.len() / 24 + 1);
         sample().map(hidden).sum::<f32>() / sample().count() as f32
     }
+}
+
+/// Whether the picture's edge may cut off a part of the thing in a box.
+pub(super) fn is_cropped(bounds: Bounds) -> bool {
+    bounds.low.min_element() < 0.01 || bounds.high.max_element() > 0.99
 }
 
 fn sorted(sides: Vec3) -> Vec3 {

@@ -51,9 +51,6 @@ use worldflow_reason::evidence::{Arrangement, Category, Census, CountInterval, V
 
 use crate::{FusedObject, Merged, Thresholds, ViewDetection, ViewPrediction};
 
-/// The fewest sure detections of an impossible size that make the depth's unit suspect, if most are.
-const FEWEST_MISFITS: usize = 3;
-
 /// What the views of one table establish, where at least one has a camera.
 pub struct Posed {
     /// Those with a place come first.
@@ -80,6 +77,7 @@ impl Posed {
         thresholds: &Thresholds,
     ) -> Result<Self, String> {
         let mut frames = Frame::all(inputs, thresholds);
+        consistency::check_sizes(&frames, sizes, thresholds)?;
         let mut support = area.map(Support::given).or_else(|| Support::find(&frames));
         if let Some(unscaled) = support.take_if(|_| !frames[0].view.projection.is_metric) {
             for Frame { view, detections, .. } in &mut frames {
@@ -88,9 +86,6 @@ impl Posed {
         }
         let measured = support.and_then(|support| Measured::new(&support, &frames, sizes, trained, thresholds));
         let (mut objects, doubtful) = match &measured {
-            Some(Measured { things, .. }) if things.misfits[0] >= FEWEST_MISFITS.max(3 * things.misfits[1]) => {
-                return Err("by their depth, most objects are of an impossible size; set `depth_scale`, its units to a metre, and check the `intrinsics`".into());
-            }
             Some(Measured { things, .. }) => {
                 (things.confirmed.iter().map(|one| one.object.clone()).collect(), Some(things.doubtful.clone()))
             }

@@ -55,8 +55,6 @@ pub(super) struct Things {
     pub suspected: Vec<(f32, Category, Vec2)>,
     /// An object's category, a frame that shows it, and one that plainly sees bare table there.
     pub contradiction: Option<(Category, [usize; 2])>,
-    /// How many sure detections on the table have a size that their category rules out, and how many do not.
-    pub misfits: [usize; 2],
 }
 
 impl Things {
@@ -67,24 +65,21 @@ impl Things {
         sizes: &[SizeRange],
         thresholds: &Thresholds,
     ) -> Self {
-        let lift = |view: usize| -> Vec<(usize, Detection, Lifted, (Category, f32))> {
+        let lift = |view: usize| -> Vec<(usize, Detection, Lifted)> {
             let lifted = frames[view].detections.iter().filter_map(|detection| {
                 let lifted = Lifted::new(detection.bounds, &sizes[detection.best().0.0], &layers[view], table)?;
                 let bonus = MEASURED * f32::from(frames[view].prediction.is_render && lifted.spans_box);
                 let fitting = detection.log_odds.iter().zip(sizes);
                 let log_odds =
                     fitting.map(|(&own, size)| if lifted.fits(size) { own + bonus } else { IMPOSSIBLE }).collect();
-                Some((view, Detection { log_odds, ..detection.clone() }, lifted, detection.best()))
+                Some((view, Detection { log_odds, ..detection.clone() }, lifted))
             });
             lifted.collect()
         };
         let (mut all, mut things): (Vec<_>, _) =
             ((0..frames.len()).into_par_iter().flat_map(lift).collect(), Self::default());
-        for (_, _, lifted, (category, _)) in all.iter().filter(|one| one.3.1 >= thresholds.confirm) {
-            things.misfits[usize::from(lifted.has_scale_of(&sizes[category.0]))] += 1;
-        }
         all.retain(|one| one.1.best().1 > crate::prediction::LEAST_LOG_ODDS);
-        let nodes = all.iter().map(|(view, detection, lifted, _)| {
+        let nodes = all.iter().map(|(view, detection, lifted)| {
             let missed = |frame: &Frame| if frame.prediction.in_distribution { 0.0 } else { MISSED_IN_PHOTOGRAPH };
             let hidden = frames
                 .iter()

@@ -56,6 +56,10 @@ const TRANSPARENT: [&str; 2] = ["bottle", "wine glass"];
 /// Only a thin part of these is higher than so many metres.
 const SLABS: [(&str, f32); 1] = [("laptop", 0.05)];
 
+/// The most by which a box may exceed its category's largest object, and the least of the smallest that it shows.
+const TOO_LARGE: f32 = 1.25;
+const TOO_SMALL: f32 = 0.35;
+
 /// In metres.
 #[derive(Clone, Debug)]
 pub struct SizeRange {
@@ -85,6 +89,11 @@ impl SizeRange {
     pub fn with_smallest(self, smallest: SmallestObject) -> Self {
         let Vec3 { x, y, z } = smallest.size;
         Self { least: Vec3::new(x.max(y), x.min(y), z), smallest, ..self }
+    }
+
+    /// Whether one could have a box whose longer side is `extent` metres.
+    pub(super) fn allows_box(&self, extent: f32, is_cropped: bool) -> bool {
+        (is_cropped || extent >= TOO_SMALL * self.least.max_element()) && extent <= TOO_LARGE * self.most.length()
     }
 
     /// The height of the smallest one, even if it has fallen over.

@@ -281,6 +281,11 @@ fn bad_geometry_is_refused_with_its_cause() {
     refusal(&|_, shot| shot.pose.translation *= 1000.0, "0.001 times");
     refusal(&|_, shot| shot.depth.iter_mut().for_each(|depth| *depth *= 1000.0), "`depth_scale`");
     refusal(&|_, shot| shot.depth.iter_mut().for_each(|depth| *depth *= 5.0), "`depth_scale`");
+    let shrink = |_, shot: &mut Shot| {
+        shot.pose.translation /= 5.0;
+        shot.depth.iter_mut().for_each(|depth| *depth /= 5.0);
+    };
+    refusal(&shrink, "impossible size");
     refusal(&|_, shot| shot.depth.reverse(), "does not match its picture");
     refusal(&|number, shot| shot.pose.translation += shot.pose.z_axis * 0.3 * (number / 2) as f32, "surfaces disagree");
 }
