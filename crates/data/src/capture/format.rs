@@ -32,7 +32,8 @@ const KNOWN: &str = "a capture.json, a transforms.json, a COLMAP model (cameras 
 impl Format {
     /// The format and its main file. With `skips_rows`, a folder's `capture.json` is passed over.
     pub(super) fn of(path: &Path, skips_rows: bool) -> Result<(Self, PathBuf)> {
-        let is_json = path.metadata().in_file(path)?.is_file() && path.extension().is_some_and(|own| own == "json");
+        let is_file = path.metadata().in_file(path)?.is_file();
+        let is_json = is_file && path.extension().is_some_and(|own| own.eq_ignore_ascii_case("json"));
         let found = match Self::by_name(path, skips_rows) {
             Some(found) => found,
             None if !is_json => return Err(Error::file(path, format!("is no capture; give {KNOWN}"))),
