@@ -7,13 +7,12 @@ use std::f32::consts::{FRAC_PI_2, PI, TAU};
 use std::sync::OnceLock;
 
 use glam::{Mat3A, Vec2, Vec3, Vec3A, Vec4};
-use obvhs::ray::Ray;
 use worldflow_core::Bits;
 
 use super::assets::{Asset, Symmetry};
 use super::camera::{Camera, NEAREST};
 use super::config::SceneConfig;
-use super::render::{Body, Frame};
+use super::render::{Body, Frame, Ray};
 
 /// Directions from which outlines are sampled: 10 degrees apart around the probe, and 5 apart upwards.
 const AZIMUTHS: usize = 36;
@@ -109,7 +108,7 @@ impl Probe {
         let (mut points, mut rays) = (Vec::new(), 0);
         while points.len() < OUTLINE_POINTS && rays < OUTLINE_RAYS {
             let spot = low + extent * (STEP * rays as f32 + 0.5).fract();
-            let ray = Ray::new_inf(across * spot.x + up * spot.y + towards * self.asset.size.length(), -towards);
+            let ray = Ray::new(across * spot.x + up * spot.y + towards * self.asset.size.length(), -towards);
             points.extend(self.body.hit(&ray).map(|hit| ray.origin + ray.direction * hit.distance));
             rays += 1;
         }

@@ -7,10 +7,11 @@ use obvhs::BvhBuildParams;
 use obvhs::aabb::Aabb;
 use obvhs::bvh2::Bvh2;
 use obvhs::bvh2::builder::build_bvh2;
-use obvhs::ray::{Ray, RayHit};
+use obvhs::ray::RayHit;
 use obvhs::rt_triangle::RtTriangle;
 
 use super::Textures;
+use super::ray::{Ray, converted};
 use crate::scene::mesh::{Face, Mesh};
 
 /// A mesh with a bounding volume hierarchy of its own. Adding a body to a world therefore cannot change which of
@@ -41,25 +42,25 @@ impl Body {
 
     pub fn textured(mesh: Mesh, textures: Textures) -> Self {
         let triangle = |face: &Face| {
-            let [a, b, c] = face.corners.map(Vec3A::from);
+            let [a, b, c] = face.corners.map(converted);
             RtTriangle::new(a, b, c)
         };
         let boxes: Vec<Aabb> = mesh.faces.iter().map(|face| triangle(face).aabb()).collect();
         let hierarchy = build_bvh2(&boxes, BvhBuildParams::fast_build(), &mut Duration::default());
         let faces: Vec<Face> = hierarchy.primitive_indices.iter().map(|&index| mesh.faces[index as usize]).collect();
         let (low, high) = mesh.bounds();
-        let bounds = Aabb::new(low.into(), high.into());
+        let bounds = Aabb::new(converted(low), converted(high));
         Self { triangles: faces.iter().map(triangle).collect(), mesh: Mesh { faces }, textures, hierarchy, bounds }
     }
 
     /// The middle of the box around it.
     pub fn middle(&self) -> Vec3 {
-        self.bounds.center().into()
+        converted(self.bounds.center())
     }
 
     /// How far a point is from the box around it.
     pub fn distance_to(&self, point: Vec3) -> f32 {
-        point.distance(point.clamp(self.bounds.min.into(), self.bounds.max.into()))
+        point.distance(point.clamp(converted(self.bounds.min), converted(self.bounds.max)))
     }
 
     /// The eight corners of the box around it.
@@ -71,7 +72,7 @@ impl Body {
     }
 
     #[inline]
-    pub fn hit(&self, ray: &Ray) -> Option<Hit<'_>> {
+    pub fn hit(&self, Ray { cast: ray, .. }: &Ray) -> Option<Hit<'_>> {
         if self.bounds.intersect_ray(ray) >= ray.tmax {
             return None;
         }
@@ -84,7 +85,7 @@ impl Body {
     }
 
     #[inline]
-    pub fn blocks(&self, ray: &Ray) -> bool {
+    pub fn blocks(&self, Ray { cast: ray, .. }: &Ray) -> bool {
         self.bounds.intersect_ray(ray) < ray.tmax
             && !self.hierarchy.ray_traverse_miss(*ray, |ray, index| self.triangles[index].intersect(ray))
     }
@@ -93,11 +94,11 @@ impl Body {
 impl Hit<'_> {
     /// The normal on the ray's side of the face, and the colour there.
     pub fn surface(&self, ray: &Ray) -> (Vec3A, Vec3A) {
-        let weights = self.triangle.compute_barycentric(ray);
+        let weights = self.triangle.compute_barycentric(&ray.cast);
         let blend = |[a, b, c]: [Vec3; 3]| a + (b - a) * weights.x + (c - a) * weights.y;
         let normal = Vec3A::from(blend(self.face.normals)).normalize_or_zero();
         // The flat face decides the side: near an outline, a smoothed normal can point away from the ray.
-        let flat = self.triangle.ng;
+        let flat: Vec3A = converted(self.triangle.ng);
         let side = -(flat.dot(ray.direction) * flat.dot(normal)).signum();
         let point = blend(self.face.pattern_points);
         (normal * side, Vec3A::from(self.face.material.colour_at(point)) * self.textures.colour_at(point))

@@ -2,6 +2,7 @@
 
 mod body;
 mod postprocess;
+mod ray;
 mod textures;
 mod world;
 
@@ -10,8 +11,8 @@ use std::ops::Range;
 pub(super) use body::Body;
 use glam::{Vec2, Vec3A};
 use image::{GrayImage, ImageBuffer, Luma, RgbImage};
-use obvhs::ray::Ray;
 use postprocess::{encode, postprocess};
+pub(super) use ray::Ray;
 use rayon::prelude::*;
 pub(super) use textures::Textures;
 use world::RaySample;
@@ -71,7 +72,7 @@ pub(super) fn render(world: &RayScene, camera: &Camera, supersampling: u32) -> F
 /// The pixels that a body would cover if it stood alone and the frame had no edge, and how many of them a frame shows.
 /// For a large outline both are estimates.
 pub(super) fn outline_pixels(body: &Body, projector: &Projector, frame: &Frame) -> (u32, u32) {
-    outline(body, projector, |[x, y], ray| frame.depth.get_pixel_checked(x, y) == Some(&millimetres(ray.tmax)))
+    outline(body, projector, |[x, y], ray| frame.depth.get_pixel_checked(x, y) == Some(&millimetres(ray.reach())))
 }
 
 /// [`outline_pixels`] for one of a world's props, without a rendered frame.
@@ -91,7 +92,7 @@ fn outline(body: &Body, projector: &Projector, shows: impl Fn([u32; 2], &Ray) ->
         let ray = ray_through(projector, Vec2::new(x as f32, y as f32) + 0.5);
         if let Some(hit) = body.hit(&ray) {
             outline += 1;
-            shown += u32::from(shows([x as u32, y as u32], &Ray { tmax: hit.distance, ..ray }));
+            shown += u32::from(shows([x as u32, y as u32], &ray.until(hit.distance)));
         }
     }
     let pixels = |rays: u32| rays.saturating_mul((across * down) as u32);
@@ -124,7 +125,7 @@ impl PixelBounds {
 }
 
 fn ray_through(projector: &Projector, pixel: Vec2) -> Ray {
-    Ray::new_inf(projector.position, projector.direction(pixel))
+    Ray::new(projector.position, projector.direction(pixel))
 }
 
 /// A square grid within a pixel, sheared so that no two points share a row or a column.

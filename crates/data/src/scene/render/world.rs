@@ -1,9 +1,9 @@
 //! What a ray sees: the nearest surface, lit by one lamp that casts shadows and by light from all around.
 
 use glam::Vec3A;
-use obvhs::ray::Ray;
 use serde::{Deserialize, Serialize};
 
+use super::Ray;
 use super::body::Body;
 
 /// How far a shadow ray starts from its surface, so that it does not meet that surface again.
@@ -48,7 +48,7 @@ impl RayScene<'_> {
         let mut nearest = None;
         for index in candidates {
             if let Some(hit) = self.props[index].hit(&ray) {
-                ray.tmax = hit.distance;
+                ray = ray.until(hit.distance);
                 nearest = Some((hit, if index < self.objects { index as u8 + 1 } else { 0 }));
             }
         }
@@ -70,13 +70,13 @@ impl RayScene<'_> {
     }
 
     pub fn is_shadowed(&self, point: Vec3A) -> bool {
-        let ray = Ray::new_inf(point, self.light.towards);
+        let ray = Ray::new(point, self.light.towards);
         (point.z < 0.0 && self.room.blocks(&ray)) || self.props.iter().any(|prop| prop.blocks(&ray))
     }
 
     /// Whether a prop stands between two points.
     pub fn hides(&self, point: Vec3A, eye: Vec3A) -> bool {
-        let ray = Ray::new(eye, point - eye, 0.0, 1.0);
+        let ray = Ray::new(eye, point - eye).until(1.0);
         self.props.iter().any(|prop| prop.blocks(&ray))
     }
 }

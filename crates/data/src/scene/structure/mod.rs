@@ -80,9 +80,9 @@ mod tests {
     use std::collections::BTreeSet;
 
     use glam::{Vec2, Vec3A};
-    use obvhs::ray::Ray;
 
     use super::*;
+    use crate::scene::render::Ray;
 
     fn structures() -> impl Iterator<Item = Structure> {
         [RoomPool::Training, RoomPool::HeldOut]
@@ -92,7 +92,7 @@ mod tests {
 
     /// The height of the first thing that a drop from the ceiling meets.
     fn height_at(structure: &Structure, spot: Vec2) -> f32 {
-        3.0 - structure.room.hit(&Ray::new_inf(spot.extend(3.0).into(), Vec3A::NEG_Z)).unwrap().distance
+        3.0 - structure.room.hit(&Ray::new(spot.extend(3.0).into(), Vec3A::NEG_Z)).unwrap().distance
     }
 
     #[test]

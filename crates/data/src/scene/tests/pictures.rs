@@ -1,10 +1,10 @@
 //! Layouts, cameras and pictures agree with the record.
 
 use glam::Vec3A;
-use obvhs::ray::Ray;
 
 use super::*;
 use crate::scene::camera::{Camera, CameraOptics};
+use crate::scene::render::Ray;
 
 #[test]
 fn things_rest_on_the_table_and_none_is_above_another() {
@@ -16,7 +16,7 @@ fn things_rest_on_the_table_and_none_is_above_another() {
             assert!(prop.body.mesh.bounds().0.z.abs() < 1e-5);
             for corner in prop.body.mesh.corners().step_by(7) {
                 assert!(corner.truncate().abs().cmple(scene.table.half() + 0.005).all());
-                let plumb_line = Ray::new_inf(corner.with_z(1.0).into(), Vec3A::NEG_Z);
+                let plumb_line = Ray::new(corner.with_z(1.0).into(), Vec3A::NEG_Z);
                 assert!(
                     layout.props().enumerate().all(|(other, prop)| other == index || !prop.body.blocks(&plumb_line))
                 );

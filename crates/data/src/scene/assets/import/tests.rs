@@ -5,7 +5,6 @@ use std::io::Cursor;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use glam::{Affine3A, Vec3, Vec3A};
 use image::{Rgb, RgbImage};
-use obvhs::ray::Ray;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
@@ -15,6 +14,7 @@ use worldflow_reason::evidence::{Category, ViewSet};
 
 use crate::scene::assets::{Asset, Catalogue};
 use crate::scene::layout::TableLayout;
+use crate::scene::render::Ray;
 use crate::scene::{Density, HiddenSpace, RenderedScene, RoomPool, SceneConfig, SceneSpec, Structure, Style};
 
 /// A pyramid along y, four long, on a base of two by one.
@@ -56,7 +56,7 @@ fn texture() -> Vec<u8> {
 fn colours(asset: &Asset) -> [Vec3; 3] {
     let body = asset.body(Affine3A::IDENTITY);
     [(-0.3, 0.7), (0.3, 0.7), (0.1, 0.2)].map(|(x, z)| {
-        let ray = Ray::new_inf(Vec3A::new(x * asset.size.x, -1.0, z * asset.size.z), Vec3A::Y);
+        let ray = Ray::new(Vec3A::new(x * asset.size.x, -1.0, z * asset.size.z), Vec3A::Y);
         body.hit(&ray).unwrap().surface(&ray).1.into()
     })
 }
