@@ -44,6 +44,7 @@ fn the_counts_of_a_binary_model_are_not_trusted() {
 
 #[test]
 fn the_case_of_an_extension_is_no_fault() {
-    let folder = Folder::new().picture("a.png").text("Desk.JSON", r#"{"images": ["a.png"]}"#);
+    let folder = Folder::new();
+    folder.picture("a.png").text("Desk.JSON", r#"{"images": ["a.png"]}"#);
     assert_eq!(folder.open("Desk.JSON", None).unwrap().0.views.len(), 1);
 }
