@@ -9,7 +9,7 @@ use worldflow_reason::evidence::ViewSet;
 
 use super::Split;
 use super::sampling::MIN_ACTIVE_VIEWS;
-use crate::scene::{ONESCENE_VIEWS, SceneConfig};
+use crate::scene::{ONESCENE_VIEWS, SceneConfig, Shapes};
 
 /// What to generate. With the seed, it decides every byte of a data set.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +52,12 @@ pub struct DataConfig {
     pub wild_share: f64,
     /// The share of scenes that are sure to hold a category that `--assets` adds.
     pub new_share: f64,
+    /// The families of shape in training scenes. Plain data is stored without this key and the next.
+    #[serde(skip_serializing_if = "Shapes::is_plain")]
+    pub train_shapes: Shapes,
+    /// Those in the scenes of dev and test.
+    #[serde(skip_serializing_if = "Shapes::is_plain")]
+    pub test_shapes: Shapes,
     /// The most questions that share their images, labels and order.
     pub questions_per_group: usize,
     /// Scenes, or counterworld groups, per shard. An interruption loses at most one shard's work.
@@ -94,6 +100,8 @@ impl Default for DataConfig {
             train_views: 9,
             wild_share: 0.0,
             new_share: 0.0,
+            train_shapes: Shapes::Plain,
+            test_shapes: Shapes::Plain,
             questions_per_group: 8,
             shard_size: 16,
             scene: SceneConfig::default(),

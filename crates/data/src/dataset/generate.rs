@@ -51,7 +51,7 @@ impl Job<'_> {
         }
         let assets = self.out.join(ASSETS_SHARD);
         if index == 0 && !shard::is_sound(&assets) {
-            shard::write(&assets, &asset_samples(catalogue)?, Some(&stamp))?;
+            shard::write(&assets, &asset_samples(catalogue, config)?, Some(&stamp))?;
         }
         Ok(())
     }

@@ -122,7 +122,9 @@ impl SplitPlan<'_> {
         let is_randomised = is_training && seed.child("style").rng().random_bool(self.config.wild_share);
         let (structure, density) = self.room_and_density(seen, turn);
         let has_new = seed.child("new").rng().random_bool(self.config.new_share);
-        let spec = SceneSpec { style: if is_randomised { Style::Wild } else { Style::Benchmark }, density, has_new };
+        let style = if is_randomised { Style::Wild } else { Style::Benchmark };
+        let shapes = if is_training { self.config.train_shapes } else { self.config.test_shapes };
+        let spec = SceneSpec { style, density, has_new, shapes };
         let views = if is_training { self.config.train_views } else { self.config.scene.views };
         let panned_share = if is_training { self.config.scene.panned_share } else { 0.0 };
         let config = SceneConfig { views, panned_share, ..self.config.scene.clone() };
@@ -201,8 +203,9 @@ impl SplitPlan<'_> {
 }
 
 /// A picture of each category and occluder, and of each of the user's meshes.
-pub(super) fn asset_samples(catalogue: &Catalogue) -> Result<Vec<Sample>> {
-    let thumbnails = catalogue.thumbnails().into_iter().enumerate();
+pub(super) fn asset_samples(catalogue: &Catalogue, config: &DataConfig) -> Result<Vec<Sample>> {
+    let thumbnails =
+        catalogue.thumbnails(!config.train_shapes.is_plain() || !config.test_shapes.is_plain()).into_iter().enumerate();
     let samples = thumbnails.map(|(index, Thumbnail { name, is_occluder, file, size, picture })| {
         let id = format!("asset-{index:06}");
         let record = AssetRecord { image: ImageKey::new(&id, "portrait"), id, name, counted: !is_occluder, file, size };

@@ -75,7 +75,7 @@ impl Counterworlds {
         density: Density,
         seed: Seed,
     ) -> Option<Self> {
-        let spec = SceneSpec { style: Style::Benchmark, density, has_new: false };
+        let spec = SceneSpec { shapes: Default::default(), style: Style::Benchmark, density, has_new: false };
         let layout = TableLayout::draw(catalogue, structure, spec, seed.child("layout")).ok()?;
         let setup = RoomSetup::draw(structure, spec.style, seed.child("stage"));
         let renderer = Renderer { catalogue, config, setup: &setup };

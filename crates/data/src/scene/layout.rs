@@ -9,7 +9,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use worldflow_core::{Error, Result, Rng, Seed};
 use worldflow_reason::evidence::Category;
 
-use super::assets::{Asset, AssetKind, Catalogue};
+use super::assets::{Asset, AssetKind, Catalogue, Shapes};
 use super::footprint::Footprint;
 use super::record::{Pose, PropRecord, SceneObject, TableTop};
 use super::render::Body;
@@ -77,7 +77,8 @@ impl<'a> TableLayout<'a> {
         let occluders = rng.random_range(1..=MAX_OCCLUDERS);
         let mut tries = (1..=occluders).rev().flat_map(|occluders| std::iter::repeat_n(occluders, LAYOUT_TRIES));
         let categories = |rng: &mut Rng| draw_categories(catalogue, spec, rng);
-        let drawn = tries.find_map(|occluders| Self::try_draw(catalogue, table, categories, occluders, rng));
+        let drawn =
+            tries.find_map(|occluders| Self::try_draw(catalogue, table, (categories, spec.shapes), occluders, rng));
         let mut layout = drawn.ok_or_else(|| {
             let TableTop { width, depth } = table;
             Error::Data(format!(
@@ -94,7 +95,8 @@ impl<'a> TableLayout<'a> {
 
     /// One try at a table with an object of each of `categories`.
     pub fn of(catalogue: &'a Catalogue, table: TableTop, categories: &[Category], rng: &mut Rng) -> Option<Self> {
-        Self::try_draw(catalogue, table, |_| categories.to_vec(), rng.random_range(1..=MAX_OCCLUDERS), rng)
+        let objects = (|_: &mut Rng| categories.to_vec(), Shapes::Plain);
+        Self::try_draw(catalogue, table, objects, rng.random_range(1..=MAX_OCCLUDERS), rng)
     }
 
     /// What stands on the table, starting with the objects in their order.
@@ -133,7 +135,7 @@ impl<'a> TableLayout<'a> {
     fn try_draw(
         catalogue: &'a Catalogue,
         table: TableTop,
-        categories: impl Fn(&mut Rng) -> Vec<Category>,
+        (categories, shapes): (impl Fn(&mut Rng) -> Vec<Category>, Shapes),
         occluders: usize,
         rng: &mut Rng,
     ) -> Option<Self> {
@@ -152,7 +154,7 @@ impl<'a> TableLayout<'a> {
         categories.sort_by(|one, other| area(other).total_cmp(&area(one)));
         for category in categories {
             let (kind, variant) = (&catalogue.categories[category.0], rng.random());
-            let asset = kind.asset(variant);
+            let asset = kind.shaped(variant, shapes);
             let pose = layout.object_pose(&asset, rng)?;
             layout.objects.push((category, Prop::new(kind, variant, &asset, pose)));
         }

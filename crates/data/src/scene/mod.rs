@@ -32,7 +32,7 @@ mod targets;
 mod tests;
 mod thumbnail;
 
-pub use assets::Catalogue;
+pub use assets::{Catalogue, Shapes};
 pub use camera_check::{TABLE_OUT_OF_VIEW, check_against_table};
 pub use config::SceneConfig;
 pub use counterworlds::Counterworlds;

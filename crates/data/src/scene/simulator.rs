@@ -75,8 +75,12 @@ impl Simulator {
 
         let room = (structure.table.width * structure.table.depth * OBJECTS_PER_SQUARE_METRE).round() as usize;
         let densities = Density::ALL.iter().filter(|density| density.objects() <= room).count();
-        let scene =
-            SceneSpec { style: Style::Benchmark, density: Density::ALL[spec.index % densities], has_new: false };
+        let scene = SceneSpec {
+            shapes: Default::default(),
+            style: Style::Benchmark,
+            density: Density::ALL[spec.index % densities],
+            has_new: false,
+        };
         let layout = TableLayout::draw(Catalogue::builtin(), &structure, scene, seed.child("layout"))?;
         let rng = &mut seed.child("world").rng();
         let to_world = rigid_motion(rng.random_range(1.0..3.0), rng.random_range(30.0..180.0), rng);

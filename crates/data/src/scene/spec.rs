@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::assets::Shapes;
+
 /// The choices about a scene that its caller makes, so that a data set can be stratified over them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SceneSpec {
@@ -9,6 +11,7 @@ pub struct SceneSpec {
     pub density: Density,
     /// Whether one of the objects must be of a category that the user's meshes add, if they add any.
     pub has_new: bool,
+    pub shapes: Shapes,
 }
 
 /// How closely a scene keeps to the benchmark's conventions.

@@ -4,7 +4,7 @@ use glam::{Quat, Vec2, Vec3, Vec3A};
 use image::RgbImage;
 use rayon::prelude::*;
 
-use super::assets::{Asset, AssetKind, Catalogue};
+use super::assets::{Asset, AssetKind, Catalogue, Family};
 use super::camera::{Camera, CameraOptics};
 use super::lettering::label;
 use super::mesh::{Material, Mesh, Pattern3d, block, rgb};
@@ -34,14 +34,14 @@ pub struct Thumbnail {
 }
 
 impl Catalogue {
-    /// Every category in order, and then every occluder.
-    pub fn thumbnails(&self) -> Vec<Thumbnail> {
-        let categories = self.categories.par_iter().flat_map(|kind| thumbnails(kind, false));
-        categories.chain(self.occluders.par_iter().flat_map(|kind| thumbnails(kind, true))).collect()
+    /// Every category in order, and then every occluder. With `families`, a category shows one of each further family.
+    pub fn thumbnails(&self, families: bool) -> Vec<Thumbnail> {
+        let categories = self.categories.par_iter().flat_map(|kind| thumbnails(kind, false, families));
+        categories.chain(self.occluders.par_iter().flat_map(|kind| thumbnails(kind, true, false))).collect()
     }
 }
 
-fn thumbnails(kind: &AssetKind, is_occluder: bool) -> Vec<Thumbnail> {
+fn thumbnails(kind: &AssetKind, is_occluder: bool, families: bool) -> Vec<Thumbnail> {
     let thumbnail = |file: Option<&str>, assets: &[Asset]| Thumbnail {
         name: kind.name.clone(),
         is_occluder,
@@ -49,7 +49,9 @@ fn thumbnails(kind: &AssetKind, is_occluder: bool) -> Vec<Thumbnail> {
         size: assets[0].size.into(),
         picture: picture(assets),
     };
-    let built: Vec<Asset> = (0..VARIANTS).filter_map(|variant| kind.built(variant)).collect();
+    let mut built: Vec<Asset> =
+        (0..if families { 1 } else { VARIANTS }).filter_map(|variant| kind.built(variant)).collect();
+    built.extend((1..).zip(Family::ALL).filter(|_| families).filter_map(|(variant, one)| kind.of_family(variant, one)));
     let imported = kind.imported.iter().map(|mesh| thumbnail(Some(&mesh.file), std::slice::from_ref(&mesh.asset)));
     (!built.is_empty()).then(|| thumbnail(None, &built)).into_iter().chain(imported).collect()
 }

@@ -1,11 +1,19 @@
 //! The catalogue of things that stand on tables.
 
+/// Lists recipes under their functions' names.
+macro_rules! recipes {
+    ($($build:ident),* $(,)?) => { &[$((stringify!($build), $build)),*] };
+}
+
+mod families;
 mod import;
 mod recipes;
 
 use std::path::Path;
 use std::sync::{LazyLock, OnceLock};
 
+pub(super) use families::Family;
+pub use families::Shapes;
 use glam::{Affine3A, Vec3, Vec3Swizzles};
 use serde::Deserialize;
 use worldflow_core::{Result, Seed};
@@ -107,6 +115,23 @@ impl AssetKind {
         built.unwrap_or_else(|| self.imported[variant as usize / 2 % self.imported.len()].asset.clone())
     }
 
+    /// The same, among the families of these `shapes`.
+    pub(super) fn shaped(&self, variant: u32, shapes: Shapes) -> Asset {
+        let family = shapes.family(variant).filter(|_| self.imported.is_empty() || variant.is_multiple_of(2));
+        family.and_then(|family| self.of_family(variant, family)).unwrap_or_else(|| self.asset(variant))
+    }
+
+    /// It is widened where it is smaller than the probe, so that what rules out the probe rules it out too.
+    pub(super) fn of_family(&self, variant: u32, family: Family) -> Option<Asset> {
+        let (mut rng, [least, most]) = (RecipeRng::new(Seed::new(variant.into()).child(&self.name)), self.size?);
+        let mesh = families::build(&self.name, family, &mut rng)?;
+        let Asset { mesh, size, textures, symmetry } =
+            Asset::new(mesh, Textures::default(), rng.between(least, most), Symmetry::None);
+        let probe = self.probe().asset.size;
+        let wanted = size.max(if (size.x > size.y) == (probe.x > probe.y) { probe } else { probe.yxz() });
+        Some(Asset { mesh: mesh.transformed(Affine3A::from_scale(wanted / size)), size: wanted, textures, symmetry })
+    }
+
     /// What its recipe builds, if it has one.
     pub(super) fn built(&self, variant: u32) -> Option<Asset> {
         self.build(RecipeRng::new(Seed::new(variant.into()).child(&self.name)))
@@ -167,6 +192,25 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn every_category_has_four_families_and_training_never_meets_the_held_out_one() {
+        for kind in &Catalogue::builtin().categories {
+            let corners = |asset: Asset| Vec::from_iter(asset.mesh.corners());
+            let all = Family::ALL.map(|one| kind.of_family(0, one).unwrap());
+            for asset in &all {
+                let sorted = |size: Vec3| Vec3::new(size.x.max(size.y), size.x.min(size.y), size.z);
+                assert!(sorted(asset.size).cmpge(sorted(kind.probe().asset.size)).all(), "{}", kind.name);
+                assert!(asset.mesh.bounds().0.z.abs() < 1e-5, "{}", kind.name);
+            }
+            let ([second, third, held_out], plain) = (all.map(corners), corners(kind.asset(0)));
+            assert!(plain != second && second != third && third != held_out && held_out != second, "{}", kind.name);
+        }
+        let drawn = Vec::from_iter((0..8).map(|variant| Shapes::Varied.family(variant)));
+        assert!(
+            drawn.contains(&None) && drawn.contains(&Some(Family::Third)) && !drawn.contains(&Some(Family::HeldOut))
+        );
     }
 
     #[test]

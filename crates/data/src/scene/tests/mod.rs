@@ -41,6 +41,7 @@ impl Case {
     fn new(index: usize, config: &SceneConfig) -> Self {
         let structure = Structure::new([RoomPool::Training, RoomPool::HeldOut][index / 2 % 2], index / 2, Seed::new(1));
         let spec = SceneSpec {
+            shapes: Default::default(),
             style: [Style::Benchmark, Style::Wild][index % 2],
             density: Density::ALL[index % 3],
             has_new: false,

@@ -170,7 +170,8 @@ fn a_new_category_is_rendered_counted_and_pictured() {
     catalogue.occluders.truncate(1);
     let config = SceneConfig { width: 128, height: 96, views: 3, grid_cells: [16, 12], ..SceneConfig::default() };
     let (structure, seed) = (Structure::new(RoomPool::Training, 0, Seed::new(1)), Seed::new(2));
-    let spec = SceneSpec { style: Style::Benchmark, density: Density::Sparse, has_new: false };
+    let spec =
+        SceneSpec { shapes: Default::default(), style: Style::Benchmark, density: Density::Sparse, has_new: false };
     let scene = RenderedScene::generate(&catalogue, &config, &structure, spec, seed).unwrap().scene;
     let tallies = scene.tallies(ViewSet::all(3), Category(0));
     let confirmed: usize = tallies.iter().map(|tally| tally.confirmed).sum();
@@ -178,7 +179,7 @@ fn a_new_category_is_rendered_counted_and_pictured() {
         confirmed == 3 || (confirmed > 0 && tallies.iter().any(|tally| tally.hidden_space != HiddenSpace::Nowhere))
     );
 
-    let [widget, occluder] = &catalogue.thumbnails()[..] else { panic!("one portrait of each") };
+    let [widget, occluder] = &catalogue.thumbnails(false)[..] else { panic!("one portrait of each") };
     assert!(widget.file.as_deref() == Some("a.obj") && !widget.is_occluder && (widget.size[2] - 0.15).abs() < 1e-5);
     assert!(occluder.is_occluder && occluder.file.is_none() && occluder.picture != widget.picture);
 }
@@ -190,7 +191,7 @@ fn a_layout_holds_the_new_category_whenever_its_brief_asks_and_otherwise_seldom(
     let (structure, new) =
         (Structure::new(RoomPool::Training, 0, Seed::new(1)), Category(catalogue.categories.len() - 1));
     let holding = |has_new| {
-        let spec = SceneSpec { style: Style::Benchmark, density: Density::Sparse, has_new };
+        let spec = SceneSpec { shapes: Default::default(), style: Style::Benchmark, density: Density::Sparse, has_new };
         let layouts = (0..8).map(|seed| TableLayout::draw(&catalogue, &structure, spec, Seed::new(seed)).unwrap());
         layouts.filter(|layout| layout.objects.iter().any(|object| object.0 == new)).count()
     };

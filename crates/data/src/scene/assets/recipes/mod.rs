@@ -3,11 +3,6 @@
 //! A recipe builds one thing in centimetres, with its front towards -y. It is then scaled to a size in the catalogue's
 //! range. A recipe varies only the shorter extents, so that its least choices give the smallest asset.
 
-/// Lists recipes under their functions' names.
-macro_rules! recipes {
-    ($($build:ident),* $(,)?) => { &[$((stringify!($build), $build)),*] };
-}
-
 mod appliances;
 mod containers;
 mod distractors;
@@ -15,7 +10,7 @@ mod food;
 mod furnishings;
 mod gadgets;
 mod household;
-mod parts;
+pub(super) mod parts;
 mod tableware;
 mod tools;
 
