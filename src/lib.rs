@@ -23,6 +23,7 @@
 mod bench;
 mod checkpoint;
 mod config;
+mod drafter;
 mod generate;
 mod infer;
 mod model;
@@ -43,7 +44,7 @@ pub use infer::{
 };
 pub use report::{inspect, inspect_run};
 pub use simulator::{Simulator, SimulatorOptions};
-pub use train::{Measure, Stage, StageReport, Training};
+pub use train::{Keep, Measure, Stage, StageReport, Training, measure};
 pub use worldflow_core::{Device, Dtype, Error, Event, Progress, Result};
 pub use worldflow_data::dataset::export::{export_questions, export_questions_with_geometry};
 pub use worldflow_data::dataset::{Split, import};

@@ -55,7 +55,7 @@ fn write(checkpoint: Checkpoint, out: &Path) -> Result<()> {
     let (lora, backbone) = (description.origin.config.lora, &description.origin.backbone);
     // Whole paths, because the vision tower has projections of the same names.
     let targets: Vec<&str> = adapter.0.keys().filter_map(|name| name.strip_suffix(".lora_A.weight")).collect();
-    let mut blocks: Vec<&str> = adapter.0.keys().filter_map(|name| vision_block(name)).collect();
+    let mut blocks: Vec<&str> = adapter.0.keys().filter_map(|name| whole_module(name, lora.rank)).collect();
     blocks.dedup();
     let mut peft = json!({
         "peft_type": "LORA",
@@ -86,8 +86,11 @@ fn write(checkpoint: Checkpoint, out: &Path) -> Result<()> {
     write_json(&out.join(DESCRIPTION_FILE), &description)
 }
 
-/// The vision block that an adapter's tensor `name` belongs to, unless it is the LoRA's: its path up to its number.
-fn vision_block(name: &str) -> Option<&str> {
+/// The module that an adapter's tensor `name` replaces, unless it is the LoRA's: a projection, or a vision block.
+fn whole_module(name: &str, rank: usize) -> Option<&str> {
+    if rank == 0 && !name.contains("vis") {
+        return name.strip_suffix(".weight");
+    }
     let ends = name.match_indices('.').map(|(end, _)| &name[..end]);
     ends.filter(|_| !name.contains(".lora_"))
         .find(|path| path.rsplit('.').next().is_some_and(|last| last.parse::<usize>().is_ok()))

@@ -20,7 +20,7 @@ use worldflow_reason::language::Noun;
 use crate::config::Config;
 
 /// The format version of runs and exports.
-pub(crate) const VERSION: u32 = 3;
+pub(crate) const VERSION: u32 = 4;
 
 pub(crate) const RUN_FILE: &str = "run.json";
 pub(crate) const CALIBRATION_FILE: &str = "calibration.json";
@@ -33,6 +33,9 @@ const WEIGHT_FILES: [&str; 3] = [PERCEPTION_FILE, CORE_FILE, ADAPTER_FILE];
 /// The first parts of the names of our additions' tensors, in a run and in an export alike.
 pub(crate) const PERCEPTION: &str = "surface";
 pub(crate) const QUERIES: [&str; 2] = ["queries", "query_tokens"];
+
+/// Up to version 3, the subset encoder of a model with perception read the evidence answerer's lattice through this.
+pub(crate) const FORMER_MODULES: &str = "core.subsets.facts.weight";
 
 /// What PEFT puts before a module's path.
 const PEFT_PREFIX: &str = "base_model.model";
@@ -274,6 +277,11 @@ impl Checkpoint {
         !self.weights.under("core").0.is_empty()
     }
 
+    /// Whether its generator is of the kind that answers and cannot be trained. See [`crate::drafter`].
+    pub fn has_former_modules(&self) -> bool {
+        self.weights.0.contains_key(FORMER_MODULES)
+    }
+
     /// The settings that it was stored with, by which `eval` knows it whatever keys a later release adds.
     pub fn settings(&self) -> Value {
         fn among(all: Value, stored: &Value) -> Value {
@@ -304,8 +312,10 @@ impl Checkpoint {
         Ok(Self {
             place: place.clone(),
             stored_config: place.json::<Value>(RUN_FILE)?["config"].take(),
-            // Only training uses this head, so an export has none.
-            weights: used.with("compatibility", weights.under("compatibility")),
+            // Only training uses these, so an export has neither.
+            weights: used
+                .with("compatibility", weights.under("compatibility"))
+                .with("teacher", weights.under("teacher")),
             // Up to version 2, perception was a part of stage 1.
             calibration: StoredCalibration::read(run, perception.or(stages[0]))?,
             description: Description { origin, updates: stages.map(Option::unwrap_or_default) },

@@ -76,6 +76,8 @@ enum Control {
     Reversed,
     /// Also ask each count of each view alone, and compare
     PerView,
+    /// Give the generator the subset tokens of another scene
+    OtherTokens,
 }
 
 pub fn run(mut arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -> Outcome {
@@ -85,6 +87,7 @@ pub fn run(mut arguments: Arguments, json: bool, ranks: Ranks, progress: Progres
         Control::NoImage => worldflow::Control::NoImage,
         Control::Reversed => worldflow::Control::Reversed,
         Control::PerView => worldflow::Control::PerView,
+        Control::OtherTokens => worldflow::Control::OtherTokens,
     });
     let mut evaluation = arguments.open()?.seed(arguments.seed).ranks(ranks);
     if arguments.geometry {

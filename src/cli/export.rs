@@ -19,10 +19,16 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },
-    /// The tokens of every subset of some views
+    /// The tokens of every subset of some views, or of all those that a split asks about
     Tokens {
         #[command(flatten)]
         views: ViewFlags,
+        /// A folder from `generate`, in place of --view
+        #[arg(long, value_name = "DATA", conflicts_with_all = ["view", "label"])]
+        data: Option<PathBuf>,
+        /// train, dev or test
+        #[arg(long, default_value = "dev", requires = "data")]
+        split: Split,
         #[command(flatten)]
         model: ModelFlags,
         /// The file to write
@@ -49,7 +55,10 @@ pub enum Command {
 pub fn run(command: Command, json: bool, progress: Progress) -> Outcome {
     let (written, out) = match command {
         Command::Checkpoint { checkpoint, out } => (worldflow::export_checkpoint(checkpoint, &out), out),
-        Command::Tokens { views, model, out } => {
+        Command::Tokens { data: Some(data), split, model, out, .. } => {
+            (model.load_generator(progress)?.export_split_tokens(data, split, &out, progress), out)
+        }
+        Command::Tokens { views, model, out, .. } => {
             let views = views.open_for(&model)?;
             (model.load_generator(progress)?.export_tokens(&views, &out), out)
         }

@@ -12,6 +12,7 @@ mod import;
 mod infer;
 mod info;
 mod inspect;
+mod measure;
 mod options;
 mod progress;
 mod scores;
@@ -70,6 +71,10 @@ enum Command {
   worldflow eval --data data --limit 200 --out replies.jsonl --report scores.html
   worldflow eval --data data --predictions replies.jsonl")]
     Eval(eval::Arguments),
+    /// Measure a checkpoint's slots, coverage and other training heads in a split's unseen rooms
+    #[command(after_help = "Example:
+  worldflow measure --data data --split test")]
+    Measure(measure::Arguments),
     /// Write a checkpoint, subset tokens or questions for other programs
     #[command(subcommand)]
     Export(export::Command),
@@ -118,6 +123,7 @@ pub fn main() -> ExitCode {
         Command::Infer(flags) => infer::run(flags, json, progress),
         Command::Info(flags) => info::run(flags, json, progress),
         Command::Eval(flags) => divided(progress, |ranks, progress| eval::run(flags, json, ranks, progress)),
+        Command::Measure(flags) => measure::run(flags, json, progress),
         Command::Export(command) => export::run(command, json, progress),
         Command::Bench(flags) => bench::run(flags, json, progress),
         Command::Inspect(flags) => inspect::run(flags, json, progress),

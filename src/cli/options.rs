@@ -9,7 +9,7 @@ use super::{Failure, Outcome};
 
 #[derive(Args)]
 pub struct ConfigFlags {
-    /// A preset (tiny, quick, cpu, builtin, tune, paper, onescene) or a TOML file
+    /// A preset (tiny, quick, cpu, builtin, small, varied, tune, paper, onescene) or a TOML file
     #[arg(long, value_name = "C")]
     config: PathBuf,
     /// Change one setting, such as train.stage3.steps=200
@@ -68,6 +68,9 @@ pub struct ModelFlags {
     /// The most tokens in an answer [default: 128]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_new_tokens: Option<u32>,
+    /// Keep the frozen models' features of each picture in this folder, to score several checkpoints faster
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
     #[command(flatten)]
     pub compute: ComputeFlags,
 }
@@ -108,6 +111,7 @@ impl ModelFlags {
         options = self.detector.iter().fold(options, ModelOptions::detector);
         options = self.category.iter().fold(options, ModelOptions::category);
         options = answerer.into_iter().fold(options, ModelOptions::answerer);
+        options = self.cache.iter().fold(options, ModelOptions::cache);
         options = self.risk.into_iter().fold(options, ModelOptions::risk);
         options =
             self.max_new_tokens.map(|tokens| tokens as usize).into_iter().fold(options, ModelOptions::max_new_tokens);

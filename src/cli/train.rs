@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use worldflow::{Measure, Progress, Ranks, Stage, StageReport, Training};
+use worldflow::{Progress, Ranks, Stage, StageReport, Training};
 use worldflow_core::stage_name;
 
+use super::measure::print_measures;
 use super::options::{ComputeFlags, ConfigFlags, is_builtin};
 use super::{Outcome, print, print_json};
 
@@ -26,6 +27,9 @@ pub struct Arguments {
     /// Start from this checkpoint, at any stage, and take the model's shape from it
     #[arg(long, value_name = "RUN|DIR|builtin")]
     init: Option<PathBuf>,
+    /// Take only this much of --init, and the backbone and the shape of the rest from the config
+    #[arg(long, value_enum, requires = "init")]
+    keep: Option<Keep>,
     /// A hub id or a folder, in place of the config's backbone; with --init, where to find that checkpoint's
     #[arg(long, value_name = "B")]
     backbone: Option<String>,
@@ -53,6 +57,14 @@ enum Stages {
     All,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Keep {
+    /// Perception and its calibration
+    Perception,
+    /// Those, the anchored modules and the query reader
+    Modules,
+}
+
 pub fn run(arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -> Outcome {
     let mut training =
         Training::new(arguments.config.load()?, &arguments.out).max_steps(arguments.max_steps.unwrap_or(usize::MAX));
@@ -62,6 +74,11 @@ pub fn run(arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -
     training = match arguments.init {
         Some(init) if is_builtin(&init) => training.init_builtin(),
         Some(init) => training.init(init),
+        None => training,
+    };
+    training = match arguments.keep {
+        Some(Keep::Perception) => training.keep(worldflow::Keep::Perception),
+        Some(Keep::Modules) => training.keep(worldflow::Keep::Modules),
         None => training,
     };
     let training = match arguments.stage {
@@ -82,12 +99,7 @@ pub fn run(arguments: Arguments, json: bool, ranks: Ranks, progress: Progress) -
     }
     for StageReport { stage, steps, dev, .. } in reports {
         print(format_args!("{} finished after {steps} updates", stage_name(stage as u8)))?;
-        if !dev.is_empty() {
-            print(format_args!("  {:<16} {:>6} {:>9} {:>7}", "on dev", "model", "constant", "cases"))?;
-        }
-        for Measure { name, model, constant, n, .. } in dev {
-            print(format_args!("  {name:<16} {model:>6.3} {constant:>9.3} {n:>7}"))?;
-        }
+        print_measures("on dev", &dev)?;
     }
     print(format_args!("the run is in {}", arguments.out.display()))
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use term::Term;
 use toml::{Table, Value};
 pub(crate) use train::{Cycle, StageConfig, TrainConfig, Update};
-use worldflow_core::{Error, InFile, Result, require, with_nearest};
+use worldflow_core::{Error, Event, InFile, Progress, Result, require, with_nearest};
 use worldflow_data::dataset::DataConfig;
 use worldflow_nn::backbone::LoraConfig;
 
@@ -65,7 +65,16 @@ impl Config {
         Self::from_table(table)
     }
 
-    /// The query tokens' settings, if there are any. They read perception's evidence.
+    /// Turns off, for a run to be trained, each part that lacks what it reads.
+    pub(crate) fn settle(&mut self, progress: Progress) {
+        if self.queries().is_some_and(|own| own.draft_layers > 0) {
+            progress(Event::Notice("no drafter is trained any more, so queries.draft_layers is ignored".into()));
+        }
+        self.model.anchored &= self.perception.enabled;
+        (self.queries.enabled, self.queries.draft_layers) = (self.queries.enabled && self.model.anchored, 0);
+    }
+
+    /// The query tokens' settings, if there are any.
     pub(crate) fn queries(&self) -> Option<QueryConfig> {
         Some(self.queries).filter(|queries| queries.enabled && self.perception.enabled)
     }
@@ -95,12 +104,13 @@ impl Config {
             ("model.view_tokens", model.view_tokens, 1024),
             ("model.slots", model.slots, 256),
             ("model.subset_tokens", model.subset_tokens, 64),
-            ("lora.rank", lora.rank, 1024),
         ];
         for (key, size, most) in sizes {
             require(key, (1..=most).contains(&size), &format!("from 1 to {most}"))?;
         }
         require("model.heads", model.width.is_multiple_of(model.heads), "a divisor of model.width")?;
+        require("lora.rank", lora.rank <= 1024, "at most 1024")?;
+        require("model.subset_tokens", !model.anchored || model.subset_tokens == 4, "4 with model.anchored")?;
         require("lora.alpha", lora.alpha.is_finite() && lora.alpha > 0.0, "above 0")?;
         require("lora.dropout", (0.0..1.0).contains(&lora.dropout), "from 0 to below 1")?;
         self.check_parts()?;
@@ -168,7 +178,7 @@ mod tests {
 
     #[test]
     fn every_preset_loads() {
-        for name in ["tiny", "quick", "cpu", "builtin", "tune", "onescene", "paper"] {
+        for name in ["tiny", "quick", "cpu", "builtin", "small", "varied", "tune", "onescene", "paper"] {
             assert_eq!(Config::load(name).unwrap().backbone == "tiny", name == "tiny");
         }
     }
@@ -202,7 +212,16 @@ mod tests {
     fn the_builtin_preset_is_the_recipe_of_the_builtin_checkpoint() {
         let stored: serde_json::Value = serde_json::from_str(include_str!("../../models/worldflow.json")).unwrap();
         assert_eq!(Config::deserialize(&stored["config"]).unwrap(), Config::load("builtin").unwrap());
-        assert_eq!(load("version = 4\nbase = 'cpu'").unwrap(), Config::load("builtin").unwrap());
+    }
+
+    #[test]
+    fn a_file_of_version_5_has_the_data_and_the_schedules_of_then() {
+        let stored: serde_json::Value =
+            serde_json::from_str(include_str!("../../tests/samples/builtin-v3.json")).unwrap();
+        let (then, now) = (Config::deserialize(&stored).unwrap(), load("version = 5\nbase = 'builtin'").unwrap());
+        assert_eq!(changed(&then, &now), ["model.anchored", "queries.draft_layers"]);
+        assert_eq!(load("version = 4\nbase = 'cpu'").unwrap(), now);
+        assert_eq!(load("version = 5\nbase = 'cpu'").unwrap().data, Config::load("cpu").unwrap().data);
     }
 
     #[test]
@@ -215,12 +234,6 @@ mod tests {
     fn a_file_of_version_2_has_no_panned_views() {
         let (old, new) = (load("version = 2\nbase = 'cpu'").unwrap(), load("version = 3\nbase = 'cpu'").unwrap());
         assert_eq!(changed(&old, &new), ["data.scene.panned_share"]);
-    }
-
-    #[test]
-    fn a_file_of_version_3_has_no_drafter() {
-        let layers = |text| load(text).unwrap().queries.draft_layers;
-        assert_eq!(["version = 3\nbase = 'cpu'", "version = 4\nbase = 'cpu'"].map(layers), [0, 3]);
     }
 
     #[test]

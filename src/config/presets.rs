@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use worldflow_core::files::read_text;
 use worldflow_core::{Error, InFile, Result};
 
-const VERSION: i64 = 5;
+const VERSION: i64 = 6;
 
 /// The preset that sets every key, and on which a file builds unless it names another `base`.
 const ROOT: &str = "paper";
@@ -15,11 +15,13 @@ const ROOT: &str = "paper";
 /// The longest chain of files that build on one another, which also ends one that is a circle.
 const MOST_FILES: usize = 8;
 
-const PRESETS: [(&str, &str); 7] = [
+const PRESETS: [(&str, &str); 9] = [
     ("tiny", include_str!("../../configs/tiny.toml")),
     ("quick", include_str!("../../configs/quick.toml")),
     ("cpu", include_str!("../../configs/cpu.toml")),
     ("builtin", include_str!("../../configs/builtin.toml")),
+    ("small", include_str!("../../configs/small.toml")),
+    ("varied", include_str!("../../configs/varied.toml")),
     ("tune", include_str!("../../configs/tune.toml")),
     ("onescene", include_str!("../../configs/onescene.toml")),
     (ROOT, include_str!("../../configs/paper.toml")),
@@ -36,6 +38,8 @@ struct Migrations {
 struct Migration {
     name: String,
     until: i64,
+    /// The preset of that version that it changed, if it has been written anew since.
+    base: Option<String>,
     was: Table,
 }
 
@@ -70,7 +74,10 @@ fn resolve(text: &str, version: i64, files: &[&Path]) -> Result<Table, String> {
     }
     let base = own.remove("base").unwrap_or_else(|| ROOT.into());
     let name = base.as_str().unwrap_or_default();
-    let mut table = match preset(name) {
+    let Migrations { presets } = toml::from_str(include_str!("migrations.toml")).expect("the migrations are valid");
+    let former = Vec::from_iter(presets.into_iter().filter(|row| row.name == name && row.until >= version));
+    let former_text = former.iter().find_map(|row| row.base.as_ref()).map(|base| format!("base = '{base}'"));
+    let mut table = match former_text.as_deref().or(preset(name)) {
         Some(text) => resolve(text, version, files)?,
         None if !name.ends_with(".toml") => {
             return Err(format!("base {base} is neither a preset ({}) nor a .toml file", preset_names()));
@@ -83,9 +90,7 @@ fn resolve(text: &str, version: i64, files: &[&Path]) -> Result<Table, String> {
             table.map_err(|reason| format!("base {base}: {reason}"))?
         }
     };
-    let Migrations { presets } = toml::from_str(include_str!("migrations.toml")).expect("the migrations are valid");
-    let former = presets.into_iter().filter(|row| row.name == name && row.until >= version).map(|row| row.was);
-    former.chain([own]).for_each(|changes| merge(&mut table, changes));
+    former.into_iter().map(|row| row.was).chain([own]).for_each(|changes| merge(&mut table, changes));
     Ok(table)
 }
 

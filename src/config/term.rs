@@ -44,7 +44,13 @@ pub(crate) enum Term {
     QueryCategory,
     QueryPlace,
     QueryStatus,
+    /// Stored configs weigh it, and nothing has it.
     Draft,
+    QueryRank,
+    Selection,
+    /// Anchored slots.
+    SlotClass,
+    Position,
 }
 
 impl Term {
@@ -59,7 +65,9 @@ impl Term {
             Self::Detection | Self::Foot | Self::Placeable => 0.3,
             Self::RaySpread => 0.4,
             Self::CropClass | Self::FeatureClass | Self::TableMask | Self::Wall => 1.0,
-            Self::QueryCategory | Self::QueryPlace | Self::QueryStatus | Self::Draft => 1.0,
+            Self::QueryCategory | Self::QueryPlace | Self::QueryStatus | Self::QueryRank => 1.0,
+            Self::Selection | Self::SlotClass => 0.3,
+            Self::Position => 0.05,
             _ => 0.0,
         })
     }

@@ -36,6 +36,12 @@ pub(crate) struct TrainConfig {
     pub teacher_momentum: f64,
     /// Describe each counterworld by how it differs from the others of its group. The paper does not.
     pub contrast_worlds: bool,
+    /// Move the matrices of the modules and the LoRA by Muon, as those of perception and the reader always are.
+    #[serde(default)]
+    pub muon: bool,
+    /// Give anchored modules the simulator's detections, with noise, in place of perception's. It tests them alone.
+    #[serde(default)]
+    pub gold_detections: bool,
     /// The factor on the completeness loss where space is still hidden.
     pub incomplete_factor: f64,
     /// The weight of each term. One that is zero is logged and trains nothing. Our additions' have defaults.

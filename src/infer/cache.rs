@@ -1,6 +1,5 @@
 //! What was worked out for the last few images, for questions that show them again.
 
-use std::convert::Infallible;
 use std::num::NonZero;
 use std::sync::{Mutex, PoisonError};
 
@@ -19,11 +18,6 @@ impl<T> Default for ImageCache<T> {
 }
 
 impl<T: Clone> ImageCache<T> {
-    pub fn get(&self, image: &RgbImage, work: impl FnOnce() -> T) -> T {
-        let Ok(result) = self.try_get(image, || Ok::<_, Infallible>(work()));
-        result
-    }
-
     /// Other threads do not wait for `work`.
     pub fn try_get<E>(&self, image: &RgbImage, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let key = (checksum(image), image.width());

@@ -1,27 +1,44 @@
 //! The paper's answerer: the language model, with its LoRA and the subset tokens (section 4.6).
 
-use std::path::Path;
-
 use burn::tensor::Tensor;
-use image::RgbImage;
-use worldflow_core::output::require_replaceable;
 use worldflow_core::{Error, Result};
-use worldflow_nn::backbone::{Adapter, Backbone, Optics, ViewFeatures, see_rounded};
-use worldflow_nn::weights::{Archive, Scope, Weight, Weights};
-use worldflow_reason::evidence::{Lattice, ViewSet};
+use worldflow_geometry::ViewPrediction;
+use worldflow_nn::backbone::{Adapter, Backbone, ViewFeatures};
+use worldflow_nn::weights::Scope;
+use worldflow_reason::evidence::Lattice;
 
-use super::View;
 use crate::checkpoint::{Checkpoint, Description, QUERIES};
-use crate::model::{Members, WorldFlow};
-use crate::queries::{QueryContext, QueryTokens};
+use crate::drafter::{DraftContext, DraftTokens};
+use crate::model::{Facts, Views, WorldFlow};
+use crate::queries::QueryTokens;
 
 pub(super) struct Generator {
     pub core: WorldFlow,
     pub adapter: Adapter,
-    optics: Optics,
-    pub queries: Option<QueryTokens>,
+    queries: Option<Queries>,
+    /// Whether its modules read the evidence answerer's lattice, as up to version 3.
+    pub reads_lattice: bool,
     /// Whether stage 3 has made any update.
     pub trained: bool,
+}
+
+enum Queries {
+    Reader(Box<QueryTokens>),
+    Drafter(Box<DraftTokens>),
+}
+
+/// The views that are evidence, as the modules take them.
+pub(super) struct Sight<'a> {
+    pub labels: Vec<String>,
+    pub features: Vec<ViewFeatures>,
+    pub predictions: Vec<&'a ViewPrediction>,
+    pub lattice: Option<Lattice<'a>>,
+}
+
+/// What the query tokens of all questions on the same views have in common.
+pub(super) enum QueryContext {
+    Reader(Vec<String>, Facts),
+    Drafter(DraftContext),
 }
 
 impl Generator {
@@ -41,54 +58,63 @@ impl Generator {
         if updates[2] > 0 && blocks != unfrozen {
             return Err(format!("the adapter has {blocks} vision blocks, where {unfrozen} were trained"));
         }
-        let categories = origin.perception.is_some().then_some(origin.categories.len());
-        let widths = [config.model.width, backbone.dimensions().language_width];
+        let (categories, width, reads_lattice) =
+            (origin.categories.len(), backbone.dimensions().language_width, checkpoint.has_former_modules());
         let queries = |scope: &Scope| {
-            config.queries().zip(categories).map(|(queries, count)| QueryTokens::new(scope, queries, widths, count))
+            config.queries().map(|own| match reads_lattice {
+                true => Queries::Drafter(DraftTokens::new(scope, own, [config.model.width, width], categories).into()),
+                false => Queries::Reader(QueryTokens::new(scope, own, width, categories).into()),
+            })
         };
-        let core = |scope: &Scope| WorldFlow::new(scope, &config.model, backbone.dimensions(), categories);
+        let core = |scope: &Scope| WorldFlow::new(scope, &config.model, backbone, categories);
         Ok(Self {
             core: checkpoint.weights.under("core").build(device, core)?,
             adapter,
-            optics: config.model.optics(),
             queries: checkpoint.weights.partition(&QUERIES).0.build(device, queries)?,
+            reads_lattice,
             trained: checkpoint.description.all_updates()[2] > 0,
         })
     }
 
-    pub fn see(&self, backbone: &dyn Backbone, image: &RgbImage) -> ViewFeatures {
-        backbone.run(|| see_rounded(backbone, image, self.optics, &self.adapter))
+    /// `[subsets, subset tokens, width]`.
+    pub fn subset_tokens(&self, backbone: &dyn Backbone, sight: &Sight) -> Result<Tensor<3>> {
+        let Sight { labels, features, predictions, lattice } = sight;
+        let labels = backbone.embed_phrases(labels)?;
+        Ok(self.core.lattice_tokens(&Views { features, labels, predictions, lattice: lattice.as_ref() }))
     }
 
-    /// A row of tokens for each subset of `views`, and what any query tokens need of them.
-    pub fn subset_tokens(
+    pub fn query_context(
         &self,
         backbone: &dyn Backbone,
-        views: &[View],
-        features: &[ViewFeatures],
-        evidence: Option<&Lattice>,
-    ) -> Result<(Tensor<3>, Option<QueryContext>)> {
-        let shown = views.iter().zip(features).filter(|(view, _)| view.is_evidence());
-        let (labels, features): (Vec<String>, Vec<ViewFeatures>) =
-            shown.map(|(view, features)| (view.label.clone(), features.clone())).unzip();
-        let tokens = self.core.lattice_tokens(&features, backbone.embed_phrases(&labels)?, evidence);
-        let context = match (&self.queries, evidence) {
-            (Some(queries), Some(evidence)) => Some(queries.prepare(backbone, &labels, evidence, tokens.clone())?),
+        sight: &Sight,
+        tokens: Tensor<3>,
+    ) -> Result<Option<QueryContext>> {
+        Ok(match (&self.queries, &sight.lattice) {
+            (Some(Queries::Reader(_)), _) => {
+                self.core.facts(tokens).map(|facts| QueryContext::Reader(sight.labels.clone(), facts))
+            }
+            (Some(Queries::Drafter(own)), Some(lattice)) => {
+                Some(QueryContext::Drafter(own.prepare(backbone, &sight.labels, lattice, tokens)?))
+            }
             _ => None,
-        };
-        Ok((tokens, context))
+        })
     }
 
-    /// `views` is how many of them are evidence.
-    pub fn write(&self, tokens: Tensor<3>, views: usize, path: &Path) -> Result<()> {
-        let members = Members::new(&ViewSet::nodes(views), views, &tokens.device());
-        let tensors = [
-            ("subset_tokens", Weight::new(tokens.clone())),
-            ("projected_tokens", Weight::new(self.core.projector.forward(tokens))),
-            ("members", Weight::new(members.0)),
-        ];
-        let holds_tokens = |path: &Path| Archive::open(path).is_ok_and(|old| old.0.contains_key(tensors[0].0));
-        require_replaceable(path, "file of subset tokens", holds_tokens)?;
-        tensors.into_iter().map(|(name, weight)| (name.to_owned(), weight)).collect::<Weights>().write(path, None)
+    /// What the language model reads after `question`.
+    pub fn query_tokens(
+        &self,
+        backbone: &dyn Backbone,
+        context: &QueryContext,
+        question: &str,
+    ) -> Result<Option<Tensor<2>>> {
+        match (&self.queries, context) {
+            (Some(Queries::Reader(own)), QueryContext::Reader(labels, facts)) => {
+                Ok(own.forward(backbone, labels, own.reader.forward(&[question], labels, facts).states)?.pop())
+            }
+            (Some(Queries::Drafter(own)), QueryContext::Drafter(context)) => {
+                own.forward(backbone, context, question).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 }

@@ -1,21 +1,23 @@
 //! The language model of a loaded model, alone or with the generator's modules, and what it has read of some views.
 
+use std::path::Path;
+
 use image::RgbImage;
 use worldflow_core::{Progress, Result};
-use worldflow_nn::backbone::{Adapter, LoadedBackbone, Optics, Prefilled, Prefix, ViewFeatures};
+use worldflow_nn::backbone::{
+    Adapter, FeatureCache, LoadedBackbone, Optics, Prefilled, Prefix, ViewFeatures, see_rounded,
+};
 use worldflow_nn::kernels::Compute;
-use worldflow_reason::evidence::Lattice;
 
 use super::cache::ImageCache;
-use super::generator::Generator;
+use super::generator::{Generator, QueryContext, Sight};
 use super::{Answer, Answerer, View, Warning};
 use crate::checkpoint::Checkpoint;
-use crate::queries::QueryContext;
 
 pub(super) struct Language {
     pub backbone: LoadedBackbone,
     /// `None` where the backbone answers alone.
-    generator: Option<Generator>,
+    pub generator: Option<Generator>,
     no_adapter: Adapter,
     cache: ImageCache<ViewFeatures>,
 }
@@ -46,24 +48,33 @@ impl Language {
         Ok(Self { backbone, generator, no_adapter: Adapter::default(), cache: ImageCache::default() })
     }
 
-    pub fn see(&self, image: &RgbImage) -> ViewFeatures {
-        let backbone = &*self.backbone.model;
-        self.cache.get(image, || match &self.generator {
-            Some(generator) => generator.see(backbone, image),
-            None => backbone.run(|| backbone.see(image, Optics::default(), &self.no_adapter)),
-        })
+    /// A generator's features are kept in any `folder`.
+    pub fn see(&self, image: &RgbImage, folder: Option<&Path>) -> Result<ViewFeatures> {
+        let (backbone, optics) = (&*self.backbone.model, self.generator.as_ref().map(|own| own.core.config.optics()));
+        let see = || match (optics, folder) {
+            (Some(optics), Some(folder)) => {
+                FeatureCache::new(&self.backbone, optics, folder.into()).get(image, self.adapter())
+            }
+            (Some(optics), None) => Ok(see_rounded(backbone, image, optics, self.adapter())),
+            (None, _) => Ok(backbone.see(image, Optics::default(), &self.no_adapter)),
+        };
+        self.cache.try_get(image, || backbone.run(see))
     }
 
-    /// `lattice` is perception's evidence, if there is any.
-    pub fn prefill(&self, views: &[View], features: &[ViewFeatures], lattice: Option<&Lattice>) -> Result<PrefixCache> {
+    /// As `generator` sees it, which need not be the one that answers.
+    pub fn see_as(&self, generator: &Generator, image: &RgbImage) -> ViewFeatures {
         let backbone = &*self.backbone.model;
-        let (projected, query_context) = match &self.generator {
-            Some(generator) => {
-                let (tokens, context) = generator.subset_tokens(backbone, views, features, lattice)?;
-                (generator.core.prompt(tokens), context)
-            }
-            None => (None, None),
-        };
+        backbone.run(|| see_rounded(backbone, image, generator.core.config.optics(), &generator.adapter))
+    }
+
+    /// The subset tokens are made from `sight`.
+    pub fn prefill(&self, views: &[View], features: &[ViewFeatures], sight: &Sight) -> Result<PrefixCache> {
+        let (backbone, mut projected, mut query_context) = (&*self.backbone.model, None, None);
+        if let Some(generator) = &self.generator {
+            let tokens = generator.subset_tokens(backbone, sight)?;
+            projected = generator.core.prompt(tokens.clone(), backbone.embed_phrases(&sight.labels)?);
+            query_context = generator.query_context(backbone, sight, tokens)?;
+        }
         let labels: Vec<String> = views.iter().map(|view| view.label.clone()).collect();
         let prefix = Prefix::new(backbone, &labels, features, projected)?;
         Ok(PrefixCache { labels, prefilled: Prefilled::new(backbone, self.adapter(), &prefix)?, query_context })
@@ -75,12 +86,10 @@ impl Language {
 
     pub fn ask(&self, prefix: &PrefixCache, question: &str, max_new_tokens: usize) -> Result<Answer> {
         let (backbone, generator) = (&*self.backbone.model, self.generator.as_ref());
-        let (chat, queries) = (backbone.chat(), generator.and_then(|generator| generator.queries.as_ref()));
+        let (chat, context) = (backbone.chat(), generator.zip(prefix.query_context.as_ref()));
         let text = chat.question(&prefix.labels, question)?;
-        let queries = match (queries, &prefix.query_context) {
-            (Some(queries), Some(context)) => queries.forward(backbone, context, &[question])?.pop(),
-            _ => None,
-        };
+        let queries =
+            context.map(|(own, context)| own.query_tokens(backbone, context, question)).transpose()?.flatten();
         let generation = prefix.prefilled.reply((backbone, self.adapter()), &text, queries, max_new_tokens)?;
         let finished = generation.token_ids.last().is_some_and(|&token| chat.stops_at(token));
         let untrained = generator.is_some_and(|generator| !generator.trained);

@@ -19,16 +19,15 @@ mod stream;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
+mod tokens;
 mod view;
 mod warning;
 
-use std::path::Path;
 use std::sync::Arc;
 
 pub use answer::{Answer, Answerer, Generation};
 pub use capture::Capture;
 pub(crate) use fusion::{Fusion, open_cells};
-use generator::Generator;
 pub use grounds::{
     Count, Counts, Grounds, Hiding, NextView, Node, Object, OpenBecause, Sighting, Status, Table, Value,
 };
@@ -42,7 +41,7 @@ pub(crate) use table::TableEvidence;
 pub use view::View;
 pub(crate) use view::check as check_views;
 pub use warning::{Warning, WarningKind};
-use worldflow_core::{Error, Progress, Result};
+use worldflow_core::{Progress, Result};
 pub use worldflow_geometry::posed::{Cause, Front};
 use worldflow_nn::backbone::LoadedBackbone;
 use worldflow_nn::kernels::Compute;
@@ -88,26 +87,10 @@ impl Model {
 
     /// As [`Self::observe`], with the progress of any download that the views call for.
     pub fn observe_with(&self, views: &[View], progress: Progress) -> Result<Observation> {
-        let mut observation = self.begin();
-        observation.add_all(views, progress).map(|()| observation)
-    }
-
-    /// Writes the lattice of `views` as a safetensors file: `subset_tokens` `[subsets, 4, width]`, `projected_tokens`
-    /// `[subsets, 4, language width]`, and `members` `[subsets, views]`, one or zero.
-    pub fn export_tokens(&self, views: &[View], out: impl AsRef<Path>) -> Result<()> {
-        let Some(checkpoint) = &self.0.checkpoint else {
-            return Err(Error::Request("a backbone alone has no subset tokens; load a checkpoint".into()));
-        };
-        let backbone = &*self.0.backbone()?.model;
-        let generator = Generator::open(checkpoint, backbone)?;
-        let mut observation = self.begin();
-        self.0.options.admit(views.iter().filter(|view| view.is_evidence()).count())?;
-        observation.require_evidence(views)?;
-        views.iter().try_for_each(|view| observation.add(view.clone()))?;
-        let features: Vec<_> = views.iter().map(|view| generator.see(backbone, &view.image)).collect();
-        let evidence = observation.table()?.map(TableEvidence::lattice);
-        let (tokens, _) = generator.subset_tokens(backbone, views, &features, evidence.as_ref())?;
-        generator.write(tokens, views.iter().filter(|view| view.is_evidence()).count(), out.as_ref())
+        let observation = Observation::of(&self.0, views, progress)?;
+        // A language model that must answer reads the views now.
+        (!self.0.weighs_evidence()).then(|| observation.prefill(progress)).transpose()?;
+        Ok(observation)
     }
 }
 

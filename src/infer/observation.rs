@@ -9,6 +9,7 @@ use worldflow_geometry::posed::PosedView;
 use worldflow_nn::backbone::ViewFeatures;
 use worldflow_reason::language::{Noun, Refusal};
 
+use super::generator::{Generator, Sight};
 use super::language::{Language, PrefixCache};
 use super::perception::Perception;
 use super::stream::{Frame, MOST_STREAMED, Stream};
@@ -132,12 +133,11 @@ impl Observation {
         act(&self.stream.views, widened.as_ref().or(self.table()?))
     }
 
-    /// Checks the views before any is encoded. A language model that must answer reads them now.
-    pub(super) fn add_all(&mut self, views: &[View], progress: Progress) -> Result<()> {
-        self.check(views)?;
-        self.require_evidence(views)?;
-        views.iter().try_for_each(|view| self.add_with(view.clone(), progress))?;
-        if self.model.weighs_evidence() { Ok(()) } else { self.prefill(progress).map(drop) }
+    /// Checks the views before any is encoded.
+    pub(super) fn of(model: &Arc<Parts>, views: &[View], progress: Progress) -> Result<Self> {
+        let mut observation = Self::new(model.clone());
+        observation.check(views).and(observation.require_evidence(views))?;
+        views.iter().try_for_each(|view| observation.add_with(view.clone(), progress)).map(|()| observation)
     }
 
     pub(super) fn table(&self) -> Result<Option<&TableEvidence>> {
@@ -190,12 +190,52 @@ impl Observation {
         Err(Error::question(kind.code(), format!("the evidence answerer {reason}{obstacle}. {}", table.abilities())))
     }
 
-    fn features(&self, language: &Language) -> Vec<ViewFeatures> {
+    fn features(&self, language: &Language) -> Result<Vec<ViewFeatures>> {
         let of_view = |(view, kept): (&View, &OnceLock<ViewFeatures>)| {
-            let features = kept.get().cloned().unwrap_or_else(|| language.see(&view.image));
-            kept.get_or_init(|| features).clone()
+            let features = kept
+                .get()
+                .cloned()
+                .map_or_else(|| language.see(&view.image, self.model.options.cache.as_deref()), Ok)?;
+            Ok(kept.get_or_init(|| features).clone())
         };
         self.stream.views.iter().zip(&self.stream.features).map(of_view).collect()
+    }
+
+    /// Only what `generator` reads is worked out.
+    pub(super) fn sight(&self, language: &Language, generator: Option<&Generator>) -> Result<Sight<'_>> {
+        let views = || self.stream.views.iter().map(View::is_evidence);
+        let features = match generator.filter(|own| !own.core.config.anchored) {
+            Some(_) if language.generator.is_some() => self.features(language)?,
+            Some(own) => self.stream.views.iter().map(|view| language.see_as(own, &view.image)).collect(),
+            None => Vec::new(),
+        };
+        let table = if generator.is_some_and(|own| own.reads_lattice) { self.table()? } else { None };
+        let labels =
+            Vec::from_iter(self.stream.views.iter().filter(|view| view.is_evidence()).map(|view| view.label.clone()));
+        Ok(Sight {
+            features: features
+                .into_iter()
+                .zip(views())
+                .filter_map(|(own, is_evidence)| is_evidence.then_some(own))
+                .collect(),
+            predictions: self
+                .stream
+                .frames
+                .iter()
+                .take(labels.len())
+                .map(|frame| &frame.perceived.prediction)
+                .collect(),
+            lattice: table.map(TableEvidence::lattice),
+            labels,
+        })
+    }
+
+    /// Has the language model read its own pictures with the subset tokens of `other`.
+    pub(super) fn prefill_from(&self, other: &Self, progress: Progress) -> Result<&PrefixCache> {
+        let language = self.model.language(progress)?;
+        let sight = other.sight(language, language.generator.as_ref())?;
+        let prefix_cache = language.prefill(&self.stream.views, &self.features(language)?, &sight)?;
+        Ok(self.prefix_cache.get_or_init(|| prefix_cache))
     }
 
     /// The evidence, if the evidence answerer speaks first.
@@ -204,13 +244,8 @@ impl Observation {
         if self.model.weighs_evidence() { self.table() } else { Ok(None) }
     }
 
-    fn prefill(&self, progress: Progress) -> Result<&PrefixCache> {
-        if let Some(prefix_cache) = self.prefix_cache.get() {
-            return Ok(prefix_cache);
-        }
-        let (language, evidence) = (self.model.language(progress)?, self.table()?.map(TableEvidence::lattice));
-        let prefix_cache = language.prefill(&self.stream.views, &self.features(language), evidence.as_ref())?;
-        Ok(self.prefix_cache.get_or_init(|| prefix_cache))
+    pub(super) fn prefill(&self, progress: Progress) -> Result<&PrefixCache> {
+        self.prefix_cache.get().map_or_else(|| self.prefill_from(self, progress), Ok)
     }
 
     fn check(&self, more: &[View]) -> Result<()> {
@@ -223,7 +258,7 @@ impl Observation {
         self.model.options.admit(evidence().count())
     }
 
-    pub(super) fn require_evidence(&self, views: &[View]) -> Result<()> {
+    fn require_evidence(&self, views: &[View]) -> Result<()> {
         check_labels(views)?;
         if self.model.checkpoint.is_some() && !views.iter().any(View::is_evidence) {
             return Err(Error::Request("the Reference picture is no evidence; give at least one other view".into()));

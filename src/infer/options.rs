@@ -26,6 +26,7 @@ pub struct ModelOptions {
     pub(super) answerer: Option<Answerer>,
     pub(super) risk: Option<f64>,
     pub(super) max_new_tokens: usize,
+    pub(super) cache: Option<PathBuf>,
     device: Device,
     dtype: Dtype,
 }
@@ -58,6 +59,7 @@ impl ModelOptions {
             answerer: None,
             risk: None,
             max_new_tokens: 128,
+            cache: None,
             device: Device::Cpu,
             dtype: Dtype::Auto,
         }
@@ -97,6 +99,12 @@ impl ModelOptions {
     /// The most tokens in an answer. The default is 128.
     pub fn max_new_tokens(self, tokens: usize) -> Self {
         Self { max_new_tokens: tokens, ..self }
+    }
+
+    /// Keeps what the frozen detector and vision tower make of each picture in this folder, as a run's `features` does.
+    /// It saves time when several checkpoints are scored on the same pictures.
+    pub fn cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache: Some(folder.into()), ..self }
     }
 
     /// Where to compute. The default is the CPU.

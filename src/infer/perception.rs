@@ -1,5 +1,6 @@
 //! The detectors and the perception heads of a loaded model, and what they make of one view.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use image::RgbImage;
@@ -37,6 +38,8 @@ pub(super) struct Perception {
     /// What goes with every answer.
     pub warnings: Vec<Warning>,
     cache: ImageCache<Arc<PerceivedView>>,
+    /// Where proposals are kept from one process to the next.
+    folder: Option<PathBuf>,
 }
 
 /// What is kept of a view: its prediction, and the boxes in which to look for a further name.
@@ -104,6 +107,7 @@ impl Perception {
             has_risk: options.risk.is_some(),
             warnings: warning.into_iter().collect(),
             cache: ImageCache::default(),
+            folder: options.cache.clone(),
         };
         if options.detectors.iter().any(|name| perception.photograph_detectors.contains(name)) {
             perception.ensemble(progress)?;
@@ -114,9 +118,12 @@ impl Perception {
     pub fn read(&self, image: &RgbImage, progress: Progress) -> Result<Arc<PerceivedView>> {
         self.cache.try_get(image, || {
             let (proposals, prediction) = self.owlvit.compute().run(|| {
-                let proposals = self.owlvit.propose_rounded(image, self.input);
-                (proposals.clone(), self.heads.read(image, proposals, self.render_test))
-            });
+                let proposals = match &self.folder {
+                    Some(folder) => self.owlvit.propose_cached(image, self.input, folder)?,
+                    None => self.owlvit.propose_rounded(image, self.input),
+                };
+                Ok::<_, Error>((proposals.clone(), self.heads.read(image, proposals, self.render_test)))
+            })?;
             let mut perceived = PerceivedView { prediction, proposals, boxes: Vec::new() };
             let open = self.owlvit.compute().run(|| self.heads.open_scores(perceived.proposals.clone()));
             perceived.prediction.others = open.others(self.trained);

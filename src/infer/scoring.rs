@@ -26,14 +26,21 @@ struct ModelPredictor<'a> {
 }
 
 impl ModelPredictor<'_> {
-    fn observe(&self, views: &[LabelledView], hides: bool) -> Result<Arc<Observation>> {
+    fn observe(&self, Batch { views, hides, decoys, .. }: &Batch) -> Result<Arc<Observation>> {
         let view = |view: &LabelledView| {
             let blank = || RgbImage::from_pixel(BLANK_SIZE[0], BLANK_SIZE[1], Rgb([128; 3]));
             let (image, (camera, depth)) =
-                if hides { (blank(), (None, None)) } else { (view.picture.load()?, view.geometry()?) };
+                if *hides { (blank(), (None, None)) } else { (view.picture.load()?, view.geometry()?) };
             Ok(View { camera, depth, ..View::new(image, view.label.clone())? })
         };
-        let views = views.iter().map(view).collect::<Result<Vec<_>>>()?;
+        let [views, decoys] = [views, decoys].map(|all| all.iter().map(view).collect::<Result<Vec<_>>>());
+        let (views, decoys) = (views?, decoys?);
+        if !decoys.is_empty() {
+            let [own, other] = [&views, &decoys].map(|all| Observation::of(&self.model.0, all, &|_| ()));
+            let own = own?;
+            own.prefill_from(&other?, &|_| ())?;
+            return Ok(own.into());
+        }
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         let observation = match last.take() {
             Some((same, observation)) if same == views => observation,
@@ -76,8 +83,13 @@ impl Predictor for ModelPredictor<'_> {
         Ok(described)
     }
 
-    fn replies<'a>(&'a self, Batch { views, hides, questions }: &'a Batch) -> Result<Replies<'a>> {
-        let observation = match self.observe(views, *hides) {
+    fn reads_subset_tokens(&self) -> bool {
+        self.model.0.checkpoint.is_some() && !self.model.0.weighs_evidence()
+    }
+
+    fn replies<'a>(&'a self, batch: &'a Batch) -> Result<Replies<'a>> {
+        let questions = &batch.questions;
+        let observation = match self.observe(batch) {
             Ok(observation) => observation,
             Err(error) => return Ok(Reply::all_failed(&error, questions.len())),
         };

@@ -4,6 +4,8 @@ use worldflow_geometry::testing::{mug, photograph, registered, unregistered};
 use worldflow_geometry::{Thresholds, ViewPrediction};
 use worldflow_reason::language::Noun;
 
+use worldflow_core::Error;
+
 use super::*;
 
 pub(crate) fn with_table<T>(

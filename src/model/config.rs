@@ -22,6 +22,15 @@ pub(crate) struct ModelConfig {
     pub view_pixels: u32,
     /// The vision block, counted from one, whose output the evidence modules read. Zero is the tower's own output.
     pub feature_layer: usize,
+    /// Perception feeds the modules, in place of the patch features. It has no effect without perception.
+    #[serde(default)]
+    pub anchored: bool,
+    /// Tell the resampler where each patch lies. The paper does not say.
+    #[serde(default)]
+    pub patch_positions: bool,
+    /// Add each view's label to the projected tokens of its subsets, and not to its own tokens as the paper does.
+    #[serde(default)]
+    pub subset_labels: bool,
     /// Round the trained weights to f16 in an export and for inference, which halves a checkpoint.
     #[serde(default)]
     pub half_precision: bool,

@@ -20,7 +20,7 @@ impl EntityFusion {
     pub fn new(scope: &Scope, config: &ModelConfig) -> Self {
         let width = config.width;
         Self {
-            queries: scope.get("queries", [1, config.slots, width], Init::Spread(0.2)),
+            queries: scope.get("queries", [1, config.slots, width], Init::Spread(1.0)),
             attention: CrossAttention::new(&scope.at("attention"), config),
             attention_norm: LayerNorm::new(&scope.at("attention_norm"), width, NORM_EPSILON),
             feed_forward: Mlp::new(&scope.at("feed_forward"), width, 4 * width, width),

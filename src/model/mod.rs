@@ -1,7 +1,9 @@
-//! The evidence modules of section 4, one file for each box of the paper's Figure 3.
+//! The evidence modules of section 4, one file for each box of the paper's Figure 3. `anchored` has the same boxes for
+//! a model whose resampler perception feeds.
 //!
 //! Shapes are written with `views`, `subsets`, `slots`, `patches` and `width`, the width of the evidence space.
 
+mod anchored;
 mod attention;
 mod auxiliary;
 mod compatibility;
@@ -10,24 +12,24 @@ mod coverage;
 mod entities;
 mod entity_heads;
 pub(crate) mod facts;
+mod patches;
 mod resampler;
 mod subsets;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use anchored::{AnchoredFeatures, AnchoredModules, Census, Slots};
 pub(crate) use auxiliary::{AuxiliaryHeads, AuxiliaryLogits, COUNT_CLASSES};
 use burn::tensor::{Device, Tensor};
 pub(crate) use compatibility::CompatibilityHead;
 pub(crate) use config::{ModelConfig, Part};
-use coverage::CoverageBranch;
 pub(crate) use coverage::{CELLS, Coverage};
-use entities::EntityFusion;
 pub(crate) use entity_heads::{EntityHeads, EntityLogits};
 pub(crate) use facts::Facts;
-use resampler::Resampler;
-use subsets::SubsetEncoder;
+pub(crate) use patches::{PatchModules, SubsetFeatures};
+use worldflow_geometry::ViewPrediction;
 use worldflow_nn::backbone::layers::Linear;
-use worldflow_nn::backbone::{Dimensions, ViewFeatures};
+use worldflow_nn::backbone::{Backbone, ViewFeatures};
 use worldflow_nn::tensors::flags;
 use worldflow_nn::weights::Scope;
 use worldflow_reason::evidence::{Lattice, ViewSet};
@@ -37,29 +39,31 @@ pub(crate) const MAX_VIEWS: usize = ViewSet::WHOLE_LATTICE;
 
 const NORM_EPSILON: f64 = 1e-5;
 
-/// All that WorldFlow adds to a backbone at inference, besides the LoRA.
+/// The share of a label's embedding, at unit scale, that is added to the tokens of its view's subsets.
+const LABEL_GAIN: f32 = 0.25;
+
+/// All that WorldFlow adds to a backbone at inference, besides the LoRA and any query tokens.
 pub(crate) struct WorldFlow {
     pub config: ModelConfig,
-    resampler: Resampler,
-    entities: EntityFusion,
-    coverage: CoverageBranch,
-    subsets: SubsetEncoder,
-    pub entity_heads: EntityHeads,
-    pub auxiliary: AuxiliaryHeads,
+    pub modules: Modules,
     /// From subset tokens to the language model's input (section 4.6).
     pub projector: Linear,
 }
 
-/// The two sides of the evidence, for each of a list of subsets.
-pub(crate) struct SubsetFeatures {
-    /// `[views, width]`: the mean of each view's tokens.
-    pub summaries: Tensor<2>,
-    /// `[subsets, slots, width]`.
-    pub slots: Tensor<3>,
-    pub coverage: Coverage,
-    pub members: Members,
-    /// Perception's evidence, if there is any.
-    pub facts: Option<Facts>,
+pub(crate) enum Modules {
+    Patches(Box<PatchModules>),
+    Anchored(Box<AnchoredModules>),
+}
+
+/// All that the modules may read of the views that are evidence.
+pub(crate) struct Views<'a> {
+    pub features: &'a [ViewFeatures],
+    /// `[views, language width]`.
+    pub labels: Tensor<2>,
+    /// Empty without perception.
+    pub predictions: &'a [&'a ViewPrediction],
+    /// The evidence answerer's, which only a checkpoint up to version 3 reads.
+    pub lattice: Option<&'a Lattice<'a>>,
 }
 
 /// Which views belong to each subset: `[subsets, views]`, one or zero.
@@ -83,51 +87,46 @@ impl Members {
 }
 
 impl WorldFlow {
-    /// With perception, the subset encoder reads its evidence for so many `categories`.
-    pub fn new(scope: &Scope, config: &ModelConfig, backbone: Dimensions, categories: Option<usize>) -> Self {
+    pub fn new(scope: &Scope, config: &ModelConfig, backbone: &dyn Backbone, categories: usize) -> Self {
+        let (dimensions, device) = (backbone.dimensions(), backbone.device());
         Self {
             config: config.clone(),
-            resampler: Resampler::new(&scope.at("resampler"), config, backbone),
-            entities: EntityFusion::new(&scope.at("entities"), config),
-            coverage: CoverageBranch::new(&scope.at("coverage"), config),
-            subsets: SubsetEncoder::new(&scope.at("subsets"), config, categories),
-            entity_heads: EntityHeads::new(&scope.at("entity_heads"), config, backbone),
-            auxiliary: AuxiliaryHeads::new(&scope.at("auxiliary"), config, backbone),
-            projector: Linear::new(&scope.at("projector"), config.width, backbone.language_width),
+            modules: if config.anchored {
+                Modules::Anchored(AnchoredModules::new(scope, config, categories, device).into())
+            } else {
+                Modules::Patches(PatchModules::new(scope, config, dimensions, categories).into())
+            },
+            projector: Linear::new(&scope.at("projector"), config.width, dimensions.language_width),
         }
     }
 
-    /// Equations 4 to 6. `labels` is `[views, language width]`.
-    pub fn perceive(
-        &self,
-        views: &[ViewFeatures],
-        labels: Tensor<2>,
-        subsets: &[ViewSet],
-        evidence: Option<&Lattice>,
-    ) -> SubsetFeatures {
-        let tokens = self.resampler.forward(views, labels);
-        let members = Members::new(subsets, views.len(), &tokens.device());
-        let summaries = tokens.clone().mean_dim(1).squeeze_dim(1);
-        let slots = self.entities.forward(tokens, &members);
-        let read = |(lattice, categories)| Facts::new(lattice, subsets, categories, &slots.device());
-        let facts = evidence.zip(self.subsets.categories()).map(read);
-        let coverage = self.coverage.forward(summaries.clone(), &members);
-        SubsetFeatures { summaries, slots, coverage, members, facts }
+    /// `[subsets, subset tokens, width]`, for each of the [`ViewSet::nodes`].
+    pub fn lattice_tokens(&self, Views { features, labels, predictions, lattice }: &Views) -> Tensor<3> {
+        match &self.modules {
+            Modules::Patches(own) => own.lattice_tokens(features, labels.clone(), *lattice),
+            Modules::Anchored(own) => own.subset_tokens(&own.perceive(predictions, &ViewSet::nodes(predictions.len()))),
+        }
     }
 
-    /// Equation 7: `[subsets, subset tokens, width]`.
-    pub fn subset_tokens(&self, features: &SubsetFeatures) -> Tensor<3> {
-        self.subsets.forward(features, &self.config)
+    /// `[subsets, subset tokens, language width]`. `labels` is `[views, language width]`.
+    pub fn project(&self, subset_tokens: Tensor<3>, labels: Tensor<2>) -> Tensor<3> {
+        let (projected, [views, _]) = (self.projector.forward(subset_tokens), labels.dims());
+        if !self.config.subset_labels {
+            return projected;
+        }
+        let members = Members::new(&ViewSet::nodes(views), views, &labels.device()).0;
+        projected + (members.matmul(labels) * LABEL_GAIN).unsqueeze_dim(1)
     }
 
     /// `[subsets * subset tokens, language width]`: what the language model reads after the images, if anything.
-    pub fn prompt(&self, subset_tokens: Tensor<3>) -> Option<Tensor<2>> {
-        self.config.has(Part::Lattice).then(|| self.projector.forward(subset_tokens).flatten(0, 1))
+    pub fn prompt(&self, subset_tokens: Tensor<3>, labels: Tensor<2>) -> Option<Tensor<2>> {
+        self.config.has(Part::Lattice).then(|| self.project(subset_tokens, labels).flatten(0, 1))
     }
 
-    /// The subset tokens of each of the [`ViewSet::nodes`] of `views`.
-    pub fn lattice_tokens(&self, views: &[ViewFeatures], labels: Tensor<2>, evidence: Option<&Lattice>) -> Tensor<3> {
-        self.subset_tokens(&self.perceive(views, labels, &ViewSet::nodes(views.len()), evidence))
+    /// What the reader of questions gets from the subset tokens. Only anchored modules have one.
+    pub fn facts(&self, subset_tokens: Tensor<3>) -> Option<Facts> {
+        let Modules::Anchored(own) = &self.modules else { return None };
+        Some(own.census(subset_tokens).facts())
     }
 }
 

@@ -6,7 +6,7 @@ use worldflow_nn::tensors::cat;
 use worldflow_nn::weights::{Init, Scope};
 
 use super::attention::CrossAttention;
-use super::facts::{FACTS, PLACES};
+use super::facts::{FACTS, Facts, PLACES};
 use super::{CELLS, ModelConfig, NORM_EPSILON, Part, SubsetFeatures};
 
 pub(super) struct SubsetEncoder {
@@ -17,23 +17,23 @@ pub(super) struct SubsetEncoder {
     condition: Linear,
     attention: CrossAttention,
     norm: LayerNorm,
-    /// For perception's evidence, with `[1, categories, width]` to tell its categories apart.
+    /// In a checkpoint up to version 3, for the evidence answerer's lattice, with `[1, categories, width]` to tell its categories apart.
     facts: Option<(Linear, Tensor<3>)>,
 }
 
 impl SubsetEncoder {
-    pub fn new(scope: &Scope, config: &ModelConfig, categories: Option<usize>) -> Self {
+    pub fn new(scope: &Scope, config: &ModelConfig, categories: usize) -> Self {
         let width = config.width;
         Self {
             cell: Linear::new(&scope.at("cell"), 1, width),
             cell_positions: scope.get("cell_positions", [1, CELLS, width], Init::Spread(0.5)),
             summary: Linear::new(&scope.at("summary"), width, width),
-            queries: scope.get("queries", [1, config.subset_tokens, width], Init::Spread(0.2)),
+            queries: scope.get("queries", [1, config.subset_tokens, width], Init::Spread(1.0)),
             condition: Linear::new(&scope.at("condition"), width, width),
             attention: CrossAttention::new(&scope.at("attention"), config),
             norm: LayerNorm::new(&scope.at("norm"), width, NORM_EPSILON),
-            facts: categories.map(|count| {
-                let names = scope.get("categories", [1, count, width], Init::Spread(0.5));
+            facts: scope.at("facts").is_given().then(|| {
+                let names = scope.get("categories", [1, categories, width], Init::Spread(0.5));
                 (Linear::new(&scope.at("facts"), PLACES * FACTS, width), names)
             }),
         }
@@ -44,8 +44,8 @@ impl SubsetEncoder {
     }
 
     /// Equation 7: `[subsets, subset tokens, width]`.
-    pub fn forward(&self, features: &SubsetFeatures, config: &ModelConfig) -> Tensor<3> {
-        let SubsetFeatures { summaries, slots, coverage, members, facts } = features;
+    pub fn forward(&self, features: &SubsetFeatures, facts: Option<Facts>, config: &ModelConfig) -> Tensor<3> {
+        let SubsetFeatures { summaries, slots, coverage, members } = features;
         let subsets = slots.dims()[0];
         let cells = self.cell.forward(coverage.cells().unsqueeze_dim(2)) + self.cell_positions.clone();
         let views = self.summary.forward(summaries.clone()).unsqueeze::<3>().repeat_dim(0, subsets);

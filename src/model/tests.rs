@@ -1,4 +1,5 @@
 use worldflow_core::Seed;
+use worldflow_nn::backbone::Dimensions;
 use worldflow_nn::tensors::testing::{assert_close, noise};
 use worldflow_nn::tensors::{rows, values};
 use worldflow_nn::weights::Weights;
@@ -13,6 +14,9 @@ pub(super) const CONFIG: ModelConfig = ModelConfig {
     subset_tokens: 4,
     view_pixels: 0,
     feature_layer: 0,
+    anchored: false,
+    patch_positions: true,
+    subset_labels: false,
     half_precision: false,
     without: Vec::new(),
 };
@@ -42,7 +46,7 @@ fn views(chosen: &[usize]) -> (Vec<ViewFeatures>, Tensor<2>) {
 
 #[test]
 fn a_subset_depends_on_its_members_alone_in_any_order() {
-    let core = random(|scope| WorldFlow::new(scope, &CONFIG, BACKBONE, None));
+    let core = random(|scope| PatchModules::new(scope, &CONFIG, BACKBONE, 0));
     let (all, labels) = views(&[0, 1, 2]);
     let lattice = core.lattice_tokens(&all, labels, None);
     assert_eq!(lattice.dims(), [7, 4, 16]);
@@ -50,26 +54,38 @@ fn a_subset_depends_on_its_members_alone_in_any_order() {
         let mut members: Vec<usize> = subset.iter().collect();
         members.reverse();
         let (own, labels) = views(&members);
-        let alone = core.subset_tokens(&core.perceive(&own, labels, &[ViewSet::all(own.len())], None));
+        let alone = core.subset_tokens(&core.perceive(&own, labels, &[ViewSet::all(own.len())]));
         assert_close(&values(&rows(lattice.clone(), [node])), &values(&alone), 1e-4);
     }
 }
 
 #[test]
 fn coverage_is_the_probabilistic_union_of_its_views() {
-    let core = random(|scope| WorldFlow::new(scope, &CONFIG, BACKBONE, None));
+    let core = random(|scope| PatchModules::new(scope, &CONFIG, BACKBONE, 0));
     let (two, labels) = views(&[0, 1]);
-    let cells = values(&core.perceive(&two, labels, &ViewSet::lattice(2), None).coverage.cells());
+    let cells = values(&core.perceive(&two, labels, &ViewSet::lattice(2)).coverage.cells());
     let union: Vec<f32> = (0..CELLS).map(|cell| 1.0 - (1.0 - cells[cell]) * (1.0 - cells[CELLS + cell])).collect();
     assert_close(&cells[2 * CELLS..], &union, 1e-6);
 }
 
 #[test]
 fn a_label_reaches_the_subset_tokens() {
-    let core = random(|scope| WorldFlow::new(scope, &CONFIG, BACKBONE, None));
+    let core = random(|scope| PatchModules::new(scope, &CONFIG, BACKBONE, 0));
     let (one, label) = views(&[0]);
     assert_ne!(
         values(&core.lattice_tokens(&one, label.clone(), None)),
         values(&core.lattice_tokens(&one, -label, None))
     );
+}
+
+#[test]
+fn the_resampler_knows_where_a_patch_lies_only_with_positions() {
+    let (one, label) = views(&[0]);
+    let mirrored = [ViewFeatures { patches: one[0].patches.clone().flip([1]), ..one[0].clone() }];
+    let changes = |patch_positions| {
+        let core = random(|scope| PatchModules::new(scope, &ModelConfig { patch_positions, ..CONFIG }, BACKBONE, 0));
+        let [own, other] = [&one[..], &mirrored].map(|views| core.lattice_tokens(views, label.clone(), None));
+        values(&(own - other).abs().max())[0] > 1e-4
+    };
+    assert_eq!([false, true].map(changes), [false, true]);
 }

@@ -21,6 +21,8 @@ pub(crate) struct PerceptionConfig {
     pub steps: usize,
     pub batch: usize,
     pub learning_rate: f64,
+    /// The share of the training scenes that it never sees, and on which anchored modules learn its errors.
+    pub held_out: f64,
 }
 
 impl Default for PerceptionConfig {
@@ -35,6 +37,7 @@ impl Default for PerceptionConfig {
             steps: 1700,
             batch: 16,
             learning_rate: 4e-3,
+            held_out: 0.0,
         }
     }
 }
@@ -49,6 +52,7 @@ impl PerceptionConfig {
     }
 
     pub fn validate(&self) -> Result<()> {
+        require("surface.held_out", (0.0..1.0).contains(&self.held_out), "from 0 to below 1")?;
         require("surface.width", (1..=512).contains(&self.width), "from 1 to 512")?;
         require("surface.detector_pixels", (1024..=1 << 22).contains(&self.detector_pixels), "from 1024 to 4194304")
     }

@@ -1,32 +1,32 @@
-//! Query tokens: one for each subset, after the question, with what that subset proves about it.
+//! Query tokens: a few tokens after the question, with what the subset tokens say about it.
 //!
 //! The paper's subset tokens come before the question and know nothing of it. Here a small reader, which stage 1 trains
-//! without the language model, finds the question's claims and judges them on each subset's evidence. No parser takes
-//! part, so any wording gets some reading.
+//! without the language model, attends from the question to those tokens and along the lattice's edges. It has no other
+//! evidence. See docs/design/learning.md.
 
-mod drafter;
-mod mentions;
+mod judge;
+mod lattice;
 mod reader;
-mod signals;
 mod tokens;
+mod words;
 
-pub(crate) use drafter::Drafter;
-pub(crate) use reader::{ITEMS, Judgments, POINTERS, QueryReader};
+pub(crate) use judge::{ITEMS, Judge, Judgments, POINTERS};
+pub(crate) use lattice::{ABSENT, RANKS};
+pub(crate) use reader::{HEADS, QueryReader, Reading, rotary};
 use serde::{Deserialize, Serialize};
-pub(crate) use signals::compared;
-pub(crate) use tokens::{QueryContext, QueryTokens};
+pub(crate) use tokens::QueryTokens;
 use worldflow_core::{Result, require};
 
 /// The `[queries]` table of a config.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct QueryConfig {
-    /// Whether the generator gets query tokens. They need perception. The paper has none.
+    /// Whether the generator gets query tokens. They need anchored modules. The paper has none.
     pub enabled: bool,
     /// The reader's width, a multiple of 8, and its attention blocks.
     pub width: usize,
     pub layers: usize,
-    /// The blocks of the drafter, which learns with the reader. With none, the generator gets no draft.
+    /// The blocks of the drafter of a checkpoint up to version 3. A new run has none, whatever this says.
     pub draft_layers: usize,
     /// The reader's updates in stage 1, the groups of questions in each, and the peak rate.
     pub steps: usize,

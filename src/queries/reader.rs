@@ -1,114 +1,143 @@
-//! Reads a question as a few claims, and judges each on the evidence of every subset.
+//! Reads a question against the subset tokens, and gives a state for each of its items and each view.
 
 use burn::tensor::Tensor;
-use burn::tensor::activation::softmax;
-use worldflow_core::Result;
-use worldflow_nn::backbone::layers::{Linear, Mlp};
+use worldflow_nn::backbone::layers::Linear;
 use worldflow_nn::backbone::tower::Block;
-use worldflow_nn::backbone::{Backbone, TokenId};
-use worldflow_nn::kernels::{Mask, Rotary, gelu, rms_normalise};
-use worldflow_nn::tensors::rows;
+use worldflow_nn::kernels::{Mask, Rotary, rms_normalise, softmax, unit_length};
+use worldflow_nn::tensors::{cat, flags, rows};
 use worldflow_nn::weights::{Init, Scope};
+use worldflow_reason::evidence::ViewSet;
 
-use super::{Drafter, QueryConfig};
-use crate::model::facts::{FACTS, Facts, PLACES};
+use super::lattice::{OF_OPTION, OF_VIEW, attend};
+use super::words::{WordEmbeddings, words};
+use super::{ITEMS, Judge, Judgments, POINTERS, QueryConfig, RANKS};
+use crate::model::Members;
+use crate::model::facts::{FACTS, Facts, STEPS};
 
-/// The most claims, categories or regions of a question that are judged, and the most counts in one claim.
-pub(crate) const ITEMS: usize = 4;
-pub(crate) const POINTERS: usize = 3;
+pub(crate) const HEADS: usize = 4;
 
-pub(super) const HEADS: usize = 4;
-
-/// The reader takes no more of a question's tokens than this.
-const LONGEST: usize = 512;
+/// Each word is read with the two before it.
+const WINDOW: usize = 3;
+/// What a node tells: the first claim's status, the facts of its first count, and that count.
+const OF_NODE: usize = 3 + FACTS + 1;
 
 pub(crate) struct QueryReader {
+    embeddings: WordEmbeddings,
     words: Linear,
-    /// `[ITEMS, width]`. They are read along with the words, and each becomes one claim.
+    /// `[ITEMS, width]`. They are read along with the words, and each becomes one claim or option.
     items: Tensor<2>,
     blocks: Vec<Block>,
-    /// For each count of a claim, its category or none, and its place.
-    category: Linear,
-    place: Linear,
-    claim: Linear,
-    counts: Linear,
-    status: Mlp,
-    pub drafter: Option<Drafter>,
+    judge: Judge,
+    /// A view's ranks, from the words that are like its label, from that label, and from the option.
+    ranks: [Linear; 3],
+    of_item: Linear,
+    of_view: Linear,
+    task: Linear,
+    /// Attention among a question's items and views.
+    comparing: [Block; 2],
+    selection: Linear,
 }
 
-/// With `items` for the [`ITEMS`] of each question in turn.
-pub(crate) struct Judgments {
-    /// `[items * POINTERS, categories + 1]`, where the last class is "no such count".
-    pub categories: Tensor<2>,
-    /// `[items * POINTERS, PLACES]`.
-    pub places: Tensor<2>,
-    /// `[items, subsets, POINTERS * FACTS]`: the facts of the counts that are pointed at.
-    pub counts: Tensor<3>,
-    /// `[items, subsets, 3]`: the claim is true, false or undetermined.
-    pub status: Tensor<3>,
-    /// `[ITEMS + tokens, width]` for each question in turn.
-    pub(super) states: Tensor<2>,
+pub(crate) struct Reading {
+    pub judgments: Judgments,
+    /// `[questions, ITEMS, views, RANKS]`, as logits.
+    pub ranks: Tensor<4>,
+    /// `[questions, ITEMS + views, width]`.
+    pub states: Tensor<3>,
+    /// `[questions, ITEMS + views]`: the logit that the answer names it. Only training reads this.
+    pub selection: Tensor<2>,
 }
 
 impl QueryReader {
-    pub fn new(scope: &Scope, config: QueryConfig, language_width: usize, categories: usize) -> Self {
-        let (width, block) = (config.width, |layer| Block::learned(&scope.at("blocks").at(layer), config.width, HEADS));
+    pub fn new(scope: &Scope, config: QueryConfig, categories: usize) -> Self {
+        let (width, layer) = (config.width, |name, inputs, outputs| Linear::new(&scope.at(name), inputs, outputs));
+        let block = |name, layer: usize| Block::learned(&scope.at(name).at(layer), width, HEADS);
         Self {
-            words: Linear::new(&scope.at("words"), language_width, width),
+            embeddings: WordEmbeddings::new(scope, width),
+            words: layer("words", WINDOW * width, width),
             items: scope.get("items", [ITEMS, width], Init::Spread(0.5)),
-            blocks: (0..config.layers).map(block).collect(),
-            category: Linear::new(&scope.at("category"), width, POINTERS * (categories + 1)),
-            place: Linear::new(&scope.at("place"), width, POINTERS * PLACES),
-            claim: Linear::new(&scope.at("claim"), width, width),
-            counts: Linear::new(&scope.at("counts"), POINTERS * FACTS, width),
-            status: Mlp::new(&scope.at("status"), width, width, 3),
-            drafter: Drafter::new(&scope.at("drafter"), config, language_width),
+            blocks: (0..config.layers).map(|layer| block("blocks", layer)).collect(),
+            judge: Judge::new(scope, width, width * 2 / 3, categories),
+            ranks: [("word_ranks", ITEMS * RANKS), ("label_ranks", RANKS), ("item_ranks", RANKS)]
+                .map(|(name, outputs)| layer(name, width, outputs)),
+            of_item: layer("of_item", width + 3 + POINTERS * FACTS + OF_OPTION * OF_NODE, width),
+            of_view: layer("of_view", RANKS + OF_VIEW * OF_NODE, width),
+            task: layer("task", width, width),
+            comparing: [0, 1].map(|layer| block("comparing", layer)),
+            selection: layer("selection", width, 1),
         }
     }
 
-    pub fn forward(&self, backbone: &dyn Backbone, questions: &[&str], facts: &Facts) -> Result<Judgments> {
-        let (states, items) = self.read(backbone, questions)?;
-        let claims = rows(states.clone(), items);
-        let ([items, _], [subsets, categories, _]) = (claims.dims(), facts.0.dims());
-        let [of_category, of_place] = [&self.category, &self.place]
-            .map(|head| head.forward(claims.clone()).reshape([(items * POINTERS) as i32, -1]));
+    /// `facts` are those of all the nodes of the views that have these `labels`.
+    pub fn forward(&self, questions: &[&str], labels: &[String], facts: &Facts) -> Reading {
+        let (count, views, [_, width]) = (questions.len(), labels.len(), self.items.dims());
+        let (claims, ranks) = self.read(questions, labels);
+        let judgments = self.judge.forward(claims.clone(), facts);
+        let (claims, subsets) = (claims.reshape([count, ITEMS, width]), ViewSet::nodes(views));
 
-        // The pointers have their own targets, so the judge only uses them.
-        let [category, place] = [&of_category, &of_place].map(|logits| softmax(logits.clone().inner(), 1));
-        let pointed = category.narrow(1, 0, categories).unsqueeze_dim::<3>(2) * place.unsqueeze_dim(1);
-        let by_count = facts.0.clone().reshape([subsets, categories * PLACES, FACTS]).swap_dims(0, 1).flatten(1, 2);
-        let counts = pointed.flatten::<2>(1, 2).matmul(by_count).reshape([items, POINTERS, subsets, FACTS]);
-        let counts = counts.swap_dims(1, 2).flatten::<3>(2, 3);
+        let [status, counts] = [softmax(judgments.status.clone()), judgments.counts.clone()]
+            .map(|all| all.reshape([count as i32, ITEMS as i32, subsets.len() as i32, -1]));
+        let of_top = cat(vec![status.clone(), counts.clone()], 3).narrow(2, subsets.len() - 1, 1).squeeze_dim(2);
+        let [status, counts] = [status, counts].map(|all| all.narrow(1, 0, 1).squeeze_dim::<3>(1));
+        let nodes = cat(vec![status, counts.clone().narrow(2, 0, FACTS), counts.narrow(2, 0, STEPS).sum_dim(2)], 2);
+        // The ranks have their own targets, so attention only uses them.
+        let sure = softmax(ranks.clone().inner());
+        let (options, edges) = attend(sure.clone(), Members::new(&subsets, views, &sure.device()).0, nodes);
 
-        let joined = self.counts.forward(counts.clone() * 4.0 - 2.0) + self.claim.forward(claims).unsqueeze_dim(1);
-        let status = self.status.forward(gelu(joined));
-        Ok(Judgments { categories: of_category, places: of_place, counts, status, states })
-    }
-
-    /// The states, and the rows of the items among them. The questions go through in one pass, and do not see one another.
-    fn read(&self, backbone: &dyn Backbone, questions: &[&str]) -> Result<(Tensor<2>, Vec<usize>)> {
-        let (mut parts, mut lengths, mut items) = (Vec::new(), Vec::new(), Vec::new());
-        for question in questions {
-            let (ids, _) = words(backbone, question)?;
-            items.extend((lengths.iter().sum::<usize>()..).take(ITEMS));
-            lengths.push(ITEMS + ids.len());
-            let embedded = rms_normalise(backbone.decoder().embed(&ids), 1e-12);
-            parts.extend([self.items.clone(), self.words.forward(embedded)]);
+        let items = self.of_item.forward(cat(vec![claims.clone(), of_top * 4.0, options * 4.0], 2));
+        let shown = self.of_view.forward(cat(vec![sure.narrow(1, 0, 1).squeeze_dim(1), edges], 2) * 4.0);
+        let x = (cat(vec![items, shown], 1) + self.task.forward(claims.narrow(1, 0, 1))).flatten(0, 1);
+        let mask = Mask::apart(&vec![ITEMS + views; count]);
+        let states = rms_normalise(self.comparing.iter().fold(x, |x, block| block.forward_under(x, None, &mask)), 1e-6);
+        Reading {
+            selection: (self.selection.forward(states.clone()) * 2.0).reshape([count, ITEMS + views]),
+            states: states.reshape([count, ITEMS + views, width]),
+            judgments,
+            ranks,
         }
-        let (rotary, mask) = (rotary(&lengths, self.items.dims()[1]), Mask::apart(&lengths));
-        let x = self.blocks.iter().fold(Tensor::cat(parts, 0), |x, block| block.forward_under(x, Some(&rotary), &mask));
-        Ok((rms_normalise(x, 1e-6), items))
     }
-}
 
-/// The tokens of a question that are read, and the byte at which each ends.
-pub(super) fn words(backbone: &dyn Backbone, question: &str) -> Result<(Vec<TokenId>, Vec<usize>)> {
-    Ok(backbone.chat().encode_with_ends(question)?.into_iter().take(LONGEST).unzip())
+    /// The items `[questions * ITEMS, width]` and their ranks. The questions go through in one pass, and do not see
+    /// one another.
+    fn read(&self, questions: &[&str], labels: &[String]) -> (Tensor<2>, Tensor<4>) {
+        let (texts, [_, width]) = (Vec::from_iter(questions.iter().map(|text| words(text))), self.items.dims());
+        let owners =
+            Vec::from_iter(texts.iter().enumerate().flat_map(|(owner, own)| (0..own.len()).map(move |at| (owner, at))));
+        let (embedded, views) = (self.embeddings.forward(&texts.concat()), labels.len());
+        let windows =
+            owners.iter().enumerate().flat_map(|(word, &(_, at))| (0..WINDOW).map(move |back| word - back.min(at)));
+        let own = self.words.forward(rows(embedded.clone(), windows).reshape([owners.len(), WINDOW * width]));
+
+        // Each question's items, and then its words.
+        let (mut order, mut items, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for text in &texts {
+            items.extend(order.len()..order.len() + ITEMS);
+            order.extend((0..ITEMS).chain((ITEMS + others.len()..).take(text.len())));
+            others.extend(order.len() - text.len()..order.len());
+        }
+        let lengths = Vec::from_iter(texts.iter().map(|text| ITEMS + text.len()));
+        let (rotary, mask, x) =
+            (rotary(&lengths, width), Mask::apart(&lengths), rows(cat(vec![self.items.clone(), own], 0), order));
+        let x =
+            rms_normalise(self.blocks.iter().fold(x, |x, block| block.forward_under(x, Some(&rotary), &mask)), 1e-6);
+        let claims = rows(x.clone(), items);
+
+        let names =
+            cat(labels.iter().map(|label| self.embeddings.forward(&words(label)).mean_dim(0)).collect(), 0).inner();
+        let likeness = unit_length(names.clone()).matmul(unit_length(embedded.inner()).transpose()).square().square();
+        let is_own = (0..texts.len()).flat_map(|question| owners.iter().map(move |&(owner, _)| owner == question));
+        let weights = flags(is_own, &names.device()).reshape([texts.len(), 1, owners.len()]) * likeness.unsqueeze();
+        let of_words = weights.flatten::<2>(0, 1).matmul(self.ranks[0].forward(rows(x, others))) * 3.0;
+        let ranks = of_words.reshape([texts.len(), views, ITEMS, RANKS]).swap_dims(1, 2)
+            + (self.ranks[1].forward(names) * 2.0).unsqueeze()
+            + self.ranks[2].forward(claims.clone()).reshape([texts.len(), ITEMS, 1, RANKS]);
+        (claims, ranks)
+    }
 }
 
 /// For runs of tokens of these `lengths`. Half of each head turns with the position, and the rest matches words
 /// wherever they are.
-pub(super) fn rotary(lengths: &[usize], width: usize) -> Rotary {
+pub(crate) fn rotary(lengths: &[usize], width: usize) -> Rotary {
     let (head_width, pairs) = (width / HEADS, (width / HEADS).div_ceil(4));
     let angles = |place: usize| (0..pairs).map(move |pair| place as f32 * 200_f32.powf(-(pair as f32) / pairs as f32));
     Rotary::new(&Vec::from_iter(lengths.iter().flat_map(|&length| 0..length).flat_map(angles)), pairs, head_width)

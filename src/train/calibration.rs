@@ -64,10 +64,11 @@ fn case(record: &SceneRecord, categories: &[Category], predictions: Vec<ViewPred
 fn measures(cases: &[Case], calibration: &Calibration) -> Vec<Measure> {
     let validation = Validation::new(cases, &calibration.thresholds);
     let metrics = validation.metrics(&calibration.thresholds);
-    let measure = |name, rate: Rate, constant| Measure { name, model: rate.share(), constant, n: rate.cases };
+    let measure =
+        |name, rate: Rate, constant| Measure { name, model: rate.share(), constant, n: rate.cases, interval: None };
     let mut measures = vec![
         measure("surface_count", metrics.confirmed, metrics.majority_baseline()),
-        Measure { name: "surface_closure", model: metrics.balanced(), constant: 0.5, n: metrics.confirmed.cases },
+        Measure { model: metrics.balanced(), ..measure("surface_closure", metrics.confirmed, 0.5) },
         measure("surface_absent", metrics.absent, 0.0),
         measure("surface_warned", metrics.warned, 0.0),
     ];

@@ -16,7 +16,7 @@ use crate::config::{Config, Cycle, StageConfig};
 pub enum Stage {
     /// The detector's heads learn objects and hidden space. It opens no language model, and no other stage changes them.
     Perception = 0,
-    /// Stage 1: the query reader and then the evidence modules learn entities, coverage and counts.
+    /// Stage 1: the evidence modules learn entities, coverage and counts, and then the query reader learns to read them.
     Grounding = 1,
     /// Stage 2: the subset encoder learns which counterworlds a set of views leaves possible.
     Compatibility = 2,
@@ -49,8 +49,8 @@ impl Stage {
         let ([perception, reader], [first, second, third]) = (config.additions(), config.train.stages());
         let settings = [perception, first, second, third][self.number()];
         let has_reader = self == Self::Grounding && settings.steps > 0;
-        let mut phases = Vec::from_iter(has_reader.then(|| Phase { cycle: vec![Update::Queries], settings: reader }));
-        phases.push(Phase { cycle: self.cycle(config.train.cycle), settings });
+        let mut phases = vec![Phase { cycle: self.cycle(config.train.cycle), settings }];
+        phases.extend(has_reader.then(|| Phase { cycle: vec![Update::Queries], settings: reader }));
         phases.iter_mut().for_each(|phase| phase.leave_out(&config.train.idle));
         let (mut wanted, mut left) = (phases.iter().map(|phase| phase.settings.steps).sum::<usize>(), most);
         for StageConfig { steps, .. } in phases.iter_mut().map(|phase| &mut phase.settings) {
@@ -61,20 +61,18 @@ impl Stage {
     }
 
     /// The phase in which update `step` of `steps` falls, and that update's number within it.
-    pub(super) fn phase_at(self, config: &Config, mut step: usize, mut steps: usize) -> (Phase, usize) {
-        let mut phases = self.phases(config, steps);
-        let mut last = phases.pop().expect("a stage has a phase of its own");
-        if let Some(reader) = phases.pop() {
-            if step < reader.settings.steps {
-                return (reader, step);
-            }
-            (step, steps) = (step - reader.settings.steps, steps - reader.settings.steps);
+    pub(super) fn phase_at(self, config: &Config, step: usize, steps: usize) -> (Phase, usize) {
+        let mut phases = self.phases(config, steps).into_iter();
+        let mut own = phases.next().expect("a stage has a phase of its own");
+        let reader = phases.next().filter(|reader| reader.settings.steps > 0);
+        own.settings.steps = steps - reader.as_ref().map_or(0, |reader| reader.settings.steps);
+        match reader {
+            Some(reader) if step >= own.settings.steps => (reader, step - own.settings.steps),
+            _ => (own, step),
         }
-        last.settings.steps = steps;
-        (last, step)
     }
 
-    /// The kinds of update that the stage's last phase makes in turn.
+    /// The kinds of update that the stage's own phase makes in turn.
     fn cycle(self, Cycle { answers, scenes, worlds }: Cycle) -> Vec<Update> {
         let runs = match self {
             Self::Perception => vec![(Update::Views, 1)],
@@ -119,9 +117,17 @@ impl Update {
         let parts: &[&str] = match self {
             Self::Scenes => &["resampler", "entities", "coverage", "subsets", "entity_heads", "auxiliary"],
             Self::Worlds => &["subsets", "compatibility"],
-            Self::Answers => {
-                &["resampler", "entities", "coverage", "subsets", "auxiliary", "projector", "adapter", "query_tokens"]
-            }
+            Self::Answers => &[
+                "resampler",
+                "entities",
+                "coverage",
+                "subsets",
+                "auxiliary",
+                "projector",
+                "adapter",
+                "queries",
+                "query_tokens",
+            ],
             Self::Views => &["surface"],
             Self::Queries => &["queries"],
         };
@@ -184,13 +190,13 @@ mod tests {
     }
 
     #[test]
-    fn stage_1_trains_the_reader_first_and_a_shorter_one_keeps_their_shares() {
+    fn stage_1_trains_the_reader_last_and_a_shorter_one_keeps_their_shares() {
         let config = Config::load("tiny").unwrap();
         let updates = |steps| {
             (0..steps).map(|step| Stage::Grounding.phase_at(&config, step, steps).0.cycle[0]).collect::<Vec<_>>()
         };
         assert_eq!(Stage::Grounding.steps(&config), 8 + 16);
-        assert_eq!(updates(3), [Update::Queries, Scenes, Scenes]);
+        assert_eq!(updates(3), [Scenes, Scenes, Update::Queries]);
         assert_eq!(Stage::Grounding.steps(&config.set("train.stage1.steps", "0").unwrap()), 0);
     }
 

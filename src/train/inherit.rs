@@ -3,12 +3,14 @@
 use burn::tensor::Tensor;
 use worldflow_core::{Error, Result};
 use worldflow_nn::backbone::LoraConfig;
+use worldflow_nn::hub::Identity;
 use worldflow_nn::tensors::{cat, flags, rows};
 use worldflow_nn::weights::{Precision, Weight, Weights};
 
 use super::detector::CachedDetector;
-use crate::checkpoint::{Checkpoint, Origin};
+use crate::checkpoint::{Checkpoint, Description, Origin, PERCEPTION, QUERIES};
 use crate::config::Config;
+use crate::model::ModelConfig;
 use crate::perception::PerceptionConfig;
 use crate::queries::{POINTERS, QueryConfig};
 
@@ -29,13 +31,57 @@ const LAYERS: [(&str, usize, [usize; 2]); 5] = [
 /// A logit of hiding that is above every threshold.
 const ALWAYS: f32 = 16.0;
 
+/// How much of a checkpoint a run starts from. The rest is new, and shaped by the run's config.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Keep {
+    /// Perception and its calibration.
+    Perception,
+    /// Those, the anchored modules and the query reader, none of which depends on the backbone.
+    Modules,
+}
+
+/// Cuts `checkpoint` down to what is kept, and gives the rest of it the shape that `config` has.
+pub(super) fn keep(checkpoint: &mut Checkpoint, keep: Keep, config: &Config) -> Result<()> {
+    let has_modules = checkpoint.has_generator() && checkpoint.description.origin.config.model.anchored;
+    let Description { origin, updates } = &mut checkpoint.description;
+    if origin.perception.is_none() || keep == Keep::Modules && !has_modules {
+        return Err(Error::file(
+            checkpoint.place.path(),
+            "has no perception, or no anchored modules, for --keep to keep",
+        ));
+    }
+    let theirs = &mut origin.config;
+    if theirs.backbone != config.backbone {
+        (origin.backbone, theirs.backbone) = (Identity::unopened(&config.backbone), config.backbone.clone());
+    }
+    (theirs.lora, theirs.train.unfrozen_vision_layers, origin.imported_questions) = (config.lora, 0, Some(false));
+    let ModelConfig { width, heads, view_tokens, slots, anchored, .. } = theirs.model;
+    theirs.model = config.model.clone();
+    let (mut earlier, mut kept) = (origin.init.as_mut(), 0);
+    if keep == Keep::Modules {
+        theirs.model = ModelConfig { width, heads, view_tokens, slots, anchored, ..config.model.clone() };
+        theirs.queries.enabled &= config.queries.enabled;
+        let parts =
+            [PERCEPTION, "core", "compatibility"].into_iter().chain(theirs.queries.enabled.then_some(QUERIES[0]));
+        checkpoint.weights = checkpoint.weights.partition(&Vec::from_iter(parts)).0;
+        checkpoint.weights.0.retain(|name, _| !name.starts_with("core.projector."));
+        kept = 2;
+    } else {
+        theirs.queries = config.queries;
+        checkpoint.weights = checkpoint.weights.partition(&[PERCEPTION]).0;
+    }
+    earlier.iter_mut().map(|own| &mut own.updates).chain([updates]).for_each(|updates| updates[kept..].fill(0));
+    Ok(())
+}
+
 /// Gives `config` the shape of the model that `theirs` made. How to train stays its own.
 pub(super) fn take_shape(config: &mut Config, theirs: &Config) {
     config.backbone.clone_from(&theirs.backbone);
     config.model = theirs.model.clone();
     config.lora = LoraConfig { dropout: config.lora.dropout, ..theirs.lora };
-    let PerceptionConfig { steps, batch, learning_rate, .. } = config.perception;
-    config.perception = PerceptionConfig { steps, batch, learning_rate, ..theirs.perception.clone() };
+    let PerceptionConfig { steps, batch, learning_rate, held_out, .. } = config.perception;
+    config.perception = PerceptionConfig { steps, batch, learning_rate, held_out, ..theirs.perception.clone() };
     let QueryConfig { steps, batch, learning_rate, .. } = config.queries;
     config.queries = QueryConfig { steps, batch, learning_rate, ..theirs.queries };
     config.train.unfrozen_vision_layers = config.train.unfrozen_vision_layers.max(theirs.train.unfrozen_vision_layers);

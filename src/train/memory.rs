@@ -14,12 +14,11 @@ use super::networks::Architecture;
 use super::run::Run;
 use crate::config::Config;
 use crate::model::MAX_VIEWS;
+use crate::queries::ITEMS;
 
 /// The mean characters in a question and in its answer, in the longest hundredth of groups.
 const QUESTION: usize = 220;
 const ANSWER: usize = 35;
-/// The characters that end a draft and begin the reply.
-const REPLY_OPENING: usize = 20;
 
 /// Text like that of the questions, from which to learn a tokenizer's rate.
 const SAMPLE: &str = "Using View 1 and View 3, is the claim \"there are at least 2 mugs on the table\" supported?";
@@ -143,14 +142,12 @@ fn estimate(
     // The reference picture follows the views.
     let seen = data.train_views.min(MAX_VIEWS);
     let (views, subsets) = (seen + 1, (1 << seen) - 1);
-    // A query token for each subset, and any draft of the answer, follow each question.
-    let query_tokens = config.queries().map_or(0, |_| subsets * data.questions_per_group);
-    let draft = config.queries().filter(|queries| queries.draft_layers > 0).map_or(0, |_| ANSWER + REPLY_OPENING);
+    let query_tokens = config.queries().map_or(0, |_| (ITEMS + seen + 1) * data.questions_per_group);
     let tokens = (views * view_tokens + subsets * config.model.subset_tokens + query_tokens) as f64
-        + (QUESTION + ANSWER + draft) as f64 * for_characters;
+        + (QUESTION + ANSWER) as f64 * for_characters;
 
-    let (core, lora) =
-        (Architecture::core_parameters(config, backbone) as f64, (config.lora.rank * decoder.edges) as f64);
+    let lora = if config.lora.rank == 0 { decoder.parameters } else { config.lora.rank * decoder.edges } as f64;
+    let core = Architecture::core_parameters(config, backbone) as f64;
     let unfrozen = if answers { train.unfrozen_vision_layers } else { 0 };
     let learning = core + if answers { lora + (unfrozen * 12 * sizes.patch_width.pow(2)) as f64 } else { 0.0 };
 

@@ -12,11 +12,13 @@ mod inherit;
 mod log;
 pub(crate) mod losses;
 mod matching;
+mod measure;
 mod memory;
 mod migration;
 mod networks;
 mod objective;
 pub(crate) mod optimiser;
+mod perceiver;
 mod perception;
 mod run;
 mod signals;
@@ -39,7 +41,9 @@ use detector::CachedDetector;
 pub use dev::Measure;
 pub(crate) use dev::spaced;
 use examples::TrainingSet;
+pub use inherit::Keep;
 pub(crate) use log::{LogFile, LogRow};
+pub use measure::measure;
 use perception::PerceptionObjective;
 pub(crate) use run::Record;
 use signals::Signals;
@@ -83,6 +87,7 @@ pub struct Training {
     only: Option<Stage>,
     data: Vec<PathBuf>,
     init: Option<Place>,
+    keep: Option<Keep>,
     backbone: Option<String>,
     max_steps: usize,
     device: Device,
@@ -100,6 +105,7 @@ impl Training {
             only: None,
             data: Vec::new(),
             init: None,
+            keep: None,
             backbone: None,
             max_steps: usize::MAX,
             device: Device::Cpu,
@@ -135,6 +141,11 @@ impl Training {
     /// The same, from the checkpoint that is built in.
     pub fn init_builtin(self) -> Self {
         Self { init: Some(Place::Builtin), ..self }
+    }
+
+    /// Takes only this much of the [`init`](Self::init). The config decides the backbone and the shape of the rest.
+    pub fn keep(self, keep: Keep) -> Self {
+        Self { keep: Some(keep), ..self }
     }
 
     /// A hub id or a folder, in place of the config's backbone. With an [`init`](Self::init) it must hold the weights
@@ -175,11 +186,15 @@ impl Training {
         let (ranks, signals) = (self.ranks, self.saves_on_signals.then(Signals::watch));
         ranks.require_joined()?;
         let compute = Compute::open(ranks.device(self.device), self.dtype, progress)?;
-        let start = Start::open(self, &compute)?;
+        let start = Start::open(self, &compute, progress)?;
         let (run, mut config) = (&start.run, start.config(self, progress)?);
         let folders = start.folders(&self.data)?;
         let mut datasets = folders.iter().map(Dataset::open).collect::<Result<Vec<_>>>()?;
         let (perception_steps, plan) = self.plan(&start, &mut config, &datasets, progress)?;
+
+        if !plan.is_empty() {
+            run.require_trainable()?;
+        }
 
         let config = &config;
         let backbone = (!plan.is_empty()).then(|| start.open_backbone(config, &compute, progress)).transpose()?;
@@ -208,7 +223,7 @@ impl Training {
             let (input, folder, categories) = (config.perception.input(), self.out.join(FEATURES), origin.categories);
             PerceptionObjective { config, detector: CachedDetector { detector, input, folder, categories, others } }
         });
-        start.inherit(&trainer, perception.as_ref().map(|own| &own.detector), perception_steps, &compute.device)?;
+        start.inherit(&trainer, perception.as_ref().map(|own| &own.detector), perception_steps)?;
         ranks.wait();
 
         let mut reports = Vec::new();

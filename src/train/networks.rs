@@ -8,7 +8,7 @@ use worldflow_nn::weights::{Scope, Weights};
 use super::curriculum::Update;
 use crate::checkpoint::QUERIES;
 use crate::config::Config;
-use crate::model::{CompatibilityHead, WorldFlow};
+use crate::model::{CompatibilityHead, PatchModules, WorldFlow};
 use crate::queries::{QueryReader, QueryTokens};
 
 pub(super) struct Networks {
@@ -25,8 +25,7 @@ pub(super) struct Networks {
 pub(super) struct Architecture<'a> {
     pub config: &'a Config,
     pub backbone: &'a dyn Backbone,
-    /// How many categories perception has, if it is enabled.
-    pub categories: Option<usize>,
+    pub categories: usize,
 }
 
 impl Architecture<'_> {
@@ -39,25 +38,43 @@ impl Architecture<'_> {
         self.build(weights, |scope| self.networks_in(scope))
     }
 
+    /// `weights`, with initial ones for each part that they lack. A run may inherit only some.
+    pub fn completed(self, weights: Weights) -> Weights {
+        let mut all = self.initial_weights();
+        all.0.extend(weights.0);
+        all
+    }
+
+    pub fn core(self, weights: &Weights) -> Result<WorldFlow> {
+        self.build(&weights.under("core"), |scope| self.core_in(scope))
+    }
+
+    pub fn adapter(self, weights: &Weights) -> Result<Adapter> {
+        self.build(&weights.under("adapter"), |scope| Adapter::new(scope, self.config.lora, self.backbone))
+    }
+
     pub fn reader(self, weights: &Weights) -> Result<QueryReader> {
-        let (width, categories) = (self.backbone.dimensions().language_width, self.categories.unwrap_or(0));
-        self.build(&weights.under(QUERIES[0]), |scope| QueryReader::new(scope, self.config.queries, width, categories))
+        self.build(&weights.under(QUERIES[0]), |scope| QueryReader::new(scope, self.config.queries, self.categories))
     }
 
     pub fn core_parameters(config: &Config, backbone: &dyn Backbone) -> usize {
-        Weights::count(&Device::flex(), |scope| WorldFlow::new(scope, &config.model, backbone.dimensions(), None))
+        let patches = |scope: &Scope| PatchModules::new(scope, &config.model, backbone.dimensions(), 0);
+        // Anchored modules have fewer.
+        Weights::count(&Device::flex(), patches)
+    }
+
+    fn core_in(self, scope: &Scope) -> WorldFlow {
+        WorldFlow::new(scope, &self.config.model, self.backbone, self.categories)
     }
 
     fn networks_in(self, scope: &Scope) -> Networks {
-        let (config, dimensions) = (self.config, self.backbone.dimensions());
-        let (categories, widths) = (self.categories, [config.model.width, dimensions.language_width]);
-        let core = |name| WorldFlow::new(&scope.at(name), &config.model, dimensions, categories);
+        let (config, width) = (self.config, self.backbone.dimensions().language_width);
         Networks {
-            core: core("core"),
+            core: self.core_in(&scope.at("core")),
             adapter: Adapter::new(&scope.at("adapter"), config.lora, self.backbone),
             compatibility: CompatibilityHead::new(&scope.at("compatibility"), &config.model),
-            teacher: core("teacher"),
-            queries: config.queries().zip(categories).map(|(own, count)| QueryTokens::new(scope, own, widths, count)),
+            teacher: self.core_in(&scope.at("teacher")),
+            queries: config.queries().map(|own| QueryTokens::new(scope, own, width, self.categories)),
         }
     }
 
@@ -65,14 +82,6 @@ impl Architecture<'_> {
         let network = weights.build(self.backbone.device(), network);
         network.map_err(|fault| Error::Training(format!("the run's weights do not fit its config: {fault}")))
     }
-}
-
-/// `inherited`, with a teacher, and with a new compatibility head unless it has one.
-pub(super) fn completed(inherited: Weights, config: &Config, device: &Device) -> Weights {
-    let head = |scope: &Scope| CompatibilityHead::new(&scope.at("compatibility"), &config.model);
-    let mut weights = Weights::random(Seed::new(config.seed).child("weights"), device, head);
-    weights.0.extend(inherited.0);
-    restart_teacher(weights)
 }
 
 /// The weights of one example's pass, in which those that `update` trains record their gradients.

@@ -11,6 +11,7 @@ use worldflow_core::files::{read_json, read_versioned, remove_drafts};
 use worldflow_core::output::{FolderLock, require_absent, require_replaceable};
 use worldflow_core::{Error, InFile, Result};
 use worldflow_geometry::Calibration;
+use worldflow_nn::weights::Archive;
 use worldflow_ranks::Ranks;
 
 use super::best;
@@ -19,7 +20,8 @@ use super::log::LogFile;
 use super::migration::migrate;
 use super::state::State;
 use crate::checkpoint::{
-    CALIBRATION_FILE, DESCRIPTION_FILE, Origin, PERCEPTION, RUN_FILE, StageNote, VERSION, stage_file, stage_name,
+    CALIBRATION_FILE, DESCRIPTION_FILE, FORMER_MODULES, Origin, PERCEPTION, RUN_FILE, StageNote, VERSION, stage_file,
+    stage_name,
 };
 use crate::config::Term;
 
@@ -92,6 +94,17 @@ impl Run {
         Stage::ALL.into_iter().rfind(|&stage| self.note(stage).is_some())
     }
 
+    /// Refuses to go on with modules that only answer.
+    pub fn require_trainable(&self) -> Result<()> {
+        let saved = self.latest().map(|stage| Archive::open(&stage_file(&self.folder, stage.number()))).transpose()?;
+        if saved.is_some_and(|saved| saved.0.contains_key(FORMER_MODULES)) {
+            let reason = "has the generator of an earlier release, which still answers and exports but cannot be trained; \
+                          give this folder as the --init of a new run, which keeps its perception";
+            return Err(Error::file(&self.folder, reason));
+        }
+        Ok(())
+    }
+
     /// Whether the setting `key` can change without bearing on what is saved. The backbone and the detector are
     /// compared by their content, once they are loaded. Stage 3 saves the unfrozen blocks even before its first update.
     pub fn is_free(&self, key: &str) -> bool {
@@ -109,7 +122,7 @@ impl Run {
             || Stage::ALL.into_iter().any(is_ahead)
             || self.made(Stage::Joint) == 0 && is_among(&JOINT_KEYS)
             || self.note(Stage::Joint).is_none() && key == "train.unfrozen_vision_layers"
-            || !is_trained && is_among(&["surface.steps", "surface.batch", "surface.learning_rate"])
+            || !is_trained && is_among(&["surface.steps", "surface.batch", "surface.learning_rate", "surface.held_out"])
             || self.latest().is_none() && !binds_perception
     }
 

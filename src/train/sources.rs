@@ -34,14 +34,30 @@ pub(super) fn take_turns<T>(all: &[T], can: impl Fn(&T) -> bool, number: usize) 
 
 /// How many examples of a kind `dataset` has.
 pub(super) fn examples(dataset: &Dataset, config: &Config, split: Split, update: Update) -> usize {
-    let (scenes, has_entities) = (dataset.scene_count(split), config.model.has(Part::Entities));
+    let (scenes, held_out) =
+        (dataset.scene_count(split), if split == Split::Train { held_out(dataset, config) } else { 0 });
+    let (own, learns_masks) =
+        (if held_out > 0 { held_out } else { scenes }, config.model.has(Part::Entities) && !config.model.anchored);
     match update {
-        Update::Views => scenes * dataset.extent().train_views + dataset.marked_count(split),
-        Update::Queries => scenes,
-        Update::Scenes => scenes + usize::from(has_entities) * dataset.capture_count(split),
+        Update::Views => (scenes - held_out) * dataset.extent().train_views + dataset.marked_count(split),
+        Update::Queries => own,
+        Update::Scenes => own + usize::from(learns_masks) * dataset.capture_count(split),
         Update::Worlds => dataset.counterworld_count(split),
         Update::Answers => dataset.dialogue_count(split),
     }
+}
+
+/// Where the training examples of a kind begin.
+pub(super) fn first_example(dataset: &Dataset, config: &Config, update: Update) -> usize {
+    let held_out = held_out(dataset, config);
+    let takes_held_out = held_out > 0 && matches!(update, Update::Scenes | Update::Queries);
+    if takes_held_out { dataset.scene_count(Split::Train) - held_out } else { 0 }
+}
+
+/// The last training scenes, which are kept from perception for anchored modules. It is too sure of its own.
+fn held_out(dataset: &Dataset, config: &Config) -> usize {
+    usize::from(config.model.anchored)
+        * (dataset.scene_count(Split::Train) as f64 * config.perception.held_out) as usize
 }
 
 /// The kinds of update that are left out for want of examples. Generated data can be made again with what it lacks,
@@ -74,7 +90,7 @@ pub(super) fn notice(dataset: &Dataset, updates: &[Update]) -> Option<String> {
         (Update::Views, cameras, &[Placeable, TableMask, RayDistance, RaySpread]),
         (Update::Views, depth, &[Wall, Hidden]),
         (Update::Views, masks && depth, &[Foot]),
-        (Update::Queries, false, &[QueryCategory, QueryPlace, QueryStatus, Draft]),
+        (Update::Queries, false, &[QueryCategory, QueryPlace, QueryRank, QueryStatus, Selection]),
         (Update::Scenes, masks, &[MaskBce, MaskDice, Box, Countability, Occupancy, Category, Consistency]),
         (Update::Scenes, false, &[Coverage, Completeness, ConfirmedCount, LowerBound, FiniteUpper, ClaimStatus]),
         (Update::Worlds, false, &[Compatibility, Ranking, Transition, Preservation]),

@@ -6,21 +6,23 @@ use std::path::Path;
 use serde::Serialize;
 use worldflow_core::files::write_json;
 use worldflow_core::{Error, Progress, Result};
-use worldflow_data::dataset::ImageKey;
+use worldflow_data::dataset::{ImageKey, Split};
 use worldflow_nn::backbone::{Adapter, FeatureCache, LoadedBackbone};
 
 use super::FEATURES;
 use super::curriculum::{Stage, Update, drawn};
-use super::dev::{self, Measure};
-use super::examples::{EncodedSet, EvidenceSource};
+use super::dev::{Measure, Measuring};
+use super::examples::EncodedSet;
 use super::networks::{Architecture, restart_teacher};
 use super::objective::ModelObjective;
+use super::perceiver::Perceiver;
 use super::perception::PerceptionObjective;
 use super::run::Run;
 use super::state::State;
 use super::trainer::Trainer;
 use super::training_loop::TrainingLoop;
 use crate::checkpoint::{StoredCalibration, stage_name};
+use crate::model::Part;
 
 /// How a stage ended. It is also stored in the run as `stage-N.json` or `perception.json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -80,24 +82,23 @@ pub(super) fn train_model(
     progress: Progress,
 ) -> Result<Vec<StageReport>> {
     let (config, backbone) = (trainer.config, &*loaded.model);
-    let trained = perception.zip(run.load(&[Stage::Perception], backbone.device())?);
-    let heads = trained.map(|(perception, state)| perception.exported(&state.weights)).transpose()?;
-    let calibration = StoredCalibration::read(&run.folder, None)?.map(|stored| stored.calibration).unwrap_or_default();
+    let trained = perception.filter(|_| config.model.anchored).zip(run.load(&[Stage::Perception], backbone.device())?);
+    let thresholds =
+        StoredCalibration::read(&run.folder, None)?.map(|stored| stored.calibration).unwrap_or_default().thresholds;
+    let heads = trained.map(|(own, state)| own.exported(&state.weights).map(|heads| (own, heads))).transpose()?;
+    let perceiver =
+        heads.map(|(own, heads)| Perceiver::new(&own.detector, heads, thresholds, config.train.gold_detections));
     let cache = FeatureCache::new(loaded, config.model.optics(), run.folder.join(FEATURES));
-    let encoded = |set| EncodedSet::new(set, backbone, cache.clone(), perception.map(|_| EvidenceSource::Gold));
-    let categories = perception.map(|own| own.detector.categories.len());
-    let objective = &ModelObjective {
-        architecture: Architecture { config, backbone, categories },
-        sets: trainer.sets.iter().map(encoded).collect::<Result<_>>()?,
-        perception: (perception.zip(heads.as_ref()))
-            .map(|(own, heads)| EvidenceSource::Predicted(&own.detector, heads, calibration.thresholds)),
-    };
-    let (mut saved, mut reports) = (run.load(&Stage::ALL, backbone.device())?, Vec::new());
+    let encoded = |set| EncodedSet::new(set, backbone, cache.clone(), perceiver.as_ref());
+    let architecture = Architecture { config, backbone, categories: trainer.sets[0].categories() };
+    let objective = &ModelObjective { architecture, sets: trainer.sets.iter().map(encoded).collect::<Result<_>>()? };
+    let (saved, mut reports) = (run.load(&Stage::ALL, backbone.device())?, Vec::new());
+    let mut saved = saved.map(|state| State { weights: architecture.completed(state.weights), ..state });
     let mut training = TrainingLoop::new((trainer, objective), run, (plan[0].0, saved.as_ref()), progress)?;
 
     // The cache of vision features is filled beforehand, so that this long job shows its own progress.
     let encode = |set: usize, key: &_| objective.sets[set].features(std::slice::from_ref(key), &Adapter::default());
-    let images = images_to_cache(trainer, run, plan)?;
+    let images = if config.model.anchored { Vec::new() } else { images_to_cache(trainer, run, plan)? };
     trainer.for_each_image("encoding views", &images, |set, key| encode(set, key).map(drop), progress)?;
 
     for &(stage, steps) in plan {
@@ -118,7 +119,15 @@ pub(super) fn train_model(
         training.finish(&mut state)?;
         let mut report = StageReport { stage: stage.number(), steps: state.step, dev: Vec::new() };
         if trainer.ranks.is_first() {
-            report.dev = dev::measure(trainer, objective, &state, progress)?;
+            let (set, networks) = (&objective.sets[trainer.dev_set()], &architecture.networks(&state.weights)?);
+            let has_worlds = stage > Stage::Grounding && config.model.has(Part::Lattice);
+            let measuring = Measuring { set, split: Split::Dev, networks, config: &config.train, has_worlds };
+            report.dev = measuring.run(
+                config.train.dev_examples,
+                &trainer.workers,
+                &format!("measuring {stage} on dev"),
+                progress,
+            )?;
             report.write(&run.folder)?;
         }
         reports.push(report);

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use burn::tensor::Device;
 use worldflow_core::{Error, Event, InFile, Progress, Result, require};
 use worldflow_data::dataset::{Dataset, Split};
 use worldflow_geometry::Calibration;
@@ -13,7 +12,8 @@ use worldflow_nn::kernels::Compute;
 
 use super::curriculum::Stage;
 use super::detector::CachedDetector;
-use super::networks::completed;
+use super::inherit::Keep;
+use super::networks::restart_teacher;
 use super::run::{Record, Run};
 use super::state::State;
 use super::trainer::Trainer;
@@ -29,8 +29,24 @@ pub(super) struct Start {
 }
 
 impl Start {
-    pub fn open(training: &Training, compute: &Compute) -> Result<Self> {
-        let init = training.init.as_ref().map(|place| Checkpoint::open(place, &compute.device)).transpose()?;
+    pub fn open(training: &Training, compute: &Compute, progress: Progress) -> Result<Self> {
+        let mut init = training.init.as_ref().map(|place| Checkpoint::open(place, &compute.device)).transpose()?;
+        match (&mut init, training.keep) {
+            (Some(init), Some(keep)) => {
+                let backbone = training.backbone.clone().unwrap_or(training.config.backbone.clone());
+                inherit::keep(init, keep, &Config { backbone, ..training.config.clone() })?;
+            }
+            (Some(init), None) if init.has_former_modules() => {
+                progress(Event::Notice(
+                    "--init has the generator of an earlier release, so only its perception is kept".into(),
+                ));
+                let mut config = init.description.origin.config.clone();
+                (config.model.anchored, config.model.subset_labels) = (true, true);
+                inherit::keep(init, Keep::Perception, &config)?;
+            }
+            (None, Some(_)) => return Err(Error::Config("--keep needs an --init to keep a part of".into())),
+            _ => {}
+        }
         let advice = "a model to train: this config is for `generate` alone, so give its data to another with --data";
         let has_backbone = training.config.backbone != "none" || init.is_some() || training.backbone.is_some();
         require("backbone", has_backbone, advice)?;
@@ -72,6 +88,7 @@ impl Start {
         if let Some(origin) = self.origin().filter(|_| self.is_inherited()) {
             inherit::take_shape(&mut given, &origin.config);
         }
+        given.settle(progress);
         given.backbone = training.backbone.clone().unwrap_or(given.backbone);
         let Some(record) = &self.run.record else { return given.validate().map(|()| given) };
 
@@ -147,19 +164,13 @@ impl Start {
 
     /// Saves what the run inherits as its first states, so that it needs the checkpoint no more. `steps` is how many
     /// updates its perception will get.
-    pub fn inherit(
-        &self,
-        trainer: &Trainer,
-        detector: Option<&CachedDetector>,
-        steps: usize,
-        device: &Device,
-    ) -> Result<()> {
+    pub fn inherit(&self, trainer: &Trainer, detector: Option<&CachedDetector>, steps: usize) -> Result<()> {
         let (Some(checkpoint), true) = (&self.init, trainer.ranks.is_first()) else { return Ok(()) };
         let teaches = |name: &str| trainer.sets.iter().any(|set| sources::teaches_hiding(set.dataset, name));
         let (perception, rest) =
             inherit::weights(checkpoint, detector, |name| steps > 0 && teaches(name))?.partition(&[PERCEPTION]);
         if checkpoint.has_generator() && self.run.latest().is_none() {
-            State::new(Stage::Grounding, 0, completed(rest, trainer.config, device)).save(&self.run.folder)?;
+            State::new(Stage::Grounding, 0, restart_teacher(rest)).save(&self.run.folder)?;
         }
         if detector.is_some() && self.run.note(Stage::Perception).is_none() {
             State::new(Stage::Perception, 0, perception).save(&self.run.folder)?;

@@ -6,19 +6,22 @@ use worldflow_data::dataset::{Dialogue, Question, QuestionGroup};
 use worldflow_nn::backbone::{FeatureCache, LoadedBackbone, Prefilled};
 use worldflow_nn::detector::OwlVit;
 use worldflow_nn::tensors::testing::assert_close;
-use worldflow_nn::tensors::{argmax, values};
+use worldflow_nn::tensors::values;
 use worldflow_nn::weights::Weights;
 
+use super::dev::Measuring;
+use super::examples::EncodedSet;
 use super::examples::answers::{Prompt, answer_losses};
-use super::examples::{EncodedSet, EvidenceSource};
 use super::networks::{Architecture, Networks};
 use super::objective::ModelObjective;
+use super::perceiver::Perceiver;
 use super::state::State;
 use super::trainer::{Metrics, Objective};
 use super::*;
 use crate::config::Term;
-use crate::model::Facts;
-use crate::queries::compared;
+
+/// The modules as the paper has them.
+const PAPER: (&str, &str) = ("model.anchored", "false");
 
 /// The `tiny` preset on a handful of examples.
 pub(super) struct Fixture {
@@ -38,7 +41,8 @@ impl Fixture {
         let handful = [("data.train_scenes", "2"), ("data.train_counterworlds", "1"), ("data.train_questions", "1")];
         let config = Config::load("tiny").unwrap();
         let config = handful.iter().chain(changes).fold(config, |config, (key, value)| config.set(key, value).unwrap());
-        let folder = tempfile::tempdir().unwrap();
+        let (mut config, folder) = (config, tempfile::tempdir().unwrap());
+        config.settle(&|_| ());
         let dataset = Training::new(config.clone(), folder.path()).generate(&config, &|_| ()).unwrap();
         let backbone = LoadedBackbone::open(backbone, None, &Compute::cpu(dtype), &|_| ()).unwrap();
         let detector = OwlVit::open("tiny", None, &Compute::cpu(dtype), &|_| ()).unwrap();
@@ -50,11 +54,7 @@ impl Fixture {
     }
 
     fn architecture(&self) -> Architecture<'_> {
-        Architecture {
-            config: &self.config,
-            backbone: &*self.backbone.model,
-            categories: Some(self.dataset.nouns().len()),
-        }
+        Architecture { config: &self.config, backbone: &*self.backbone.model, categories: self.dataset.nouns().len() }
     }
 
     fn initial_weights(&self) -> Weights {
@@ -67,9 +67,28 @@ impl Fixture {
         Trainer { config: &self.config, sets, workers, ranks: Ranks::default(), signals: None }
     }
 
-    fn encoded<'a>(&'a self, trainer: &'a Trainer) -> EncodedSet<'a> {
+    /// Anchored modules read gold detections, since untrained perception finds nothing.
+    fn with_set<T>(&self, work: impl FnOnce(&Trainer, EncodedSet) -> T) -> T {
+        let (trainer, perception) = (self.trainer(), self.perception());
+        let heads = perception.exported(&perception.initial_weights(&trainer, 0).unwrap()).unwrap();
+        let perceiver = Perceiver::new(&perception.detector, heads, Default::default(), true);
         let cache = FeatureCache::new(&self.backbone, self.config.model.optics(), self.folder.path().join(FEATURES));
-        EncodedSet::new(&trainer.sets[0], &*self.backbone.model, cache, Some(EvidenceSource::Gold)).unwrap()
+        let perceiver = self.config.model.anchored.then_some(&perceiver);
+        work(&trainer, EncodedSet::new(&trainer.sets[0], &*self.backbone.model, cache, perceiver).unwrap())
+    }
+
+    /// The heads' figures on the very scenes that they were trained on.
+    fn measures(&self, weights: &Weights, has_worlds: bool) -> BTreeMap<&'static str, Measure> {
+        let (networks, config) = (&self.architecture().networks(weights).unwrap(), &self.config.train);
+        let all = self.with_set(|trainer, set| {
+            Measuring { set: &set, split: Split::Train, networks, config, has_worlds }.run(
+                99,
+                &trainer.workers,
+                "",
+                &|_| (),
+            )
+        });
+        all.unwrap().into_iter().map(|measure| (measure.name, measure)).collect()
     }
 
     fn perception(&self) -> PerceptionObjective<'_> {
@@ -80,16 +99,17 @@ impl Fixture {
     }
 
     fn train(&self, stage: Stage, steps: usize) -> (Weights, Vec<Metrics>) {
-        let (trainer, perception) = (self.trainer(), self.perception());
-        let model =
-            ModelObjective { architecture: self.architecture(), sets: vec![self.encoded(&trainer)], perception: None };
-        let (objective, weights): (&dyn Objective, _) = match stage {
-            Stage::Perception => (&perception, perception.initial_weights(&trainer, 0).unwrap()),
-            _ => (&model, self.initial_weights()),
-        };
-        let mut state = State::new(stage, steps, weights);
-        let log = (0..steps).map(|_| trainer.update(objective, &mut state).unwrap()).collect();
-        (state.weights, log)
+        self.with_set(|trainer, set| {
+            let (perception, model) =
+                (self.perception(), ModelObjective { architecture: self.architecture(), sets: vec![set] });
+            let (objective, weights): (&dyn Objective, _) = match stage {
+                Stage::Perception => (&perception, perception.initial_weights(trainer, 0).unwrap()),
+                _ => (&model, self.initial_weights()),
+            };
+            let mut state = State::new(stage, steps, weights);
+            let log = (0..steps).map(|_| trainer.update(objective, &mut state).unwrap()).collect();
+            (state.weights, log)
+        })
     }
 
     /// The parts of the student, such as `core.coverage` or `adapter`, in which any number has moved.
@@ -117,7 +137,7 @@ fn remaining(log: &[Metrics]) -> BTreeMap<Term, f64> {
 
 #[test]
 fn stage_1_fits_two_scenes_in_all_thirteen_terms_and_trains_only_the_evidence_modules() {
-    let fixture = Fixture::new(&[("train.stage1.learning_rate", "5e-3"), ("queries.steps", "0")]);
+    let fixture = Fixture::new(&[("train.stage1.learning_rate", "5e-3"), PAPER]);
     let (weights, log) = fixture.train(Stage::Grounding, 400);
     let remaining = remaining(&log);
     assert_eq!(remaining.len(), 13);
@@ -142,7 +162,22 @@ fn perception_fits_ten_views_in_all_ten_terms_and_keeps_its_names() {
 }
 
 #[test]
-fn the_reader_learns_from_questions_and_evidence_alone() {
+fn anchored_modules_fit_eight_scenes_and_their_subset_tokens_hold_the_counts() {
+    let changes =
+        [("data.train_scenes", "8"), ("data.train_questions", "4"), ("model.width", "80"), ("queries.steps", "0")];
+    let fixture = Fixture::new(&changes);
+    let (weights, _) = fixture.train(Stage::Grounding, 200);
+    let (before, after) = (fixture.measures(&fixture.initial_weights(), false), fixture.measures(&weights, false));
+    for name in ["slot_count", "lower_bound"] {
+        assert!(after[name].model > 0.98 && before[name].model < 0.9, "{:?} after {:?}", after[name], before[name]);
+    }
+    assert!(after["coverage_brier"].model < 0.02 && after["finite_upper"].model > 0.9, "{after:?}");
+    let trained = ["auxiliary", "coverage", "entities", "entity_heads", "resampler", "subsets"];
+    assert_eq!(fixture.changed_parts(&weights), trained.map(|part| format!("core.{part}")));
+}
+
+#[test]
+fn the_reader_learns_in_all_five_terms_and_changes_no_module() {
     let changes = [
         ("queries.steps", "2000"),
         ("queries.width", "32"),
@@ -150,46 +185,38 @@ fn the_reader_learns_from_questions_and_evidence_alone() {
         ("train.stage1.steps", "1"),
     ];
     let fixture = Fixture::new(&changes);
-    let (weights, log) = fixture.train(Stage::Grounding, 200);
-    assert!(remaining(&log).len() == 3 && remaining(&log).values().all(|&share| share < 0.9), "{:?}", remaining(&log));
+    let (weights, log) = fixture.train(Stage::Grounding, 300);
+    assert!(remaining(&log).len() == 5 && remaining(&log).values().all(|&share| share < 0.97), "{:?}", remaining(&log));
     assert_eq!(fixture.changed_parts(&weights), ["queries"]);
 }
 
 #[test]
-fn the_drafter_learns_and_writes_one_token_at_a_time_what_it_predicts_all_at_once() {
-    let changes = [
-        ("queries.steps", "2000"),
-        ("queries.draft_layers", "1"),
-        ("queries.learning_rate", "1e-2"),
-        ("train.stage1.steps", "1"),
-    ];
-    let fixture = Fixture::new(&changes);
-    let (weights, log) = fixture.train(Stage::Grounding, 100);
-    assert!(remaining(&log)[&Term::Draft] < 0.5, "{:?}", remaining(&log));
+fn a_question_is_read_the_same_alone_and_among_others() {
+    let fixture = Fixture::new(&[]);
+    let (reader, group) = (fixture.networks().queries.unwrap().reader, fixture.dataset.group(Split::Train, 0).unwrap());
+    let (record, texts) = (fixture.dataset.scene_of(&group).unwrap(), examples::question_texts(&group));
+    let subsets = worldflow_reason::evidence::ViewSet::nodes(group.views.len());
+    let device = fixture.backbone.model.device();
+    let facts = crate::model::Facts::new(&record.scene.lattice(&group.views), &subsets, record.categories(), device);
+    let states = |texts: &[&str]| values(&reader.forward(texts, &group.labels, &facts).states);
+    assert!(texts.len() > 1);
+    assert_close(&states(&texts), &Vec::from_iter(texts.chunks(1).flat_map(states)), 1e-3);
+}
 
-    let (backbone, reader) = (&*fixture.backbone.model, fixture.architecture().reader(&weights).unwrap());
-    let group = fixture.dataset.group(Split::Train, 0).unwrap();
-    let (record, subsets) = (fixture.dataset.scene_of(&group).unwrap(), compared(&group.labels));
-    let facts = Facts::new(&record.scene.lattice(&group.views), &subsets, record.categories(), backbone.device());
-    let (drafter, texts) =
-        (reader.drafter.as_ref().unwrap(), Vec::from_iter(group.questions.iter().map(|one| &*one.text)));
-    let sheet = |texts: &[&str]| {
-        let judgments = reader.forward(backbone, texts, &facts).unwrap();
-        drafter.prepare(backbone, (&group.labels, &subsets), texts, &judgments).unwrap()
+#[test]
+fn perception_and_anchored_modules_share_no_training_scene() {
+    let fixture = Fixture::new(&[("data.train_scenes", "5"), ("surface.held_out", "0.4")]);
+    let (dataset, config) = (&fixture.dataset, &fixture.config);
+    let span = |update| {
+        (sources::first_example(dataset, config, update), sources::examples(dataset, config, Split::Train, update))
     };
-    let (together, last) = (sheet(&texts), texts.len() - 1);
-    let draft = drafter.write(backbone, &sheet(&texts[last..]), 0);
-    let vocabulary = Vec::from_iter(together.vocabularies[last].clone());
-    let logits =
-        drafter.forward(backbone, &together.prompts, &vec![&draft[..draft.len() - 1]; texts.len()], &vocabulary);
-    let guesses = Vec::from_iter(values(&logits).chunks(vocabulary.len()).map(|row| vocabulary[argmax(row)]));
-    assert!(last > 0 && draft.len() > 1);
-    assert_eq!(guesses[last * draft.len()..], draft);
+    use curriculum::Update::{Queries, Scenes, Views};
+    assert_eq!([Views, Scenes, Queries].map(span), [(0, 3 * 5), (3, 2), (3, 2)]);
 }
 
 #[test]
 fn stage_2_fits_a_group_and_leaves_the_earlier_modules_as_they_were() {
-    let fixture = Fixture::new(&[("train.stage2.learning_rate", "3e-3"), ("train.stage2.batch", "1")]);
+    let fixture = Fixture::new(&[("train.stage2.learning_rate", "3e-3"), ("train.stage2.batch", "1"), PAPER]);
     let (weights, log) = fixture.train(Stage::Compatibility, 1500);
     let remaining = remaining(&log);
     let fallen = [Term::Compatibility, Term::Ranking, Term::Transition].map(|term| remaining[&term] < 0.8);
@@ -201,7 +228,7 @@ fn stage_2_fits_a_group_and_leaves_the_earlier_modules_as_they_were() {
 #[test]
 fn the_preservation_term_falls_under_its_own_gradient() {
     let others = ["train.loss.compatibility", "train.loss.ranking", "train.loss.transition"].map(|key| (key, "0"));
-    let (_, log) = Fixture::new(&others).train(Stage::Compatibility, 30);
+    let (_, log) = Fixture::new(&[&others[..], &[PAPER]].concat()).train(Stage::Compatibility, 30);
     assert!(remaining(&log)[&Term::Preservation] < 0.2);
 }
 
@@ -213,20 +240,14 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
     let (weights, log) = fixture.train(Stage::Joint, 240);
     let remaining = remaining(&log);
     assert!(remaining[&Term::Answer] < 0.5 && remaining[&Term::AnswerStatus] < 0.9, "{remaining:?}");
-    assert_eq!(
-        fixture.changed_parts(&weights).len(),
-        11,
-        "all but the reader train: {:?}",
-        fixture.changed_parts(&weights)
-    );
+    assert_eq!(fixture.changed_parts(&weights).len(), 12, "all train: {:?}", fixture.changed_parts(&weights));
 
     // Decoding, which shares no indexing with the loss, gives back what was taught.
-    let trainer = fixture.trainer();
-    let (backbone, set) = (&*fixture.backbone.model, fixture.encoded(&trainer));
-    let networks = fixture.architecture().networks(&weights).unwrap();
+    let (backbone, networks) = (&*fixture.backbone.model, fixture.architecture().networks(&weights).unwrap());
     let group = fixture.dataset.group(Split::Train, 0).unwrap();
-    let evidence = set.gold(&fixture.dataset.scene_of(&group).unwrap().scene, &group.views);
-    let Prompt { prefix, queries, .. } = Prompt::new(&set, &Dialogue::from(&group), Some(evidence), &networks).unwrap();
+    let (record, dialogue) = (fixture.dataset.scene_of(&group).unwrap(), Dialogue::from(&group));
+    let Prompt { prefix, queries, .. } = fixture
+        .with_set(|_, set| Prompt::new(&set, &dialogue, Some((&record.scene, &group.views)), &networks).unwrap());
     let prefilled = Prefilled::new(backbone, &networks.adapter, &prefix).unwrap();
     let is_learned = |(question, queries): &(&Question, Tensor<2>)| {
         let reply = prefilled
@@ -245,11 +266,12 @@ fn stage_3_learns_to_give_the_answers_of_ten_questions() {
 #[test]
 fn the_answer_loss_of_a_group_is_the_source_weighted_mean_of_its_questions_alone() {
     let fixture = Fixture::new(&[]);
-    let trainer = fixture.trainer();
-    let (set, networks) = (fixture.encoded(&trainer), fixture.networks());
+    let networks = fixture.networks();
     let mut group = fixture.dataset.group(Split::Train, 0).unwrap();
     group.questions.iter_mut().zip(1_u8..).for_each(|(question, weight)| question.weight = weight.into());
-    let loss = |group: &QuestionGroup| values(&answer_losses(&set, group, &networks, false).unwrap()[0].1)[0];
+    let loss = |group: &QuestionGroup| {
+        fixture.with_set(|_, set| values(&answer_losses(&set, group, &networks, false).unwrap()[0].1)[0])
+    };
     let alone = |question: &Question| {
         question.weight
             * loss(&QuestionGroup { questions: vec![Question { weight: 1.0, ..question.clone() }], ..group.clone() })
@@ -269,12 +291,13 @@ fn an_update_on_groups_of_mixed_views_has_the_mean_loss_of_its_questions_one_at_
         let groups: Vec<_> = (0..count).map(|index| fixture.dataset.group(Split::Train, index).unwrap()).collect();
         assert!(groups.iter().any(|group| group.views.len() != groups[0].views.len()));
 
-        let trainer = fixture.trainer();
-        let (set, networks) = (fixture.encoded(&trainer), fixture.networks());
+        let networks = fixture.networks();
         let mut alone = Vec::new();
         for (group, question) in groups.iter().flat_map(|group| group.questions.iter().map(move |one| (group, one))) {
             let single = QuestionGroup { questions: vec![question.clone()], ..group.clone() };
-            alone.extend(values(&answer_losses(&set, &single, &networks, false).unwrap()[0].1));
+            alone.extend(
+                fixture.with_set(|_, set| values(&answer_losses(&set, &single, &networks, false).unwrap()[0].1)),
+            );
         }
         let together = fixture.train(Stage::Joint, 1).1[0].terms[&Term::Answer] as f32;
         assert_close(&[together], &[alone.iter().sum::<f32>() / alone.len() as f32], 2e-4);

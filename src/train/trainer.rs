@@ -30,6 +30,9 @@ const LEAST_CHECKED: usize = 4;
 /// All the checks together take one example for this many that are trained on.
 const TRAINED_PER_CHECKED: usize = 10;
 
+/// With anchored modules, these learn at the LoRA's rate. They are new in stage 3, and the modules are not.
+const PROJECTORS: [&str; 2] = ["core.projector.", "query_tokens."];
+
 /// A row of `metrics.jsonl`, or of `dev.jsonl`, which lacks the last two.
 #[derive(Debug, Serialize)]
 pub(super) struct Metrics {
@@ -102,7 +105,8 @@ impl Trainer<'_> {
         let place = |number| {
             let (set, turn) = take_turns(&counts, |&count| count > 0, number);
             let order = if set == 0 { seed.child("order") } else { seed.child("order of").at(set) };
-            (number, set, example_at(order, counts[set], turn))
+            let skipped = sources::first_example(self.sets[set].dataset, self.config, update);
+            (number, set, skipped + example_at(order, counts[set], turn))
         };
         let draws = self.draws(Split::Train, update, (earlier * batch..(earlier + 1) * batch).map(place))?;
 
@@ -123,10 +127,13 @@ impl Trainer<'_> {
 
         let factor = rate_factor(step, phase.settings.steps, train.warmup);
         let learning_rate = factor * phase.settings.learning_rate;
-        let rate =
-            |name: &str| if name.starts_with("adapter.") { factor * train.lora_learning_rate } else { learning_rate };
-        let optimiser =
-            if matches!(update, Update::Views | Update::Queries) { Optimiser::Muon } else { Optimiser::Adam };
+        let is_language = |name: &str| {
+            name.starts_with("adapter.")
+                || self.config.model.anchored && PROJECTORS.iter().any(|own| name.starts_with(own))
+        };
+        let rate = |name: &str| if is_language(name) { factor * train.lora_learning_rate } else { learning_rate };
+        let is_ours = train.muon || matches!(update, Update::Views | Update::Queries);
+        let optimiser = if is_ours { Optimiser::Muon } else { Optimiser::Adam };
         state.optimiser.step_by(optimiser, &mut state.weights, gradients, train.weight_decay, rate);
         if stage > Stage::Grounding {
             update_teacher(&mut state.weights, train.teacher_momentum);

@@ -109,7 +109,7 @@ impl<'a> TrainingLoop<'a> {
         }
         let check = self.trainer.check(self.objective, state, update, examples)?;
         let Some([_, checks]) = &mut self.logs else { return Ok(()) };
-        // After perception or the reader alone, the paper's model has yet to learn.
+        // The losses of perception and of the reader cannot be set against the modules'.
         let competes = !matches!(update, Update::Views | Update::Queries) && check.loss.is_finite();
         let dev_digest = sources::digest(self.trainer.sets.iter().map(|set| set.dataset), Split::Dev);
         let metric = BestMetric { stage, steps: state.steps, examples, dev_digest };

@@ -4,27 +4,23 @@ use std::collections::BTreeSet;
 
 use crate::{Desk, kept};
 
-/// A term that only entities, coverage, the lattice, counterworlds, perception, the reader and the drafter have.
-const TERMS: [&str; 7] = ["box", "coverage", "lower_bound", "ranking", "detection", "query_status", "draft"];
+/// A term that only entities, coverage, the lattice, counterworlds and the reader have.
+const TERMS: [&str; 5] = ["occupancy", "coverage", "lower_bound", "ranking", "selection"];
 
 /// Each file, with the stages that it trains and the first letters of those terms that it has.
-const ABLATIONS: [(&str, &str, &str); 16] = [
-    ("full", "123", "bclr"),
-    ("no-coverage", "123", "blr"),
-    ("no-entity", "123", "clr"),
-    ("no-stage-1", "23", "bclr"),
-    ("no-stage-2", "13", "bclr"),
-    ("no-warmups", "3", "bclr"),
-    ("ours", "0123", "bclrdqd"),
-    ("ours-no-contrast", "0123", "bclrdqd"),
-    ("ours-no-draft", "0123", "bclrdq"),
-    ("ours-no-queries", "0123", "bclrd"),
-    ("ours-no-stage-2", "013", "bcldqd"),
-    ("plus-coverage", "13", "bc"),
-    ("plus-entity", "13", "b"),
-    ("plus-lattice", "13", "bcl"),
+const ABLATIONS: [(&str, &str, &str); 12] = [
+    ("full", "123", "oclrs"),
+    ("no-coverage", "123", "olrs"),
+    ("no-entity", "123", "clrs"),
+    ("no-stage-1", "23", "oclr"),
+    ("no-stage-2", "13", "oclrs"),
+    ("no-warmups", "3", "oclr"),
+    ("paper-layout", "123", "oclr"),
+    ("plus-coverage", "13", "oc"),
+    ("plus-entity", "13", "o"),
+    ("plus-lattice", "13", "ocls"),
     ("qa-only", "3", ""),
-    ("qa-only-stage-3", "123", "bclr"),
+    ("qa-only-stage-3", "123", "oclrs"),
 ];
 
 #[test]
@@ -34,7 +30,7 @@ fn each_ablation_trains_just_its_own_parts_and_only_the_lattice_lengthens_the_pr
     for (name, ..) in ABLATIONS {
         desk.write(&format!("{name}.toml"), std::fs::read(files.join(format!("{name}.toml"))).unwrap());
     }
-    desk.write("ours.toml", "base = 'tiny'\nqueries.draft_layers = 1\ntrain = { cycle.answers = 1, dev_examples = 0 }");
+    desk.write("full.toml", "base = 'tiny'\nsurface.steps = 0\ntrain = { cycle.answers = 1, dev_examples = 0 }");
     desk.succeed("generate --config tiny --splits train --out data");
 
     for (name, stages, terms) in ABLATIONS {
@@ -48,6 +44,6 @@ fn each_ablation_trains_just_its_own_parts_and_only_the_lattice_lengthens_the_pr
         let ask = format!("infer --checkpoint {name} --view 1.png 2.png --question Any? --max-new-tokens 1");
         desk.json(&ask)["prompt_tokens"].as_u64().unwrap()
     };
-    // Three subsets, of four tokens each.
-    assert_eq!(prompt("full") - prompt("qa-only"), 12);
+    // Three subsets of four tokens each, and then a query token for each of four items and two views, and one more.
+    assert_eq!(["paper-layout", "full"].map(|name| prompt(name) - prompt("qa-only")), [12, 12 + 7]);
 }

@@ -93,10 +93,10 @@ fn a_run_that_cannot_fit_is_refused_before_its_data_is_made_and_its_advice_holds
 }
 
 #[test]
-fn the_memory_estimate_counts_query_tokens_and_drafts() {
+fn the_memory_estimate_counts_query_tokens() {
     let desk = Desk::new();
     let train = "train --stage all --config tiny --out run --set train.memory_gb=0.01 --set lora.rank=1024";
-    let needed = ["enabled=false", "draft_layers=0", "draft_layers=1"].map(|queries| {
+    let needed = ["enabled=false", "enabled=true"].map(|queries| {
         let refusal = desk.run(&format!("{train} --set data.questions_per_group=32 --set queries.{queries}")).stderr;
         refusal.split("needs about ").nth(1).unwrap().split(' ').next().unwrap().parse::<f64>().unwrap()
     });

@@ -44,8 +44,7 @@ fn an_export_of_version_2_answers_as_it_did_and_a_run_goes_on() {
     assert!(desk.json("info --checkpoint export-v2")["limits"]["least_risk"].is_f64());
 
     let [config, data] = ["samples/config-v2.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
-    let finished = desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run-v2"));
-    assert!(finished.stderr.contains("resumed at stage 1 step 4"), "{}", finished.stderr);
+    goes_on_from_its_perception(&desk, "run-v2", &format!("train --stage all --config '{config}' --data '{data}'"));
 }
 
 #[test]
@@ -80,7 +79,35 @@ fn an_export_of_version_3_answers_as_it_did_and_a_run_goes_on() {
     assert_eq!(desk.json(ask)["answerer"], "evidence");
 
     let [config, data] = ["samples/config-v2.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
-    let finished = desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run-v3"));
+    goes_on_from_its_perception(&desk, "run-v3", &format!("train --stage all --config '{config}' --data '{data}'"));
+}
+
+/// Its generator read the evidence answerer's lattice, and nothing trains such a one any more.
+fn goes_on_from_its_perception(desk: &Desk, run: &str, train: &str) {
+    let ask = "--view 1.png 2.png --question 'How many mugs?' --max-new-tokens 3 --answerer generator";
+    let before = desk.json(&format!("infer --checkpoint {run} {ask}"));
+    desk.fail(&format!("{train} --out {run}"), 1, "give this folder as the --init of a new run");
+    assert_eq!(desk.json(&format!("infer --checkpoint {run} {ask}")), before);
+
+    let finished = desk.succeed(&format!("{train} --init {run} --set surface.steps=0 --out new"));
+    assert!(finished.stderr.contains("only its perception is kept"), "{}", finished.stderr);
+    [run, "new"]
+        .into_iter()
+        .for_each(|one| drop(desk.succeed(&format!("export checkpoint --checkpoint {one} --out of-{one}"))));
+    assert!(desk.read("of-new/perception.safetensors") == desk.read(&format!("of-{run}/perception.safetensors")));
+    assert_eq!(desk.read_json("new/run.json")["config"]["model"]["anchored"], true);
+}
+
+#[test]
+fn an_export_of_version_4_answers_as_it_did_and_a_run_goes_on() {
+    let desk = Desk::new();
+    ["run-v4", "export-v4"].into_iter().for_each(|sample| copy_sample(&desk, sample));
+    let ask = "--view 1.png 2.png --question 'How many mugs?' --max-new-tokens 6 --answerer generator";
+    let answer = desk.json(&format!("infer --checkpoint export-v4 {ask}"));
+    assert_same_generation(&answer, &kept_json("samples/answer-v4.json"), 1e-2);
+
+    let [config, data] = ["samples/config-v6.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
+    let finished = desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run-v4"));
     assert!(finished.stderr.contains("resumed at stage 1 step 4"), "{}", finished.stderr);
 }
 
@@ -115,11 +142,12 @@ fn a_config_of_version_3_pans_its_training_views_alone() {
 }
 
 #[test]
-fn a_config_of_version_4_trains_a_drafter_and_its_export_answers_as_it_did() {
+fn a_config_of_version_4_trains_without_its_drafter_and_its_export_answers_as_it_did() {
     let desk = Desk::new();
     let [config, data] = ["samples/config-v4.toml", "samples/data-v1"].map(|name| kept(name).display().to_string());
-    desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run"));
-    assert!(json_lines(&desk.read("run/metrics.jsonl")).iter().any(|row| row["draft"].is_f64()));
+    let finished = desk.succeed(&format!("train --stage all --config '{config}' --data '{data}' --out run"));
+    assert!(finished.stderr.contains("queries.draft_layers is ignored"), "{}", finished.stderr);
+    assert!(json_lines(&desk.read("run/metrics.jsonl")).iter().any(|row| row["selection"].is_f64()));
 
     copy_sample(&desk, "export-v2-drafter");
     let ask = "--view 1.png 2.png --question 'Is View 1 enough?' --max-new-tokens 6 --answerer generator";
@@ -130,11 +158,11 @@ fn a_config_of_version_4_trains_a_drafter_and_its_export_answers_as_it_did() {
 #[test]
 fn a_config_of_version_5_has_no_stage_2_and_one_of_version_4_has() {
     let (desk, data) = (Desk::new(), kept("samples/data-v1").display().to_string());
-    copy_sample(&desk, "export-v2");
+    copy_sample(&desk, "export-v4");
     let sample = std::fs::read_to_string(kept("samples/config-v5.toml")).unwrap();
     for (version, updates) in [("4", 1), ("5", 0)] {
         desk.write("own.toml", sample.replace('5', version));
-        let train = format!("train --init export-v2 --data '{data}' --out run-{version} --max-steps 1");
+        let train = format!("train --init export-v4 --data '{data}' --out run-{version} --max-steps 1");
         let trained = desk.json(&format!("{train} --stage 2 --config own.toml"));
         assert_eq!(trained["stages"][1]["steps"], updates, "version {version}");
     }
@@ -156,7 +184,7 @@ fn imported_data_of_version_3_trains_and_an_export_that_was_tuned_on_it_answers_
         "train --stage all --config tiny --init export-v2-tuned --data '{data}' --out run --max-steps 2"
     ));
     let log = desk.metrics("run");
-    for term in ["detection", "foot", "ray_distance", "hidden", "wall", "consistency", "answer"] {
+    for term in ["detection", "foot", "ray_distance", "hidden", "wall", "answer"] {
         assert!(log.iter().any(|row| row[term].is_f64()), "{term}");
     }
 }

@@ -9,6 +9,7 @@ mod http;
 mod hub;
 mod inference;
 mod inputs;
+mod modules;
 mod onescene;
 mod outputs;
 mod own_data;

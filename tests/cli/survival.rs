@@ -106,7 +106,8 @@ fn a_loss_that_is_not_finite_names_its_batch_and_is_not_saved() {
 fn the_best_checkpoint_is_the_state_of_the_lowest_dev_loss_and_not_the_last() {
     let desk = Desk::new();
     // Two scenes are soon learnt by heart.
-    let overfit = "--set data.train_scenes=2 --set surface.steps=1 --set queries.steps=0 --set train.stage1.steps=100";
+    let overfit =
+        "--set data.train_scenes=2 --set surface.steps=1 --set model.anchored=false --set train.stage1.steps=100";
     desk.succeed(&format!("train --config tiny --stage 1 --out run {overfit} --set train.stage1.learning_rate=1e-2"));
     let checks = json_lines(&desk.read("run/dev.jsonl"));
     assert_eq!(Vec::from_iter(checks.iter().map(|row| row["step"].clone())), [20, 40, 60, 80, 100]);

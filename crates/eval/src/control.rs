@@ -20,6 +20,8 @@ pub enum Control {
     Reversed,
     /// Each count is also asked of each view alone, for [`Scores::per_view`](super::Scores::per_view).
     PerView,
+    /// A generator sees the right pictures, and the subset tokens of another scene.
+    OtherTokens,
 }
 
 /// How the counts of joined views compare with the same model's counts of each view alone. Rates run from 0 to 1.
@@ -38,7 +40,7 @@ pub struct PerView {
     pub sum_is_right: f64,
 }
 
-pub(super) fn batches(control: Option<Control>, group: &Group, items: &[&Item]) -> Vec<Batch> {
+pub(super) fn batches(control: Option<Control>, group: &Group, items: &[&Item], all: &[Group]) -> Vec<Batch> {
     let views = match control {
         Some(Control::Reversed) => group.evidence().rev().chain(group.reference()).cloned().collect(),
         Some(Control::NoImage) => {
@@ -47,13 +49,25 @@ pub(super) fn batches(control: Option<Control>, group: &Group, items: &[&Item]) 
         _ => group.views.clone(),
     };
     let questions = items.iter().map(|item| (item.id.clone(), item.text.clone())).collect();
-    let joint = Batch { views, hides: control == Some(Control::NoImage), questions };
+    let decoys = if control == Some(Control::OtherTokens) { decoys(group, all) } else { Vec::new() };
+    let joint = Batch { views, hides: control == Some(Control::NoImage), decoys, questions };
     let alone = group.evidence().enumerate().filter(|_| control == Some(Control::PerView)).map(|(number, view)| {
         let views = [view].into_iter().chain(group.reference()).cloned().collect();
         let question = |item: &&Item| Some((single_ids(group, item).nth(number)?, item.text.clone()));
-        Batch { views, hides: false, questions: items.iter().filter_map(question).collect() }
+        Batch { views, hides: false, decoys: vec![], questions: items.iter().filter_map(question).collect() }
     });
     [joint].into_iter().chain(alone).collect()
+}
+
+/// As many views of the next other scene as `group` has, with its labels. None if there is no other scene.
+fn decoys(group: &Group, all: &[Group]) -> Vec<LabelledView> {
+    let later = all.iter().skip_while(|other| other.scene != group.scene).chain(all);
+    let mut others = later.filter(|other| other.scene != group.scene);
+    let enough = others.clone().find(|other| other.evidence().count() >= group.evidence().count());
+    let theirs = Vec::from_iter(enough.or(others.next()).into_iter().flat_map(Group::evidence));
+    let relabelled =
+        |(own, &other): (&LabelledView, &&LabelledView)| LabelledView { label: own.label.clone(), ..other.clone() };
+    group.evidence().zip(theirs.iter().cycle()).map(relabelled).collect()
 }
 
 /// The id under which `item` is asked of each view alone. Only a count of several views has any.

@@ -34,8 +34,12 @@ pub(super) fn verdicts<'a>(
     let prompts: Vec<(&Item, String)> = replies.map(|&(item, reply)| (item, prompt(item, reply))).collect();
     // The id covers the prompt, so that a verdict never outlives the reply that it is about.
     let id = |(item, prompt): &(&Item, String)| format!("{}#{}", item.id, short(checksum(prompt.as_bytes())));
-    let batch =
-        |asked: &(&Item, String)| Batch { views: vec![], hides: true, questions: vec![(id(asked), asked.1.clone())] };
+    let batch = |asked: &(&Item, String)| Batch {
+        views: vec![],
+        hides: true,
+        decoys: vec![],
+        questions: vec![(id(asked), asked.1.clone())],
+    };
 
     let hash = short(checksum(judge.describe().to_string().as_bytes()));
     let index =

@@ -20,7 +20,7 @@ mod scores;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf, absolute};
 
 pub use bootstrap::{Interval, Intervals};
@@ -156,8 +156,17 @@ impl Evaluation {
             let rule = "only a model with perception takes cameras and depth, and no server, backbone or predictions";
             return Err(Error::Config(format!("{rule}; leave out --geometry")));
         }
+        if self.control == Some(Control::OtherTokens) {
+            let scenes = HashSet::<&String>::from_iter(self.set.groups.iter().map(|group| &group.scene));
+            if !predictor.reads_subset_tokens() || scenes.len() < 2 {
+                return Err(Error::Config("other-tokens needs --answerer generator, and two scenes or more".into()));
+            }
+        }
         let chosen = limit::choose(&self.set.groups, self.limit, seed.child("limit"));
-        let batches = chosen.iter().flat_map(|(group, items)| control::batches(self.control, group, items)).collect();
+        let batches = chosen
+            .iter()
+            .flat_map(|(group, items)| control::batches(self.control, group, items, &self.set.groups))
+            .collect();
         let journal =
             self.written(&self.out).map(|file| Journal::resume(file, &self.question_index(), &provenance.model_hash));
         let job = ("answering questions", self.ranks);

@@ -25,6 +25,11 @@ pub trait Predictor: Sync {
         1
     }
 
+    /// Whether all its replies rest on subset tokens, so that [`Batch::decoys`] mean something to it.
+    fn reads_subset_tokens(&self) -> bool {
+        false
+    }
+
     /// Replies to one question at a time. `None` is a missing reply.
     fn replies<'a>(&'a self, batch: &'a Batch) -> Result<Replies<'a>>;
 }
@@ -48,6 +53,8 @@ pub struct Batch {
     pub views: Vec<LabelledView>,
     /// Whether the pictures are withheld.
     pub hides: bool,
+    /// The views of another scene, under the same labels, from which to make the subset tokens. Usually none.
+    pub decoys: Vec<LabelledView>,
     /// The id and the text of each.
     pub questions: Vec<(String, String)>,
 }

@@ -90,6 +90,12 @@ fn align(fixed: &RegisteredView, moved: &RegisteredView) -> (f32, Vec2) {
     shifts.max_by(|one, other| one.0.total_cmp(&other.0)).unwrap_or_default()
 }
 
+/// The same for any two predictions, however badly they are registered. The result depends on no other view.
+pub fn shift_between(fixed: &ViewPrediction, moved: &ViewPrediction) -> (f32, Vec2) {
+    let views = fixed.registered(f32::INFINITY).zip(moved.registered(f32::INFINITY));
+    views.map(|(fixed, moved)| align(&fixed, &moved)).unwrap_or_default()
+}
+
 /// What to add to each view's positions, so that all agree on the mean of their frames.
 pub(super) fn shifts(views: &[Option<RegisteredView>]) -> Vec<Vec2> {
     let (mut shifts, count) = (vec![Vec2::ZERO; views.len()], views.iter().flatten().count());

@@ -32,7 +32,7 @@ impl ColourDescriptor {
     }
 
     /// How much likelier these colours are for one object than for two.
-    pub(super) fn likelihood_ratio(self, other: Self) -> f32 {
+    pub fn likelihood_ratio(self, other: Self) -> f32 {
         let (gap, [least, most]) = (self.0 - other.0, LIKELIHOOD_RATIO);
         let brightness = gap.element_sum() / 3.0;
         let square = (gap - brightness).length_squared() + (BRIGHTNESS * brightness).powi(2);

@@ -35,6 +35,7 @@ mod tests;
 mod thresholds;
 mod validation;
 
+pub use alignment::shift_between;
 pub use association::Association;
 pub use calibration::Calibration;
 pub use camera::{Camera, POSE_MISTAKES, Projection, flip_axes, pose_rows};
@@ -45,6 +46,6 @@ pub use homography::{Homography, Match};
 pub use merge::Merged;
 pub use next_view::next_view;
 pub use objects::{Extent, FusedObject, ViewDetection};
-pub use prediction::{Detection, Location, Named, Registration, ViewPrediction};
+pub use prediction::{Detection, Location, Named, Registration, ViewPrediction, sigmoid};
 pub use thresholds::Thresholds;
 pub use validation::{Case, LARGEST_SET, Rate, Validation, ValidationMetrics};

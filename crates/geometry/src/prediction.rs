@@ -101,7 +101,8 @@ impl<'a> RegisteredView<'a> {
     }
 }
 
-pub(super) fn sigmoid(log_odds: f32) -> f32 {
+#[inline]
+pub fn sigmoid(log_odds: f32) -> f32 {
     1.0 / (1.0 + (-log_odds).exp())
 }
 
@@ -118,7 +119,7 @@ pub(super) fn best(log_odds: &[f32]) -> (Category, f32) {
 }
 
 impl Location {
-    fn is_on_table(&self) -> bool {
+    pub fn is_on_table(&self) -> bool {
         (self.position.abs() - TABLE / 2.0).max_element() <= OVERHANG && self.spread.is_finite()
     }
 
@@ -131,6 +132,8 @@ impl Location {
 }
 
 impl Registration {
+    pub const STEP: f32 = 1.0 / STEPS;
+
     /// `logits` has a row of grid cells for each category, and then one for the occluders.
     pub fn new(misfit: f32, logits: &[f32]) -> Self {
         let (hidden, occluders) = logits.split_at(logits.len() - GRID_CELLS);
@@ -140,20 +143,25 @@ impl Registration {
     }
 
     /// The greatest probability that one of a category could hide within `reach` of a point, or in the nearest cell.
-    pub(super) fn probability_hidden(&self, category: Category, point: Vec2, reach: f32) -> f32 {
+    pub fn probability_hidden(&self, category: Category, point: Vec2, reach: f32) -> f32 {
         let nearest = plane::cell_at(point.clamp(-0.499 * TABLE, 0.499 * TABLE));
         let near = plane::cells_within(point, reach);
         let logit = near.chain(nearest).map(|cell| self.hidden[category.0 * GRID_CELLS + cell]).max();
         logit.map_or(1.0, |logit| sigmoid(f32::from(logit) / STEPS))
     }
 
-    pub(super) fn categories(&self) -> usize {
+    /// A category's logit for each grid cell, in steps of [`Self::STEP`].
+    pub fn logits(&self, category: Category) -> &[i8] {
+        &self.hidden[category.0 * GRID_CELLS..][..GRID_CELLS]
+    }
+
+    pub fn categories(&self) -> usize {
         self.hidden.len() / GRID_CELLS
     }
 
     /// The grid cells whose logit reaches `threshold`.
     pub(super) fn hidden(&self, category: Category, threshold: f32) -> Bits {
         let least = (threshold * STEPS).round() as i8;
-        Bits::testing(&self.hidden[category.0 * GRID_CELLS..][..GRID_CELLS], |logit| logit >= least)
+        Bits::testing(self.logits(category), |logit| logit >= least)
     }
 }

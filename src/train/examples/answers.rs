@@ -3,13 +3,14 @@
 use burn::tensor::Tensor;
 use worldflow_core::Result;
 use worldflow_data::dataset::{Dialogue, QuestionGroup};
+use worldflow_data::scene::Scene;
 use worldflow_nn::backbone::{Adapter, Past, Prefix};
 use worldflow_nn::tensors::{cat, rows, vector};
 use worldflow_reason::evidence::ViewSet;
 
-use super::{EncodedSet, SubsetEvidence, question_texts, subset_targets};
+use super::{EncodedSet, QueryTargets, question_texts, subset_targets};
 use crate::config::Term;
-use crate::model::{Part, pool};
+use crate::model::{Modules, Part, Views, pool};
 use crate::train::losses::Losses;
 use crate::train::losses::basic::{cross_entropy, mean_cross_entropy};
 use crate::train::losses::evidence::status_classes;
@@ -18,12 +19,15 @@ use crate::train::networks::Networks;
 /// The language loss, and the claim-status loss on the whole lattice.
 pub fn answer_losses(set: &EncodedSet, group: &QuestionGroup, networks: &Networks, recompute: bool) -> Result<Losses> {
     let (record, dialogue) = (set.dataset.scene_of(group)?, Dialogue::from(group));
-    let evidence = set.evidence(&record.scene, &group.views, &group.images)?;
-    let prompt = Prompt::new(set, &dialogue, evidence, networks)?;
-    let questions = set.backbone.embed_phrases(&question_texts(group))?;
-    let status = networks.core.auxiliary.forward(pool(prompt.subset_tokens.clone()), questions).status;
+    let prompt = Prompt::new(set, &dialogue, Some((&record.scene, &group.views)), networks)?;
     let mut losses = vec![(Term::Answer, language_loss(set, &dialogue, &prompt, &networks.adapter, recompute)?)];
-    if networks.core.config.has(Part::Lattice) {
+    if let Some(status) = prompt.status {
+        losses.push((Term::AnswerStatus, QueryTargets::new(set, &record.scene, group).status_loss(status)));
+    } else if let Modules::Patches(modules) = &networks.core.modules
+        && modules.config.has(Part::Lattice)
+    {
+        let questions = set.backbone.embed_phrases(&question_texts(group))?;
+        let status = modules.auxiliary.forward(pool(prompt.subset_tokens), questions).status;
         let targets = subset_targets(&record, group, &ViewSet::nodes(group.views.len()));
         losses.push((Term::AnswerStatus, mean_cross_entropy(status, &status_classes(&targets))));
     }
@@ -32,7 +36,7 @@ pub fn answer_losses(set: &EncodedSet, group: &QuestionGroup, networks: &Network
 
 /// The language loss alone, for imported questions.
 pub fn dialogue_losses(set: &EncodedSet, dialogue: &Dialogue, networks: &Networks, recompute: bool) -> Result<Losses> {
-    let prompt = Prompt::new(set, dialogue, set.predicted(&dialogue.evidence(&dialogue.images))?, networks)?;
+    let prompt = Prompt::new(set, dialogue, None, networks)?;
     Ok(vec![(Term::Answer, language_loss(set, dialogue, &prompt, &networks.adapter, recompute)?)])
 }
 
@@ -41,29 +45,39 @@ pub struct Prompt {
     pub prefix: Prefix,
     /// Those that are projected into the prefix.
     subset_tokens: Tensor<3>,
-    /// What follows each question. It is empty without query tokens.
+    /// What follows each question, and the reader's judgments of its claims. Both need query tokens.
     pub queries: Vec<Tensor<2>>,
+    status: Option<Tensor<3>>,
 }
 
 impl Prompt {
+    /// `taken` is the scene and the views that a generated dialogue shows.
     pub fn new(
         set: &EncodedSet,
         dialogue: &Dialogue,
-        evidence: Option<SubsetEvidence>,
+        taken: Option<(&Scene, &[usize])>,
         networks: &Networks,
     ) -> Result<Self> {
         let (backbone, core) = (set.backbone, &networks.core);
         let (shown, labels) = (set.features(&dialogue.images, &networks.adapter)?, dialogue.evidence(&dialogue.labels));
-        let evidence = evidence.as_ref().map(SubsetEvidence::lattice);
-        let subset_tokens =
-            core.lattice_tokens(&dialogue.evidence(&shown), backbone.embed_phrases(&labels)?, evidence.as_ref());
-        let projected = core.prompt(subset_tokens.clone());
-        let queries = networks.queries.as_ref().zip(evidence).map(|(queries, evidence)| {
-            let asked = queries.prepare(backbone, &labels, &evidence, subset_tokens.clone())?;
-            queries.forward(backbone, &asked, &Vec::from_iter(dialogue.exchanges.iter().map(|one| one.text.as_str())))
-        });
-        let prefix = Prefix::new(backbone, &dialogue.labels, &shown, projected)?;
-        Ok(Self { prefix, queries: queries.transpose()?.unwrap_or_default(), subset_tokens })
+        let predictions = set.predictions(&dialogue.evidence(&dialogue.images), taken)?;
+        let (features, predictions) =
+            (&dialogue.evidence(&shown), &Vec::from_iter(predictions.iter().map(AsRef::as_ref)));
+        let views = Views { features, labels: backbone.embed_phrases(&labels)?, predictions, lattice: None };
+        let subset_tokens = core.lattice_tokens(&views);
+        let prefix = Prefix::new(backbone, &dialogue.labels, &shown, core.prompt(subset_tokens.clone(), views.labels))?;
+        let (mut queries, mut status) = (Vec::new(), None);
+        if let Some((own, facts)) =
+            networks.queries.as_ref().and_then(|own| Some((own, core.facts(subset_tokens.clone())?)))
+        {
+            let reading = own.reader.forward(
+                &Vec::from_iter(dialogue.exchanges.iter().map(|one| one.text.as_str())),
+                &labels,
+                &facts,
+            );
+            (queries, status) = (own.forward(backbone, &labels, reading.states)?, Some(reading.judgments.status));
+        }
+        Ok(Self { prefix, subset_tokens, queries, status })
     }
 }
 

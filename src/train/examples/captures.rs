@@ -2,21 +2,22 @@
 
 use worldflow_core::Result;
 use worldflow_data::dataset::Capture;
+use worldflow_nn::backbone::Adapter;
 use worldflow_reason::evidence::{ViewSet, numbered_labels};
 
 use super::{Appearance, EncodedSet, Entity};
 use crate::config::TrainConfig;
+use crate::model::PatchModules;
 use crate::train::losses::Losses;
 use crate::train::losses::entities::Matched;
 use crate::train::matching::match_slots;
-use crate::train::networks::Networks;
 
 /// An object counts in every view whose mask has it.
 pub fn capture_losses(
     set: &EncodedSet,
     capture: &Capture,
     subsets: &[ViewSet],
-    Networks { core, adapter, .. }: &Networks,
+    (core, adapter): (&PatchModules, &Adapter),
     config: &TrainConfig,
 ) -> Result<Losses> {
     let views = set.features(&capture.images, adapter)?;
@@ -27,7 +28,7 @@ pub fn capture_losses(
         Entity { category, appearances: (0..views.len()).map(appearance).collect() }
     };
     let entities: Vec<Entity> = (0..capture.objects.len()).map(entity).collect();
-    let features = core.perceive(&views, set.backbone.embed_phrases(&numbered_labels(views.len()))?, subsets, None);
+    let features = core.perceive(&views, set.backbone.embed_phrases(&numbered_labels(views.len()))?, subsets);
     let logits = core.entity_heads.forward(&features, &views);
     let matches = match_slots(&logits, subsets, &entities, &config.loss);
     Ok(Matched { logits: &logits, slots: features.slots, subsets, entities: &entities, matches }.losses())

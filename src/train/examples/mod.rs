@@ -1,5 +1,6 @@
 //! The kinds of example, each from its records to its losses.
 
+mod anchored;
 pub(super) mod answers;
 mod captures;
 mod entity;
@@ -10,18 +11,20 @@ mod views;
 mod worlds;
 
 use std::ops::Deref;
+use std::sync::Arc;
 
+pub(super) use anchored::{AnchoredExample, on_nominal_table};
 pub(super) use answers::{answer_losses, dialogue_losses};
 pub(super) use captures::capture_losses;
 pub(super) use entity::{Appearance, Entity};
-pub(super) use queries::{Drafts, QueryExample};
+pub(super) use queries::QueryTargets;
 pub(super) use scenes::SceneExample;
-pub(super) use truth::Truth;
+pub(super) use truth::{Truth, hidden_cells};
 pub(super) use views::ViewExample;
 use worldflow_core::Result;
 use worldflow_data::dataset::{Dataset, ImageKey, QuestionGroup, SceneRecord, SubsetTargets};
 use worldflow_data::scene::Scene;
-use worldflow_geometry::{Merged, Thresholds};
+use worldflow_geometry::ViewPrediction;
 use worldflow_nn::backbone::{Adapter, Backbone, FeatureCache, ViewFeatures};
 use worldflow_nn::kernels::unit_length;
 use worldflow_nn::tensors::values;
@@ -29,18 +32,7 @@ use worldflow_reason::evidence::{Category, Lattice, ViewSet};
 pub(super) use worlds::WorldsExample;
 
 use super::curriculum::Update;
-use super::detector::CachedDetector;
-use crate::perception::PerceptionHeads;
-
-/// Where the generator's modules get perception's evidence from.
-#[derive(Clone, Copy)]
-pub(super) enum EvidenceSource<'a> {
-    /// In training, from the scene's record. Perception has fitted those scenes, so it would say much the same, and
-    /// the later stages need no detector.
-    Gold,
-    /// On dev, and for imported questions, from the pictures, as at inference.
-    Predicted(&'a CachedDetector<'a>, &'a PerceptionHeads, Thresholds),
-}
+use super::perceiver::Perceiver;
 
 /// A data set as a run sees it. Its records keep their own numbers for categories, of which the run may have more.
 pub(super) struct TrainingSet<'a> {
@@ -52,15 +44,14 @@ pub(super) struct TrainingSet<'a> {
 }
 
 /// A [`TrainingSet`] whose images and names a backbone encodes.
-#[derive(Clone)]
 pub(super) struct EncodedSet<'a> {
     set: &'a TrainingSet<'a>,
     pub backbone: &'a dyn Backbone,
-    /// `None` without perception.
-    pub evidence_source: Option<EvidenceSource<'a>>,
+    /// `None` unless the modules are anchored.
+    pub perceiver: Option<&'a Perceiver<'a>>,
     cache: FeatureCache<'a>,
     /// The embedding of the name of each of the data's categories, of unit length.
-    names: Vec<Vec<f32>>,
+    pub names: Vec<Vec<f32>>,
 }
 
 impl<'a> TrainingSet<'a> {
@@ -94,6 +85,12 @@ impl<'a> TrainingSet<'a> {
     pub fn lookup(&self) -> Vec<Category> {
         self.in_data().map(|own| own.unwrap_or(Category(self.dataset.nouns().len()))).collect()
     }
+
+    /// The gold evidence of the `views` of `scene`, in the run's categories.
+    pub fn gold<'b>(&self, scene: &'b Scene, views: &'b [usize]) -> Lattice<'b> {
+        let (gold, lookup) = (scene.lattice(views), self.lookup());
+        Lattice::new(views.len(), move |subset, category: Category| gold.census(subset, lookup[category.0]))
+    }
 }
 
 impl<'a> Deref for EncodedSet<'a> {
@@ -109,53 +106,28 @@ impl<'a> EncodedSet<'a> {
         set: &'a TrainingSet,
         backbone: &'a dyn Backbone,
         cache: FeatureCache<'a>,
-        evidence_source: Option<EvidenceSource<'a>>,
+        perceiver: Option<&'a Perceiver<'a>>,
     ) -> Result<Self> {
         // A word within a sentence follows a space, and is often one token only then.
         let embed = |name| Ok(values(&unit_length(backbone.embed_phrases(&[format!(" {name}")])?)));
         let names = set.dataset.category_names().iter().map(embed).collect::<Result<_>>()?;
-        Ok(Self { set, backbone, evidence_source, cache, names })
+        Ok(Self { set, backbone, perceiver, cache, names })
     }
 
-    /// The evidence of the `views` of `scene`, whose pictures are `images`.
-    pub fn evidence(&self, scene: &Scene, views: &[usize], images: &[ImageKey]) -> Result<Option<SubsetEvidence>> {
-        let is_gold = matches!(self.evidence_source, Some(EvidenceSource::Gold));
-        if is_gold { Ok(Some(self.gold(scene, views))) } else { self.predicted(images) }
-    }
-
-    pub fn gold(&self, scene: &Scene, views: &[usize]) -> SubsetEvidence {
-        SubsetEvidence::Gold(Box::new(scene.clone()), views.to_vec(), self.lookup())
-    }
-
-    /// `None` unless its evidence is predicted.
-    pub fn predicted(&self, images: &[ImageKey]) -> Result<Option<SubsetEvidence>> {
-        let Some(EvidenceSource::Predicted(detector, heads, thresholds)) = self.evidence_source else {
-            return Ok(None);
-        };
-        let predictions = detector.read(heads, self.dataset, images)?;
-        Ok(Some(SubsetEvidence::Predicted(Merged::new(&predictions, &thresholds).into())))
+    /// What perception makes of `images`, or nothing if the modules do not read it. `taken` is their scene and views.
+    pub fn predictions(
+        &self,
+        images: &[ImageKey],
+        taken: Option<(&Scene, &[usize])>,
+    ) -> Result<Vec<Arc<ViewPrediction>>> {
+        let Some(perceiver) = self.perceiver else { return Ok(Vec::new()) };
+        let read =
+            |(place, key)| perceiver.read(self, key, taken.map(|(scene, views): (_, &[usize])| (scene, views[place])));
+        images.iter().enumerate().map(|one: (usize, _)| read(one)).collect()
     }
 
     pub fn features(&self, images: &[ImageKey], adapter: &Adapter) -> Result<Vec<ViewFeatures>> {
         images.iter().map(|key| self.cache.get(&self.dataset.image(key)?, adapter)).collect()
-    }
-}
-
-/// What an [`EvidenceSource`] says of some views, in the run's categories.
-pub(super) enum SubsetEvidence {
-    Gold(Box<Scene>, Vec<usize>, Vec<Category>),
-    Predicted(Box<Merged>),
-}
-
-impl SubsetEvidence {
-    pub fn lattice(&self) -> Lattice<'_> {
-        match self {
-            Self::Gold(scene, views, lookup) => {
-                let gold = scene.lattice(views);
-                Lattice::new(views.len(), move |subset, category: Category| gold.census(subset, lookup[category.0]))
-            }
-            Self::Predicted(merged) => merged.lattice(),
-        }
     }
 }
 
@@ -165,6 +137,6 @@ fn subset_targets(record: &SceneRecord, group: &QuestionGroup, subsets: &[ViewSe
     pairs.map(|(question, subset)| record.targets(group, question, subset)).collect()
 }
 
-fn question_texts(group: &QuestionGroup) -> Vec<&str> {
+pub(super) fn question_texts(group: &QuestionGroup) -> Vec<&str> {
     group.questions.iter().map(|question| question.text.as_str()).collect()
 }

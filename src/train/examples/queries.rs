@@ -1,100 +1,96 @@
-//! Questions with their scene's evidence, and no picture: the example of the query reader.
-
-use std::collections::BTreeSet;
+//! Questions with the subset tokens of their views: the example of the query reader.
 
 use burn::tensor::Tensor;
-use worldflow_core::Result;
-use worldflow_data::dataset::{Question, QuestionGroup};
-use worldflow_nn::backbone::{Backbone, TokenId};
-use worldflow_reason::evidence::{Lattice, Quantity, ViewSet};
+use worldflow_data::dataset::QuestionGroup;
+use worldflow_data::scene::Scene;
+use worldflow_nn::tensors::flags;
+use worldflow_reason::evidence::{Answer, Program, Quantity, ViewSet};
 
-use super::{EncodedSet, question_texts};
+use super::TrainingSet;
 use crate::config::Term;
-use crate::model::Facts;
-use crate::queries::{Drafter, ITEMS, Judgments, POINTERS, QueryReader};
+use crate::queries::{ABSENT, ITEMS, POINTERS, Reading};
 use crate::train::losses::Losses;
-use crate::train::losses::basic::{cross_entropy, mean_cross_entropy};
+use crate::train::losses::basic::{binary_cross_entropy, mean_cross_entropy};
 
-pub struct QueryExample {
-    pub judgments: Judgments,
+/// What the reader should make of a group's questions. They come from the programs, which it never sees.
+#[derive(Default)]
+pub struct QueryTargets {
     /// For each pointer of each item.
     counts: Vec<Option<Quantity>>,
     /// For each item and subset.
     pub status: Vec<Option<usize>>,
-    pub drafts: Option<Drafts>,
+    /// For each item and view.
+    ranks: Vec<Option<usize>>,
+    /// For each question's items and then its views: whether the answer names it, if the answer is a choice among such.
+    pub selected: Vec<Option<bool>>,
 }
 
-/// The drafter's guess at each token of each answer, given the true ones before it.
-pub struct Drafts {
-    /// `[tokens, vocabulary]`.
-    pub logits: Tensor<2>,
-    /// For each question, its answer's tokens as places in that vocabulary.
-    pub answers: Vec<Vec<usize>>,
-}
-
-impl Drafts {
-    fn new(
-        drafter: &Drafter,
-        backbone: &dyn Backbone,
-        group: &QuestionGroup,
-        subsets: &[ViewSet],
-        judgments: &Judgments,
-    ) -> Result<Self> {
-        let inputs = drafter.prepare(backbone, (&group.labels, subsets), &question_texts(group), judgments)?;
-        let answer = |question: &Question| backbone.chat().answer(&group.labels, &question.text, &question.answer);
-        let answers = group.questions.iter().map(answer).collect::<Result<Vec<_>>>()?;
-        let vocabulary = inputs.vocabularies.iter().flatten().chain(answers.iter().flatten()).copied();
-        let vocabulary = Vec::from_iter(BTreeSet::from_iter(vocabulary));
-        let written = Vec::from_iter(answers.iter().map(|answer| &answer[..answer.len() - 1]));
-        let place = |token: &TokenId| vocabulary.partition_point(|known| known < token);
-        Ok(Self {
-            logits: drafter.forward(backbone, &inputs.prompts, &written, &vocabulary),
-            answers: answers.iter().map(|answer| answer.iter().map(place).collect()).collect(),
-        })
-    }
-}
-
-impl QueryExample {
-    /// The reader gets the `evidence` of `subsets`, and should say what the `gold` lattice does. For a drafter,
-    /// they must be those that are [compared](crate::queries::compared).
-    pub fn new(
-        reader: &QueryReader,
-        set: &EncodedSet,
-        group: &QuestionGroup,
-        (evidence, subsets): (&Lattice, &[ViewSet]),
-        gold: &Lattice,
-    ) -> Result<Self> {
-        let backbone = set.backbone;
-        let facts = &Facts::new(evidence, subsets, set.categories(), backbone.device());
+impl QueryTargets {
+    pub fn new(set: &TrainingSet, scene: &Scene, group: &QuestionGroup) -> Self {
+        let (mut targets, views) = (Self::default(), group.views.len());
+        let (gold, subsets) = (scene.lattice(&group.views), ViewSet::nodes(views));
         let in_run = |count: &Quantity| Quantity { category: set.in_run(count.category), ..*count };
-        let (mut counts, mut status) = (Vec::new(), Vec::new());
         for question in &group.questions {
-            let items = question.program.items();
-            for item in (0..ITEMS).map(|item| items.get(item)) {
+            let (items, options) = (question.program.items(), steps(&question.program));
+            for (item, option) in (0..ITEMS).map(|item| (items.get(item), options.get(item))) {
                 let mentioned = item.map(|claim| claim.mentioned()).unwrap_or_default();
-                counts.extend((0..POINTERS).map(|pointer| mentioned.get(pointer).map(in_run)));
-                status.extend(subsets.iter().map(|&subset| Some(gold.status(subset, item?) as usize)));
+                targets.counts.extend((0..POINTERS).map(|pointer| mentioned.get(pointer).map(in_run)));
+                targets.status.extend(subsets.iter().map(|&subset| Some(gold.status(subset, item?) as usize)));
+                let rank =
+                    |view| option.map(|steps| steps.iter().position(|step| step.contains(view)).unwrap_or(ABSENT));
+                targets.ranks.extend((0..views).map(rank).map(|rank| Some(rank?.min(ABSENT))));
             }
+            targets.selected.extend(selected(&question.gold, views));
         }
-        let judgments = reader.forward(backbone, &question_texts(group), facts)?;
-        let drafts = reader.drafter.as_ref().map(|drafter| Drafts::new(drafter, backbone, group, subsets, &judgments));
-        Ok(Self { drafts: drafts.transpose()?, judgments, counts, status })
+        targets
     }
 
-    pub fn losses(self) -> Losses {
-        let Judgments { categories, places, status, .. } = self.judgments;
-        let none = categories.dims()[1] - 1;
+    pub fn losses(&self, Reading { judgments, ranks, selection, .. }: Reading) -> Losses {
+        let none = judgments.categories.dims()[1] - 1;
         let category = |count: &Option<Quantity>| Some(count.map_or(none, |count| count.category.0));
         let place = |count: &Option<Quantity>| count.map(|count| count.region.map_or(0, |region| 1 + region as usize));
-        let mut losses = vec![
-            (Term::QueryCategory, mean_cross_entropy(categories, &Vec::from_iter(self.counts.iter().map(category)))),
-            (Term::QueryPlace, mean_cross_entropy(places, &Vec::from_iter(self.counts.iter().map(place)))),
-            (Term::QueryStatus, mean_cross_entropy(status.flatten(0, 1), &self.status)),
-        ];
-        if let Some(Drafts { logits, answers }) = self.drafts {
-            // Summed over an answer's tokens, since one wrong token makes it wrong.
-            losses.push((Term::Draft, cross_entropy(logits, answers.concat()).sum() / answers.len() as f32));
-        }
-        losses
+        let [is_named, counts] = [|own| own == Some(true), |own: Option<bool>| own.is_some()].map(|holds| {
+            flags(self.selected.iter().copied().map(holds), &selection.device()).reshape(selection.dims())
+        });
+        vec![
+            (
+                Term::QueryCategory,
+                mean_cross_entropy(judgments.categories, &Vec::from_iter(self.counts.iter().map(category))),
+            ),
+            (Term::QueryPlace, mean_cross_entropy(judgments.places, &Vec::from_iter(self.counts.iter().map(place)))),
+            (Term::QueryRank, mean_cross_entropy(ranks.flatten(0, 2), &self.ranks)),
+            (Term::QueryStatus, self.status_loss(judgments.status)),
+            (Term::Selection, (binary_cross_entropy(selection, is_named) * counts).sum_dim(1).mean()),
+        ]
     }
+
+    pub fn status_loss(&self, logits: Tensor<3>) -> Tensor<1> {
+        mean_cross_entropy(logits.flatten(0, 1), &self.status)
+    }
+}
+
+/// For each option that names views, the base and then what is added at each step.
+fn steps(program: &Program) -> Vec<Vec<ViewSet>> {
+    let in_turn = |base: &ViewSet, order: &[usize]| {
+        [*base].into_iter().chain(order.iter().copied().map(ViewSet::single)).collect()
+    };
+    match program {
+        Program::ResolvingView { base, candidates, .. }
+        | Program::Necessity { base, candidates, .. }
+        | Program::BestCountView { base, candidates, .. } => vec![vec![*base, *candidates]],
+        Program::ShortestSequence { base, orders, .. } => orders.iter().map(|order| in_turn(base, order)).collect(),
+        Program::MinimalSet { base, sets, .. } => sets.iter().map(|set| vec![*base, *set]).collect(),
+        Program::FirstGainView { base, order, .. } => vec![in_turn(base, order)],
+        _ => Vec::new(),
+    }
+}
+
+fn selected(gold: &Answer, views: usize) -> impl Iterator<Item = Option<bool>> {
+    let offered = match gold {
+        Answer::Options(_) | Answer::OneOption(_) => 0..ITEMS,
+        Answer::Views(_) | Answer::OneView(_) | Answer::Necessity { .. } => ITEMS..ITEMS + views,
+        _ => 0..0,
+    };
+    let members = gold.members();
+    (0..ITEMS + views).map(move |entry| offered.contains(&entry).then(|| members.contains(&(entry - offered.start))))
 }

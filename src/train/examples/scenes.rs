@@ -7,9 +7,9 @@ use worldflow_data::scene::Coverage;
 use worldflow_nn::backbone::{Adapter, ViewFeatures};
 use worldflow_reason::evidence::ViewSet;
 
-use super::{Appearance, EncodedSet, Entity, SubsetEvidence, question_texts, subset_targets};
+use super::{Appearance, EncodedSet, Entity, question_texts, subset_targets};
 use crate::config::TrainConfig;
-use crate::model::{AuxiliaryLogits, EntityLogits, Part, SubsetFeatures, WorldFlow, pool};
+use crate::model::{AuxiliaryLogits, EntityLogits, Part, PatchModules, SubsetFeatures, pool};
 use crate::train::losses::Losses;
 use crate::train::losses::entities::Matched;
 use crate::train::losses::evidence::{self, Classes};
@@ -18,9 +18,8 @@ use crate::train::matching::match_slots;
 pub struct SceneExample {
     views: Vec<ViewFeatures>,
     labels: Tensor<2>,
-    pub evidence: Option<SubsetEvidence>,
     questions: Tensor<2>,
-    pub subsets: Vec<ViewSet>,
+    subsets: Vec<ViewSet>,
     entities: Vec<Entity>,
     /// One for each subset.
     pub coverage: Vec<Coverage>,
@@ -49,10 +48,15 @@ impl SceneExample {
         let entities: Vec<Entity> = (0..scene.objects.len()).map(entity).collect();
         let count = |&subset| entities.iter().filter(|entity| entity.counts_in(subset)).count();
         let confirmed = Vec::from_iter(subsets.iter().map(count));
-        let coverage = |subset: &ViewSet| scene.coverage(subset.iter().map(|view| group.views[view]).collect());
+        // The cells are in the table's frame, so they have no target where a view cannot show that frame.
+        let coverage = |subset: &ViewSet| {
+            let views: ViewSet = subset.iter().map(|view| group.views[view]).collect();
+            let (target, is_framed) =
+                (scene.coverage(views), views.iter().all(|view| scene.table_homography(view).is_some()));
+            Coverage { valid: target.valid.map(|valid| valid && is_framed), ..target }
+        };
         Ok(Self {
             labels: set.backbone.embed_phrases(&group.labels)?,
-            evidence: set.evidence(scene, &group.views, &group.images)?,
             questions: set.backbone.embed_phrases(&question_texts(group))?,
             coverage: subsets.iter().map(coverage).collect(),
             classes: Classes::new(&subset_targets(record, group, &subsets), &confirmed),
@@ -62,15 +66,14 @@ impl SceneExample {
         })
     }
 
-    pub fn predict(&self, core: &WorldFlow) -> (SubsetFeatures, EntityLogits, AuxiliaryLogits) {
-        let evidence = self.evidence.as_ref().map(SubsetEvidence::lattice);
-        let features = core.perceive(&self.views, self.labels.clone(), &self.subsets, evidence.as_ref());
+    pub fn predict(&self, core: &PatchModules) -> (SubsetFeatures, EntityLogits, AuxiliaryLogits) {
+        let features = core.perceive(&self.views, self.labels.clone(), &self.subsets);
         let entities = core.entity_heads.forward(&features, &self.views);
         let auxiliary = core.auxiliary.forward(pool(core.subset_tokens(&features)), self.questions.clone());
         (features, entities, auxiliary)
     }
 
-    pub fn losses(&self, core: &WorldFlow, config: &TrainConfig) -> Losses {
+    pub fn losses(&self, core: &PatchModules, config: &TrainConfig) -> Losses {
         let (features, logits, auxiliary) = self.predict(core);
         let Self { subsets, entities, .. } = self;
         let mut losses = Losses::new();

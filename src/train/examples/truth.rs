@@ -5,7 +5,7 @@ use glam::{Mat3, Vec2};
 use image::GrayImage;
 use worldflow_core::{Bounds, Result};
 use worldflow_data::dataset::{PhotoRecord, SceneRecord};
-use worldflow_data::scene::{CellState, Depth, TableCamera};
+use worldflow_data::scene::{CellState, Depth, Scene, TableCamera};
 use worldflow_geometry::plane;
 use worldflow_geometry::plane::{GRID_CELLS, TABLE};
 use worldflow_nn::kernels::Grid;
@@ -48,16 +48,6 @@ impl Truth {
             let bounds = bounds(&mask, object)?;
             Some(VisibleObject { bounds, category, ground_point: Some(scene.ground_point(view, object)) })
         };
-        let hidden = || {
-            let map = |own| scene.hidden_map(ViewSet::single(view), own);
-            let maps = Vec::from_iter(set.in_data().map(|own| own.map(map)));
-            let at = |point| {
-                let cell = scene.cell_at(point);
-                let is_hidden = move |map: &Vec<_>| matches!(map[cell], CellState::Occluded | CellState::OutOfFrame);
-                maps.iter().map(move |map| map.as_ref().map(is_hidden)).chain([Some(scene.is_under_occluder(point))])
-            };
-            grid_cells().flat_map(at).collect()
-        };
         Ok(Self {
             objects: Some((0..scene.objects.len()).filter_map(shown).collect()),
             unmarked: Vec::new(),
@@ -65,7 +55,7 @@ impl Truth {
             is_freestanding: scene.freestanding,
             walls: Some(walls(&scene.table_camera(view), &depth, patches)),
             to_image: scene.table_homography(view),
-            hidden: scene.table_homography(view).map(|_| hidden()),
+            hidden: scene.table_homography(view).map(|_| hidden_cells(set, scene, view)),
         })
     }
 
@@ -92,6 +82,17 @@ impl Truth {
         }
         Ok(truth)
     }
+}
+
+/// For each grid cell: whether one of each category could hide there, and then whether an occluder is on it.
+pub fn hidden_cells(set: &TrainingSet, scene: &Scene, view: usize) -> Vec<Option<bool>> {
+    let maps = Vec::from_iter(set.in_data().map(|own| own.map(|own| scene.hidden_map(ViewSet::single(view), own))));
+    let at = |point| {
+        let cell = scene.cell_at(point);
+        let is_hidden = move |map: &Vec<_>| matches!(map[cell], CellState::Occluded | CellState::OutOfFrame);
+        maps.iter().map(move |map| map.as_ref().map(is_hidden)).chain([Some(scene.is_under_occluder(point))])
+    };
+    grid_cells().flat_map(at).collect()
 }
 
 fn bounds(mask: &GrayImage, object: usize) -> Option<Bounds> {

@@ -3,66 +3,98 @@
 use burn::tensor::Tensor;
 use worldflow_core::Result;
 use worldflow_data::dataset::CounterworldRecord;
-use worldflow_nn::backbone::{Adapter, ViewFeatures};
+use worldflow_nn::backbone::ViewFeatures;
 use worldflow_nn::kernels::rms_normalise;
 use worldflow_nn::tensors::vector;
 use worldflow_reason::evidence::ViewSet;
 
-use super::{EncodedSet, SubsetEvidence};
+use super::{AnchoredExample, EncodedSet};
 use crate::config::TrainConfig;
-use crate::model::{MAX_VIEWS, WorldFlow, pool};
-use crate::train::losses::compatibility::States;
+use crate::model::{MAX_VIEWS, Modules, WorldFlow, pool};
+use crate::train::losses::Losses;
+use crate::train::losses::compatibility::{States, compatibility};
 use crate::train::networks::Networks;
 
 /// The base view and five reveals.
 const VIEWS: usize = 6;
 const LABELS: [&str; VIEWS] = ["Base", "A", "B", "C", "D", "E"];
 
-struct World {
-    views: Vec<ViewFeatures>,
-    evidence: Option<SubsetEvidence>,
+/// A world's views, as the modules take them.
+enum World<'a> {
+    Patches(Vec<ViewFeatures>, Tensor<2>),
+    Anchored(AnchoredExample<'a>),
 }
 
-pub struct WorldsExample {
-    worlds: Vec<World>,
-    labels: Tensor<2>,
+pub struct WorldsExample<'a> {
+    worlds: Vec<World<'a>>,
     pub states: States,
 }
 
-impl WorldsExample {
-    pub fn new(set: &EncodedSet, record: &CounterworldRecord, adapter: &Adapter) -> Result<Self> {
-        let world = |(images, scene): (&[_; VIEWS], _)| {
-            let evidence = set.evidence(scene, &Vec::from_iter(0..VIEWS), images)?;
-            Ok(World { views: set.features(images, adapter)?, evidence })
+impl<'a> WorldsExample<'a> {
+    pub fn new(set: &'a EncodedSet<'a>, record: &'a CounterworldRecord, networks: &Networks) -> Result<Self> {
+        let world = |(images, scene): (&[_; VIEWS], _)| match networks.core.modules {
+            Modules::Patches(_) => {
+                Ok(World::Patches(set.features(images, &networks.adapter)?, set.backbone.embed_phrases(&LABELS)?))
+            }
+            Modules::Anchored(_) => AnchoredExample::new(set, scene, &[0, 1, 2, 3, 4, 5], images).map(World::Anchored),
         };
-        Ok(Self {
-            worlds: record.images.iter().zip(&record.worlds).map(world).collect::<Result<_>>()?,
-            labels: set.backbone.embed_phrases(&LABELS)?,
-            states: states(&record.compatible),
-        })
+        let worlds = record.images.iter().zip(&record.worlds).map(world).collect::<Result<_>>()?;
+        Ok(Self { worlds, states: states(&record.compatible) })
+    }
+
+    /// Anchored modules also keep their census of one world, or this stage would undo what the reader relies on.
+    pub fn losses(&self, networks: &Networks, config: &TrainConfig, draw: usize) -> Losses {
+        let (observed, world) = (self.observe(&networks.core), draw % self.worlds.len());
+        let mut losses = compatibility(self.compare(&observed, networks, config), &self.states);
+        if let (Modules::Anchored(modules), World::Anchored(example)) = (&networks.core.modules, &self.worlds[world]) {
+            losses.extend(example.census_losses(modules.census(observed[world].clone()), &observed_subsets()));
+        }
+        losses
     }
 
     /// `[states, worlds]`: the student's state as each world is observed in turn, against the teacher's whole worlds.
     pub fn predict(&self, networks: &Networks, config: &TrainConfig) -> Tensor<2> {
-        let states = self.worlds.iter().map(|world| self.encode(&networks.core, world, &observed_subsets()));
-        let worlds = self.worlds.iter().map(|world| self.whole_world(&networks.teacher, world));
-        let worlds = Tensor::cat(worlds.collect(), 0);
-        let worlds = if config.contrast_worlds { contrast(worlds) } else { worlds };
-        networks.compatibility.forward(Tensor::cat(states.collect(), 0), worlds)
+        self.compare(&self.observe(&networks.core), networks, config)
     }
 
+    fn observe(&self, student: &WorldFlow) -> Vec<Tensor<3>> {
+        self.worlds.iter().map(|world| world.encode(student, &observed_subsets())).collect()
+    }
+
+    fn compare(&self, observed: &[Tensor<3>], networks: &Networks, config: &TrainConfig) -> Tensor<2> {
+        let states = pool(Tensor::cat(observed.to_vec(), 0));
+        let worlds = Tensor::cat(self.worlds.iter().map(|world| world.whole(&networks.teacher)).collect(), 0);
+        let compared = if config.contrast_worlds { contrast(worlds.clone()) } else { worlds.clone() };
+        let logits = networks.compatibility.forward(states.clone(), compared);
+        let (Modules::Anchored(student), Modules::Anchored(teacher)) =
+            (&networks.core.modules, &networks.teacher.modules)
+        else {
+            return logits;
+        };
+        let by_category =
+            networks.compatibility.by_category(student.totals(states), teacher.totals(worlds).narrow(2, 0, 1));
+        by_category.into_iter().fold(logits, Tensor::add)
+    }
+}
+
+impl World<'_> {
     /// `[1, width]`. A subset holds at most five views, so a world is encoded in chunks, weighted by their sizes.
-    fn whole_world(&self, teacher: &WorldFlow, world: &World) -> Tensor<2> {
+    fn whole(&self, teacher: &WorldFlow) -> Tensor<2> {
         let order: Vec<usize> = (0..VIEWS).collect();
         let chunks: Vec<ViewSet> = order.chunks(MAX_VIEWS).map(|chunk| chunk.iter().copied().collect()).collect();
-        let states = self.encode(teacher, world, &chunks);
+        let states = pool(self.encode(teacher, &chunks));
         let shares = chunks.iter().map(|chunk| chunk.len() as f32 / VIEWS as f32);
         vector(shares, &states.device()).unsqueeze().matmul(states)
     }
 
-    fn encode(&self, core: &WorldFlow, world: &World, subsets: &[ViewSet]) -> Tensor<2> {
-        let evidence = world.evidence.as_ref().map(SubsetEvidence::lattice);
-        pool(core.subset_tokens(&core.perceive(&world.views, self.labels.clone(), subsets, evidence.as_ref())))
+    fn encode(&self, core: &WorldFlow, subsets: &[ViewSet]) -> Tensor<3> {
+        match (self, &core.modules) {
+            (Self::Patches(views, labels), Modules::Patches(own)) => {
+                own.subset_tokens(&own.perceive(views, labels.clone(), subsets))
+            }
+            (Self::Anchored(example), Modules::Anchored(own)) => own.subset_tokens(&example.perceive(own, subsets)),
+            _ => unreachable!("a world is made for the student's modules, and the teacher's are alike"),
+        }
     }
 }
 
@@ -113,26 +145,14 @@ mod tests {
 
     #[test]
     fn a_world_is_five_parts_its_first_five_views_and_one_part_its_last() {
-        let fixture = Fixture::new(&[]);
-        let teacher = fixture.networks().teacher;
+        let teacher = Fixture::new(&[("model.anchored", "false")]).networks().teacher;
         let views: Vec<_> = (0..6)
             .map(|seed| ViewFeatures { patches: noise(seed, [2, 2, 32]), tokens: noise(0, [1, 1, 64]), deep: vec![] })
             .collect();
-        let example = WorldsExample { worlds: vec![], labels: noise(9, [6, 64]), states: States::default() };
-        let alone = |start: usize, count: usize| {
-            let labels = example.labels.clone().narrow(0, start, count);
-            pool(teacher.subset_tokens(&teacher.perceive(
-                &views[start..][..count],
-                labels,
-                &[ViewSet::all(count)],
-                None,
-            )))
+        let part = |start: usize, count: usize| {
+            World::Patches(views[start..][..count].to_vec(), noise(9, [6, 64]).narrow(0, start, count))
         };
-        let expected = (alone(0, 5) * 5.0 + alone(5, 1)) / 6.0;
-        assert_close(
-            &values(&example.whole_world(&teacher, &World { views, evidence: None })),
-            &values(&expected),
-            1e-4,
-        );
+        let alone = |start, count| pool(part(start, count).encode(&teacher, &[ViewSet::all(count)]));
+        assert_close(&values(&part(0, 6).whole(&teacher)), &values(&((alone(0, 5) * 5.0 + alone(5, 1)) / 6.0)), 1e-4);
     }
 }

@@ -1,5 +1,6 @@
 //! The loss terms of section 4.7. Each is a mean over one example, returned by name and without its weight.
 
+pub(super) mod anchored;
 pub(crate) mod basic;
 pub(super) mod compatibility;
 pub(super) mod entities;

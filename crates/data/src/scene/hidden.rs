@@ -140,6 +140,13 @@ impl Scene {
         }
     }
 
+    /// For each block of the coverage grid, whether one of a category could stand there unconfirmed.
+    pub fn open_blocks(&self, views: ViewSet, category: Category) -> [bool; COVERAGE_CELLS] {
+        let mut open = [false; COVERAGE_CELLS];
+        self.hidden_cells(views, category).ones().for_each(|cell| open[self.grid.block(cell, COVERAGE_SIDE)] = true);
+        open
+    }
+
     fn framed_cells(&self, views: ViewSet) -> Bits {
         let mut framed = Bits::zeros(self.grid.cell_count());
         views.iter().filter_map(|view| self.views.get(view)).for_each(|view| framed |= &view.framed);

@@ -144,7 +144,7 @@ impl Predictor for ChatClient<'_> {
     }
 
     /// The prompt is that of `--native`: each label and its picture, and then the question.
-    fn replies<'a>(&'a self, Batch { views, hides, questions }: &'a Batch) -> Result<Replies<'a>> {
+    fn replies<'a>(&'a self, Batch { views, hides, questions, .. }: &'a Batch) -> Result<Replies<'a>> {
         let text = |text: &str| json!({"type": "text", "text": text});
         let mut shown = Vec::new();
         for view in views.iter().filter(|_| !hides) {

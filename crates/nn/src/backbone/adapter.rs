@@ -19,7 +19,7 @@ use crate::weights::{Init, Scope};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LoraConfig {
-    /// The rank of each update.
+    /// The rank of each update. With zero, each projection is trained whole and from scratch.
     pub rank: usize,
     /// An update is scaled by `alpha / rank`.
     pub alpha: f64,
@@ -47,8 +47,12 @@ impl Projection {
 
     /// `xW + (xA)B`, which never forms the dense update.
     pub fn forward(&self, x: Tensor<2>, adapter: &Adapter) -> Tensor<2> {
+        let (down, up) = match adapter.updates.get(&self.path).map(Vec::as_slice) {
+            Some([whole]) => return linear(x, whole.clone(), 1.0, None),
+            Some([down, up]) => (down, up),
+            _ => return self.frozen.forward(x),
+        };
         let frozen = self.frozen.forward(x.clone());
-        let Some([down, up]) = adapter.updates.get(&self.path) else { return frozen };
         let x = match adapter.noise {
             Some(seed) => dropout(x, adapter.dropout, seed.child(&self.path).rng().random()),
             None => x,
@@ -60,8 +64,8 @@ impl Projection {
 /// An update for each projection of a backbone. The default has none, and leaves the backbone as published.
 #[derive(Clone, Debug, Default)]
 pub struct Adapter {
-    /// `[rank, inputs]` and `[outputs, rank]`.
-    updates: BTreeMap<String, [Tensor<2>; 2]>,
+    /// `[rank, inputs]` and `[outputs, rank]`, or one matrix in place of the published one.
+    updates: BTreeMap<String, Vec<Tensor<2>>>,
     /// Vision blocks by number, which take the place of the published ones.
     vision: Arc<BTreeMap<usize, Block>>,
     scale: f32,
@@ -74,9 +78,12 @@ impl Adapter {
     pub fn new(scope: &Scope, config: LoraConfig, backbone: &dyn Backbone) -> Self {
         let update = |projection: &Projection| {
             let (scope, [outputs, inputs]) = (scope.at(&projection.path), projection.shape());
+            if config.rank == 0 {
+                return (projection.path.clone(), vec![scope.get("weight", [outputs, inputs], Init::fan_in(inputs))]);
+            }
             let down = scope.at("lora_A").get("weight", [config.rank, inputs], Init::fan_in(inputs));
             let up = scope.at("lora_B").get("weight", [outputs, config.rank], Init::Constant(0.0));
-            (projection.path.clone(), [down, up])
+            (projection.path.clone(), vec![down, up])
         };
         let block = |index| {
             let scope = scope.at(backbone.vision_blocks_path()).at(index);
@@ -110,7 +117,8 @@ impl Adapter {
     }
 
     pub(super) fn map(&self, change: impl Fn(&Tensor<2>) -> Tensor<2>) -> Self {
-        let updates = self.updates.iter().map(|(path, matrices)| (path.clone(), matrices.each_ref().map(&change)));
+        let updates =
+            self.updates.iter().map(|(path, matrices)| (path.clone(), matrices.iter().map(&change).collect()));
         Self { updates: updates.collect(), vision: Arc::clone(&self.vision), ..*self }
     }
 

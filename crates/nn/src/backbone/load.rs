@@ -10,6 +10,9 @@ use crate::hub::{Identity, ModelFiles, Role, TINY};
 use crate::kernels::{Compute, Frozen, gigabytes};
 use crate::weights::{Archive, Weights};
 
+/// The name of the backbone that is trained from scratch.
+const SMALL: &str = "small";
+
 pub(super) const ROLE: Role = Role {
     name: "backbone",
     files: &["config.json", "tokenizer.json", "tokenizer_config.json"],
@@ -48,12 +51,14 @@ pub struct LoadedBackbone {
 
 impl LoadedBackbone {
     pub fn open(name: &str, revision: Option<&str>, compute: &Compute, progress: Progress) -> Result<Self> {
-        let files = (name != TINY).then(|| ModelFiles::find(ROLE, name, revision, progress)).transpose()?;
+        let files =
+            (name != TINY && name != SMALL).then(|| ModelFiles::find(ROLE, name, revision, progress)).transpose()?;
         let ((model, matrices), archive) = match &files {
             Some(files) => {
                 let (load, archive) = (loader(files)?, files.archive()?);
                 (load(files, &archive, compute)?, archive)
             }
+            None if name == SMALL => smolvlm::small(compute)?,
             None => smolvlm::tiny(compute)?,
         };
         let identity = Identity::new(name, files.as_ref(), &archive);

@@ -1,14 +1,14 @@
 //! SmolVLM (arXiv 2504.05299; `idefics3` in transformers): a SigLIP tower, a pixel shuffle and a Llama.
 
 mod preprocess;
-mod tiny;
+mod random;
 mod vision;
 
 use burn::tensor::Device;
 use image::RgbImage;
 use preprocess::{FILTER, SmolVlmPreprocessor};
+pub(super) use random::{small, tiny};
 use serde::Deserialize;
-pub(super) use tiny::tiny;
 use vision::{SiglipConfig, SiglipModel};
 use worldflow_core::picture::resize;
 use worldflow_core::{InFile, Result};
@@ -50,7 +50,7 @@ struct SmolVlmNetwork {
 }
 
 impl SmolVlmNetwork {
-    fn new(scope: &Scope, config: &SmolVlmConfig) -> Self {
+    fn new(scope: &Scope, config: &SmolVlmConfig, dialect: Dialect) -> Self {
         let SmolVlmConfig { scale_factor, text_config: text, vision_config: vision, tie_word_embeddings } = config;
         let head = (!tie_word_embeddings).then(|| scope.at("lm_head"));
         let connector = scope.at("model.connector.modality_projection.proj");
@@ -58,7 +58,7 @@ impl SmolVlmNetwork {
         Self {
             vision: SiglipModel::new(&scope.at("model.vision_model"), vision),
             connector: Linear::unbiased(&connector, shuffled, text.hidden_size),
-            text: Decoder::new(&scope.at("model.text_model"), head.as_ref(), text, Dialect::Llama),
+            text: Decoder::new(&scope.at("model.text_model"), head.as_ref(), text, dialect),
         }
     }
 }
@@ -77,7 +77,7 @@ pub(super) fn load(files: &ModelFiles, archive: &Archive, compute: &Compute) -> 
     let checked = config.text_config.check(Dialect::Llama).and(config.vision_config.check(config.scale_factor));
     checked.in_file(files.path("config.json"))?;
     let (network, matrices) =
-        archive.build(compute, |scope| SmolVlmNetwork::new(scope, &config)).in_file(&files.folder)?;
+        archive.build(compute, |scope| SmolVlmNetwork::new(scope, &config, Dialect::Llama)).in_file(&files.folder)?;
     let (preprocessor, chat) = (files.image_processor()?, read_chat(files, MARKUP, config.text_config.vocab_size)?);
     Ok((Box::new(SmolVlm { config, preprocessor, chat, network, device: compute.device.clone() }), matrices))
 }

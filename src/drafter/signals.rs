@@ -4,15 +4,15 @@ use burn::tensor::activation::softmax;
 use worldflow_nn::tensors::values;
 use worldflow_reason::evidence::{BASE_LABEL, Status, ViewSet};
 
-use super::{ITEMS, Judgments, POINTERS};
 use crate::model::MAX_VIEWS;
 use crate::model::facts::{FACTS, STEPS};
+use crate::queries::{ITEMS, Judgments, POINTERS};
 
 /// Each item's status, the first count, five comparisons with other subsets, and the subset's size.
 pub(super) const SIGNALS: usize = 3 * ITEMS + FACTS + 5 + MAX_VIEWS;
 
 /// The subsets that a question about views with these `labels` compares: all that hold the base, if there is one.
-pub(crate) fn compared(labels: &[String]) -> Vec<ViewSet> {
+pub(super) fn compared(labels: &[String]) -> Vec<ViewSet> {
     let base = labels.iter().position(|label| label == BASE_LABEL);
     ViewSet::nodes(labels.len()).into_iter().filter(|subset| base.is_none_or(|base| subset.contains(base))).collect()
 }
