@@ -56,6 +56,9 @@ pub(crate) struct Origin {
     /// Whether it or an ancestor was trained on imported questions.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported_questions: Option<bool>,
+    /// Whether the evidence answerer takes the slots' evidence where it can, because that did better on dev.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uses_slots: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

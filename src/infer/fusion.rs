@@ -10,9 +10,11 @@ use worldflow_reason::evidence::{Arrangement, Category, Census, Quantity, Region
 use worldflow_reason::language::Noun;
 
 use super::{Cause, NextView};
+use crate::model::{AnchoredModules, SlotEvidence};
 
 pub(crate) enum Fusion {
-    Pictures(Box<Merged>),
+    /// Any slots' evidence takes the place of the association's, in the trained categories.
+    Pictures(Box<Merged>, Option<SlotEvidence>),
     Posed(Box<Posed>),
 }
 
@@ -22,7 +24,7 @@ impl Fusion {
         inputs: &[Input],
         area: Option<[Vec3; 4]>,
         (nouns, trained): (&[Noun], usize),
-        thresholds: &Thresholds,
+        (thresholds, modules): (&Thresholds, Option<&AnchoredModules>),
     ) -> Result<(Self, Arrangement), String> {
         if inputs.iter().any(|input| input.view.is_some()) {
             let is_simulated = inputs.iter().all(|input| input.prediction.is_render);
@@ -34,10 +36,13 @@ impl Fusion {
         if area.is_some() {
             return Err("the table's corners are given, and no view has a camera to place them; give `cameras`".into());
         }
-        let association = Association::new(&Vec::from_iter(inputs.iter().map(|input| input.prediction)), thresholds);
-        let merged = Merged::of(&association, thresholds);
-        let arrangement = association.arrangement(&merged);
-        Ok((Self::Pictures(merged.into()), arrangement))
+        let predictions = Vec::from_iter(inputs.iter().map(|input| input.prediction));
+        let association = Association::new(&predictions, thresholds);
+        let mut merged = Merged::of(&association, thresholds);
+        let (mut arrangement, slots) =
+            (association.arrangement(&merged), modules.and_then(|own| own.evidence(&predictions, &merged)));
+        slots.iter().for_each(|slots| overrule(slots, &mut merged, &mut arrangement));
+        Ok((Self::Pictures(merged.into(), slots), arrangement))
     }
 
     pub fn measured(&self) -> Option<&Measured> {
@@ -47,14 +52,15 @@ impl Fusion {
     /// The objects, the confirmed detections that may each be any of them, and the doubtful ones.
     pub fn found(&self) -> (&[FusedObject], &[ViewDetection], &[ViewDetection]) {
         match self {
-            Self::Pictures(merged) => (&merged.objects, &merged.unmatched, &merged.doubtful),
+            Self::Pictures(merged, _) => (&merged.objects, &merged.unmatched, &merged.doubtful),
             Self::Posed(posed) => (&posed.objects, &posed.unmatched, &posed.doubtful),
         }
     }
 
     pub fn census(&self, views: ViewSet, category: Category) -> Census {
         match self {
-            Self::Pictures(merged) => merged.census(views, category),
+            Self::Pictures(_, Some(slots)) if category.0 < slots.categories => slots.census(views, category),
+            Self::Pictures(merged, _) => merged.census(views, category),
             Self::Posed(posed) => posed.census(views, category),
         }
     }
@@ -62,7 +68,7 @@ impl Fusion {
     /// Whether a count would be open even if the model were sure of all that it sees.
     pub fn is_hidden(&self, views: ViewSet, quantity: Quantity) -> bool {
         match self {
-            Self::Pictures(merged) => merged.is_hidden(views, quantity),
+            Self::Pictures(merged, _) => merged.is_hidden(views, quantity),
             Self::Posed(posed) => {
                 let hidden = posed.hidden_regions(views, quantity.category);
                 Region::ALL
@@ -75,7 +81,7 @@ impl Fusion {
     /// Why all the views leave a count open, where depth tells, and the share of the table that is not ruled out.
     pub fn open_space(&self, category: Category) -> (Vec<Cause>, f32) {
         match self {
-            Self::Pictures(merged) => {
+            Self::Pictures(merged, _) => {
                 (vec![], merged.open_cells(merged.all(), category).count_ones() as f32 / GRID_CELLS as f32)
             }
             Self::Posed(_) => {
@@ -87,7 +93,7 @@ impl Fusion {
     /// For `open` categories.
     pub fn next_view(&self, open: &[Category]) -> Option<NextView> {
         let (azimuth, share, pose) = match self {
-            Self::Pictures(merged) => {
+            Self::Pictures(merged, _) => {
                 merged.all().iter().find(|&view| merged.is_registered(view))?;
                 let (azimuth, share) = next_view(&open_cells(merged, merged.all(), open), &merged.occluders())?;
                 (azimuth, share, None)
@@ -106,6 +112,25 @@ impl Fusion {
             _ => "back".to_owned(),
         };
         Some(NextView { direction, azimuth, share, pose })
+    }
+}
+
+/// Shows the slots' objects in place of the association's, and keeps the estimate within their bounds.
+fn overrule(slots: &SlotEvidence, merged: &mut Merged, arrangement: &mut Arrangement) {
+    let is_untrained = |category: Category| category.0 >= slots.categories;
+    let sightings = Vec::from_iter(slots.objects.iter().flat_map(|object| &object.sightings));
+    merged.doubtful.retain(|one| sightings.iter().all(|own| (own.views, own.bounds) != (one.views, one.bounds)));
+    merged.unmatched.retain(|one| is_untrained(one.category));
+    merged.objects.retain(|object| is_untrained(object.category));
+    merged.objects.splice(0..0, slots.objects.iter().cloned());
+    for category in (0..slots.categories).map(Category) {
+        let count = slots.census(merged.all(), category).total();
+        let estimate = arrangement.objects.iter().filter(|object| object.0 == category).count();
+        if estimate < count.lower || count.upper.is_some_and(|upper| estimate > upper) {
+            let own = slots.objects.iter().filter(|object| object.category == category);
+            arrangement.objects.retain(|object| object.0 != category);
+            arrangement.objects.extend(own.map(|object| (category, object.location.map(|at| at.position))));
+        }
     }
 }
 

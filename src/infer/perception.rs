@@ -17,6 +17,7 @@ use super::cache::ImageCache;
 use super::lazy::Lazy;
 use super::{ModelOptions, Warning};
 use crate::checkpoint::{Checkpoint, PERCEPTION, PerceptionOrigin};
+use crate::model::AnchoredModules;
 use crate::perception::{Ensemble, OpenScores, PerceptionHeads, RenderTest, SETTINGS, Shape};
 
 pub(super) struct Perception {
@@ -35,6 +36,8 @@ pub(super) struct Perception {
     /// At the risk that was asked for.
     pub thresholds: Thresholds,
     pub has_risk: bool,
+    /// The modules whose slots the evidence answerer takes. They are not calibrated for a risk.
+    pub modules: Option<AnchoredModules>,
     /// What goes with every answer.
     pub warnings: Vec<Warning>,
     cache: ImageCache<Arc<PerceivedView>>,
@@ -93,7 +96,13 @@ impl Perception {
             Some(Some(thresholds)) => (thresholds, None),
             Some(None) => (Thresholds::vacuous(), Some(Warning::risk_too_low(calibration.least_risk()))),
         };
+        let mut core = checkpoint.weights.under("core");
+        core.0.retain(|name, _| !name.starts_with("projector."));
+        let build = |scope: &Scope| AnchoredModules::new(scope, &origin.config.model, trained, &compute.device);
+        let modules =
+            (origin.uses_slots && options.risk.is_none()).then(|| core.build(&compute.device, build)).transpose();
         let perception = Self {
+            modules: modules.map_err(|fault| Error::file(checkpoint.place.path(), fault))?,
             render_test: RenderTest::of(&owlvit, config.input()),
             owlvit,
             input: config.input(),

@@ -8,6 +8,7 @@ use worldflow_reason::language::{Noun, Scope, region_name};
 
 use super::perception::Perception;
 use super::{Count, Counts, Fusion, NextView, Node, Object, OpenBecause, Sighting, Table, View, Warning};
+use crate::model::AnchoredModules;
 
 const ASSUMPTION: &str = "objects of usual sizes stand on the table, and not in, on or under one another";
 
@@ -34,7 +35,13 @@ impl TableEvidence {
         views: &[View],
     ) -> Result<Self, String> {
         let views: Vec<&View> = views.iter().filter(|view| view.is_evidence()).collect();
-        let mut table = Self::of(nouns, perception.trained, (inputs, area), &perception.thresholds, &views)?;
+        let mut table = Self::of(
+            nouns,
+            perception.trained,
+            (inputs, area),
+            (&perception.thresholds, perception.modules.as_ref()),
+            &views,
+        )?;
         let is_uncovered = |input: &Input| !input.prediction.in_distribution || input.view.is_some();
         let risk = (perception.has_risk && inputs.iter().any(is_uncovered)).then(Warning::risk_not_covered);
         table.warnings.splice(0..0, perception.warnings.iter().cloned().chain(risk));
@@ -45,10 +52,10 @@ impl TableEvidence {
         nouns: Vec<Noun>,
         trained: usize,
         (inputs, area): (&[Input], Option<[Vec3; 4]>),
-        thresholds: &Thresholds,
+        rules: (&Thresholds, Option<&AnchoredModules>),
         views: &[&View],
     ) -> Result<Self, String> {
-        let (fusion, arrangement) = Fusion::new(inputs, area, (&nouns, trained), thresholds)?;
+        let (fusion, arrangement) = Fusion::new(inputs, area, (&nouns, trained), rules)?;
         let mut table = Self {
             nouns,
             arrangement,
@@ -161,14 +168,15 @@ impl TableEvidence {
             Warning::views_contradict(views.map(label), &self.name(category))
         };
         let all = match &self.fusion {
-            Fusion::Pictures(merged) => {
+            Fusion::Pictures(merged, slots) => {
+                let has_guess = |view: usize| slots.is_some() && inputs[view].prediction.guess.is_some();
                 let is_render = |view: usize| inputs[view].prediction.in_distribution;
                 let exceeded =
                     merged.exceeded.first().map(|category| Warning::count_exceeded(&self.nouns[category.0].plural));
                 [
                     views(&|view| !is_render(view))
                         .map(|labels| Warning::photographs((labels.len() < inputs.len()).then_some(&labels))),
-                    views(&|view| is_render(view) && !merged.is_registered(view))
+                    views(&|view| is_render(view) && !merged.is_registered(view) && !has_guess(view))
                         .map(|labels| Warning::view_not_placed(&labels)),
                     merged.contradiction.map(|one| contradiction(one.category, one.views)).or(exceeded),
                 ]

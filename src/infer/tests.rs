@@ -1,10 +1,9 @@
 use serde_json::json;
+use worldflow_core::Error;
 use worldflow_geometry::posed::Input;
 use worldflow_geometry::testing::{mug, photograph, registered, unregistered};
 use worldflow_geometry::{Thresholds, ViewPrediction};
 use worldflow_reason::language::Noun;
-
-use worldflow_core::Error;
 
 use super::*;
 
@@ -18,7 +17,8 @@ pub(crate) fn with_table<T>(
         labels.iter().map(|&label| View::from_rgb(200, 100, vec![0; 60_000], label).unwrap()).collect();
     let input = |prediction| Input { prediction, view: None, picture: Some(&*views[0].image) };
     let inputs: Vec<Input> = predictions.iter().map(input).collect();
-    let table = TableEvidence::of(nouns.into(), 2, (&inputs, None), &Thresholds::default(), &Vec::from_iter(&views));
+    let table =
+        TableEvidence::of(nouns.into(), 2, (&inputs, None), (&Thresholds::default(), None), &Vec::from_iter(&views));
     act(&table.unwrap(), &views)
 }
 

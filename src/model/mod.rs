@@ -18,7 +18,7 @@ mod subsets;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use anchored::{AnchoredFeatures, AnchoredModules, Census, Slots};
+pub(crate) use anchored::{AnchoredCompatibility, AnchoredFeatures, AnchoredModules, Census, SlotEvidence, Slots};
 pub(crate) use auxiliary::{AuxiliaryHeads, AuxiliaryLogits, COUNT_CLASSES};
 use burn::tensor::{Device, Tensor};
 pub(crate) use compatibility::CompatibilityHead;

@@ -17,7 +17,7 @@ const MARGIN: f32 = 9.0;
 /// `None` if nothing is ruled out, so that the map and the lattice would say nothing.
 pub(super) fn plan(table: &TableEvidence, asked: &[Category]) -> Option<Value> {
     let (mut plan, spaces): (Value, Vec<[String; 2]>) = match &table.fusion {
-        Fusion::Pictures(merged) => predicted(table, merged, asked)?,
+        Fusion::Pictures(merged, _) => predicted(table, merged, asked)?,
         Fusion::Posed(posed) => {
             let map = Map::new(posed.measured.as_ref()?);
             let space = |&views: &ViewSet| {

@@ -68,7 +68,7 @@ pub(super) fn keep(checkpoint: &mut Checkpoint, keep: Keep, config: &Config) -> 
         checkpoint.weights.0.retain(|name, _| !name.starts_with("core.projector."));
         kept = 2;
     } else {
-        theirs.queries = config.queries;
+        (theirs.queries, origin.uses_slots) = (config.queries, false);
         checkpoint.weights = checkpoint.weights.partition(&[PERCEPTION]).0;
     }
     earlier.iter_mut().map(|own| &mut own.updates).chain([updates]).for_each(|updates| updates[kept..].fill(0));

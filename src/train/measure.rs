@@ -63,7 +63,8 @@ pub fn measure(
     let set = TrainingSet::new(&dataset, &origin.categories, false);
     let features = FeatureCache::new(&backbone, config.model.optics(), folder.into());
     let architecture = Architecture { config, backbone: &*backbone.model, categories: origin.categories.len() };
-    let has_worlds = config.model.has(Part::Lattice) && !weights.under("compatibility").0.is_empty();
+    let is_trained = checkpoint.description.updates[1..] != [0; 2];
+    let has_worlds = config.model.has(Part::Lattice) && is_trained && !weights.under("compatibility").0.is_empty();
     let weights = if weights.under("teacher").0.is_empty() { restart_teacher(weights) } else { weights };
     Measuring {
         set: &EncodedSet::new(&set, architecture.backbone, features, perceiver.as_ref())?,

@@ -8,16 +8,21 @@ use worldflow_nn::weights::{Scope, Weights};
 use super::curriculum::Update;
 use crate::checkpoint::QUERIES;
 use crate::config::Config;
-use crate::model::{CompatibilityHead, PatchModules, WorldFlow};
+use crate::model::{AnchoredCompatibility, CompatibilityHead, PatchModules, WorldFlow};
 use crate::queries::{QueryReader, QueryTokens};
 
 pub(super) struct Networks {
     pub core: WorldFlow,
     pub adapter: Adapter,
-    pub compatibility: CompatibilityHead,
+    pub compatibility: Compatibility,
     /// A moving average of `core`.
     pub teacher: WorldFlow,
     pub queries: Option<QueryTokens>,
+}
+
+pub(super) enum Compatibility {
+    Paper(Box<CompatibilityHead>),
+    Anchored(Box<AnchoredCompatibility>),
 }
 
 /// All that decides the networks' shapes.
@@ -72,7 +77,10 @@ impl Architecture<'_> {
         Networks {
             core: self.core_in(&scope.at("core")),
             adapter: Adapter::new(&scope.at("adapter"), config.lora, self.backbone),
-            compatibility: CompatibilityHead::new(&scope.at("compatibility"), &config.model),
+            compatibility: match config.model.anchored {
+                true => Compatibility::Anchored(AnchoredCompatibility::new(&scope.at("compatibility")).into()),
+                false => Compatibility::Paper(CompatibilityHead::new(&scope.at("compatibility"), &config.model).into()),
+            },
             teacher: self.core_in(&scope.at("teacher")),
             queries: config.queries().map(|own| QueryTokens::new(scope, own, width, self.categories)),
         }

@@ -11,17 +11,17 @@ use worldflow_nn::backbone::{Adapter, FeatureCache, LoadedBackbone};
 
 use super::FEATURES;
 use super::curriculum::{Stage, Update, drawn};
-use super::dev::{Measure, Measuring};
+use super::dev::{Measure, Measuring, prefers_slots};
 use super::examples::EncodedSet;
 use super::networks::{Architecture, restart_teacher};
 use super::objective::ModelObjective;
 use super::perceiver::Perceiver;
 use super::perception::PerceptionObjective;
-use super::run::Run;
+use super::run::{Record, Run};
 use super::state::State;
 use super::trainer::Trainer;
 use super::training_loop::TrainingLoop;
-use crate::checkpoint::{StoredCalibration, stage_name};
+use crate::checkpoint::{RUN_FILE, StoredCalibration, stage_name};
 use crate::model::Part;
 
 /// How a stage ended. It is also stored in the run as `stage-N.json` or `perception.json`.
@@ -128,6 +128,11 @@ pub(super) fn train_model(
                 &format!("measuring {stage} on dev"),
                 progress,
             )?;
+            if let Some(choice) = prefers_slots(&report.dev).filter(|_| !config.train.gold_detections) {
+                let mut record = Record::read(&run.folder)?;
+                record.origin.uses_slots = choice;
+                write_json(&run.folder.join(RUN_FILE), &record)?;
+            }
             report.write(&run.folder)?;
         }
         reports.push(report);

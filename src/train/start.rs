@@ -157,7 +157,9 @@ impl Start {
                 || self.origin().is_some_and(|origin| origin.imported_questions == Some(true))
                 || self.init.as_ref().is_some_and(|init| init.description.has_own_questions()),
         );
-        let origin = Origin { version: VERSION, config, categories, backbone, perception, init, imported_questions };
+        let uses_slots = self.origin().is_some_and(|origin| origin.uses_slots);
+        let origin =
+            Origin { version: VERSION, config, categories, backbone, perception, init, imported_questions, uses_slots };
         let mut folders = folders.into_iter();
         Ok(Record { origin, data: folders.next(), more_data: folders.collect(), data_digest, inherited })
     }

@@ -87,6 +87,10 @@ impl<'a> Anchors<'a> {
         self.places.len()
     }
 
+    pub fn detection(&self, place: usize) -> Option<&Detection> {
+        self.places[place].as_ref().map(|anchor| &anchor.detection)
+    }
+
     pub fn are_filled(&self) -> impl Iterator<Item = bool> {
         self.places.iter().map(Option::is_some)
     }

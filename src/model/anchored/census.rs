@@ -58,7 +58,7 @@ impl Census {
         Facts(sigmoid(self.0.clone()))
     }
 
-    /// Its likeliest reading of `subsets` of so many `views`. Any other subset proves nothing.
+    /// Its likeliest reading of `subsets` of so many `views`, each on its own. Any other subset proves nothing.
     pub fn lattice<'a>(&self, views: usize, subsets: &'a [ViewSet]) -> Lattice<'a> {
         let (logits, [_, categories, _]) = (values(&self.0), self.0.dims());
         Lattice::new(views, move |subset, category: Category| {

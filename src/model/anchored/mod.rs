@@ -5,7 +5,9 @@
 
 mod anchors;
 mod census;
+mod compatibility;
 mod coverage;
+mod evidence;
 mod resampler;
 mod slots;
 mod subsets;
@@ -16,11 +18,13 @@ use anchors::Anchors;
 use burn::tensor::{Device, Tensor};
 pub(crate) use census::Census;
 use census::CensusHead;
+pub(crate) use compatibility::AnchoredCompatibility;
 use coverage::CoverageBranch;
+pub(crate) use evidence::SlotEvidence;
 use resampler::Resampler;
 use slots::EntityFusion;
 pub(crate) use slots::Slots;
-use subsets::{QUARTERS, SubsetEncoder};
+use subsets::SubsetEncoder;
 use worldflow_geometry::ViewPrediction;
 use worldflow_nn::weights::Scope;
 use worldflow_reason::evidence::ViewSet;
@@ -84,9 +88,9 @@ impl AnchoredModules {
         self.census.forward(self.subsets.read(subset_tokens))
     }
 
-    /// Pooled states `[states, width]` to `[states, categories, 2]`: how much of each is confirmed, and how much open.
-    pub fn totals(&self, states: Tensor<2>) -> Tensor<3> {
-        self.subsets.read(states.unsqueeze_dim(1)).squeeze_dim(2) * QUARTERS as f32
+    /// `[subsets, categories * quarters, 2]`: how much is confirmed there, and how much is open.
+    pub fn amounts(&self, subset_tokens: Tensor<3>) -> Tensor<3> {
+        self.subsets.read(subset_tokens).flatten(1, 2)
     }
 }
 

@@ -64,6 +64,10 @@ pub(crate) struct Slots {
     pub located: Tensor<3>,
     /// The same shape: the logarithm of how sure it is of its region.
     pub sharpness: Tensor<3>,
+    /// The place from which each slot started, if there was one left.
+    pub(super) seeds: Vec<Option<usize>>,
+    /// `[places * views, 1, places of a view]`: the share of each detection's vote that it takes from each of a view's.
+    pub(super) attention: Tensor<3>,
 }
 
 impl EntityFusion {
@@ -118,7 +122,7 @@ impl EntityFusion {
         let prior = vector(likeness.iter().zip(are_filled.iter().cycle()).map(prior), &device).unsqueeze_dim(1);
         let scores = self.scores.forward(pairs.clone().flatten::<2>(0, 1)) * 2.0 + prior;
 
-        let said = self.read_views(anchors, pairs, own, columns(scores.clone(), 0..VIEW_HEADS));
+        let (said, attention) = self.read_views(anchors, pairs, own, columns(scores.clone(), 0..VIEW_HEADS));
         let sums = members.0.clone().matmul(said).reshape([subsets.len() * places, width + categories + 3]);
         let sums = rows(sums, places_of.iter().enumerate().map(|(slot, place)| slot / self.slots * places + place));
         let [heard, votes, weighted, precision] =
@@ -150,11 +154,20 @@ impl EntityFusion {
             positions: by_slot(weighted / (precision + 1e-4)) + output(3, 2) * 0.005,
             located: by_slot(located) * is_seeded,
             sharpness: output(5, 1).tanh() * 2.0,
+            seeds: seeds.iter().map(|seed| seed.map(|seed| seed.0)).collect(),
+            attention,
         }
     }
 
     /// `[views, places * (inner width + categories + 3)]`: what each view says of each detection, with its votes.
-    fn read_views(&self, anchors: &Anchors, pairs: Tensor<3>, own: Tensor<2>, scores: Tensor<2>) -> Tensor<2> {
+    /// Then the weights of those votes.
+    fn read_views(
+        &self,
+        anchors: &Anchors,
+        pairs: Tensor<3>,
+        own: Tensor<2>,
+        scores: Tensor<2>,
+    ) -> (Tensor<2>, Tensor<3>) {
         let (places, views, each, device) = (anchors.len(), anchors.views.len(), anchors.each, own.device().inner());
         let in_view = self.in_view.forward(floats(anchors.in_views(), [places, views, IN_VIEW], &device));
         let in_view = gelu(in_view + own.unsqueeze_dim(1)).flatten::<2>(0, 1);
@@ -168,10 +181,11 @@ impl EntityFusion {
         let by_view = |x: Tensor<2>| x.reshape([places as i32, views as i32, -1]).swap_dims(0, 1);
         let trust = by_view(sigmoid(self.trust.forward(said.clone())) * 2.0);
         let votes = floats(anchors.votes(), [views, each, anchors.categories + 3], &device);
-        let votes = by_view(found.narrow(1, 0, 1).flatten(1, 2)).matmul(votes);
+        let attention = found.narrow(1, 0, 1);
+        let votes = by_view(attention.clone().flatten(1, 2)).matmul(votes);
         let [classes, position] = [(0, 0, anchors.categories), (1, anchors.categories, 3)]
             .map(|(own, start, length)| votes.clone().narrow(2, start, length) * trust.clone().narrow(2, own, 1));
-        Tensor::cat(vec![by_view(said), classes, position], 2).flatten(1, 2)
+        (Tensor::cat(vec![by_view(said), classes, position], 2).flatten(1, 2), attention)
     }
 }
 

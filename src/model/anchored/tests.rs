@@ -69,3 +69,26 @@ fn what_is_written_along_a_category_is_read_back_in_its_quarter() {
     // An untrained slot is occupied with a probability of a half.
     assert_close(&Vec::from_iter(read.into_iter().step_by(2)), &[0.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0], 1e-3);
 }
+
+#[test]
+fn the_slots_evidence_keeps_the_laws_whatever_the_weights() {
+    let (modules, table, thresholds) = (modules(), table(), worldflow_geometry::Thresholds::default());
+    let evidence = |views: &[usize]| {
+        let views = Vec::from_iter(views.iter().map(|&view| &table[view]));
+        modules.evidence(&views, &worldflow_geometry::Merged::new(views.iter().copied(), &thresholds))
+    };
+    assert!(evidence(&[0, 3]).is_none() && evidence(&[2, 4]).is_none(), "a photograph, and no registered view");
+    let [own, shuffled] = [&[0, 1, 2, 4][..], &[4, 1, 0, 2, 1]].map(|views| evidence(views).unwrap());
+    assert!(!own.objects.is_empty());
+    for (category, small) in (0..CATEGORIES).flat_map(|own| ViewSet::lattice(4).into_iter().map(move |set| (own, set)))
+    {
+        let (category, same) =
+            (worldflow_reason::evidence::Category(category), small.iter().map(|view| [2, 4, 3, 0][view]));
+        assert_eq!(own.census(small, category), shuffled.census(same.collect(), category));
+        let counts =
+            |views| own.census(views, category).regions.into_iter().chain([own.census(views, category).total()]);
+        for (before, after) in (0..4).flat_map(|view| counts(small).zip(counts(small.with(view)))) {
+            assert!(before.lower <= after.lower && (!before.is_exact() || before == after), "{before:?} {after:?}");
+        }
+    }
+}

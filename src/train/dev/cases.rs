@@ -10,7 +10,8 @@ use worldflow_reason::evidence::{Category, CountInterval, Lattice, ViewSet};
 
 use super::score::Cases;
 use super::score::Score::{Accuracy, Balanced, Brier};
-use crate::model::{AnchoredModules, EntityLogits, Modules, Part, PatchModules};
+use super::{ASSOCIATION_ANSWERS, LEARNED_ANSWERS};
+use crate::model::{AnchoredModules, EntityLogits, Modules, Part, PatchModules, SlotEvidence};
 use crate::train::examples::{AnchoredExample, EncodedSet, QueryTargets, SceneExample, question_texts};
 use crate::train::losses::compatibility::States;
 use crate::train::networks::Networks;
@@ -79,11 +80,15 @@ impl Group<'_> {
         let learned = census.lattice(group.views.len(), subsets);
         cases.extend(self.of_lattice(&learned, subsets, ["lower_bound", "finite_upper", "census_answers"]));
         if let Some(perceiver) = set.perceiver {
-            let merged = Merged::new(example.predictions.iter().map(AsRef::as_ref), &perceiver.thresholds);
+            let predictions = Vec::from_iter(example.predictions.iter().map(AsRef::as_ref));
+            let merged = Merged::new(predictions.iter().copied(), &perceiver.thresholds);
+            let slots = modules.evidence(&predictions, &merged);
+            let learned = slots.as_ref().map_or_else(|| merged.lattice(), SlotEvidence::lattice);
+            cases.extend(self.of_lattice(&learned, subsets, ["learned_count", "learned_closure", LEARNED_ANSWERS]));
             cases.extend(self.of_lattice(
                 &merged.lattice(),
                 subsets,
-                ["association_count", "association_closure", "association_answers"],
+                ["association_count", "association_closure", ASSOCIATION_ANSWERS],
             ));
         }
         if let Some(queries) = &networks.queries {

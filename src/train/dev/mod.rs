@@ -13,6 +13,19 @@ use super::networks::Networks;
 use super::workers::Workers;
 use crate::config::TrainConfig;
 
+/// The executor's accuracy on the slots' evidence, and on that of the hand-written association.
+const LEARNED_ANSWERS: &str = "learned_answers";
+const ASSOCIATION_ANSWERS: &str = "association_answers";
+
+/// Fewer questions than this decide nothing between those two.
+const ENOUGH_QUESTIONS: usize = 200;
+
+/// Whether the evidence answerer should take the slots' evidence, if these measures can tell.
+pub(super) fn prefers_slots(measures: &[Measure]) -> Option<bool> {
+    let figure = |name| measures.iter().find(|one| one.name == name && one.n >= ENOUGH_QUESTIONS).map(|one| one.model);
+    Some(figure(LEARNED_ANSWERS)? > figure(ASSOCIATION_ANSWERS)?)
+}
+
 /// What is measured, and on what.
 pub(super) struct Measuring<'a> {
     pub set: &'a EncodedSet<'a>,

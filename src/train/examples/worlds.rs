@@ -13,7 +13,7 @@ use crate::config::TrainConfig;
 use crate::model::{MAX_VIEWS, Modules, WorldFlow, pool};
 use crate::train::losses::Losses;
 use crate::train::losses::compatibility::{States, compatibility};
-use crate::train::networks::Networks;
+use crate::train::networks::{Compatibility, Networks};
 
 /// The base view and five reveals.
 const VIEWS: usize = 6;
@@ -62,29 +62,30 @@ impl<'a> WorldsExample<'a> {
     }
 
     fn compare(&self, observed: &[Tensor<3>], networks: &Networks, config: &TrainConfig) -> Tensor<2> {
-        let states = pool(Tensor::cat(observed.to_vec(), 0));
+        let states = Tensor::cat(observed.to_vec(), 0);
         let worlds = Tensor::cat(self.worlds.iter().map(|world| world.whole(&networks.teacher)).collect(), 0);
-        let compared = if config.contrast_worlds { contrast(worlds.clone()) } else { worlds.clone() };
-        let logits = networks.compatibility.forward(states.clone(), compared);
-        let (Modules::Anchored(student), Modules::Anchored(teacher)) =
-            (&networks.core.modules, &networks.teacher.modules)
-        else {
-            return logits;
-        };
-        let by_category =
-            networks.compatibility.by_category(student.totals(states), teacher.totals(worlds).narrow(2, 0, 1));
-        by_category.into_iter().fold(logits, Tensor::add)
+        match (&networks.compatibility, &networks.core.modules, &networks.teacher.modules) {
+            (Compatibility::Anchored(head), Modules::Anchored(student), Modules::Anchored(teacher)) => {
+                head.forward(student.amounts(states), teacher.amounts(worlds), config.contrast_worlds)
+            }
+            (Compatibility::Paper(head), ..) if config.contrast_worlds => {
+                head.forward(pool(states), contrast(pool(worlds)))
+            }
+            (Compatibility::Paper(head), ..) => head.forward(pool(states), pool(worlds)),
+            _ => unreachable!("the head is made for the modules"),
+        }
     }
 }
 
 impl World<'_> {
-    /// `[1, width]`. A subset holds at most five views, so a world is encoded in chunks, weighted by their sizes.
-    fn whole(&self, teacher: &WorldFlow) -> Tensor<2> {
-        let order: Vec<usize> = (0..VIEWS).collect();
-        let chunks: Vec<ViewSet> = order.chunks(MAX_VIEWS).map(|chunk| chunk.iter().copied().collect()).collect();
-        let states = pool(self.encode(teacher, &chunks));
-        let shares = chunks.iter().map(|chunk| chunk.len() as f32 / VIEWS as f32);
-        vector(shares, &states.device()).unsqueeze().matmul(states)
+    /// `[1, subset tokens, width]`. A subset holds at most five views, so a world is encoded in chunks, weighted by
+    /// their sizes. Anchored modules take all six at once.
+    fn whole(&self, teacher: &WorldFlow) -> Tensor<3> {
+        let (order, most) = (Vec::from_iter(0..VIEWS), if teacher.config.anchored { VIEWS } else { MAX_VIEWS });
+        let chunks: Vec<ViewSet> = order.chunks(most).map(|chunk| chunk.iter().copied().collect()).collect();
+        let tokens = self.encode(teacher, &chunks);
+        let shares = vector(chunks.iter().map(|chunk| chunk.len() as f32 / VIEWS as f32), &tokens.device());
+        (tokens * shares.reshape([chunks.len(), 1, 1])).sum_dim(0)
     }
 
     fn encode(&self, core: &WorldFlow, subsets: &[ViewSet]) -> Tensor<3> {
@@ -152,7 +153,7 @@ mod tests {
         let part = |start: usize, count: usize| {
             World::Patches(views[start..][..count].to_vec(), noise(9, [6, 64]).narrow(0, start, count))
         };
-        let alone = |start, count| pool(part(start, count).encode(&teacher, &[ViewSet::all(count)]));
+        let alone = |start, count| part(start, count).encode(&teacher, &[ViewSet::all(count)]);
         assert_close(&values(&part(0, 6).whole(&teacher)), &values(&((alone(0, 5) * 5.0 + alone(5, 1)) / 6.0)), 1e-4);
     }
 }
