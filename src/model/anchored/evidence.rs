@@ -6,6 +6,7 @@
 use glam::Vec2;
 use worldflow_geometry::plane::{self, GRID_CELLS};
 use worldflow_geometry::{FusedObject, Location, Merged, ViewDetection, ViewPrediction, sigmoid};
+use worldflow_nn::kernels::softmax;
 use worldflow_nn::tensors::{argmax, values};
 use worldflow_reason::evidence::{Category, Census, CountInterval, Lattice, Region, ViewSet};
 
@@ -13,6 +14,11 @@ use super::anchors::Anchors;
 use super::{AnchoredModules, Slots};
 use crate::model::facts::{FACTS, PLACES, STEPS};
 use crate::model::{MAX_VIEWS, Part};
+
+/// The probability from which a slot confirms an object of a category, and that from which it keeps the count open.
+/// With one threshold of a half, a few more answers are right, and more true counts fall outside than the merge allows.
+const CONFIRMED: f32 = 0.6;
+const DOUBTFUL: f32 = 0.45;
 
 /// An object that is nearer than this to a line between regions has no region, in metres.
 const REGION_MARGIN: f32 = 0.004;
@@ -48,7 +54,7 @@ impl AnchoredModules {
         let (distinct, subsets) = (Vec::from_iter(given.iter().map(place)), ViewSet::lattice(views.len()));
         let features = self.perceive(&views, &subsets);
         let anchors = Anchors::new(&views, self.config.view_tokens, self.categories);
-        let objects = objects(features.slots.as_ref()?, &anchors, &distinct);
+        let (objects, doubts) = objects(features.slots.as_ref()?, &anchors, &distinct);
 
         let logits = values(&self.census(self.subset_tokens(&features)).0);
         let mut open = vec![[true; PLACES]; self.categories << views.len()];
@@ -66,7 +72,10 @@ impl AnchoredModules {
                     .fold(f32::MAX, |least, one| least.min(*one.1));
                 let above =
                     all.filter(|(other, _)| subset.is_subset_of(**other)).fold(f32::MIN, |most, one| most.max(*one.1));
-                disputed[category] || below.midpoint(above) > 0.0
+                let is_in_doubt = doubts.iter().any(|&(own, region)| {
+                    own.0 == category && (place == 0 || region.is_none_or(|own| own as usize + 1 == place))
+                });
+                disputed[category] || is_in_doubt || below.midpoint(above) > 0.0
             });
         }
         Some(SlotEvidence { objects, categories: self.categories, distinct, open })
@@ -74,17 +83,26 @@ impl AnchoredModules {
 }
 
 /// Those of the last subset. The first subsets are the single views, which say whether each shows enough of one.
-fn objects(slots: &Slots, anchors: &Anchors, distinct: &[usize]) -> Vec<FusedObject> {
+/// Then what the other slots may be, and where.
+fn objects(
+    slots: &Slots,
+    anchors: &Anchors,
+    distinct: &[usize],
+) -> (Vec<FusedObject>, Vec<(Category, Option<Region>)>) {
     let ([subsets, count, categories], views) = (slots.classes.dims(), anchors.views.len());
     let [occupied, classes, positions, located, attention] =
-        [&slots.occupied, &slots.classes, &slots.positions, &slots.located, &slots.attention].map(values);
+        [&slots.occupied, &softmax(slots.classes.clone()), &slots.positions, &slots.located, &slots.attention]
+            .map(values);
     let alone = |place: usize| {
         let mut own = place / anchors.each * count..(place / anchors.each + 1) * count;
         own.find(|&slot| slots.seeds[slot] == Some(place)).map_or(f32::MIN, |slot| occupied[slot])
     };
-    let object = |slot: usize| {
-        let seed = slots.seeds[slot].filter(|_| occupied[slot] > 0.0)?;
-        let category = Category(argmax(&classes[slot * categories..][..categories]));
+    let probability =
+        |slot: usize, category: Category| sigmoid(occupied[slot]) * classes[slot * categories + category.0];
+    let position = |slot: usize| Some(Vec2::from_slice(&positions[2 * slot..])).filter(|_| located[slot] > 0.2);
+    let region = |slot: usize| position(slot).filter(|at| at.abs().min_element() > REGION_MARGIN).map(plane::region);
+    let object = |(slot, category): (usize, Category)| {
+        let seed = slots.seeds[slot]?;
         let found = (0..views).filter_map(|view| {
             let weights = &attention[(seed * views + view) * anchors.each..][..anchors.each];
             let attended = (weights.iter().sum::<f32>() > 0.5).then(|| view * anchors.each + argmax(weights));
@@ -97,22 +115,27 @@ fn objects(slots: &Slots, anchors: &Anchors, distinct: &[usize]) -> Vec<FusedObj
             Some(ViewDetection {
                 views: views.collect(),
                 category,
-                confidence: sigmoid(occupied[slot]),
+                confidence: probability(slot, category),
                 bounds: detection.bounds,
             })
         };
-        let position = Some(Vec2::from_slice(&positions[2 * slot..])).filter(|_| located[slot] > 0.2);
         Some(FusedObject {
             category,
-            location: position.map(|position| Location { position, spread: REGION_MARGIN }),
-            region: position.filter(|at| at.abs().min_element() > REGION_MARGIN).map(plane::region),
+            location: position(slot).map(|position| Location { position, spread: REGION_MARGIN }),
+            region: region(slot),
             extent: None,
             sightings: found.filter(|&place| alone(place) >= clearest.min(0.0)).filter_map(sighting).collect(),
         })
     };
-    let mut all = Vec::from_iter(((subsets - 1) * count..subsets * count).filter_map(object));
-    all.sort_by_key(|object| object.category);
-    all
+    let all =
+        (0..categories).flat_map(|own| ((subsets - 1) * count..subsets * count).map(move |slot| (slot, Category(own))));
+    let (confirmed, others): (Vec<_>, Vec<_>) =
+        all.partition(|&(slot, category)| probability(slot, category) > CONFIRMED);
+    let doubtful = others.into_iter().filter(|&(slot, category)| probability(slot, category) > DOUBTFUL);
+    (
+        confirmed.into_iter().filter_map(object).collect(),
+        doubtful.map(|(slot, category)| (category, region(slot))).collect(),
+    )
 }
 
 impl SlotEvidence {
