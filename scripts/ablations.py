@@ -9,7 +9,6 @@ that has ended it, and the others from its perception alone. With no name it pri
 import argparse
 import json
 import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +74,9 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="a file of configs/ablations/, less its ending")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--cycles", type=int, default=200, help="the length of stage 3, in sixes of answer updates")
-    parser.add_argument("--grounded", type=Path, metavar="RUN", help="a run that has ended stage 1, and gone no further")
+    parser.add_argument(
+        "--grounded", type=Path, metavar="RUN", help="a run that has ended stage 1, and gone no further"
+    )
     parser.add_argument("--limit", type=int, default=1000, help="the questions that each is scored on")
     parser.add_argument("--split", choices=["dev", "test"], default="test", help="choose on dev, and report on test")
     arguments = parser.parse_intermixed_args()

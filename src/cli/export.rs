@@ -30,7 +30,7 @@ pub enum Command {
         #[arg(long, default_value = "dev", requires = "data")]
         split: Split,
         #[command(flatten)]
-        model: ModelFlags,
+        model: Box<ModelFlags>,
         /// The file to write
         #[arg(long, value_name = "FILE.safetensors")]
         out: PathBuf,

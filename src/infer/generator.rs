@@ -37,8 +37,8 @@ pub(super) struct Sight<'a> {
 
 /// What the query tokens of all questions on the same views have in common.
 pub(super) enum QueryContext {
-    Reader(Vec<String>, Facts),
-    Drafter(DraftContext),
+    Reader(Vec<String>, Box<Facts>),
+    Drafter(Box<DraftContext>),
 }
 
 impl Generator {
@@ -91,10 +91,10 @@ impl Generator {
     ) -> Result<Option<QueryContext>> {
         Ok(match (&self.queries, &sight.lattice) {
             (Some(Queries::Reader(_)), _) => {
-                self.core.facts(tokens).map(|facts| QueryContext::Reader(sight.labels.clone(), facts))
+                self.core.facts(tokens).map(|facts| QueryContext::Reader(sight.labels.clone(), facts.into()))
             }
             (Some(Queries::Drafter(own)), Some(lattice)) => {
-                Some(QueryContext::Drafter(own.prepare(backbone, &sight.labels, lattice, tokens)?))
+                Some(QueryContext::Drafter(own.prepare(backbone, &sight.labels, lattice, tokens)?.into()))
             }
             _ => None,
         })
@@ -109,7 +109,7 @@ impl Generator {
     ) -> Result<Option<Tensor<2>>> {
         match (&self.queries, context) {
             (Some(Queries::Reader(own)), QueryContext::Reader(labels, facts)) => {
-                Ok(own.forward(backbone, labels, own.reader.forward(&[question], labels, facts).states)?.pop())
+                Ok(own.forward(backbone, labels, &own.reader.forward(&[question], labels, facts))?.pop())
             }
             (Some(Queries::Drafter(own)), QueryContext::Drafter(context)) => {
                 own.forward(backbone, context, question).map(Some)

@@ -65,13 +65,17 @@ impl Model {
         for index in 0..count {
             let group = dataset.group(split, index)?;
             let (record, shown) = (dataset.scene_of(&group)?, group.images.iter().zip(&group.labels));
+            // The record does not measure a picture that was taken after an edit.
+            if group.images.iter().any(|key| !record.images.contains(key)) {
+                continue;
+            }
             let views =
                 shown.map(|(key, label)| View::new(dataset.image(key)?, label.clone())).collect::<Result<Vec<_>>>()?;
             let (mut rows, lattice) = (exporter.rows(&views, progress)?, record.scene.lattice(&group.views));
             (rows.about["id"], rows.about["scene"], rows.about["seen"]) =
                 (json!(group.id), json!(group.scene), json!(group.seen));
             for subset in ViewSet::nodes(views.len()) {
-                groups.push(index as f32);
+                groups.push(all.len() as f32);
                 let of_category = |category| (lattice.count(subset, category), record.scene.true_count(category));
                 gold.extend((0..dataset.nouns().len()).map(Category).map(of_category));
             }

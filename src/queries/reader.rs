@@ -18,6 +18,8 @@ pub(crate) const HEADS: usize = 4;
 
 /// Each word is read with the two before it.
 const WINDOW: usize = 3;
+/// An item's status, and the facts of its counts.
+pub(super) const OF_TOP: usize = 3 + POINTERS * FACTS;
 /// What a node tells: the first claim's status, the facts of its first count, and that count.
 const OF_NODE: usize = 3 + FACTS + 1;
 
@@ -44,6 +46,8 @@ pub(crate) struct Reading {
     pub ranks: Tensor<4>,
     /// `[questions, ITEMS + views, width]`.
     pub states: Tensor<3>,
+    /// `[questions, ITEMS, OF_TOP]`: what each item has read in the subset of all the views.
+    pub of_top: Tensor<3>,
     /// `[questions, ITEMS + views]`: the logit that the answer names it. Only training reads this.
     pub selection: Tensor<2>,
 }
@@ -60,7 +64,7 @@ impl QueryReader {
             judge: Judge::new(scope, width, width * 2 / 3, categories),
             ranks: [("word_ranks", ITEMS * RANKS), ("label_ranks", RANKS), ("item_ranks", RANKS)]
                 .map(|(name, outputs)| layer(name, width, outputs)),
-            of_item: layer("of_item", width + 3 + POINTERS * FACTS + OF_OPTION * OF_NODE, width),
+            of_item: layer("of_item", width + OF_TOP + OF_OPTION * OF_NODE, width),
             of_view: layer("of_view", RANKS + OF_VIEW * OF_NODE, width),
             task: layer("task", width, width),
             comparing: [0, 1].map(|layer| block("comparing", layer)),
@@ -84,7 +88,7 @@ impl QueryReader {
         let sure = softmax(ranks.clone().inner());
         let (options, edges) = attend(sure.clone(), Members::new(&subsets, views, &sure.device()).0, nodes);
 
-        let items = self.of_item.forward(cat(vec![claims.clone(), of_top * 4.0, options * 4.0], 2));
+        let items = self.of_item.forward(cat(vec![claims.clone(), of_top.clone() * 4.0, options * 4.0], 2));
         let shown = self.of_view.forward(cat(vec![sure.narrow(1, 0, 1).squeeze_dim(1), edges], 2) * 4.0);
         let x = (cat(vec![items, shown], 1) + self.task.forward(claims.narrow(1, 0, 1))).flatten(0, 1);
         let mask = Mask::apart(&vec![ITEMS + views; count]);
@@ -92,6 +96,7 @@ impl QueryReader {
         Reading {
             selection: (self.selection.forward(states.clone()) * 2.0).reshape([count, ITEMS + views]),
             states: states.reshape([count, ITEMS + views, width]),
+            of_top,
             judgments,
             ranks,
         }

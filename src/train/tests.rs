@@ -216,12 +216,15 @@ fn perception_and_anchored_modules_share_no_training_scene() {
 
 #[test]
 fn stage_2_fits_a_group_and_leaves_the_earlier_modules_as_they_were() {
-    let fixture = Fixture::new(&[("train.stage2.learning_rate", "3e-3"), ("train.stage2.batch", "1"), PAPER]);
-    let (weights, log) = fixture.train(Stage::Compatibility, 1500);
-    let remaining = remaining(&log);
-    let fallen = [Term::Compatibility, Term::Ranking, Term::Transition].map(|term| remaining[&term] < 0.8);
-    assert_eq!(fallen, [true; 3], "{remaining:?}");
-    assert_eq!(fixture.changed_parts(&weights), ["compatibility", "core.subsets", "teacher"]);
+    // The paper's modules see the worlds only through a random tower.
+    for (modules, steps, most) in [(PAPER, 1500, 0.9), (("model.width", "80"), 150, 0.8)] {
+        let fixture = Fixture::new(&[("train.stage2.learning_rate", "3e-3"), ("train.stage2.batch", "1"), modules]);
+        let (weights, log) = fixture.train(Stage::Compatibility, steps);
+        let remaining = remaining(&log);
+        let fallen = [Term::Compatibility, Term::Ranking, Term::Transition].map(|term| remaining[&term] < most);
+        assert_eq!(fallen, [true; 3], "{remaining:?}");
+        assert_eq!(fixture.changed_parts(&weights), ["compatibility", "core.subsets", "teacher"]);
+    }
 }
 
 /// An untrained head gives all states much the same score, so beside the other terms this one starts at its lowest.

@@ -41,7 +41,9 @@ fn each_ablation_trains_just_its_own_parts_and_only_the_lattice_lengthens_the_pr
         assert_eq!([String::from_iter(trained), logged.collect()], [stages, terms], "{name}");
     }
     let prompt = |name| {
-        let ask = format!("infer --checkpoint {name} --view 1.png 2.png --question Any? --max-new-tokens 1");
+        let ask = format!(
+            "infer --checkpoint {name} --view 1.png 2.png --question Any? --answerer generator --max-new-tokens 1"
+        );
         desk.json(&ask)["prompt_tokens"].as_u64().unwrap()
     };
     // Three subsets of four tokens each, and then a query token for each of four items and two views, and one more.

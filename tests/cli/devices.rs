@@ -11,8 +11,8 @@ fn trained(desk: &Desk, run: &str, compute: &str) -> (Vec<Value>, Value) {
     // A step that is too small to matter, since Adam's first follows the sign of a gradient that may be all rounding.
     let tables = ["surface", "queries", "train.stage1", "train.stage2", "train.stage3"];
     let slow = tables.map(|table| format!("--set {table}.steps=1 --set {table}.learning_rate=1e-7 ")).concat();
-    // Contrasting worlds that all but coincide would magnify rounding too.
-    let steady = format!("{slow} --set train.contrast_worlds=false");
+    // Contrasting worlds that all but coincide would magnify rounding too, and so would untrained perception.
+    let steady = format!("{slow} --set train.contrast_worlds=false --set train.gold_detections=true");
     let brief = format!("--set train.dev_examples=0 --set train.answer_groups=1 {steady}");
     desk.succeed(&format!(
         "train --stage all --config tiny --backbone {} --out {run} {brief} {compute}",

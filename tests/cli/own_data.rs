@@ -73,7 +73,9 @@ fn masks_are_mixed_with_generated_views_and_add_a_category_whose_count_stays_ope
         log.iter().all(|row| row["stage"].as_u64() <= Some(1))
             && stderr.contains("mixed in to keep the old categories")
     );
-    assert!(log.last().unwrap()["mask_dice"].is_f64());
+    // Masks train the slots too, unless those are anchored.
+    desk.succeed("train --stage 1 --config tiny --data pear --set model.anchored=false --max-steps 1 --out patches");
+    assert!(desk.metrics("patches").last().unwrap()["mask_dice"].is_f64() && log.last().unwrap()["stage"] == 0);
 
     desk.succeed(
         "train --stage perception --config tiny --data pear --set surface.steps=60 --set surface.batch=8 --out fresh",

@@ -70,8 +70,8 @@ fn a_full_disk_leaves_the_last_save_and_damaged_features_and_events_are_made_aga
     child.kill().and_then(|()| child.wait()).unwrap();
 
     let saved = desk.read("run/stage-1.safetensors");
-    // 800 kB: less than a saved state, and more than any other file.
-    let limit = "trap '' XFSZ; ulimit -f 1600; exec \"$@\"";
+    // 300 kB: less than a saved state, and more than any other file.
+    let limit = "trap '' XFSZ; ulimit -f 600; exec \"$@\"";
     let Finished { status, stderr, .. } =
         Finished::of(&mut desk.launched(&["sh", "-c", limit, "sh"], &format!("{TRAIN} run")));
     assert!(status == Some(1) && stderr.contains("stage-1.safetensors: File too large"), "{stderr}");

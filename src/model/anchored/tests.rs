@@ -28,6 +28,7 @@ fn modules() -> AnchoredModules {
     for (seed, weight) in (0..).zip(weights.0.values_mut()) {
         weight.values = weight.values.clone() + worldflow_nn::tensors::testing::noise(seed, weight.values.dims()) * 0.1;
     }
+    weights.0.get_mut("entity_heads.bias").unwrap().values.inplace(|bias| bias + 0.5);
     weights.build(&device, network).unwrap()
 }
 

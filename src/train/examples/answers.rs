@@ -75,7 +75,7 @@ impl Prompt {
                 &labels,
                 &facts,
             );
-            (queries, status) = (own.forward(backbone, &labels, reading.states)?, Some(reading.judgments.status));
+            (queries, status) = (own.forward(backbone, &labels, &reading)?, Some(reading.judgments.status));
         }
         Ok(Self { prefix, subset_tokens, queries, status })
     }

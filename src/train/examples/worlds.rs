@@ -21,7 +21,7 @@ const LABELS: [&str; VIEWS] = ["Base", "A", "B", "C", "D", "E"];
 
 /// A world's views, as the modules take them.
 enum World<'a> {
-    Patches(Vec<ViewFeatures>, Tensor<2>),
+    Patches(Vec<ViewFeatures>, Box<Tensor<2>>),
     Anchored(AnchoredExample<'a>),
 }
 
@@ -33,9 +33,10 @@ pub struct WorldsExample<'a> {
 impl<'a> WorldsExample<'a> {
     pub fn new(set: &'a EncodedSet<'a>, record: &'a CounterworldRecord, networks: &Networks) -> Result<Self> {
         let world = |(images, scene): (&[_; VIEWS], _)| match networks.core.modules {
-            Modules::Patches(_) => {
-                Ok(World::Patches(set.features(images, &networks.adapter)?, set.backbone.embed_phrases(&LABELS)?))
-            }
+            Modules::Patches(_) => Ok(World::Patches(
+                set.features(images, &networks.adapter)?,
+                set.backbone.embed_phrases(&LABELS)?.into(),
+            )),
             Modules::Anchored(_) => AnchoredExample::new(set, scene, &[0, 1, 2, 3, 4, 5], images).map(World::Anchored),
         };
         let worlds = record.images.iter().zip(&record.worlds).map(world).collect::<Result<_>>()?;
@@ -91,7 +92,7 @@ impl World<'_> {
     fn encode(&self, core: &WorldFlow, subsets: &[ViewSet]) -> Tensor<3> {
         match (self, &core.modules) {
             (Self::Patches(views, labels), Modules::Patches(own)) => {
-                own.subset_tokens(&own.perceive(views, labels.clone(), subsets))
+                own.subset_tokens(&own.perceive(views, Tensor::clone(labels), subsets))
             }
             (Self::Anchored(example), Modules::Anchored(own)) => own.subset_tokens(&example.perceive(own, subsets)),
             _ => unreachable!("a world is made for the student's modules, and the teacher's are alike"),
@@ -151,7 +152,7 @@ mod tests {
             .map(|seed| ViewFeatures { patches: noise(seed, [2, 2, 32]), tokens: noise(0, [1, 1, 64]), deep: vec![] })
             .collect();
         let part = |start: usize, count: usize| {
-            World::Patches(views[start..][..count].to_vec(), noise(9, [6, 64]).narrow(0, start, count))
+            World::Patches(views[start..][..count].to_vec(), noise(9, [6, 64]).narrow(0, start, count).into())
         };
         let alone = |start, count| part(start, count).encode(&teacher, &[ViewSet::all(count)]);
         assert_close(&values(&part(0, 6).whole(&teacher)), &values(&((alone(0, 5) * 5.0 + alone(5, 1)) / 6.0)), 1e-4);
