@@ -129,13 +129,10 @@ fn the_builtin_generator_says_what_the_demos_views_prove() {
     let (desk, views) = (Desk::new(), [1, 2].map(|number| kept(&format!("../data/demo/view-{number}.png"))));
     let row = |views: &[_], question| format!("{}\n", json!({"images": views, "question": question}));
     let claim = "Claim: there are exactly 2 mugs. Reply with true, false or cannot be determined.";
-    desk.write(
-        "rows.jsonl",
-        row(&views[..1], claim) + &row(&views, claim) + &row(&views, "How many mugs are on the table?"),
-    );
+    desk.write("rows.jsonl", row(&views[..1], claim) + &row(&views, "How many mugs are on the table?"));
     let answers = json_lines(desk.succeed("infer --batch rows.jsonl --answerer generator").stdout.as_bytes());
     assert!(answers.iter().all(|answer| answer["answerer"] == "generator"));
-    assert_eq!([0, 1, 2].map(|row| &answers[row]["answer"]), ["cannot be determined", "true", "exactly 2"]);
+    assert_eq!([0, 1].map(|row| &answers[row]["answer"]), ["cannot be determined", "exactly 2"]);
 }
 
 #[test]

@@ -19,6 +19,8 @@ use crate::model::{MAX_VIEWS, Part};
 /// With one threshold of a half, a few more answers are right, and more true counts fall outside than the merge allows.
 const CONFIRMED: f32 = 0.6;
 const DOUBTFUL: f32 = 0.45;
+/// A count closes below these log-odds of being open. At even odds, far more answers assert what the views do not prove.
+const CLOSED: f32 = -1.0;
 
 /// An object that is nearer than this to a line between regions has no region, in metres.
 const REGION_MARGIN: f32 = 0.004;
@@ -75,7 +77,7 @@ impl AnchoredModules {
                 let is_in_doubt = doubts.iter().any(|&(own, region)| {
                     own.0 == category && (place == 0 || region.is_none_or(|own| own as usize + 1 == place))
                 });
-                disputed[category] || is_in_doubt || below.midpoint(above) > 0.0
+                disputed[category] || is_in_doubt || below.midpoint(above) > CLOSED
             });
         }
         Some(SlotEvidence { objects, categories: self.categories, distinct, open })
