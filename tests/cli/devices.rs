@@ -7,7 +7,7 @@ use crate::{Desk, assert_same_generation, toy};
 const ASK: &str = "--view 3.png --question 'How many mugs?' --max-new-tokens 3";
 
 /// The loss terms and the gradient's norm of one update of each kind, and then an answer of the trained model.
-fn trained(desk: &Desk, run: &str, compute: &str) -> (Vec<Value>, Value) {
+fn trained(desk: &Desk, run: &str, modules: &str, compute: &str) -> (Vec<Value>, Value) {
     // A step that is too small to matter, since Adam's first follows the sign of a gradient that may be all rounding.
     let tables = ["surface", "queries", "train.stage1", "train.stage2", "train.stage3"];
     let slow = tables.map(|table| format!("--set {table}.steps=1 --set {table}.learning_rate=1e-7 ")).concat();
@@ -15,7 +15,7 @@ fn trained(desk: &Desk, run: &str, compute: &str) -> (Vec<Value>, Value) {
     let steady = format!("{slow} --set train.contrast_worlds=false --set train.gold_detections=true");
     let brief = format!("--set train.dev_examples=0 --set train.answer_groups=1 {steady}");
     desk.succeed(&format!(
-        "train --stage all --config tiny --backbone {} --out {run} {brief} {compute}",
+        "train --stage all --config tiny --backbone {} --out {run} {brief} {modules} {compute}",
         toy("qwen3_5")
     ));
     (desk.metrics(run), desk.json(&format!("infer --checkpoint {run} {ASK} --answerer generator {compute}")))
@@ -23,8 +23,11 @@ fn trained(desk: &Desk, run: &str, compute: &str) -> (Vec<Value>, Value) {
 
 fn assert_agrees_with_the_cpu(compute: &str, tolerance: f64) {
     let desk = Desk::new();
-    let ((rows, answer), expected) = (trained(&desk, "other", compute), trained(&desk, "exact", "--dtype f32"));
-    assert_eq!(rows.len(), 5);
+    // Anchored modules use no frozen matrix, so they are compared where the device differs and the arithmetic does not.
+    let is_anchored = compute.contains("f32");
+    let run = |name, compute| trained(&desk, name, &format!("--set model.anchored={is_anchored}"), compute);
+    let ((rows, answer), expected) = (run("other", compute), run("exact", "--dtype f32"));
+    assert_eq!(rows.len(), 4 + usize::from(is_anchored));
     for (row, expected) in rows.iter().zip(&expected.0) {
         for (key, expected) in
             expected.as_object().unwrap().iter().filter_map(|(key, value)| Some((key, value.as_f64()?)))

@@ -64,16 +64,16 @@ fn ctrl_c_and_sigterm_save_every_update_and_a_second_process_is_refused() {
 
 #[test]
 fn a_full_disk_leaves_the_last_save_and_damaged_features_and_events_are_made_again() {
-    let desk = Desk::new();
-    desk.succeed(&format!("{TRAIN} unbroken"));
-    let mut child = desk.start_until(&mut desk.command(&format!("{TRAIN} run")), "run", 26);
+    let (desk, wide) = (Desk::new(), "--set model.width=96");
+    desk.succeed(&format!("{TRAIN} unbroken {wide}"));
+    let mut child = desk.start_until(&mut desk.command(&format!("{TRAIN} run {wide}")), "run", 26);
     child.kill().and_then(|()| child.wait()).unwrap();
 
     let saved = desk.read("run/stage-1.safetensors");
-    // 300 kB: less than a saved state, and more than any other file.
-    let limit = "trap '' XFSZ; ulimit -f 600; exec \"$@\"";
+    // 800 kB: less than a saved state, and more than any other file.
+    let limit = "trap '' XFSZ; ulimit -f 1600; exec \"$@\"";
     let Finished { status, stderr, .. } =
-        Finished::of(&mut desk.launched(&["sh", "-c", limit, "sh"], &format!("{TRAIN} run")));
+        Finished::of(&mut desk.launched(&["sh", "-c", limit, "sh"], &format!("{TRAIN} run {wide}")));
     assert!(status == Some(1) && stderr.contains("stage-1.safetensors: File too large"), "{stderr}");
     assert!(desk.read("run/stage-1.safetensors") == saved);
 
@@ -88,7 +88,7 @@ fn a_full_disk_leaves_the_last_save_and_damaged_features_and_events_are_made_aga
         }
         std::fs::write(file, bytes).unwrap();
     }
-    desk.succeed(&format!("{TRAIN} run"));
+    desk.succeed(&format!("{TRAIN} run {wide}"));
     assert_same_run(&desk, ["unbroken", "run"]);
 }
 
