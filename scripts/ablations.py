@@ -57,8 +57,9 @@ def print_tables(files: list[Path]) -> None:
         print(f"| {title} | {' | '.join(f'`{run.name}`' for run in runs)} |\n|{'---|' * (len(runs) + 1)}")
         print("".join(f"| {label} | {' | '.join(cells)} |\n" for label, cells in rows.items()))
 
-    def cell(rate: float, interval: list[float], digits: int) -> str:
-        return f"{100 * rate:.{digits}f} ({100 * interval[0]:.0f} to {100 * interval[1]:.0f})"
+    def cell(rate: float, interval: list[float] | None, digits: int) -> str:
+        span = f" ({100 * interval[0]:.0f} to {100 * interval[1]:.0f})" if interval else ""
+        return f"{100 * rate:.{digits}f}{span}"
 
     for rooms in ("unseen", "seen"):
         key = f"tasks_{rooms}"
