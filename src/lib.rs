@@ -39,14 +39,16 @@ pub use config::Config;
 pub use generate::Generating;
 pub use infer::{
     Answer, Answerer, Capture, Cause, Count, Counts, Front, Generation, Grounds, Hiding, Info, Limits, Model,
-    ModelOptions, NextView, Node, Object, Observation, OpenBecause, Sighting, Status, Table, Value, View, Warning,
-    WarningKind,
+    ModelOptions, NextView, Node, Object, Observation, OpenBecause, Sighting, Status, SubsetTokens, Table, Value, View,
+    Warning, WarningKind,
 };
 pub use report::{inspect, inspect_run};
 pub use simulator::{Simulator, SimulatorOptions};
 pub use train::{Keep, Measure, Stage, StageReport, Training, measure};
 pub use worldflow_core::{Device, Dtype, Error, Event, Progress, Result};
-pub use worldflow_data::dataset::export::{export_questions, export_questions_with_geometry};
+pub use worldflow_data::dataset::export::{
+    QuestionGroups, ShownGroup, export_questions, export_questions_with_geometry,
+};
 pub use worldflow_data::dataset::{Split, import};
 pub use worldflow_eval::{
     Accuracies, Control, Endpoint, Evaluation, Interval, Intervals, PerView, Provenance, QuestionFile, Scores,

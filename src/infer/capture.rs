@@ -1,12 +1,11 @@
 //! The files of a recording, whose views are read one at a time.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use glam::Vec3;
 use worldflow_core::rows::Fields;
 use worldflow_core::{Error, Progress, Result};
-use worldflow_data::capture::{CaptureFiles, ViewFiles};
-use worldflow_geometry::DepthMap;
+use worldflow_data::capture::{CaptureFiles, Files, ViewFiles};
 
 use super::{Model, Observation, View};
 
@@ -19,7 +18,17 @@ impl Capture {
     /// sequence, by its file or its folder. Of more than `max_views` frames it takes sharp, well-spread ones. That is 16
     /// unless given, but a `capture.json` then keeps all.
     pub fn open(path: impl AsRef<Path>, max_views: Option<usize>, progress: Progress) -> Result<Self> {
-        CaptureFiles::open(path.as_ref(), max_views, progress).map(Self)
+        CaptureFiles::open(&Files::Disk, path.as_ref(), max_views, progress).map(Self)
+    }
+
+    /// The same from the paths and contents of a folder's files, such as an upload's. Nothing is read from disk.
+    pub fn from_files(
+        files: impl IntoIterator<Item = (PathBuf, Vec<u8>)>,
+        max_views: Option<usize>,
+        progress: Progress,
+    ) -> Result<Self> {
+        let (files, folder) = Files::in_memory(files);
+        CaptureFiles::open(&files, &folder, max_views, progress).map(Self)
     }
 
     /// Takes the fields that describe a capture out of a row.
@@ -31,8 +40,8 @@ impl Capture {
     /// Decodes each view as it is asked for.
     pub fn views(&self) -> impl ExactSizeIterator<Item = Result<View>> {
         self.0.views.iter().map(|ViewFiles { image, label, camera, depth }| {
-            let depth = depth.as_ref().map(|(path, scale)| DepthMap::open(path, *scale)).transpose()?;
-            Ok(View { camera: camera.clone(), depth, ..View::open(image, label)? })
+            let depth = depth.as_ref().map(|(path, scale)| self.0.files.depth(path, *scale)).transpose()?;
+            Ok(View { camera: camera.clone(), depth, ..View::new(self.0.files.picture(image)?, label.clone())? })
         })
     }
 

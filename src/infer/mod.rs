@@ -38,6 +38,7 @@ pub use observation::Observation;
 pub use options::ModelOptions;
 use perception::Perception;
 pub(crate) use table::TableEvidence;
+pub use tokens::SubsetTokens;
 pub use view::View;
 pub(crate) use view::check as check_views;
 pub use warning::{Warning, WarningKind};

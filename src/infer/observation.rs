@@ -20,13 +20,20 @@ pub(super) const QUESTION_CHARACTERS: usize = 20_000;
 
 /// The views of one table that a model has read. No view is encoded twice. It keeps its model alive.
 pub struct Observation {
-    model: Arc<Parts>,
+    pub(super) model: Arc<Parts>,
     stream: Stream,
     /// The corners of the table, if they were given.
     area: Option<[Vec3; 4]>,
     /// These two follow from all the views together.
     table: OnceLock<Result<TableEvidence, String>>,
     prefix_cache: OnceLock<PrefixCache>,
+}
+
+/// A clone shares the views so far, and each of the two may then get others.
+impl Clone for Observation {
+    fn clone(&self) -> Self {
+        Self { stream: self.stream.clone(), area: self.area, ..Self::new(self.model.clone()) }
+    }
 }
 
 impl Observation {
@@ -50,7 +57,7 @@ impl Observation {
             let anchor = view.projection(self.area)?;
             let posed = anchor.map(|projection| {
                 let posed = PosedView::new(projection, view.depth.as_ref(), &view.image)?;
-                posed.check_against(&self.stream.posed()).map(|()| posed)
+                posed.check_against(&self.stream.posed()).map(|()| Arc::new(posed))
             });
             let posed = posed.transpose().map_err(|fault| view.fault(&fault))?;
             Ok(Frame { perceived: perception.read(&view.image, progress)?, posed, anchor })
@@ -59,6 +66,18 @@ impl Observation {
         self.stream.push(view, frame);
         (self.table, self.prefix_cache) = Default::default();
         Ok(())
+    }
+
+    /// The views whose pixels it keeps.
+    pub fn views(&self) -> &[View] {
+        &self.stream.views
+    }
+
+    /// A label for a view that has none: `View 3` after two views, or the next such label that is free.
+    pub fn next_label(&self) -> String {
+        let added = self.stream.length - self.views().iter().filter(|view| !view.is_evidence()).count();
+        let mut labels = (added + 1..).map(|number| format!("View {number}"));
+        labels.find(|label| self.views().iter().all(|view| view.label != *label)).unwrap_or_default()
     }
 
     /// Makes questions be about an area, such as a tray, and not the whole surface. Its corners are in the cameras'
@@ -258,7 +277,7 @@ impl Observation {
         self.model.options.admit(evidence().count())
     }
 
-    fn require_evidence(&self, views: &[View]) -> Result<()> {
+    pub(super) fn require_evidence(&self, views: &[View]) -> Result<()> {
         check_labels(views)?;
         if self.model.checkpoint.is_some() && !views.iter().any(View::is_evidence) {
             return Err(Error::Request("the Reference picture is no evidence; give at least one other view".into()));

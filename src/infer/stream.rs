@@ -14,14 +14,15 @@ use super::perception::PerceivedView;
 pub(super) const MOST_STREAMED: usize = 100_000;
 
 /// What is kept of a view besides its pixels.
+#[derive(Clone)]
 pub(super) struct Frame {
     pub perceived: Arc<PerceivedView>,
-    pub posed: Option<PosedView>,
+    pub posed: Option<Arc<PosedView>>,
     /// Its camera, or that of the first view whose place it took. If this followed, a slow camera would keep only one view.
     pub anchor: Option<Projection>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Stream {
     /// The keyframes, and any Reference picture.
     pub views: Vec<View>,
@@ -47,7 +48,7 @@ impl Stream {
     }
 
     pub fn posed(&self) -> Vec<&PosedView> {
-        self.frames.iter().filter_map(|frame| frame.posed.as_ref()).collect()
+        self.frames.iter().filter_map(|frame| frame.posed.as_deref()).collect()
     }
 
     /// There is a prediction for each frame.
@@ -55,7 +56,7 @@ impl Stream {
         let mut pictures = self.views.iter().filter(|view| view.is_evidence()).map(|view| &*view.image);
         let input = |(frame, prediction): (&'a Frame, _)| Input {
             prediction,
-            view: frame.posed.as_ref(),
+            view: frame.posed.as_deref(),
             picture: pictures.next(),
         };
         self.frames.iter().zip(predictions).map(input).collect()

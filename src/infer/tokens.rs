@@ -1,5 +1,6 @@
 //! Subset tokens for other programs, as a safetensors file. docs/reference/formats.md describes it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use burn::tensor::Tensor;
@@ -7,13 +8,13 @@ use serde_json::{Value, json};
 use worldflow_core::output::require_replaceable;
 use worldflow_core::{Error, Event, Progress, Result};
 use worldflow_data::dataset::{Dataset, Split};
-use worldflow_nn::tensors::{pad, vector};
+use worldflow_nn::tensors::{pad, values, vector};
 use worldflow_nn::weights::{Archive, Weight, Weights};
 use worldflow_reason::evidence::{Category, ViewSet};
 
 use super::generator::Generator;
 use super::language::Language;
-use super::{Model, Observation, View};
+use super::{Model, Observation, Parts, View};
 use crate::checkpoint::Checkpoint;
 use crate::model::Members;
 
@@ -21,13 +22,23 @@ use crate::model::Members;
 const VERSION: u32 = 1;
 
 const TOKENS: &str = "subset_tokens";
+const PROJECTED: &str = "projected_tokens";
+const MEMBERS: &str = "members";
+
+/// The subset tokens of one table, as [`Model::export_tokens`] writes them. Arrays are row by row.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SubsetTokens {
+    /// The shape and values of `subset_tokens`, `projected_tokens` and `members`.
+    pub arrays: BTreeMap<&'static str, (Vec<usize>, Vec<f32>)>,
+    /// One for each column of `members`.
+    pub labels: Vec<String>,
+}
 
 struct Exporter<'a> {
-    model: &'a Model,
     checkpoint: &'a Checkpoint,
     language: &'a Language,
     generator: Generator,
-    out: &'a Path,
 }
 
 /// The tokens of one list of views, a row for each subset.
@@ -35,7 +46,22 @@ struct Rows {
     tokens: Tensor<3>,
     projected: Tensor<3>,
     members: Tensor<2>,
+    labels: Vec<String>,
     about: Value,
+}
+
+impl Observation {
+    /// The tokens of each subset of its views. It loads the language model, whose words the labels are.
+    pub fn subset_tokens(&self, progress: Progress) -> Result<SubsetTokens> {
+        self.require_evidence(self.views())?;
+        let Rows { tokens, projected, members, labels, .. } = Exporter::new(&self.model, progress)?.rows(self)?;
+        let arrays = [
+            (TOKENS, (tokens.dims().into(), values(&tokens))),
+            (PROJECTED, (projected.dims().into(), values(&projected))),
+            (MEMBERS, (members.dims().into(), values(&members))),
+        ];
+        Ok(SubsetTokens { arrays: arrays.into(), labels })
+    }
 }
 
 impl Model {
@@ -43,9 +69,10 @@ impl Model {
     /// `[subsets, 4, language width]`, and `members` `[subsets, views]`, one or zero. Its metadata has the labels, the
     /// subsets and the checkpoint.
     pub fn export_tokens(&self, views: &[View], out: impl AsRef<Path>) -> Result<()> {
-        let exporter = Exporter::new(self, out.as_ref(), &|_| ())?;
+        let exporter = Exporter::to(out.as_ref(), &self.0, &|_| ())?;
         self.0.options.admit(views.iter().filter(|view| view.is_evidence()).count())?;
-        exporter.write(vec![exporter.rows(views, &|_| ())?], Weights::default(), json!({}))
+        let rows = exporter.rows(&Observation::of(&self.0, views, &|_| ())?)?;
+        exporter.write(out.as_ref(), vec![rows], Weights::default(), json!({}))
     }
 
     /// The same for each group of questions in a split of generated `data`, one after another, with each row's `group`
@@ -57,7 +84,7 @@ impl Model {
         out: impl AsRef<Path>,
         progress: Progress,
     ) -> Result<()> {
-        let (exporter, dataset) = (Exporter::new(self, out.as_ref(), progress)?, Dataset::open(data)?);
+        let (exporter, dataset) = (Exporter::to(out.as_ref(), &self.0, progress)?, Dataset::open(data)?);
         let (mut all, mut groups, mut gold, count) = (Vec::new(), Vec::new(), Vec::new(), dataset.group_count(split));
         if count == 0 {
             return Err(Error::file(dataset.folder(), format!("has no generated questions in its {split} split")));
@@ -71,7 +98,8 @@ impl Model {
             }
             let views =
                 shown.map(|(key, label)| View::new(dataset.image(key)?, label.clone())).collect::<Result<Vec<_>>>()?;
-            let (mut rows, lattice) = (exporter.rows(&views, progress)?, record.scene.lattice(&group.views));
+            let (mut rows, lattice) =
+                (exporter.rows(&Observation::of(&self.0, &views, progress)?)?, record.scene.lattice(&group.views));
             (rows.about["id"], rows.about["scene"], rows.about["seen"]) =
                 (json!(group.id), json!(group.scene), json!(group.seen));
             for subset in ViewSet::nodes(views.len()) {
@@ -88,30 +116,26 @@ impl Model {
             (name.to_owned(), Weight::new(vector(columns.clone().map(|row| row[at]), device).reshape(shape)))
         });
         let more = of_gold.chain([("group".to_owned(), Weight::new(vector(groups, device)))]).collect();
-        exporter.write(all, more, json!({"split": split, "categories": dataset.category_names()}))
+        exporter.write(out.as_ref(), all, more, json!({"split": split, "categories": dataset.category_names()}))
     }
 }
 
 impl<'a> Exporter<'a> {
-    fn new(model: &'a Model, out: &'a Path, progress: Progress) -> Result<Self> {
-        let Some(checkpoint) = &model.0.checkpoint else {
-            return Err(Error::Request("a backbone alone has no subset tokens; load a checkpoint".into()));
-        };
+    fn to(out: &Path, model: &'a Parts, progress: Progress) -> Result<Self> {
         let holds_tokens = |path: &Path| Archive::open(path).is_ok_and(|old| old.0.contains_key(TOKENS));
-        require_replaceable(out, "file of subset tokens", holds_tokens)?;
-        let language = model.0.language(progress)?;
-        Ok(Self {
-            model,
-            checkpoint,
-            language,
-            generator: Generator::open(checkpoint, &*language.backbone.model)?,
-            out,
-        })
+        require_replaceable(out, "file of subset tokens", holds_tokens).and_then(|()| Self::new(model, progress))
     }
 
-    fn rows(&self, views: &[View], progress: Progress) -> Result<Rows> {
-        let (observation, backbone) =
-            (Observation::of(&self.model.0, views, progress)?, &*self.language.backbone.model);
+    fn new(model: &'a Parts, progress: Progress) -> Result<Self> {
+        let Some(checkpoint) = &model.checkpoint else {
+            return Err(Error::Request("a backbone alone has no subset tokens; load a checkpoint".into()));
+        };
+        let language = model.language(progress)?;
+        Ok(Self { checkpoint, language, generator: Generator::open(checkpoint, &*language.backbone.model)? })
+    }
+
+    fn rows(&self, observation: &Observation) -> Result<Rows> {
+        let backbone = &*self.language.backbone.model;
         let sight = observation.sight(self.language, Some(&self.generator))?;
         let (tokens, subsets) = (self.generator.subset_tokens(backbone, &sight)?, ViewSet::nodes(sight.labels.len()));
         let labelled = |subset: &ViewSet| Vec::from_iter(subset.iter().map(|view| &sight.labels[view]));
@@ -119,19 +143,20 @@ impl<'a> Exporter<'a> {
             projected: self.generator.core.project(tokens.clone(), backbone.embed_phrases(&sight.labels)?),
             members: Members::new(&subsets, sight.labels.len(), backbone.device()).0,
             about: json!({"labels": sight.labels, "subsets": Vec::from_iter(subsets.iter().map(labelled))}),
+            labels: sight.labels,
             tokens,
         })
     }
 
-    fn write(&self, all: Vec<Rows>, mut tensors: Weights, mut about: Value) -> Result<()> {
+    fn write(&self, out: &Path, all: Vec<Rows>, mut tensors: Weights, mut about: Value) -> Result<()> {
         let views = all.iter().map(|rows| rows.members.dims()[1]).fold(0, usize::max);
         let joined =
             |part: fn(&Rows) -> &Tensor<3>| Weight::new(Tensor::cat(all.iter().map(part).cloned().collect(), 0));
         let members = Tensor::cat(all.iter().map(|rows| pad(rows.members.clone(), 1, views)).collect(), 0);
         let own = [
             (TOKENS, joined(|rows| &rows.tokens)),
-            ("projected_tokens", joined(|rows| &rows.projected)),
-            ("members", Weight::new(members)),
+            (PROJECTED, joined(|rows| &rows.projected)),
+            (MEMBERS, Weight::new(members)),
         ];
         tensors.0.extend(own.map(|(name, weight)| (name.to_owned(), weight)));
 
@@ -139,6 +164,6 @@ impl<'a> Exporter<'a> {
         about["version"] = VERSION.into();
         about["checkpoint"] = json!({"hash": self.checkpoint.place.hash()?, "updates": description.all_updates()});
         about["groups"] = all.into_iter().map(|rows| rows.about).collect();
-        tensors.write(self.out, Some(&about.to_string()))
+        tensors.write(out, Some(&about.to_string()))
     }
 }

@@ -117,6 +117,26 @@ impl View {
         &self.label
     }
 
+    /// Its width and height, when upright.
+    pub fn size(&self) -> (u32, u32) {
+        self.image.dimensions()
+    }
+
+    /// Its pixels, as [`Self::from_rgb`] takes them.
+    pub fn rgb(&self) -> &[u8] {
+        &self.image
+    }
+
+    /// The camera that it was given.
+    pub fn camera(&self) -> Option<&Camera> {
+        self.camera.as_ref()
+    }
+
+    /// The depth that it was given.
+    pub fn depth(&self) -> Option<&DepthMap> {
+        self.depth.as_ref()
+    }
+
     pub(crate) fn is_evidence(&self) -> bool {
         self.label != REFERENCE_LABEL
     }

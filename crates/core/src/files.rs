@@ -74,9 +74,13 @@ pub fn read_at_most(path: &Path, megabytes: u64) -> io::Result<Vec<u8>> {
 
 /// Reads a file of settings, less any byte-order mark.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let content = read_at_most(path, SETTINGS_MEGABYTES)?;
-    refuse_utf16(&content)?;
-    let text = String::from_utf8(content).map_err(|_| io::Error::other("is not text in UTF-8; save it so"))?;
+    as_text(&read_at_most(path, SETTINGS_MEGABYTES)?)
+}
+
+/// The same from a file's `content`.
+pub fn as_text(content: &[u8]) -> io::Result<String> {
+    refuse_utf16(content)?;
+    let text = str::from_utf8(content).map_err(|_| io::Error::other("is not text in UTF-8; save it so"))?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 

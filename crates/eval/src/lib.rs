@@ -20,7 +20,7 @@ mod scores;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf, absolute};
 
 pub use bootstrap::{Interval, Intervals};
@@ -124,10 +124,19 @@ impl Evaluation {
 
     /// Scores a JSONL file whose rows have an `id` and an `answer`. A question that has no row counts as wrong.
     pub fn score_predictions(&self, file: impl AsRef<Path>, progress: Progress) -> Result<Scores> {
+        self.score_given(&Predictions::read(file.as_ref(), &self.question_index())?, progress)
+    }
+
+    /// The same for answers in memory, by their questions' ids.
+    pub fn score_answers(&self, answers: &BTreeMap<String, String>, progress: Progress) -> Result<Scores> {
+        self.score_given(&Predictions::of(answers, &self.question_index())?, progress)
+    }
+
+    fn score_given(&self, predictions: &Predictions, progress: Progress) -> Result<Scores> {
         if self.changes_replies() {
             return Err(Error::Config("predictions are already made, so per-view is their only control".into()));
         }
-        self.score(&Predictions::read(file.as_ref(), &self.question_index())?, progress)
+        self.score(predictions, progress)
     }
 
     /// Asks a `Model` the questions. It reads the views of each group once.

@@ -1,11 +1,11 @@
 //! Replies that were given earlier, by any model.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use serde_json::{Value, json};
 use worldflow_core::files::{checksum, read_at_most};
-use worldflow_core::{InFile, Result};
+use worldflow_core::{Error, InFile, Result};
 
 use super::predictor::{Batch, Predictor, Replies};
 use super::rows::{self, QuestionIndex, Reply};
@@ -24,6 +24,17 @@ impl Predictions {
         let replies = rows::parse(file, &content, index)?.into_iter().map(|row| (row.id, row.reply)).collect();
         let description = json!({"predictions": file.display().to_string(), "predictions_hash": checksum(&content)});
         Ok(Self { description, replies })
+    }
+
+    pub fn of(answers: &BTreeMap<String, String>, index: &QuestionIndex) -> Result<Self> {
+        if let Some(id) = answers.keys().find(|&id| index.ids.as_ref().is_some_and(|ids| !ids.contains(id))) {
+            return Err(Error::Request(format!("{} has no question {id:?}", index.name)));
+        }
+        let reply = |text: &String| Reply::Answered { text: text.clone(), answerer: "predictions".into() };
+        Ok(Self {
+            description: json!({"predictions_hash": checksum(json!(answers).to_string().as_bytes())}),
+            replies: answers.iter().map(|(id, text)| (id.clone(), reply(text))).collect(),
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::Vec2;
 use image::{ImageBuffer, Luma};
-use worldflow_core::picture::{Raster, Stored};
+use worldflow_core::picture::{self, Raster, Stored};
 use worldflow_core::{Error, InFile, Result};
 
 pub type Metres = ImageBuffer<Luma<f32>, Vec<f32>>;
@@ -19,7 +19,21 @@ impl DepthMap {
     /// Reads a PNG, TIFF or `.npy` file. `scale` is its units to a metre: by default 1000 for whole numbers, and 1 for
     /// floats.
     pub fn open(path: impl AsRef<Path>, scale: Option<f32>) -> Result<Self> {
-        let Raster { mut values, stored } = Raster::open(path.as_ref())?;
+        Self::decode(path.as_ref(), &picture::read(path.as_ref())?, scale)
+    }
+
+    /// Decodes the content of such a file.
+    pub fn from_bytes(content: &[u8], scale: Option<f32>) -> Result<Self> {
+        Self::decode("depth".as_ref(), content, scale)
+    }
+
+    /// The same. Errors call it `path`.
+    #[doc(hidden)]
+    pub fn decode(path: &Path, content: &[u8], scale: Option<f32>) -> Result<Self> {
+        if scale.is_some_and(|scale| !(scale > 0.0 && scale.is_finite())) {
+            return Err(Error::Request("`depth_scale` is the units of depth to a metre, and must be above 0".into()));
+        }
+        let Raster { mut values, stored } = Raster::decode(path, content)?;
         let usual = match stored {
             Stored::Floats => 1.0,
             Stored::Integers => 1000.0,

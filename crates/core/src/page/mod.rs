@@ -13,6 +13,9 @@ use crate::files::{read_at_most, write_atomically};
 use crate::output::require_replaceable;
 use crate::{Error, Result};
 
+/// What all pages share.
+pub const STYLE: &str = include_str!("page.css");
+
 /// More than any page has.
 const PAGE_MEGABYTES: u64 = 256;
 
@@ -35,7 +38,7 @@ pub fn render(name: &str, template: &str, page: &Value) -> Result<String> {
     let mut templates = Environment::new();
     templates.add_global("version", env!("CARGO_PKG_VERSION"));
     templates
-        .add_template("page.css", include_str!("page.css"))
+        .add_template("page.css", STYLE)
         .and_then(|()| templates.add_template("pictures.html", include_str!("pictures.html")))
         .and_then(|()| templates.render_named_str(name, template, Serde(page)))
         .map_err(|error| Error::Data(format!("the page cannot be drawn: {error}")))

@@ -32,15 +32,19 @@ const ONE_CHANNEL: &str = "has colours, where one number for each pixel is neede
 
 impl Raster {
     pub fn open(path: &Path) -> Result<Self> {
-        let content = super::read(path)?;
+        Self::decode(path, &super::read(path)?)
+    }
+
+    /// The same from a file's `content`. Errors call it `path`.
+    pub fn decode(path: &Path, content: &[u8]) -> Result<Self> {
         if content.starts_with(b"\x93NUMPY") {
-            return of_npy(&content).in_file(path);
+            return of_npy(content).in_file(path);
         }
-        match image::guess_format(&content) {
-            Ok(ImageFormat::Png) => super::check(path, &content).and_then(|()| of_png(&content).in_file(path)),
-            Ok(ImageFormat::Tiff) => of_tiff(&content).in_file(path),
+        match image::guess_format(content) {
+            Ok(ImageFormat::Png) => super::check(path, content).and_then(|()| of_png(content).in_file(path)),
+            Ok(ImageFormat::Tiff) => of_tiff(content).in_file(path),
             Ok(ImageFormat::Jpeg) => Err(Error::file(path, "is a JPEG, whose compression changes values; save a PNG")),
-            _ => of_image(super::decode_as_stored(path, &content)?).in_file(path),
+            _ => of_image(super::decode_as_stored(path, content)?).in_file(path),
         }
     }
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use glam::{Affine3A, Mat3, Vec3};
 use serde::Deserialize;
-use worldflow_core::files::read_json;
 use worldflow_core::{Error, Progress, Result};
 
+use super::Files;
 use super::frame::{Frame, Sequence, existing, notice, only_first};
 use super::lens::Lens;
 
@@ -24,13 +24,13 @@ struct Entry {
     depth_scale: Option<f32>,
 }
 
-pub(super) fn read(file: &Path, progress: Progress) -> Result<Sequence> {
-    let entries: BTreeMap<u32, Entry> = read_json(file)?;
+pub(super) fn read(files: &Files, file: &Path, progress: Progress) -> Result<Sequence> {
+    let entries: BTreeMap<u32, Entry> = files.json(file)?;
     if let Some((id, _)) = entries.iter().find(|(_, entry)| entry.depth_scale.is_some_and(|scale| scale <= 0.0)) {
         return Err(Error::file(file, format!("the `depth_scale` of image {id} must be above 0")));
     }
-    let listed = entries.iter().map(|(&id, entry)| (entry.frame(file, id), entry.pose().is_some()));
-    let listed = existing(file, listed.collect(), |(frame, _)| &frame.image, progress)?;
+    let listed = entries.iter().map(|(&id, entry)| (entry.frame(files, file, id), entry.pose().is_some()));
+    let listed = existing(files, file, listed.collect(), |(frame, _)| &frame.image, progress)?;
     let (posed, unposed): (Vec<_>, Vec<_>) = listed.into_iter().partition(|(_, has_pose)| *has_pose);
     let [mut frames, unposed] = [posed, unposed].map(|part| Vec::from_iter(part.into_iter().map(|(frame, _)| frame)));
     if frames.is_empty() {
@@ -42,10 +42,10 @@ pub(super) fn read(file: &Path, progress: Progress) -> Result<Sequence> {
 }
 
 impl Entry {
-    fn frame(&self, file: &Path, id: u32) -> Frame {
+    fn frame(&self, files: &Files, file: &Path, id: u32) -> Frame {
         let named = |folder: &str, ending: &str| file.with_file_name(folder).join(format!("{id:06}.{ending}"));
         let find = |folder: &str| -> Option<PathBuf> {
-            ["png", "jpg", "tif"].into_iter().map(|ending| named(folder, ending)).find(|path| path.is_file())
+            ["png", "jpg", "tif"].into_iter().map(|ending| named(folder, ending)).find(|path| files.is_file(path))
         };
         let [fx, _, cx, _, fy, cy, ..] = self.intrinsics;
         Frame {

@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use worldflow_core::files::read_json;
 use worldflow_core::rows::Fields;
-use worldflow_core::{Error, InFile, Result};
+use worldflow_core::{Error, Result};
 
-use super::colmap;
+use super::{Files, colmap};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Format {
@@ -31,13 +30,13 @@ const KNOWN: &str = "a capture.json, a transforms.json, a COLMAP model (cameras 
 
 impl Format {
     /// The format and its main file. With `skips_rows`, a folder's `capture.json` is passed over.
-    pub(super) fn of(path: &Path, skips_rows: bool) -> Result<(Self, PathBuf)> {
-        let is_file = path.metadata().in_file(path)?.is_file();
+    pub(super) fn of(files: &Files, path: &Path, skips_rows: bool) -> Result<(Self, PathBuf)> {
+        let is_file = files.is_file(&files.canonical(path)?);
         let is_json = is_file && path.extension().is_some_and(|own| own.eq_ignore_ascii_case("json"));
-        let found = match Self::by_name(path, skips_rows) {
+        let found = match Self::by_name(files, path, skips_rows) {
             Some(found) => found,
             None if !is_json => return Err(Error::file(path, format!("is no capture; give {KNOWN}"))),
-            None if read_json::<Fields>(path)?.contains_key("frames") => (Self::Nerf, path.into()),
+            None if files.json::<Fields>(path)?.contains_key("frames") => (Self::Nerf, path.into()),
             None => (Self::Row, path.into()),
         };
         if skips_rows && found.0 == Self::Row {
@@ -47,13 +46,16 @@ impl Format {
     }
 
     /// The same, as far as the names of files tell.
-    pub fn by_name(path: &Path, skips_rows: bool) -> Option<(Self, PathBuf)> {
-        let model = || Some((Self::Colmap, colmap::find(path)?));
-        if path.is_dir() {
-            let mut files = MAIN_FILES.into_iter().map(|(format, name)| (format, path.join(name)));
-            return files.find(|(format, file)| file.is_file() && !(skips_rows && *format == Self::Row)).or_else(model);
+    pub fn by_name(files: &Files, path: &Path, skips_rows: bool) -> Option<(Self, PathBuf)> {
+        let model = || Some((Self::Colmap, colmap::find(files, path)?));
+        if files.is_dir(path) {
+            let mut mains = MAIN_FILES.into_iter().map(|(format, name)| (format, path.join(name)));
+            return mains
+                .find(|(format, file)| files.is_file(file) && !(skips_rows && *format == Self::Row))
+                .or_else(model);
         }
-        let main = |format, name: &str| Some((format, path.with_file_name(name))).filter(|(_, file)| file.is_file());
+        let main =
+            |format, name: &str| Some((format, path.with_file_name(name))).filter(|(_, file)| files.is_file(file));
         match path.file_name()?.to_str()? {
             name @ "capture.json" => main(Self::Row, name),
             name if name.starts_with("transforms") && name.ends_with(".json") => main(Self::Nerf, name),

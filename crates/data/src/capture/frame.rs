@@ -6,12 +6,12 @@ use glam::{Affine3A, DVec4, Quat, UVec2};
 use image::metadata::Orientation;
 use image::{ImageDecoder, ImageReader, ImageResult};
 use rayon::prelude::*;
-use worldflow_core::{Error, Event, Progress, Result, picture};
+use worldflow_core::{Error, Event, Progress, Result};
 use worldflow_reason::evidence::{ViewSet, numbered_labels};
 
 use super::lens::Lens;
 use super::selection::{Candidate, select};
-use super::{Overrides, ViewFiles};
+use super::{Files, Overrides, ViewFiles};
 
 pub(super) struct Sequence {
     pub frames: Vec<Frame>,
@@ -27,24 +27,24 @@ pub(super) struct Frame {
 }
 
 impl Sequence {
-    pub fn views(self, Overrides { max_views, metric }: Overrides) -> Result<Vec<ViewFiles>> {
+    pub fn views(self, files: &Files, Overrides { max_views, metric }: Overrides) -> Result<Vec<ViewFiles>> {
         let candidates = Vec::from_iter(self.frames.iter().map(|Frame { image, depth, pose, .. }| Candidate {
             image,
             pose: Some(*pose),
             has_depth: depth.is_some(),
         }));
-        let chosen = select(&candidates, max_views.unwrap_or(ViewSet::CAPACITY));
+        let chosen = select(files, &candidates, max_views.unwrap_or(ViewSet::CAPACITY));
         let (labels, is_metric) = (numbered_labels(chosen.len()), metric.unwrap_or(self.is_metric));
-        let views = chosen.into_par_iter().zip(labels).map(|(at, label)| self.frames[at].view(label, is_metric));
+        let views = chosen.into_par_iter().zip(labels).map(|(at, label)| self.frames[at].view(files, label, is_metric));
         views.collect::<Vec<_>>().into_iter().collect()
     }
 }
 
 impl Frame {
     /// These tools ignore EXIF orientation, while our pictures are upright. So the camera is turned with its picture.
-    fn view(&self, label: String, is_metric: bool) -> Result<ViewFiles> {
+    fn view(&self, files: &Files, label: String, is_metric: bool) -> Result<ViewFiles> {
         let refusal = |fault| Error::file(&self.image, format!("{fault}; remove its EXIF orientation"));
-        let (stored, orientation) = as_stored(&self.image)?;
+        let (stored, orientation) = as_stored(files, &self.image)?;
         let is_upright_already = self.lens.size.is_some_and(|size| size.x.cmp(&size.y) != stored.x.cmp(&stored.y));
         let turns = match orientation {
             Orientation::NoTransforms => 0,
@@ -64,25 +64,26 @@ impl Frame {
 }
 
 /// A picture's size before it is made upright, and what makes it so.
-pub(super) fn as_stored(image: &Path) -> Result<(UVec2, Orientation)> {
+pub(super) fn as_stored(files: &Files, image: &Path) -> Result<(UVec2, Orientation)> {
     let header = || -> ImageResult<_> {
-        let mut decoder = ImageReader::open(image)?.with_guessed_format()?.into_decoder()?;
+        let mut decoder = ImageReader::new(files.open(image)?).with_guessed_format()?.into_decoder()?;
         Ok((decoder.dimensions().into(), decoder.orientation()?))
     };
     // Our own reader knows more formats, and has the better errors.
-    header().or_else(|_| Ok((picture::open(image)?.dimensions().into(), Orientation::NoTransforms)))
+    header().or_else(|_| Ok((files.picture(image)?.dimensions().into(), Orientation::NoTransforms)))
 }
 
 /// Those of the `listed` whose `image` is there.
 pub(super) fn existing<T>(
+    files: &Files,
     list: &Path,
     mut listed: Vec<T>,
     image: impl Fn(&T) -> &Path,
     progress: Progress,
 ) -> Result<Vec<T>> {
     let count = listed.len();
-    let absent = listed.iter().map(&image).find(|image| !image.is_file()).map(|image| image.display().to_string());
-    listed.retain(|one| image(one).is_file());
+    let absent = listed.iter().map(&image).find(|image| !files.is_file(image)).map(|image| image.display().to_string());
+    listed.retain(|one| files.is_file(image(one)));
     match (listed.len(), absent) {
         (0, None) => return Err(Error::file(list, "lists no pictures")),
         (0, Some(one)) => {

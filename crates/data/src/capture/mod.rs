@@ -3,6 +3,7 @@
 mod bop;
 mod colmap;
 mod fields;
+mod files;
 mod format;
 mod frame;
 mod lens;
@@ -17,6 +18,7 @@ mod tum;
 use std::path::{Path, PathBuf};
 
 pub(crate) use fields::{RowFields, Scalar};
+pub use files::Files;
 pub(crate) use format::Format;
 use glam::Vec3;
 pub use row::{CAPTURE_FIELDS, IGNORED_FIELDS};
@@ -26,6 +28,7 @@ use worldflow_geometry::Camera;
 /// The files of a capture, which are not opened yet.
 #[derive(Clone, Debug)]
 pub struct CaptureFiles {
+    pub files: Files,
     pub views: Vec<ViewFiles>,
     /// The corners of the area that is meant, anticlockwise from its front left.
     pub table: Option<[Vec3; 4]>,
@@ -50,23 +53,23 @@ struct Overrides {
 
 impl CaptureFiles {
     /// Any format, by its file or its folder.
-    pub fn open(path: &Path, max_views: Option<usize>, progress: Progress) -> Result<Self> {
+    pub fn open(files: &Files, path: &Path, max_views: Option<usize>, progress: Progress) -> Result<Self> {
         if max_views == Some(0) {
             return Err(Error::Request(row::NO_VIEWS.into()));
         }
-        Self::read(path, Overrides { max_views, metric: None }, false, progress)
+        Self::read(files, path, Overrides { max_views, metric: None }, false, progress)
     }
 
     /// What a `capture.json` names `is_nested`, and may not be another, which could name the first.
-    fn read(path: &Path, overrides: Overrides, is_nested: bool, progress: Progress) -> Result<Self> {
-        let (format, file) = Format::of(path, is_nested)?;
+    fn read(files: &Files, path: &Path, overrides: Overrides, is_nested: bool, progress: Progress) -> Result<Self> {
+        let (format, file) = Format::of(files, path, is_nested)?;
         let sequence = match format {
-            Format::Row => return row::read(&file, overrides, progress),
-            Format::Nerf => nerf::read(&file, progress)?,
-            Format::Colmap => colmap::read(&file, progress)?,
-            Format::Bop => bop::read(&file, progress)?,
-            Format::Tum => tum::read(&file, progress)?,
+            Format::Row => return row::read(files, &file, overrides, progress),
+            Format::Nerf => nerf::read(files, &file, progress)?,
+            Format::Colmap => colmap::read(files, &file, progress)?,
+            Format::Bop => bop::read(files, &file, progress)?,
+            Format::Tum => tum::read(files, &file, progress)?,
         };
-        Ok(Self { views: sequence.views(overrides)?, table: None, question: None })
+        Ok(Self { files: files.clone(), views: sequence.views(files, overrides)?, table: None, question: None })
     }
 }

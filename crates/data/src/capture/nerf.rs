@@ -7,11 +7,11 @@ use glam::{Affine3A, Mat4, Vec2};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use worldflow_core::files::read_json;
 use worldflow_core::rows::Fields;
 use worldflow_core::{InFile, Progress, Result};
 use worldflow_geometry::flip_axes;
 
+use super::Files;
 use super::frame::{Frame, Sequence, as_stored, existing, notice};
 use super::lens::{Distortion, Lens};
 
@@ -29,18 +29,20 @@ struct Transforms {
 /// A frame's own fields, then those that all frames share.
 struct Settings<'a>([&'a Fields; 2]);
 
-pub(super) fn read(file: &Path, progress: Progress) -> Result<Sequence> {
-    let (Transforms { frames, shared }, folder) = (read_json(file)?, file.parent().unwrap_or(file));
+pub(super) fn read(files: &Files, file: &Path, progress: Progress) -> Result<Sequence> {
+    let (Transforms { frames, shared }, folder) = (files.json(file)?, file.parent().unwrap_or(file));
     let in_frame = |number: usize| move |fault: String| format!("frame {number}: {fault}");
     let listed = frames.iter().zip(1..).map(|(own, number)| {
         let settings = Settings([own, &shared]);
-        Ok((settings.image(folder).map_err(in_frame(number))?, settings, number))
+        Ok((settings.image(files, folder).map_err(in_frame(number))?, settings, number))
     });
-    let listed = existing(file, listed.collect::<Result<Vec<_>, String>>().in_file(file)?, |one| &one.0, progress)?;
-    let frames =
-        listed.into_iter().map(|(image, settings, number)| settings.frame(image, folder).map_err(in_frame(number)));
+    let listed =
+        existing(files, file, listed.collect::<Result<Vec<_>, String>>().in_file(file)?, |one| &one.0, progress)?;
+    let frames = listed
+        .into_iter()
+        .map(|(image, settings, number)| settings.frame(files, image, folder).map_err(in_frame(number)));
     let mut frames = frames.collect::<Result<Vec<Frame>, String>>().in_file(file)?;
-    let absent = frames.iter_mut().filter_map(|frame| frame.depth.take_if(|(depth, _)| !depth.is_file())).count();
+    let absent = frames.iter_mut().filter_map(|frame| frame.depth.take_if(|(depth, _)| !files.is_file(depth))).count();
     if absent > 0 {
         notice(file, &format!("{absent} of its depth maps are not there"), progress);
     }
@@ -48,7 +50,7 @@ pub(super) fn read(file: &Path, progress: Progress) -> Result<Sequence> {
 }
 
 impl Settings<'_> {
-    fn frame(&self, image: PathBuf, folder: &Path) -> Result<Frame, String> {
+    fn frame(&self, files: &Files, image: PathBuf, folder: &Path) -> Result<Frame, String> {
         let depth = self.path("depth_file_path", folder)?.or(self.path("depth_path", folder)?);
         // Both are in metres to a unit.
         let unit = self.get::<f32>("integer_depth_scale")?.or(self.get("depth_unit_scale_factor")?);
@@ -56,14 +58,14 @@ impl Settings<'_> {
             return Err("the scale of its depth must be above 0".into());
         }
         let depth = depth.map(|depth| (depth, unit.map(f32::recip)));
-        Ok(Frame { lens: self.lens(&image)?, pose: self.pose()?, image, depth })
+        Ok(Frame { lens: self.lens(files, &image)?, pose: self.pose()?, image, depth })
     }
 
     /// The original NeRF's paths have no extension.
-    fn image(&self, folder: &Path) -> Result<PathBuf, String> {
+    fn image(&self, files: &Files, folder: &Path) -> Result<PathBuf, String> {
         let path = self.path("file_path", folder)?.ok_or("it has no `file_path`")?;
         let mut paths = ["", "png", "jpg", "jpeg", "JPG"].into_iter().map(|ending| path.with_added_extension(ending));
-        Ok(paths.find(|path| path.is_file()).unwrap_or_else(|| path.clone()))
+        Ok(paths.find(|path| files.is_file(path)).unwrap_or_else(|| path.clone()))
     }
 
     fn pose(&self) -> Result<Affine3A, String> {
@@ -75,10 +77,10 @@ impl Settings<'_> {
         }
     }
 
-    fn lens(&self, image: &Path) -> Result<Lens, String> {
+    fn lens(&self, files: &Files, image: &Path) -> Result<Lens, String> {
         let size = match self.get("w")?.zip(self.get("h")?) {
             Some((width, height)) => Vec2::new(width, height),
-            None => as_stored(image).map_err(|error| error.to_string())?.0.as_vec2(),
+            None => as_stored(files, image).map_err(|error| error.to_string())?.0.as_vec2(),
         };
         let (across, down) = (self.focal("x", size.x)?, self.focal("y", size.y)?);
         let focal = across.or(down).zip(down.or(across)).ok_or("it has neither `fl_x` nor `camera_angle_x`")?;

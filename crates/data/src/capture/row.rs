@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use worldflow_core::files::read_json;
 use worldflow_core::rows::{Fields, without_image_tags};
 use worldflow_core::{Error, InFile, Progress, Result, with_nearest};
 use worldflow_geometry::Camera;
 use worldflow_reason::evidence::{REFERENCE_LABEL, numbered_labels};
 
 use super::selection::{Candidate, select};
-use super::{CaptureFiles, Overrides, RowFields, ViewFiles};
+use super::{CaptureFiles, Files, Overrides, RowFields, ViewFiles};
 
 /// The fields of `export questions` and of `import` that do not bear on the answer.
 pub const IGNORED_FIELDS: [&str; 12] = [
@@ -46,7 +45,7 @@ impl CaptureFiles {
 
     /// The same, but a depth may lack its camera.
     pub(crate) fn from_loose_row(fields: &mut Fields, folder: &Path, progress: Progress) -> Result<Self, String> {
-        parse(&mut RowFields(fields), folder, false, progress)
+        parse(&Files::Disk, &mut RowFields(fields), folder, false, progress)
     }
 
     fn with_placed_depth(self) -> Result<Self, String> {
@@ -59,11 +58,12 @@ impl CaptureFiles {
 }
 
 pub(super) fn read(
+    files: &Files,
     file: &Path,
     Overrides { max_views, metric }: Overrides,
     progress: Progress,
 ) -> Result<CaptureFiles> {
-    let mut fields: Fields = read_json(file)?;
+    let mut fields: Fields = files.json(file)?;
     fields.retain(|name, _| !IGNORED_FIELDS.contains(&name.as_str()));
     let known = [&CAPTURE_FIELDS[..], &["question"]].concat();
     if let Some(name) = fields.keys().find(|name| !known.contains(&name.as_str())) {
@@ -73,7 +73,7 @@ pub(super) fn read(
     fields.extend(max_views.map(|most| ("max_views".into(), most.into())));
     fields.extend(metric.map(|metric| ("metric".into(), metric.into())));
     let mut fields = RowFields(&mut fields);
-    let capture = parse(&mut fields, file.parent().unwrap_or(file), true, progress);
+    let capture = parse(files, &mut fields, file.parent().unwrap_or(file), true, progress);
     let capture = capture.and_then(CaptureFiles::with_placed_depth).in_file(file)?;
     if capture.views.is_empty() {
         return Err(Error::file(file, "its `images` is empty"));
@@ -82,25 +82,36 @@ pub(super) fn read(
     Ok(CaptureFiles { question, ..capture })
 }
 
-fn parse(fields: &mut RowFields, folder: &Path, is_file: bool, progress: Progress) -> Result<CaptureFiles, String> {
+fn parse(
+    files: &Files,
+    fields: &mut RowFields,
+    folder: &Path,
+    is_file: bool,
+    progress: Progress,
+) -> Result<CaptureFiles, String> {
     let overrides = Overrides { max_views: fields.parsed("max_views")?, metric: fields.parsed("metric")? };
     if overrides.max_views == Some(0) {
         return Err(format!("`max_views`: {NO_VIEWS}"));
     }
     let table = fields.take("table").map_err(|error| format!("{error}; it must be four corners, each as x, y, z"))?;
     let Some(path) = fields.text("capture")? else {
-        return Ok(CaptureFiles { views: views(fields, folder, overrides)?, table, question: None });
+        return Ok(CaptureFiles {
+            files: files.clone(),
+            views: views(files, fields, folder, overrides)?,
+            table,
+            question: None,
+        });
     };
     if let Some(name) = VIEW_FIELDS.into_iter().find(|name| fields.has(name)) {
         return Err(format!("it has both `capture` and `{name}`; give one"));
     }
     fields.0.retain(|name, _| !VIEW_FIELDS.contains(&name.as_str()));
-    let named =
-        CaptureFiles::read(&folder.join(path), overrides, is_file, progress).map_err(|error| error.to_string())?;
+    let named = CaptureFiles::read(files, &folder.join(path), overrides, is_file, progress)
+        .map_err(|error| error.to_string())?;
     Ok(CaptureFiles { table: table.or(named.table), ..named })
 }
 
-fn views(fields: &mut RowFields, folder: &Path, overrides: Overrides) -> Result<Vec<ViewFiles>, String> {
+fn views(files: &Files, fields: &mut RowFields, folder: &Path, overrides: Overrides) -> Result<Vec<ViewFiles>, String> {
     let images: Vec<PathBuf> = fields.list("images")?.ok_or("it has no `images`, a list of paths, and no `capture`")?;
     let count = images.len();
     let (cameras, depths) = (fields.each::<Camera>("cameras", count)?, fields.each::<PathBuf>("depths", count)?);
@@ -115,7 +126,7 @@ fn views(fields: &mut RowFields, folder: &Path, overrides: Overrides) -> Result<
         camera: cameras[place].clone().map(scaled),
         depth: depths[place].as_ref().map(|depth| (folder.join(depth), scale)),
     };
-    let mut views = at_most((0..count).map(view).collect(), overrides.max_views.unwrap_or(count));
+    let mut views = at_most(files, (0..count).map(view).collect(), overrides.max_views.unwrap_or(count));
     if labels.is_empty() {
         let numbered = numbered_labels(views.len());
         views.iter_mut().zip(numbered).for_each(|(view, label)| view.label = label);
@@ -133,14 +144,14 @@ fn labels(fields: &mut RowFields, count: usize) -> Result<Vec<String>, String> {
 }
 
 /// A reference picture is no view, and is always kept.
-fn at_most(views: Vec<ViewFiles>, most: usize) -> Vec<ViewFiles> {
+fn at_most(files: &Files, views: Vec<ViewFiles>, most: usize) -> Vec<ViewFiles> {
     let places = Vec::from_iter((0..views.len()).filter(|&place| views[place].label != REFERENCE_LABEL));
     let candidates = Vec::from_iter(places.iter().map(|&place| &views[place]).map(|view| Candidate {
         image: &view.image,
         pose: view.camera.as_ref().and_then(|camera| camera.pose().ok()),
         has_depth: view.depth.is_some(),
     }));
-    let chosen: HashSet<usize> = select(&candidates, most).into_iter().map(|at| places[at]).collect();
+    let chosen: HashSet<usize> = select(files, &candidates, most).into_iter().map(|at| places[at]).collect();
     let kept = views.into_iter().enumerate();
     kept.filter(|(place, view)| chosen.contains(place) || view.label == REFERENCE_LABEL).map(|(_, view)| view).collect()
 }

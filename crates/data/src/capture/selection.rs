@@ -6,6 +6,8 @@ use glam::{Affine3A, Vec3A};
 use rayon::prelude::*;
 use worldflow_core::picture::{self, FilterType};
 
+use super::Files;
+
 /// The most frames that are decoded for each one that is chosen.
 const COMPARED: usize = 4;
 /// Sharpness is measured at no more than this size, at which a sensor's noise does not pass for detail.
@@ -22,7 +24,7 @@ pub(super) struct Candidate<'a> {
 }
 
 /// The places of at `most` so many frames, in order.
-pub(super) fn select(frames: &[Candidate], most: usize) -> Vec<usize> {
+pub(super) fn select(files: &Files, frames: &[Candidate], most: usize) -> Vec<usize> {
     if frames.len() <= most {
         return (0..frames.len()).collect();
     }
@@ -37,7 +39,7 @@ pub(super) fn select(frames: &[Candidate], most: usize) -> Vec<usize> {
         near.sort_by(|&one, &other| distance(pick, one).total_cmp(&distance(pick, other)));
         // Reversed, so that the nearest wins a tie.
         let compared = near.into_iter().take(COMPARED).rev();
-        compared.max_by_key(|&at| (frames[at].has_depth, sharpness(frames[at].image))).unwrap_or(pick)
+        compared.max_by_key(|&at| (frames[at].has_depth, sharpness(files, frames[at].image))).unwrap_or(pick)
     };
     let mut chosen: Vec<usize> = picks.par_iter().map(sharpest_near).collect();
     chosen.sort_unstable();
@@ -74,8 +76,8 @@ fn farthest_points(count: usize, most: usize, distance: impl Fn(usize, usize) ->
 }
 
 /// The mean square of the Laplacian, in thousandths, if the picture can be read.
-fn sharpness(image: &Path) -> Option<u64> {
-    let image = picture::open(image).ok()?;
+fn sharpness(files: &Files, image: &Path) -> Option<u64> {
+    let image = files.picture(image).ok()?;
     let shrink = image.width().max(image.height()).div_ceil(LONGEST_SIDE).max(1);
     let [width, height] = [image.width(), image.height()].map(|side| side.div_ceil(shrink));
     let image = if shrink > 1 { picture::resize(&image, [width, height], FilterType::Box) } else { image };

@@ -1,15 +1,20 @@
 //! Text files of numbers with `#` comments, as COLMAP and TUM have them.
 
-use std::io::BufReader;
 use std::path::Path;
 
 use worldflow_core::lines::{LINE_MEGABYTES, TextLine, lines};
-use worldflow_core::{InFile, Result, files};
+use worldflow_core::{InFile, Result};
+
+use super::Files;
 
 /// What `parse` makes of each line that is no comment, given with its number.
-pub(super) fn records<T>(file: &Path, mut parse: impl FnMut(usize, &str) -> Result<T, String>) -> Result<Vec<T>> {
+pub(super) fn records<T>(
+    files: &Files,
+    file: &Path,
+    mut parse: impl FnMut(usize, &str) -> Result<T, String>,
+) -> Result<Vec<T>> {
     let mut records = Vec::new();
-    for line in lines(BufReader::new(files::open(file).in_file(file)?), LINE_MEGABYTES) {
+    for line in lines(files.open(file).in_file(file)?, LINE_MEGABYTES) {
         let TextLine { number, content } = line.in_file(file)?;
         if !content.as_ref().is_ok_and(|line| line.starts_with(b"#")) {
             let record = content.and_then(|line| parse(number, &String::from_utf8_lossy(&line)));

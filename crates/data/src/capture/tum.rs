@@ -4,9 +4,9 @@
 use std::path::{Path, PathBuf};
 
 use glam::{Affine3A, DVec3, Quat, UVec2, Vec3};
-use worldflow_core::files::read_text;
 use worldflow_core::{Error, InFile, Progress, Result};
 
+use super::Files;
 use super::frame::{Frame, Sequence, existing, notice, only_first, rotation};
 use super::lens::Lens;
 use super::text::{numbers, records};
@@ -30,13 +30,13 @@ const SIZE: UVec2 = UVec2::new(640, 480);
 type Timed<T> = Vec<(f64, T)>;
 
 /// `list` is the `rgb.txt`.
-pub(super) fn read(list: &Path, progress: Progress) -> Result<Sequence> {
-    let images = existing(list, files(list)?, |(_, image)| image, progress)?;
+pub(super) fn read(files: &Files, list: &Path, progress: Progress) -> Result<Sequence> {
+    let images = existing(files, list, listed(files, list)?, |(_, image)| image, progress)?;
     let (depth_list, truth) = (list.with_file_name("depth.txt"), list.with_file_name("groundtruth.txt"));
-    let mut depths = if depth_list.is_file() { files(&depth_list)? } else { Vec::new() };
-    depths.retain(|(_, depth)| depth.is_file());
-    let poses = truth.is_file().then(|| trajectory(&truth)).transpose()?;
-    let (lens, count) = (lens(list, progress)?, images.len());
+    let mut depths = if files.is_file(&depth_list) { listed(files, &depth_list)? } else { Vec::new() };
+    depths.retain(|(_, depth)| files.is_file(depth));
+    let poses = files.is_file(&truth).then(|| trajectory(files, &truth)).transpose()?;
+    let (lens, count) = (lens(files, list, progress)?, images.len());
     let frame = |(time, image): (f64, PathBuf)| {
         let pose = poses.as_ref().map_or(Some(Affine3A::IDENTITY), |poses| pose_at(poses, time))?;
         Some(Frame { image, depth: nearest(&depths, time).map(|depth| (depth.clone(), Some(DEPTH_SCALE))), lens, pose })
@@ -47,7 +47,7 @@ pub(super) fn read(list: &Path, progress: Progress) -> Result<Sequence> {
     }
     if frames.iter().any(|frame| frame.depth.is_some()) {
         frames.retain(|frame| frame.depth.is_some());
-    } else if depth_list.is_file() {
+    } else if files.is_file(&depth_list) {
         notice(&depth_list, "no depth map is there for the time of any picture", progress);
     }
     if poses.is_none() {
@@ -59,24 +59,24 @@ pub(super) fn read(list: &Path, progress: Progress) -> Result<Sequence> {
     Ok(Sequence { frames, is_metric: true })
 }
 
-fn files(list: &Path) -> Result<Timed<PathBuf>> {
-    timed(list, |line| {
+fn listed(files: &Files, list: &Path) -> Result<Timed<PathBuf>> {
+    timed(files, list, |line| {
         let ([time], name) =
             numbers(line).filter(|(_, name)| !name.is_empty()).ok_or("it must be a time and a file")?;
         Ok((time, list.with_file_name(name)))
     })
 }
 
-fn trajectory(file: &Path) -> Result<Timed<(Quat, Vec3)>> {
-    timed(file, |line| {
+fn trajectory(files: &Files, file: &Path) -> Result<Timed<(Quat, Vec3)>> {
+    timed(files, file, |line| {
         let ([time, x, y, z, quaternion @ ..], _) =
             numbers::<8>(line).ok_or("it must be the numbers timestamp tx ty tz qx qy qz qw")?;
         Ok((time, (rotation(quaternion)?, DVec3::new(x, y, z).as_vec3())))
     })
 }
 
-fn timed<T>(file: &Path, parse: impl Fn(&str) -> Result<(f64, T), String>) -> Result<Timed<T>> {
-    let mut records = records(file, |_, line| parse(line))?;
+fn timed<T>(files: &Files, file: &Path, parse: impl Fn(&str) -> Result<(f64, T), String>) -> Result<Timed<T>> {
+    let mut records = records(files, file, |_, line| parse(line))?;
     records.sort_by(|one, other| one.0.total_cmp(&other.0));
     Ok(records)
 }
@@ -104,8 +104,8 @@ fn pose_at(poses: &[(f64, (Quat, Vec3))], time: f64) -> Option<Affine3A> {
 }
 
 /// The format has no intrinsics, but the list's header or its folder names the sensor.
-fn lens(list: &Path, progress: Progress) -> Result<Lens> {
-    let (text, path) = (read_text(list).in_file(list)?, std::path::absolute(list).in_file(list)?);
+fn lens(files: &Files, list: &Path, progress: Progress) -> Result<Lens> {
+    let (text, path) = (files.text(list).in_file(list)?, std::path::absolute(list).in_file(list)?);
     let folder = path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
     let names = text.lines().take_while(|line| line.starts_with('#')).chain([&*folder]);
     let mut words = names.flat_map(|name| name.split(|letter: char| !letter.is_alphanumeric()));

@@ -42,15 +42,69 @@ pub fn export_questions_with_geometry(
     export(data.as_ref(), split, out.as_ref(), true, progress)
 }
 
+/// The questions of a generated split, in groups that share their pictures. One group is read at a time.
+#[derive(Debug)]
+pub struct QuestionGroups {
+    dataset: Dataset,
+    split: Split,
+}
+
+/// Some pictures, the questions about them, and what they prove.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ShownGroup {
+    /// The content of a PNG file for each of the questions' `labels`.
+    pub pictures: Vec<Vec<u8>>,
+    /// Rows as [`export_questions`] writes them, whose `images` are empty.
+    pub questions: Vec<Value>,
+    /// The scene's `truth`, and the `lattice` of these views, as in `scenes.jsonl`. Null if an object was moved for one
+    /// of the pictures.
+    pub evidence: Value,
+}
+
+impl QuestionGroups {
+    /// Checks the data set `data`.
+    pub fn open(data: impl AsRef<Path>, split: Split) -> Result<Self> {
+        let dataset = Dataset::open(&data)?;
+        if dataset.annotations().is_some() {
+            return Err(Error::file(
+                data,
+                "was imported, so it has no gold lattices; use the folder that it came from",
+            ));
+        }
+        if dataset.group_count(split) == 0 {
+            return Err(Error::file(data, format!("has no {split} questions; run `generate --splits {split}`")));
+        }
+        Ok(Self { dataset, split })
+    }
+
+    /// How many groups there are.
+    pub fn len(&self) -> usize {
+        self.dataset.group_count(self.split)
+    }
+
+    /// Counted from 0.
+    pub fn get(&self, index: usize) -> Result<ShownGroup> {
+        let (dataset, group) = (&self.dataset, self.dataset.group(self.split, index)?);
+        let ((labels, keys), record): ((Vec<_>, Vec<_>), _) =
+            (group.shown().into_iter().unzip(), dataset.scene_of(&group)?);
+        let (names, is_measured) =
+            (dataset.category_names(), group.images.iter().all(|key| record.images.contains(key)));
+        let evidence = is_measured.then(|| SceneRow::of_views(&record, &group.views, &names));
+        Ok(ShownGroup {
+            pictures: keys.iter().map(|key| Ok(dataset.file(&key.colour_file())?.1)).collect::<Result<_>>()?,
+            questions: question_rows(&group, &[], None, &labels, dataset.nouns())
+                .iter()
+                .map(|row| json!(row))
+                .collect(),
+            evidence: json!(evidence),
+        })
+    }
+}
+
 fn export(data: &Path, split: Split, out: &Path, has_geometry: bool, progress: Progress) -> Result<()> {
-    let dataset = Dataset::open(data)?;
+    let QuestionGroups { dataset, .. } = QuestionGroups::open(data, split)?;
     let (scenes, groups) = (dataset.scene_count(split), dataset.group_count(split));
-    if dataset.annotations().is_some() {
-        return Err(Error::file(data, "was imported, so it has no gold lattices; use the folder that it came from"));
-    }
-    if groups == 0 {
-        return Err(Error::file(data, format!("has no {split} questions; run `generate --splits {split}`")));
-    }
     let (staging, info) = (Staging::new(out)?, out.join(INFO_FILE));
     let mut listed: Map<String, Value> = if info.exists() { read_json(&info)? } else { Map::new() };
     let out = staging.path();
@@ -170,19 +224,25 @@ struct LatticeRow<'a> {
 
 impl<'a> SceneRow<'a> {
     fn new(record: &'a SceneRecord, images: Vec<String>, geometry: Option<Geometry>, names: &'a [String]) -> Self {
+        let views = Vec::from_iter(0..images.len());
+        Self { images, geometry, ..Self::of_views(record, &views, names) }
+    }
+
+    /// Its lattice numbers the scene's `views` in the order given.
+    fn of_views(record: &'a SceneRecord, views: &[usize], names: &'a [String]) -> Self {
         let categories = || names.iter().enumerate().map(|(index, name)| (name.as_str(), Category(index)));
-        let node = |views: ViewSet| {
-            let evidence = record.evidence(views);
+        let node = |subset: ViewSet| {
+            let evidence = record.evidence(subset.iter().map(|place| views[place]).collect());
             let counts = categories().map(|(name, category)| (name, evidence.count(category))).collect();
-            LatticeRow { views: views.iter().map(|view| view + 1).collect(), counts }
+            LatticeRow { views: subset.iter().map(|view| view + 1).collect(), counts }
         };
         Self {
             scene: &record.id,
             structure: &record.scene.structure,
             truth: categories().map(|(name, category)| (name, record.scene.true_count(category))).collect(),
-            lattice: ViewSet::lattice(images.len()).into_iter().map(node).collect(),
-            images,
-            geometry,
+            lattice: ViewSet::nodes(views.len()).into_iter().map(node).collect(),
+            images: Vec::new(),
+            geometry: None,
         }
     }
 }

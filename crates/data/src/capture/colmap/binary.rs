@@ -1,14 +1,14 @@
 //! `cameras.bin` and `images.bin`: a count, then so many records, all little-endian.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use glam::U64Vec2;
-use worldflow_core::{InFile, Result, files};
+use worldflow_core::{InFile, Result};
 
 use super::Image;
 use super::camera_model::CameraModel;
+use crate::capture::Files;
 use crate::capture::lens::Lens;
 
 const CUT_SHORT: &str = "is cut short, or is not COLMAP's";
@@ -16,10 +16,10 @@ const LONGEST_NAME: u64 = 4096;
 /// Of a point of an image: x, y and the id of its point in the world.
 const POINT_BYTES: u64 = 24;
 
-struct Reader(BufReader<File>);
+struct Reader<'a>(Box<dyn BufRead + 'a>);
 
-pub(super) fn cameras(file: &Path) -> Result<Vec<(u32, Lens)>> {
-    records(file, |reader| {
+pub(super) fn cameras(files: &Files, file: &Path) -> Result<Vec<(u32, Lens)>> {
+    records(files, file, |reader| {
         let (id, model) = (reader.u32()?, CameraModel::find(&reader.u32()?.to_string())?);
         let size = U64Vec2::new(reader.u64()?, reader.u64()?).as_uvec2();
         let parameters = (0..model.parameters()).map(|_| Ok(reader.f64()? as f32));
@@ -27,8 +27,8 @@ pub(super) fn cameras(file: &Path) -> Result<Vec<(u32, Lens)>> {
     })
 }
 
-pub(super) fn images(file: &Path) -> Result<Vec<Image>> {
-    records(file, |reader| {
+pub(super) fn images(files: &Files, file: &Path) -> Result<Vec<Image>> {
+    records(files, file, |reader| {
         let (_id, mut pose) = (reader.u32()?, [0.0; 7]);
         for number in &mut pose {
             *number = reader.f64()?;
@@ -40,15 +40,15 @@ pub(super) fn images(file: &Path) -> Result<Vec<Image>> {
 }
 
 /// The list grows only as records are read, since a damaged count may be anything.
-fn records<T>(file: &Path, read: impl Fn(&mut Reader) -> Result<T, String>) -> Result<Vec<T>> {
-    let (mut reader, mut records) = (Reader(BufReader::new(files::open(file).in_file(file)?)), Vec::new());
+fn records<T>(files: &Files, file: &Path, read: impl Fn(&mut Reader) -> Result<T, String>) -> Result<Vec<T>> {
+    let (mut reader, mut records) = (Reader(files.open(file).in_file(file)?), Vec::new());
     for _ in 0..reader.u64().in_file(file)? {
         records.push(read(&mut reader).in_file(file)?);
     }
     Ok(records)
 }
 
-impl Reader {
+impl Reader<'_> {
     fn u32(&mut self) -> Result<u32, String> {
         self.bytes().map(u32::from_le_bytes)
     }

@@ -9,9 +9,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use glam::{Affine3A, DVec3};
-use worldflow_core::files::read_text;
 use worldflow_core::{InFile, Progress, Result};
 
+use super::Files;
 use super::frame::{Frame, Sequence, existing, notice, rotation};
 use super::lens::Lens;
 
@@ -36,12 +36,12 @@ impl Image {
 }
 
 /// The model's list of images, given a folder at or above it, or any of its files.
-pub(super) fn find(path: &Path) -> Option<PathBuf> {
+pub(super) fn find(files: &Files, path: &Path) -> Option<PathBuf> {
     let list = |folder: &Path, ending: &str| {
         let [cameras, images] = ["cameras", "images"].map(|name| folder.join(name).with_extension(ending));
-        (cameras.is_file() && images.is_file()).then_some(images)
+        (files.is_file(&cameras) && files.is_file(&images)).then_some(images)
     };
-    if path.is_dir() {
+    if files.is_dir(path) {
         return MODEL_FOLDERS
             .iter()
             .find_map(|folder| ENDINGS.iter().find_map(|ending| list(&path.join(folder), ending)));
@@ -50,38 +50,38 @@ pub(super) fn find(path: &Path) -> Option<PathBuf> {
     list(path.parent()?, ending).filter(|_| MODEL_FILES.contains(&name) && ENDINGS.contains(&ending))
 }
 
-pub(super) fn read(list: &Path, progress: Progress) -> Result<Sequence> {
+pub(super) fn read(files: &Files, list: &Path, progress: Progress) -> Result<Sequence> {
     let (lenses, mut images) = match list.extension().is_some_and(|ending| ending == "bin") {
-        true => (binary::cameras(&list.with_file_name("cameras.bin"))?, binary::images(list)?),
-        false => (text::cameras(&list.with_file_name("cameras.txt"))?, text::images(list)?),
+        true => (binary::cameras(files, &list.with_file_name("cameras.bin"))?, binary::images(files, list)?),
+        false => (text::cameras(files, &list.with_file_name("cameras.txt"))?, text::images(files, list)?),
     };
     // They are stored in no order, and a video's frames are named in theirs.
     images.sort_by(|one, other| one.name.cmp(&other.name));
-    let whole = list.canonicalize().in_file(list)?;
+    let whole = files.canonical(list)?;
     let model = whole.parent().unwrap_or(&whole);
-    if model.ends_with("0") && model.with_file_name("1").is_dir() {
+    if model.ends_with("0") && files.is_dir(&model.with_file_name("1")) {
         notice(
             list,
             "COLMAP made several models, and this is only the first; name another's folder to read it",
             progress,
         );
     }
-    let (folder, lenses) = (image_folder(model, &images), HashMap::<u32, Lens>::from_iter(lenses));
+    let (folder, lenses) = (image_folder(files, model, &images), HashMap::<u32, Lens>::from_iter(lenses));
     let frame = |Image { name, camera, pose }| {
         let lens = *lenses.get(&camera).ok_or_else(|| format!("{name} has camera {camera}, which the model lacks"))?;
         Ok(Frame { image: folder.join(name), depth: None, lens, pose })
     };
     let frames = images.into_iter().map(frame).collect::<Result<Vec<Frame>, String>>().in_file(list)?;
-    Ok(Sequence { frames: existing(list, frames, |frame| &frame.image, progress)?, is_metric: false })
+    Ok(Sequence { frames: existing(files, list, frames, |frame| &frame.image, progress)?, is_metric: false })
 }
 
 /// The folder that the model's `project.ini` names, or else the nearest `images` beside or above it.
-fn image_folder(model: &Path, images: &[Image]) -> PathBuf {
-    let project = read_text(&model.join("project.ini")).unwrap_or_default();
+fn image_folder(files: &Files, model: &Path, images: &[Image]) -> PathBuf {
+    let project = files.text(&model.join("project.ini")).unwrap_or_default();
     let named = project.lines().find_map(|line| line.strip_prefix("image_path=")).map(str::trim);
     let names = named.into_iter().chain(["images", ""]);
     let mut folders = names.flat_map(|name| model.ancestors().take(4).map(move |above| above.join(name)));
-    let found = folders.find(|folder| images.iter().any(|image| folder.join(&image.name).is_file()));
+    let found = folders.find(|folder| images.iter().any(|image| files.is_file(&folder.join(&image.name))));
     found.unwrap_or_else(|| {
         model.ancestors().find(|above| above.ends_with("sparse")).unwrap_or(model).with_file_name("images")
     })

@@ -46,7 +46,7 @@ impl Folder {
         self
     }
 
-    /// Also gives the notices.
+    /// Also gives the notices, and checks that the same files in memory give the same views.
     fn open(&self, name: &str, max_views: Option<usize>) -> Result<(CaptureFiles, String)> {
         let notices = Mutex::new(String::new());
         let note = |event| {
@@ -54,13 +54,25 @@ impl Folder {
                 notices.lock().unwrap().push_str(&text);
             }
         };
-        let capture = CaptureFiles::open(&self.path(name), max_views, &note)?;
+        let capture = CaptureFiles::open(&Files::Disk, &self.path(name), max_views, &note)?;
+        let (files, _) = Files::in_memory(contents(self.0.path()));
+        let uploaded = CaptureFiles::open(&files, &self.path(name), max_views, &|_| ()).unwrap();
+        assert_eq!(format!("{:?}", uploaded.views), format!("{:?}", capture.views));
         Ok((capture, notices.into_inner().unwrap()))
     }
 
     fn views(&self, name: &str) -> Vec<ViewFiles> {
         self.open(name, None).unwrap().0.views
     }
+}
+
+fn contents(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(
+            |path| if path.is_dir() { contents(&path) } else { vec![(path.clone(), std::fs::read(path).unwrap())] },
+        )
+        .collect()
 }
 
 fn names(views: &[ViewFiles]) -> Vec<&str> {

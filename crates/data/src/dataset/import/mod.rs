@@ -28,7 +28,7 @@ use super::export::QUESTIONS_FILE;
 use super::manifest::{MANIFEST_FILE, Manifest, ShardKind};
 use super::shard::{self, Sample};
 use super::{Annotations, Extent, Split};
-use crate::capture::{Format, RowFields};
+use crate::capture::{Files, Format, RowFields};
 
 /// Samples per shard of pictures, and per shard of any other kind.
 const PHOTOS: usize = 16;
@@ -81,7 +81,7 @@ fn list_in(from: &Path) -> Result<PathBuf> {
         return Ok(list);
     }
     let teaches = |mut row: Fields| ["answer", "masks", "table"].iter().any(|name| RowFields(&mut row).has(name));
-    match Format::by_name(from, false) {
+    match Format::by_name(&Files::Disk, from, false) {
         None => Ok(if from.is_file() { from.into() } else { from.join(QUESTIONS_FILE) }),
         Some((Format::Row, file)) if read_json(&file).map_or(true, teaches) => Ok(file),
         Some(_) => Err(Error::file(from, row_to_write(from))),
