@@ -1,6 +1,7 @@
 //! The `worldflow` command.
 
 mod cli;
+mod serve;
 
 /// Training frees and takes large buffers all the time, and the system's allocator returns each to the kernel.
 #[global_allocator]

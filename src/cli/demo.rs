@@ -11,7 +11,7 @@ use super::options::ModelFlags;
 use super::{Outcome, infer, print, print_json};
 
 /// Two views of dev scene 38 of the `cpu` preset. In the first, a rucksack hides one of the two mugs.
-const VIEWS: [(&str, &[u8]); 2] = [
+pub const VIEWS: [(&str, &[u8]); 2] = [
     ("view-1.png", include_bytes!("../../data/demo/view-1.png")),
     ("view-2.png", include_bytes!("../../data/demo/view-2.png")),
 ];

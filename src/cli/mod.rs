@@ -16,6 +16,7 @@ mod measure;
 mod options;
 mod progress;
 mod scores;
+mod serve;
 mod train;
 
 use std::fmt::Display;
@@ -23,6 +24,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+pub use demo::VIEWS as DEMO_VIEWS;
 use serde::Serialize;
 use worldflow::{Progress, Ranks};
 
@@ -66,6 +68,11 @@ enum Command {
   worldflow infer --view a.jpg b.jpg --report answer.html
   worldflow infer --batch questions.jsonl")]
     Infer(infer::Arguments),
+    /// Answer in a browser, and for any client of OpenAI's chat API
+    #[command(after_help = "Examples:
+  worldflow serve
+  worldflow serve --host 0.0.0.0")]
+    Serve(serve::Arguments),
     /// Score a model, a server or a file of answers, on generated questions or a file of them
     #[command(after_help = "Examples:
   worldflow eval --data data --limit 200 --out replies.jsonl --report scores.html
@@ -121,6 +128,7 @@ pub fn main() -> ExitCode {
         Command::Import(flags) => import::run(flags, json, progress),
         Command::Train(flags) => divided(progress, |ranks, progress| train::run(flags, json, ranks, progress)),
         Command::Infer(flags) => infer::run(flags, json, progress),
+        Command::Serve(flags) => serve::run(flags, json, progress),
         Command::Info(flags) => info::run(flags, json, progress),
         Command::Eval(flags) => divided(progress, |ranks, progress| eval::run(flags, json, ranks, progress)),
         Command::Measure(flags) => measure::run(flags, json, progress),

@@ -38,6 +38,7 @@ impl Observation {
 fn page(views: &[View], table: Option<&TableEvidence>, question: Option<&str>, answer: &Answer) -> Result<String> {
     let asked: Vec<Category> = table.into_iter().flat_map(|table| categories(table, answer)).collect();
     let (objects, boxes) = table.map(objects).unwrap_or_default();
+    let numbers = boxes.iter().flatten().filter_map(|one| one["number"].as_u64()).max().unwrap_or(0);
     let (mut cards, mut boxes) = (Vec::new(), boxes.into_iter());
     for view in views {
         let own_boxes = view.is_evidence().then(|| boxes.next()).flatten();
@@ -51,6 +52,7 @@ fn page(views: &[View], table: Option<&TableEvidence>, question: Option<&str>, a
         "warnings": answer.warnings,
         "views": cards,
         "objects": objects,
+        "numbers": numbers,
         "estimate": answer.grounds.as_ref().is_some_and(|grounds| grounds.estimate),
         "has_evidence": table.is_some(),
         "table": table.and_then(|table| above::plan(table, &asked)),

@@ -16,6 +16,7 @@ mod own_data;
 mod parity;
 mod ranks;
 mod servers;
+mod serving;
 mod survival;
 mod training;
 
