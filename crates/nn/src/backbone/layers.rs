@@ -30,6 +30,17 @@ impl Linear {
         Self { weight: scope.matrix("weight", [outputs, inputs], Init::fan_in(inputs)), bias: None }
     }
 
+    /// A convolution whose windows of `side` do not overlap. Its input has a row for each: channel, row, column.
+    pub fn of_patches(scope: &Scope, [inputs, outputs]: [usize; 2], side: usize, init: Init, has_bias: bool) -> Self {
+        let bias = has_bias.then(|| scope.get("bias", [outputs], Init::Constant(0.0)).unsqueeze());
+        Self { weight: scope.matrix("weight", [outputs, inputs, side, side], init), bias }
+    }
+
+    /// Whether it is multiplied in integers.
+    pub fn is_rounded(&self) -> bool {
+        self.weight.is_rounded()
+    }
+
     /// `[outputs, inputs]`.
     pub fn shape(&self) -> [usize; 2] {
         self.weight.shape()

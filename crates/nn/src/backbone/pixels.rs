@@ -2,6 +2,7 @@
 
 use burn::tensor::{Device, Tensor};
 use image::RgbImage;
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use crate::tensors::floats;
@@ -16,9 +17,12 @@ pub struct Normaliser {
 impl Normaliser {
     /// `[height, width, 3]`.
     pub fn apply(&self, image: &RgbImage, device: &Device) -> Tensor<3> {
-        let channel =
-            |value: u8, channel: usize| (f32::from(value) / 255.0 - self.image_mean[channel]) / self.image_std[channel];
-        let values = image.pixels().flat_map(|pixel| [0, 1, 2].map(|index| channel(pixel[index], index))).collect();
+        let channel = |channel: usize| -> [f32; 256] {
+            std::array::from_fn(|value| (value as f32 / 255.0 - self.image_mean[channel]) / self.image_std[channel])
+        };
+        let (levels, pixels) = ([0, 1, 2].map(channel), image.as_chunks::<3>().0.par_iter().with_min_len(1 << 14));
+        let normalised = |pixel: &[u8; 3]| [0, 1, 2].map(|channel| levels[channel][usize::from(pixel[channel])]);
+        let values = pixels.map(normalised).collect::<Vec<_>>().into_flattened();
         floats(values, [image.height() as usize, image.width() as usize, 3], device)
     }
 }

@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 
 use super::layers::{LayerNorm, Linear, Mlp};
-use crate::kernels::{Mask, Rotary, attend};
+use crate::kernels::{Mask, Rotary, add, attend, attend_all};
 use crate::weights::Scope;
 
 /// A block of a vision transformer.
@@ -42,26 +42,28 @@ impl Block {
 
     /// `[patches, width]` to the same, with each seeing all.
     pub fn forward(&self, x: Tensor<2>, rotary: Option<&Rotary>) -> Tensor<2> {
-        let mask = Mask::open(x.dims()[0]);
-        self.forward_under(x, rotary, &mask)
+        self.attending(x, rotary, |inputs, width| attend_all(inputs, width, self.proj.is_rounded()))
     }
 
     pub fn forward_under(&self, x: Tensor<2>, rotary: Option<&Rotary>, mask: &Mask) -> Tensor<2> {
+        self.attending(x, rotary, |inputs, width| attend(inputs, width, mask))
+    }
+
+    fn attending(
+        &self,
+        x: Tensor<2>,
+        rotary: Option<&Rotary>,
+        attention: impl FnOnce([Tensor<2>; 3], usize) -> Tensor<2>,
+    ) -> Tensor<2> {
         let ([_, width], normed) = (x.dims(), self.norm1.forward(x.clone()));
         let parts: Vec<_> = self.qkv.iter().flat_map(|linear| linear.forward(normed.clone()).split(width, 1)).collect();
         let [mut queries, mut keys, values] = [0, 1, 2].map(|part| parts[part].clone());
         if let Some(rotary) = rotary {
             (queries, keys) = (rotary.rotate(queries), rotary.rotate(keys));
         }
-        let x = x + self.proj.forward(attend([queries, keys, values], width / self.heads, mask));
-        x.clone() + self.mlp.forward(self.norm2.forward(x))
+        let x = add(x, self.proj.forward(attention([queries, keys, values], width / self.heads)));
+        add(x.clone(), self.mlp.forward(self.norm2.forward(x)))
     }
-}
-
-/// Cuts `[height, width, 3]` into squares, row by row. A square's values run channel, row, column.
-pub fn cut_patches(pixels: Tensor<3>, side: usize) -> Tensor<2> {
-    let [down, across] = [0, 1].map(|axis| pixels.dims()[axis] / side);
-    pixels.reshape([down, side, across, side, 3]).permute([0, 2, 4, 1, 3]).reshape([down * across, 3 * side * side])
 }
 
 /// Joins each `block` by `block` square of `[rows, columns, width]` into one cell: row, then column, then channel.

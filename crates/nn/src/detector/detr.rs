@@ -16,7 +16,7 @@ use super::{Boxes, Detector, fit};
 use crate::backbone::layers::{LayerNorm, Linear, Mlp};
 use crate::backbone::pixels::Normaliser;
 use crate::hub::{ModelFiles, require};
-use crate::kernels::{Compute, Frozen, Grid, Mask, attend};
+use crate::kernels::{Compute, Frozen, Grid, add, attend_all};
 use crate::tensors::{floats, values};
 use crate::weights::{Init, Scope};
 
@@ -96,12 +96,13 @@ impl DetrConfig {
 
 impl Detr {
     pub fn open(files: &ModelFiles, compute: &Compute) -> Result<Self> {
-        let (config, mut archive) = (files.json::<DetrConfig>("config.json")?, files.archive()?);
+        let (config, archive) = (files.json::<DetrConfig>("config.json")?, files.archive()?);
         config.check().in_file(files.path("config.json"))?;
-        resnet::flatten_convolutions(&mut archive);
         let (network, matrices) = archive
             .build(compute, |scope| DetrNetwork::new(scope, &config))
             .map_err(|fault| Error::file(&files.folder, format!("is no DETR on a ResNet-50: {fault}")))?;
+        let network = network.expect("every tensor was there");
+        network.backbone.load();
         matrices.par_iter().with_max_len(1).for_each(Frozen::load);
         let classes = config.id2label.into_iter().filter(|(_, name)| !NEVER_ANNOTATED.contains(&name.as_str()));
         Ok(Self {
@@ -139,7 +140,8 @@ impl Detector for Detr {
 }
 
 impl DetrNetwork {
-    fn new(scope: &Scope, config: &DetrConfig) -> Self {
+    /// `None` if a tensor is amiss, which `scope` records.
+    fn new(scope: &Scope, config: &DetrConfig) -> Option<Self> {
         let (model, width) = (scope.at("model"), config.d_model);
         let layers = |part: &str, count, heads, inner| {
             let layer =
@@ -148,16 +150,22 @@ impl DetrNetwork {
         };
         let box_layer = |layer, outputs| Linear::new(&scope.at("bbox_predictor.layers").at(layer), width, outputs);
         let queries = [config.num_queries, width];
-        Self {
-            backbone: ResNet::new(&model.at("backbone.conv_encoder.model")),
-            input_projection: Linear::new(&model.at("input_projection"), resnet::WIDTH, width),
+        Some(Self {
+            backbone: ResNet::new(&model.at("backbone.conv_encoder.model"))?,
+            input_projection: Linear::of_patches(
+                &model.at("input_projection"),
+                [resnet::WIDTH, width],
+                1,
+                Init::fan_in(resnet::WIDTH),
+                true,
+            ),
             encoder: layers("encoder", config.encoder_layers, config.encoder_attention_heads, config.encoder_ffn_dim),
             query_positions: model.get("query_position_embeddings.weight", queries, Init::Spread(1.0)),
             decoder: layers("decoder", config.decoder_layers, config.decoder_attention_heads, config.decoder_ffn_dim),
             decoder_norm: norm(&model.at("decoder.layernorm"), width),
             class_head: Linear::new(&scope.at("class_labels_classifier"), width, config.id2label.len() + 1),
             box_head: [box_layer(0, width), box_layer(1, width), box_layer(2, 4)],
-        }
+        })
     }
 
     /// From `[height, width, 3]`. A box's features are the logits of the classes.
@@ -196,18 +204,17 @@ impl DetrLayer {
         if let Some((cross, memory)) = self.cross.as_ref().zip(memory) {
             x = cross.forward((&x, tokens.1), memory);
         }
-        self.norm.forward(x.clone() + self.mlp.forward(x))
+        self.norm.forward(add(x.clone(), self.mlp.forward(x)))
     }
 }
 
 impl DetrAttention {
     fn forward(&self, from: WithPositions, to: WithPositions) -> Tensor<2> {
         let [queries, keys, values, result] = &self.projections;
-        let add_positions = |(x, positions): WithPositions| x.clone() + positions.clone();
+        let add_positions = |(x, positions): WithPositions| add(x.clone(), positions.clone());
         let inputs =
             [queries.forward(add_positions(from)), keys.forward(add_positions(to)), values.forward(to.0.clone())];
-        let mask = Mask::across(from.0.dims()[0], to.0.dims()[0]);
-        self.norm.forward(from.0.clone() + result.forward(attend(inputs, self.head_width, &mask)))
+        self.norm.forward(add(from.0.clone(), result.forward(attend_all(inputs, self.head_width, result.is_rounded()))))
     }
 }
 

@@ -39,6 +39,29 @@ pub fn stack(parts: [Tensor<2>; 2]) -> Tensor<2> {
     })
 }
 
+/// Cuts `[height, width, 3]` into squares, row by row, with no gradient. A square's values run channel, row, column.
+pub fn cut_patches(pixels: Tensor<3>, side: usize) -> Tensor<2> {
+    #[cfg(feature = "wgpu")]
+    if !super::host::is_on_cpu(&pixels) {
+        return portable_patches(pixels, side);
+    }
+    let ([height, width, _], lines) = (pixels.dims(), Host::of(&pixels.flatten(1, 2)));
+    let (across, lines) = (width / side, lines.view());
+    let fill = |patch: usize, values: &mut [f32]| {
+        for (number, values) in values.chunks_exact_mut(side).enumerate() {
+            let line = lines.row(patch / across * side + number % side)[patch % across * side * 3..].as_chunks::<3>().0;
+            values.iter_mut().zip(line).for_each(|(value, pixel)| *value = pixel[number / side]);
+        }
+    };
+    Host::by_rows([height / side * across, 3 * side * side], fill).tensor()
+}
+
+#[cfg(any(test, feature = "wgpu"))]
+fn portable_patches(pixels: Tensor<3>, side: usize) -> Tensor<2> {
+    let [down, across] = [0, 1].map(|axis| pixels.dims()[axis] / side);
+    pixels.reshape([down, side, across, side, 3]).permute([0, 2, 4, 1, 3]).reshape([down * across, 3 * side * side])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -47,6 +70,8 @@ mod tests {
 
     #[test]
     fn cutting_and_joining_match_their_references() {
+        let patches = [cut_patches, portable_patches].map(|cut| crate::tensors::values(&cut(noise(0, [8, 12, 3]), 4)));
+        assert_eq!(patches[0], patches[1]);
         assert_matches_reference([noise(0, [5, 9])], |[x]| columns(x, 2..6), |[x]| x.narrow(1, 2, 4), 0.0);
         assert_matches_reference(
             [noise(0, [2, 9]), noise(1, [5, 9])],

@@ -1,12 +1,10 @@
 //! Reading CPU tensors as slices, and filling new ones in parallel.
 
-use std::mem::MaybeUninit;
-use std::ops::Range;
-
 use burn::backend::Flex;
 use burn::backend::flex::FlexTensor;
 use burn::tensor::{Tensor, TensorData};
-use rayon::prelude::*;
+pub(super) use worldflow_cpu::blocks::pieces;
+use worldflow_cpu::blocks::{OutputBlock, by_blocks};
 
 use super::lanes::vectorised;
 use super::matmul::MatrixView;
@@ -46,24 +44,9 @@ impl Host {
         })
     }
 
-    /// `fill` is given each block of at most `size`. Each task zeroes its own block, which is then in its cache.
+    /// `fill` is given the zeros of each block of at most `size`.
     pub fn by_blocks(shape: [usize; 2], size: [usize; 2], fill: impl Fn(OutputBlock) + Sync) -> Self {
-        let length = shape[0] * shape[1];
-        let (mut values, mut blocks) = (Vec::with_capacity(length), Vec::new());
-        let bands = values.spare_capacity_mut()[..length].chunks_mut(size[0] * shape[1]);
-        for (rows, band) in pieces(shape[0], size[0]).zip(bands) {
-            let first = blocks.len();
-            blocks.extend(pieces(shape[1], size[1]).map(|columns| (rows.clone(), columns, Vec::new())));
-            for row in band.chunks_mut(shape[1]) {
-                blocks[first..].iter_mut().zip(row.chunks_mut(size[1])).for_each(|(to, part)| to.2.push(part));
-            }
-        }
-        blocks.into_par_iter().for_each(|(rows, columns, parts)| {
-            fill(OutputBlock { rows, columns, values: parts.into_iter().map(zeroed).collect() });
-        });
-        // SAFETY: the blocks cover all `length` elements, and each has been zeroed. It equals `vec![0.0; length]`.
-        unsafe { values.set_len(length) };
-        Self::new(values, shape)
+        Self::new(by_blocks(shape, size, fill), shape)
     }
 
     #[inline(always)]
@@ -86,30 +69,6 @@ impl Host {
     }
 }
 
-fn zeroed(part: &mut [MaybeUninit<f32>]) -> &mut [f32] {
-    part.fill(MaybeUninit::new(0.0));
-    // SAFETY: every element has just been written.
-    unsafe { part.assume_init_mut() }
-}
-
-/// Part of a matrix that one task fills.
-pub(super) struct OutputBlock<'a> {
-    pub rows: Range<usize>,
-    pub columns: Range<usize>,
-    /// The part of each row, which starts as zeros.
-    pub values: Vec<&'a mut [f32]>,
-}
-
-impl OutputBlock<'_> {
-    pub fn cells(&self) -> usize {
-        self.rows.len() * self.columns.len()
-    }
-
-    pub fn copy_from(mut self, values: &[f32]) {
-        self.values.iter_mut().zip(values.chunks(self.columns.len())).for_each(|(to, from)| to.copy_from_slice(from));
-    }
-}
-
 /// Joins the heads' matrices of `tokens` rows, adding up each `group` of them.
 pub(super) fn side_by_side(heads: Vec<&Vec<f32>>, tokens: usize, group: usize) -> Tensor<2> {
     let width = heads[0].len() / tokens;
@@ -120,17 +79,4 @@ pub(super) fn side_by_side(heads: Vec<&Vec<f32>>, tokens: usize, group: usize) -
         }
     };
     Host::by_rows([tokens, heads.len() / group * width], fill).tensor()
-}
-
-/// `0..length` in ranges of at most `size`.
-pub(super) fn pieces(length: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + DoubleEndedIterator {
-    (0..length).step_by(size).map(move |start| start..length.min(start + size))
-}
-
-#[test]
-fn blocks_that_are_left_alone_are_zeros_even_in_reused_memory() {
-    for size in [[1, 1], [3, 4], [7, 9], [20, 20]] {
-        drop(std::hint::black_box(vec![1.0_f32; 7 * 9]));
-        assert_eq!(Host::by_blocks([7, 9], size, |_| {}).values(), vec![0.0; 7 * 9]);
-    }
 }

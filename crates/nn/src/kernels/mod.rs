@@ -1,7 +1,7 @@
 //! Fused operations. Each has a portable reference implementation in plain tensor operations, which the tests compare
 //! it with, values and gradients alike. No result depends on the number of threads. The GPU versions are in `gpu`.
 //!
-//! Only this module may use `unsafe`, which is why mapping a file and setting the allocator are here too.
+//! Only this module and `worldflow_cpu` may use `unsafe`, which is why mapping a file and setting the allocator are here too.
 
 /// Returns what the call to a function of `gpu` gives, if `tensor` is on a GPU.
 macro_rules! on_gpu {
@@ -29,7 +29,6 @@ mod frozen;
 mod gpu;
 mod grid;
 mod host;
-mod lanes;
 mod linear;
 mod mapping;
 mod matmul;
@@ -45,21 +44,21 @@ pub use activation::{gelu, quick_gelu, sigmoid, softplus, swiglu};
 pub use adam::{Adam, joint_length};
 pub use allocator::keep_freed_memory;
 pub use assignment::assign;
-pub use attention::{Mask, attend};
+pub use attention::{Mask, attend, attend_all};
 pub use autodiff::with_gradient;
 pub use compute::{Compute, gigabytes, run_on};
 pub use convolution::convolve;
-pub use copy::{columns, copy_rows, stack};
+pub use copy::{columns, copy_rows, cut_patches, stack};
 pub use delta::DeltaRule;
 pub use dropout::dropout;
-pub use frozen::Frozen;
+pub use frozen::{Frozen, FrozenConvolution, Map};
 pub use grid::Grid;
-use lanes::vectorised;
-pub use linear::linear;
+pub use linear::{add, linear};
 pub use mapping::Mapping;
 pub use norm::{Gain, layer_norm, rms_normalise, unit_length};
 pub use rotary::Rotary;
 pub use runs::Runs;
 pub use softmax::{log_softmax, softmax};
 pub use stored::StoredTensor;
-pub use window::{SlidingWindow, scale_and_rectify};
+pub use window::SlidingWindow;
+use worldflow_cpu::lanes::{self, vectorised};

@@ -22,7 +22,26 @@ pub fn rms_normalise(x: Tensor<2>, epsilon: f32) -> Tensor<2> {
 /// Gives each vector along the last dimension a mean of zero and a variance of one, and then the `weight` and `bias`.
 pub fn layer_norm<const D: usize>(x: Tensor<D>, weight: Tensor<1>, bias: Tensor<1>, epsilon: f64) -> Tensor<D> {
     on_gpu!(x, layer_norm(x, [weight, bias], epsilon as f32));
-    module::layer_norm(x, weight, Some(bias), epsilon)
+    if x.is_tracked() || weight.is_tracked() || bias.is_tracked() {
+        return module::layer_norm(x, weight, Some(bias), epsilon);
+    }
+    let (shape, width) = (x.dims(), x.dims()[D - 1]);
+    let held = [x.reshape([-1, width as i32]), weight.unsqueeze(), bias.unsqueeze()].each_ref().map(Host::of);
+    let (x, weight, bias) = (held[0].view(), held[1].values(), held[2].values());
+    let normed = Host::by_rows(
+        x.shape,
+        #[inline(always)]
+        |row, output| {
+            let x = x.row(row);
+            let mean = sum_pairs(x, x, |x, _| x) / width as f32;
+            let scale =
+                (sum_pairs(x, x, |x, _| (x - mean) * (x - mean)) / width as f32 + epsilon as f32).sqrt().recip();
+            for (((output, x), weight), bias) in output.iter_mut().zip(x).zip(weight).zip(bias) {
+                *output = (x - mean) * scale * weight + bias;
+            }
+        },
+    );
+    normed.tensor().reshape(shape)
 }
 
 impl Gain {
@@ -91,6 +110,16 @@ pub fn unit_length<const D: usize>(x: Tensor<D>) -> Tensor<D> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn layer_norm_without_gradients_matches_burns() {
+        use crate::tensors::testing::{assert_close, noise};
+        let (x, weight, bias) = (noise(0, [2, 5, 37]) + 3.0, noise(1, [37]), noise(2, [37]));
+        let ours = layer_norm(x.clone(), weight.clone(), bias.clone(), 0.1);
+        let [ours, burns] =
+            [ours, module::layer_norm(x, weight, Some(bias), 0.1)].each_ref().map(crate::tensors::values);
+        assert_close(&ours, &burns, 1e-5);
+    }
 
     #[test]
     fn rms_norm_matches_its_reference() {

@@ -22,6 +22,11 @@ impl StoredTensor {
         Self { shape, dtype, file, start }
     }
 
+    /// As a matrix that keeps its first dimension.
+    pub fn flattened(&self) -> Self {
+        Self { shape: vec![self.shape[0], self.shape[1..].iter().product()], ..self.clone() }
+    }
+
     /// Frees the memory of its whole file.
     pub fn release_file(&self) {
         self.file.release(0..self.file.len());

@@ -78,7 +78,7 @@ impl SlidingWindow {
 }
 
 /// `relu(x * scale + shift + residual)`, where the scale and the shift are one row each.
-pub fn scale_and_rectify(x: Tensor<2>, affine: [&Tensor<2>; 2], residual: Option<Tensor<2>>) -> Tensor<2> {
+pub(super) fn scale_and_rectify(x: Tensor<2>, affine: [&Tensor<2>; 2], residual: Option<Tensor<2>>) -> Tensor<2> {
     #[cfg(feature = "wgpu")]
     if !super::host::is_on_cpu(&x) {
         return portable_rectify(x, affine, residual);

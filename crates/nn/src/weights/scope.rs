@@ -52,6 +52,11 @@ impl Matrix {
         }
     }
 
+    /// Whether it is multiplied in integers.
+    pub fn is_rounded(&self) -> bool {
+        matches!(self, Self::Frozen(matrix) if matrix.is_rounded())
+    }
+
     /// `xWᵀ + bias`, where the bias is one row.
     pub fn forward(&self, x: Tensor<2>, bias: Option<&Tensor<2>>) -> Tensor<2> {
         match self {
@@ -157,8 +162,8 @@ impl Scope<'_> {
         weight.map_or_else(|| Tensor::zeros([1; D], self.device), |weight| weight.values.reshape(shape))
     }
 
-    /// A matrix to multiply by.
-    pub fn matrix(&self, name: &str, shape: [usize; 2], init: Init) -> Matrix {
+    /// A matrix to multiply by. A tensor of more dimensions, such as a convolution's, has a row for each output.
+    pub fn matrix<const D: usize>(&self, name: &str, shape: [usize; D], init: Init) -> Matrix {
         let matrix = self.table(name, shape, init);
         if let Matrix::Frozen(frozen) = &matrix
             && !self.is_deferred
@@ -169,13 +174,13 @@ impl Scope<'_> {
     }
 
     /// A matrix whose rows are only looked up, so that a frozen one is never loaded.
-    pub fn table(&self, name: &str, shape: [usize; 2], init: Init) -> Matrix {
+    pub fn table<const D: usize>(&self, name: &str, shape: [usize; D], init: Init) -> Matrix {
         let TensorSource::Archive(archive, dtype) = self.source else {
-            return Matrix::Trainable(self.get(name, shape, init).into());
+            return Matrix::Trainable(self.get(name, shape, init).flatten(1, D - 1).into());
         };
         let (name, dtype) = (self.at(name).path, if self.decodes { dtype } else { dtype.of_vision() });
         match self.take(archive.0.get(&name), |found| &found.shape, name, &shape) {
-            Some(stored) => Matrix::Frozen(Frozen::new(stored.clone(), self.device, dtype)),
+            Some(stored) => Matrix::Frozen(Frozen::new(stored.flattened(), self.device, dtype)),
             None => Matrix::Trainable(Tensor::zeros([1, 1], self.device).into()),
         }
     }

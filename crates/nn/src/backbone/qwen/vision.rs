@@ -5,9 +5,9 @@ use burn::tensor::activation::gelu;
 use serde::Deserialize;
 
 use crate::backbone::layers::{LayerNorm, Linear, Mlp};
-use crate::backbone::tower::{Block, cut_patches, pixel_shuffle};
+use crate::backbone::tower::{Block, pixel_shuffle};
 use crate::backbone::{Adapter, Grid, ViewFeatures};
-use crate::kernels::{Rotary, linear};
+use crate::kernels::{Rotary, cut_patches, linear};
 use crate::tensors::floats;
 use crate::weights::{Init, Scope};
 

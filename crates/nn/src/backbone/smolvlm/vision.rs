@@ -4,10 +4,10 @@ use burn::tensor::Tensor;
 use serde::Deserialize;
 
 use crate::backbone::Adapter;
-use crate::backbone::layers::LayerNorm;
-use crate::backbone::tower::{Block, cut_patches};
+use crate::backbone::layers::{LayerNorm, Linear};
+use crate::backbone::tower::Block;
 use crate::hub::require;
-use crate::kernels::linear;
+use crate::kernels::cut_patches;
 use crate::tensors::rows;
 use crate::weights::{Init, Scope};
 
@@ -38,9 +38,9 @@ impl SiglipConfig {
 }
 
 pub(super) struct SiglipModel {
-    /// `[width, 3, patch, patch]`.
-    patch_weight: Tensor<4>,
-    patch_bias: Tensor<1>,
+    patch_embedding: Linear,
+    /// The pixels along a side of a patch.
+    patch: usize,
     /// `[side * side, width]`.
     position_embedding: Tensor<2>,
     side: usize,
@@ -54,8 +54,8 @@ impl SiglipModel {
         let (embeddings, layers) = (scope.at("embeddings"), scope.at("encoder.layers"));
         let init = Init::fan_in(3 * patch * patch);
         Self {
-            patch_weight: embeddings.get("patch_embedding.weight", [width, 3, patch, patch], init),
-            patch_bias: embeddings.get("patch_embedding.bias", [width], Init::Constant(0.0)),
+            patch_embedding: Linear::of_patches(&embeddings.at("patch_embedding"), [3, width], patch, init, true),
+            patch,
             position_embedding: embeddings.get("position_embedding.weight", [side * side, width], Init::Spread(0.1)),
             side,
             layers: (0..config.num_hidden_layers).map(|layer| block(&layers.at(layer), config)).collect(),
@@ -66,15 +66,14 @@ impl SiglipModel {
     /// `[height, width, 3]` to the tower's output and to the features after `layer` blocks, or the output again.
     /// Both are `[rows, columns, width]`.
     pub fn forward(&self, pixels: Tensor<3>, layer: Option<usize>, adapter: &Adapter) -> (Tensor<3>, Tensor<3>) {
-        let ([height, image_width, _], [width, _, patch, _]) = (pixels.dims(), self.patch_weight.dims());
+        let ([height, image_width, _], [width, _], patch) = (pixels.dims(), self.patch_embedding.shape(), self.patch);
         let (down, across) = (height / patch, image_width / patch);
         // A smaller image spreads its patches over the whole table of positions. Integers keep the buckets exact.
         let bucket = |index: usize, count: usize| self.side * index / count;
         let places =
             (0..down * across).map(|cell| self.side * bucket(cell / across, down) + bucket(cell % across, across));
-        let (kernel, bias) = (self.patch_weight.clone().flatten(1, 3), self.patch_bias.clone().unsqueeze());
         let mut x =
-            linear(cut_patches(pixels, patch), kernel, 1.0, Some(bias)) + rows(self.position_embedding.clone(), places);
+            self.patch_embedding.forward(cut_patches(pixels, patch)) + rows(self.position_embedding.clone(), places);
 
         let mut chosen = None;
         for (index, block) in adapter.blocks(&self.layers).enumerate() {

@@ -6,14 +6,15 @@ use burn::tensor::activation::{elu, gelu, sigmoid};
 use super::Proposals;
 use super::config::OwlVitConfig;
 use crate::backbone::layers::{LayerNorm, Linear};
-use crate::backbone::tower::{Block, cut_patches};
-use crate::kernels::{Grid, linear, rms_normalise, unit_length};
+use crate::backbone::tower::Block;
+use crate::kernels::{Grid, cut_patches, rms_normalise, unit_length};
 use crate::tensors::floats;
 use crate::weights::{Init, Scope};
 
 pub(super) struct ImageTower {
-    /// `[width, 3, patch, patch]`.
-    patch_weight: Tensor<4>,
+    patch_embedding: Linear,
+    /// The pixels along a side of a patch.
+    patch: usize,
     class_embedding: Tensor<1>,
     /// `[1 + side * side, width]`, the class token's first.
     position_embedding: Tensor<2>,
@@ -36,7 +37,8 @@ impl ImageTower {
         let head = |name, outputs| Linear::new(&scope.at(name), width, outputs);
         let spread = Init::Spread(0.1);
         Self {
-            patch_weight: embeddings.get("patch_embedding.weight", [width, 3, patch, patch], spread),
+            patch_embedding: Linear::of_patches(&embeddings.at("patch_embedding"), [3, width], patch, spread, false),
+            patch,
             class_embedding: embeddings.get("class_embedding", [width], spread),
             position_embedding: embeddings.get("position_embedding.weight", [1 + side * side, width], spread),
             side,
@@ -53,9 +55,9 @@ impl ImageTower {
 
     /// From `[height, width, 3]`. The middle features are those after `layer` blocks.
     pub fn forward(&self, pixels: Tensor<3>, layer: usize) -> Proposals {
-        let ([height, across, _], [width, _, patch, _]) = (pixels.dims(), self.patch_weight.dims());
+        let ([height, across, _], [width, _], patch) = (pixels.dims(), self.patch_embedding.shape(), self.patch);
         let grid = Grid { rows: height / patch, columns: across / patch };
-        let patches = linear(cut_patches(pixels, patch), self.patch_weight.clone().flatten(1, 3), 1.0, None);
+        let patches = self.patch_embedding.forward(cut_patches(pixels, patch));
         let x = Tensor::cat(vec![self.class_embedding.clone().unsqueeze(), patches], 0) + self.positions(grid);
         let run = |x, blocks: &[Block]| blocks.iter().fold(x, |x, block| block.forward(x, None));
         let middle = run(self.pre_layernorm.forward(x), &self.layers[..layer]);

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use burn::tensor::Tensor;
 
 use super::Runs;
+use super::host::Host;
 
 /// The keys that one query sees: those of a shared prefix, and the later ones of its own branch.
 #[derive(Clone, Debug)]
@@ -81,6 +82,17 @@ impl Mask {
 pub fn attend(inputs: [Tensor<2>; 3], width: usize, mask: &Mask) -> Tensor<2> {
     on_gpu!(inputs[0], attend(inputs, width, mask));
     blocked::attend(inputs, width, mask.clone())
+}
+
+/// The same where each query sees every key, and no heads share one. If it `rounds` and no gradient is needed, the CPU
+/// multiplies in integers.
+pub fn attend_all(inputs: [Tensor<2>; 3], width: usize, rounds: bool) -> Tensor<2> {
+    let (shape, [keys, _]) = (inputs[0].dims(), inputs[1].dims());
+    if !rounds || inputs.iter().any(Tensor::is_tracked) {
+        return attend(inputs, width, &Mask::across(shape[0], keys));
+    }
+    let inputs = inputs.each_ref().map(Host::of);
+    Host::new(worldflow_cpu::attend(inputs.each_ref().map(Host::values), shape[1], width), shape).tensor()
 }
 
 #[cfg(test)]

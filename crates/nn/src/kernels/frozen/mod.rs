@@ -1,16 +1,17 @@
 //! Products with the frozen matrices of a backbone or a detector, in the chosen [`Dtype`].
 
+mod convolution;
 mod integers;
 #[cfg(test)]
 pub(super) mod tests;
-mod tile;
 mod widened;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use burn::tensor::{Device, Tensor};
-use integers::Integers;
+pub use convolution::{FrozenConvolution, Map};
+use integers::pack;
 use worldflow_core::Dtype;
 
 use super::autodiff::with_backward;
@@ -59,6 +60,11 @@ impl Frozen {
         }
     }
 
+    /// Whether it is multiplied in integers.
+    pub fn is_rounded(&self) -> bool {
+        matches!(self.0.dtype, Dtype::I16 | Dtype::I8)
+    }
+
     pub fn load(&self) {
         self.held();
     }
@@ -81,8 +87,8 @@ impl Frozen {
     fn held(&self) -> &dyn LoadedMatrix {
         let Shared { stored, dtype, held, .. } = &*self.0;
         &**held.get_or_init(|| match dtype {
-            Dtype::I16 => Box::new(Integers::<i16>::new(stored)),
-            Dtype::I8 => Box::new(Integers::<i8>::new(stored)),
+            Dtype::I16 => Box::new(pack::<i16>(stored)),
+            Dtype::I8 => Box::new(pack::<i8>(stored)),
             #[cfg(feature = "wgpu")]
             _ if self.0.device != Device::flex() => Box::new(super::gpu::Uploaded::new(stored, &self.0.device, *dtype)),
             _ => Box::new(stored.clone()),

@@ -60,14 +60,14 @@ pub(in crate::kernels) fn assert_precise_at_any_scale<H: LoadedMatrix>(
 
 #[test]
 fn sixteen_bits_keep_their_precision_at_any_scale_and_beside_an_outlier() {
-    assert_precise_at_any_scale(Integers::<i16>::new, &Device::flex(), 5e-4);
+    assert_precise_at_any_scale(pack::<i16>, &Device::flex(), 5e-4);
 }
 
 #[test]
 fn rows_that_point_the_same_way_do_not_overflow() {
     let ones = |shape| Tensor::<2>::ones(shape, &Device::flex());
     for inputs in [2, 3, 100, 12_288] {
-        let held = Integers::<i16>::new(&stored(&ones([600, inputs])));
+        let held: &dyn LoadedMatrix = &pack::<i16>(&stored(&ones([600, inputs])));
         assert!(error(held.forward(ones([1, inputs]), None), ones([1, 600]) * inputs as f32) < 5e-3);
         assert!(error(held.backward(ones([1, 600])), ones([1, inputs]) * 600.0) < 5e-3);
     }

@@ -1,10 +1,10 @@
 //! Arithmetic that the compiler turns into vector instructions. The order of each sum is fixed, so the width of the
 //! instructions changes no result.
 
-const LANES: usize = 32;
+pub const LANES: usize = 32;
 
 /// Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
-pub(super) const ROUNDER: f32 = 12_582_912.0;
+pub const ROUNDER: f32 = 12_582_912.0;
 
 /// Runs `work` with the widest instructions that the processor has. They reach only the code that is inlined here,
 /// so the closure and all that it calls must be `#[inline(always)]`.
@@ -32,7 +32,7 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 
 /// `e^x` to about two units in the last place, without branches or calls.
 #[inline(always)]
-pub(super) fn exp(x: f32) -> f32 {
+pub fn exp(x: f32) -> f32 {
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = -2.121_944_4e-4;
     let x = x.clamp(-87.0, 88.0);
@@ -47,20 +47,20 @@ pub(super) fn exp(x: f32) -> f32 {
 }
 
 #[inline(always)]
-pub(super) fn sigmoid(x: f32) -> f32 {
+pub fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp(-x))
 }
 
 /// The derivative of `x * sigmoid(x)`.
 #[inline(always)]
-pub(super) fn silu_slope(x: f32) -> f32 {
+pub fn silu_slope(x: f32) -> f32 {
     let open = sigmoid(x);
     open * (1.0 + x * (1.0 - open))
 }
 
 /// The sum of `term` over pairs of elements.
 #[inline(always)]
-pub(super) fn sum_pairs(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+pub fn sum_pairs(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
     let mut lanes = [0.0; LANES];
     for (left, right) in left.iter().zip(right) {
@@ -76,13 +76,13 @@ pub(super) fn sum_pairs(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> 
 }
 
 #[inline(always)]
-pub(super) fn total(lanes: [f32; LANES]) -> f32 {
+pub fn total(lanes: [f32; LANES]) -> f32 {
     // Seeing through to the last additions, the compiler would work on two lanes at a time throughout.
     total_of_eight(std::hint::black_box(to_eight(lanes)))
 }
 
 #[inline(always)]
-pub(super) fn to_eight(lanes: [f32; LANES]) -> [f32; 8] {
+pub fn to_eight(lanes: [f32; LANES]) -> [f32; 8] {
     let mut eight = [0.0; 8];
     for lane in 0..8 {
         eight[lane] = (lanes[lane] + lanes[lane + 8]) + (lanes[lane + 16] + lanes[lane + 24]);
@@ -91,18 +91,18 @@ pub(super) fn to_eight(lanes: [f32; LANES]) -> [f32; 8] {
 }
 
 #[inline(always)]
-pub(super) fn total_of_eight([a, b, c, d, e, f, g, h]: [f32; 8]) -> f32 {
+pub fn total_of_eight([a, b, c, d, e, f, g, h]: [f32; 8]) -> f32 {
     ((a + b) + (c + d)) + ((e + f) + (g + h))
 }
 
 #[inline(always)]
-pub(super) fn dot(left: &[f32], right: &[f32]) -> f32 {
+pub fn dot(left: &[f32], right: &[f32]) -> f32 {
     sum_pairs(left, right, |left, right| left * right)
 }
 
 /// The largest of `values`. Floats are compared as the integers of the same order, which vectorises.
 #[inline(always)]
-pub(super) fn largest(values: &[f32]) -> f32 {
+pub fn largest(values: &[f32]) -> f32 {
     let ordered = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
     let mut best = ordered(f32::MIN.to_bits().cast_signed());
     for value in values {
