@@ -1,11 +1,12 @@
-"""Runs worldflow and transformers with PEFT in turn, on the same weights and inputs, and prints a table.
+"""Runs worldflow and its peers in turn, on the same weights and inputs, and prints tables.
 
-    python scripts/benchmark.py target/release/worldflow [--rounds 3] [--only process smolvlm stage3 qwen stream]
+    python scripts/benchmark.py target/release/worldflow --photograph table.jpg [--rounds 3] [--only PART ...]
 
 Each figure is the median of all rounds, with the least and the most. transformers runs in f32 and in bf16, and each
 row takes the faster. Where bf16 products are under half as fast as f32's, only decoding and
 the whole process are tried in bf16, in the first round.
 transformers has no 8-bit weights in any row. `stream` has no peer, and is run once for each length.
+`peers` needs the photograph, onnx, onnxruntime, timm, and what `llama_peer.py` names.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from PIL import Image
 from common import PICTURES, SMOLVLM, read_rows, set_flags
 from measure import PEER, run, spread
 from native_reference import QUESTION
+from peer_benchmark import compare
 from random_qwen import write_published
 
 PHASES = {
@@ -136,17 +138,21 @@ def stream(binary: Path) -> None:
 
 
 def main() -> None:
-    parts = ["process", "smolvlm", "stage3", "qwen", "stream"]
+    parts = ["process", "smolvlm", "stage3", "qwen", "peers", "stream"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--photograph", type=Path, help="of a real table")
+    parser.add_argument("--models", type=Path, metavar="DIR", help="keeps the peers' models for the same photograph")
     arguments = parser.parse_args()
+    if "peers" in arguments.only and not arguments.photograph:
+        parser.error("give a --photograph, or leave `peers` out of --only")
     binary, dtypes = arguments.binary.resolve(), peer_dtypes()
 
     print("| | worldflow | transformers | its dtype | theirs over ours |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for part in (part for part in arguments.only if part != "stream"):
+        for part in (part for part in arguments.only if part not in ("peers", "stream")):
             table: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
             for number in range(arguments.rounds):
                 if part == "process":
@@ -164,6 +170,8 @@ def main() -> None:
                 dtype, theirs = min(row.items(), key=lambda pair: statistics.median(pair[1]))
                 ratio = statistics.median(theirs) / statistics.median(ours)
                 print(f"| {name} | {spread(ours)} | {spread(theirs)} | {dtype} | {ratio:.2f} |", flush=True)
+        if "peers" in arguments.only:
+            compare(binary, arguments.photograph, arguments.rounds, arguments.models or Path(folder))
     if "stream" in arguments.only:
         stream(binary)
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use image::RgbImage;
 use worldflow_core::{Error, Progress, Result};
@@ -28,6 +29,7 @@ pub(super) struct Perception {
     /// The hub ids or folders of the detectors that only photographs need, and those detectors.
     pub photograph_detectors: Vec<String>,
     ensemble: Lazy<Ensemble>,
+    last_was_photograph: AtomicBool,
     /// The trained categories, and then the other names whose embeddings the class adapter has.
     known: Vec<String>,
     pub trained: usize,
@@ -109,6 +111,7 @@ impl Perception {
             heads,
             photograph_detectors,
             ensemble: Lazy::default(),
+            last_was_photograph: false.into(),
             known: [&origin.categories[..], &perception.others].concat(),
             trained,
             nouns,
@@ -126,20 +129,19 @@ impl Perception {
 
     pub fn read(&self, image: &RgbImage, progress: Progress) -> Result<Arc<PerceivedView>> {
         self.cache.try_get(image, || {
-            let (proposals, prediction) = self.owlvit.compute().run(|| {
-                let proposals = match &self.folder {
-                    Some(folder) => self.owlvit.propose_cached(image, self.input, folder)?,
-                    None => self.owlvit.propose_rounded(image, self.input),
-                };
-                Ok::<_, Error>((proposals.clone(), self.heads.read(image, proposals, self.render_test)))
-            })?;
-            let mut perceived = PerceivedView { prediction, proposals, boxes: Vec::new() };
-            let open = self.owlvit.compute().run(|| self.heads.open_scores(perceived.proposals.clone()));
-            perceived.prediction.others = open.others(self.trained);
+            // A photograph is usually followed by another. With both detectors at work, no core waits on a serial step.
+            let (compute, expects) = (self.owlvit.compute(), self.last_was_photograph.load(Ordering::Relaxed));
+            let (read, ahead) =
+                compute.run(|| match self.ensemble.get().filter(|_| expects && compute.gpu.is_none()) {
+                    Some(ensemble) => rayon::join(|| self.read_with_owlvit(image), || Some(ensemble.propose(image))),
+                    None => (self.read_with_owlvit(image), None),
+                });
+            let (mut perceived, open) = read?;
+            self.last_was_photograph.store(!perceived.prediction.in_distribution, Ordering::Relaxed);
             if !perceived.prediction.in_distribution {
                 let ensemble = self.ensemble(progress)?;
-                let named = self.owlvit.compute().run(|| {
-                    perceived.boxes = ensemble.propose(image);
+                let named = compute.run(|| {
+                    perceived.boxes = ahead.unwrap_or_else(|| ensemble.propose(image));
                     ensemble.name(&self.known[..self.trained], &perceived.boxes, &open)
                 })?;
                 let coloured = |one: Named| Named { colour: ColourDescriptor::of(image, one.bounds), ..one };
@@ -150,6 +152,17 @@ impl Perception {
             }
             Ok(Arc::new(perceived))
         })
+    }
+
+    fn read_with_owlvit(&self, image: &RgbImage) -> Result<(PerceivedView, OpenScores)> {
+        let proposals = match &self.folder {
+            Some(folder) => self.owlvit.propose_cached(image, self.input, folder)?,
+            None => self.owlvit.propose_rounded(image, self.input),
+        };
+        let open = self.heads.open_scores(proposals.clone());
+        let prediction = self.heads.read(image, proposals.clone(), self.render_test);
+        let prediction = ViewPrediction { others: open.others(self.trained), ..prediction };
+        Ok((PerceivedView { prediction, proposals, boxes: Vec::new() }, open))
     }
 
     /// The prediction with one more category, which is known by its name alone. Nothing that it says of the others changes.

@@ -20,6 +20,7 @@ mod packed;
 mod rounded;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod tile;
 mod winograd;
 
@@ -27,4 +28,5 @@ pub use attention::attend;
 pub use convolution::Convolution;
 pub use feature_map::FeatureMap;
 pub use packed::Packed;
+pub use threads::with_threads_awake;
 pub use tile::Integer;

@@ -1,4 +1,5 @@
-//! Winograd's F(4×4, 3×3) (arXiv 1509.09308), which takes a quarter of the products of a 3 by 3 convolution.
+//! Winograd's F(4×4, 3×3) (arXiv 1509.09308), which takes a quarter of the products of a 3 by 3 convolution, for four
+//! times the weights.
 //!
 //! A tile of 6 by 6 cells and each filter are evaluated as polynomials at 0, ±A, ±B and infinity. With these points,
 //! rounding errors grow less than with the usual ±1 and ±2.
@@ -27,9 +28,8 @@ pub struct Scratch {
 }
 
 impl Winograd {
-    /// The weights grow fourfold. Past this size, fetching them takes longer than the products that they save.
     pub fn suits(shape: [usize; 2]) -> bool {
-        shape.iter().all(|&channels| channels <= 256 && channels.is_multiple_of(COLUMNS))
+        shape.iter().all(|channels| channels.is_multiple_of(COLUMNS))
     }
 
     pub fn new(weights: &[f32], shape @ [_, inputs]: [usize; 2]) -> Self {

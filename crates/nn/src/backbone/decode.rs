@@ -5,6 +5,7 @@ use serde::Serialize;
 use worldflow_core::{Error, Result};
 
 use super::{Adapter, Backbone, Past, Prefix, Span, TokenId, Tokens};
+use crate::kernels::run_briskly_on;
 use crate::tensors::{argmax, cat};
 
 /// The key-value cache of a language model that has read a [`Prefix`]. Each method takes that same model.
@@ -77,7 +78,7 @@ impl Prefilled {
         let positions = backbone.positions(self.next_position, &[Span::Text(length)]);
         let tokens = Tokens { embeddings, additions: vec![], positions, branches: vec![] };
         self.next_position += length;
-        backbone.run(|| {
+        run_briskly_on(backbone.device(), || {
             let hidden;
             (hidden, self.past) = backbone.decoder().forward(&tokens, &self.past, adapter);
             backbone.next_token_logprobs(hidden.narrow(0, length - 1, 1))

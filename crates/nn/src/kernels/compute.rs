@@ -2,6 +2,7 @@
 
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use worldflow_core::{Device, Dtype, Event, Progress, Result};
+use worldflow_cpu::with_threads_awake;
 
 /// A device that is open, and a type that it supports.
 #[derive(Clone, Debug)]
@@ -56,6 +57,11 @@ impl Compute {
 /// to wake the pool and sleep until it answers.
 pub fn run_on<R: Send>(device: &burn::tensor::Device, work: impl FnOnce() -> R + Send) -> R {
     if *device == burn::tensor::Device::flex() { rayon::scope(|_| work()) } else { work() }
+}
+
+/// The same for work that is one quick run of small operations, as reading a token is.
+pub fn run_briskly_on<R: Send>(device: &burn::tensor::Device, work: impl FnOnce() -> R + Send) -> R {
+    if *device == burn::tensor::Device::flex() { rayon::scope(|_| with_threads_awake(work)) } else { work() }
 }
 
 pub fn gigabytes(bytes: u64) -> String {

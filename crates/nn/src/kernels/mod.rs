@@ -46,7 +46,7 @@ pub use allocator::keep_freed_memory;
 pub use assignment::assign;
 pub use attention::{Mask, attend, attend_all};
 pub use autodiff::with_gradient;
-pub use compute::{Compute, gigabytes, run_on};
+pub use compute::{Compute, gigabytes, run_briskly_on, run_on};
 pub use convolution::convolve;
 pub use copy::{columns, copy_rows, cut_patches, stack};
 pub use delta::DeltaRule;
