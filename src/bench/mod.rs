@@ -118,7 +118,7 @@ fn train(backbone: &dyn Backbone, tokens: &Tokens, answer: &[TokenId], weights: 
     leaves.0.values_mut().for_each(|weight| weight.values = leaf(&weight.values));
     let adapter = leaves.build(backbone.device(), |scope| Adapter::new(scope, LORA, backbone));
     let adapter = adapter.expect("the weights were drawn for it").with_dropout(Seed::new(0));
-    let (hidden, _) = backbone.decoder().forward(tokens, &Past::default(), &adapter);
+    let (hidden, _) = backbone.decoder().forward(tokens, Past::default(), &adapter);
     let logits = backbone.decoder().logits(hidden.narrow(0, tokens.positions.len() - answer.len() - 1, answer.len()));
     let gradients = Gradients::of(leaves, cross_entropy(logits, answer.iter().map(|&token| token as usize)).mean());
     drop(adapter);

@@ -20,9 +20,11 @@ use super::{Limits, Shared, secret};
 
 pub(super) struct Tables {
     limits: Limits,
-    /// By id, with the time at which each was last in use.
-    open: Mutex<HashMap<String, (Arc<Table>, Instant)>>,
+    open: Mutex<Open>,
 }
+
+/// By id, with the time at which each was last in use.
+type Open = HashMap<String, (Arc<Table>, Instant)>;
 
 struct Table {
     observation: Mutex<Observation>,
@@ -172,7 +174,7 @@ impl Tables {
         Ok(table.clone())
     }
 
-    fn with_room(&self) -> Reply<MutexGuard<'_, HashMap<String, (Arc<Table>, Instant)>>> {
+    fn with_room(&self) -> Reply<MutexGuard<'_, Open>> {
         let (open, most) = (lock(&self.open), self.limits.max_tables);
         if open.len() < most as usize {
             return Ok(open);

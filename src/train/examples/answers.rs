@@ -112,6 +112,6 @@ fn language_loss(
     Ok(if recompute {
         decoder.recomputed_loss(&tokens, adapter, loss)
     } else {
-        loss(decoder.forward(&tokens, &Past::default(), adapter).0)
+        loss(decoder.forward(&tokens, Past::default(), adapter).0)
     })
 }

@@ -33,7 +33,7 @@ impl Prefilled {
     pub fn new(backbone: &dyn Backbone, adapter: &Adapter, prefix: &Prefix) -> Result<Self> {
         check_length(backbone, prefix.length())?;
         let tokens = prefix.followed_by(backbone, &[]);
-        let (_, past) = backbone.run(|| backbone.decoder().forward(&tokens, &Past::default(), adapter));
+        let (_, past) = backbone.run(|| backbone.decoder().forward(&tokens, Past::default(), adapter));
         Ok(Self { past, next_position: prefix.next_position() })
     }
 
@@ -80,7 +80,7 @@ impl Prefilled {
         self.next_position += length;
         run_briskly_on(backbone.device(), || {
             let hidden;
-            (hidden, self.past) = backbone.decoder().forward(&tokens, &self.past, adapter);
+            (hidden, self.past) = backbone.decoder().forward(&tokens, std::mem::take(&mut self.past), adapter);
             backbone.next_token_logprobs(hidden.narrow(0, length - 1, 1))
         })
     }

@@ -60,7 +60,7 @@ fn adapter(backbone: &dyn Backbone, weights: &Weights) -> Adapter {
 
 fn hidden(backbone: &dyn Backbone, adapter: &Adapter, branches: &[Vec<TokenId>]) -> Tensor<2> {
     let prefix = prefix(backbone);
-    let (hidden, _) = backbone.decoder().forward(&prefix.followed_by(backbone, branches), &Past::default(), adapter);
+    let (hidden, _) = backbone.decoder().forward(&prefix.followed_by(backbone, branches), Past::default(), adapter);
     hidden.narrow(0, prefix.length(), branches.concat().len())
 }
 
@@ -98,7 +98,7 @@ fn prefill_in_pieces_equals_prefill_at_once() {
     for toy in toys() {
         let (decoder, adapter) = (toy.model.decoder(), Adapter::default());
         let whole = prefix(&*toy.model).followed_by(&*toy.model, &[(0..150).collect()]);
-        let read = |start: usize, end: usize, past: &Past| {
+        let read = |start: usize, end: usize, past: Past| {
             let part = |all: &Tensor<2>| all.clone().narrow(0, start, end - start);
             let (embeddings, additions) = (part(&whole.embeddings), whole.additions.iter().map(part).collect());
             let tokens =
@@ -108,10 +108,10 @@ fn prefill_in_pieces_equals_prefill_at_once() {
         let (mut pieces, mut past) = (Vec::new(), Past::default());
         for end in [2, 3, 20, 100, whole.positions.len()] {
             let hidden;
-            (hidden, past) = read(past.length, end, &past);
+            (hidden, past) = read(past.length, end, past);
             pieces.extend(values(&hidden));
         }
-        assert_close(&pieces, &values(&read(0, past.length, &Past::default()).0), 1e-4);
+        assert_close(&pieces, &values(&read(0, past.length, Past::default()).0), 1e-4);
     }
 }
 
@@ -139,7 +139,7 @@ fn adapter_gradients_match_pytorch_in_both_qwens() {
         let tokens = Prefix::new(backbone, &labels, &views, None).unwrap().followed_by(backbone, &[text]);
 
         let ours = differentiate(&stored.under("adapter"), |weights| {
-            let (hidden, _) = backbone.decoder().forward(&tokens, &Past::default(), &adapter(backbone, weights));
+            let (hidden, _) = backbone.decoder().forward(&tokens, Past::default(), &adapter(backbone, weights));
             let predicting = hidden.narrow(0, tokens.positions.len() - answer.len() - 1, answer.len());
             let targets = crate::tensors::indices(answer.iter().map(|&id| id as usize), backbone.device());
             let logprobs = burn::tensor::activation::log_softmax(backbone.decoder().logits(predicting), 1);
@@ -168,7 +168,7 @@ fn recomputation_changes_neither_the_loss_nor_any_gradient() {
                 let loss = |hidden: Tensor<2>| (hidden * noise(3, shape)).sum() / 10.0;
                 match recompute {
                     true => decoder.recomputed_loss(&tokens, &adapter, loss) * 0.5,
-                    false => loss(decoder.forward(&tokens, &Past::default(), &adapter).0) * 0.5,
+                    false => loss(decoder.forward(&tokens, Past::default(), &adapter).0) * 0.5,
                 }
             })
         };

@@ -39,6 +39,16 @@ pub fn stack(parts: [Tensor<2>; 2]) -> Tensor<2> {
     })
 }
 
+/// The same for a matrix that grows by a few rows at a time, as a decoder's keys do. It is seldom copied.
+pub fn append(grown: Tensor<2>, rows: Tensor<2>) -> Tensor<2> {
+    const SPARE_ROWS: usize = 64;
+    on_gpu!(grown, stack([grown, rows]));
+    if grown.is_tracked() || rows.is_tracked() {
+        return stack([grown, rows]);
+    }
+    Host::take(grown).extended(Host::of(&rows).values(), SPARE_ROWS).tensor()
+}
+
 /// Cuts `[height, width, 3]` into squares, row by row, with no gradient. A square's values run channel, row, column.
 pub fn cut_patches(pixels: Tensor<3>, side: usize) -> Tensor<2> {
     #[cfg(feature = "wgpu")]
@@ -67,6 +77,16 @@ mod tests {
     use super::*;
     use crate::kernels::autodiff::assert_matches_reference;
     use crate::tensors::testing::noise;
+
+    #[test]
+    fn appending_changes_no_matrix_that_shares_the_memory() {
+        let (all, values) = (noise(0, [80, 3]), crate::tensors::values);
+        let rows = |start, length| all.clone().narrow(0, start, length);
+        let grown = (1..79).fold(rows(0, 1), |grown, row| append(grown, rows(row, 1)));
+        let [whole, other] = [79, 0].map(|row| append(grown.clone(), rows(row, 1)));
+        assert_eq!([values(&whole), values(&grown)], [values(&all), values(&rows(0, 79))]);
+        assert_eq!(values(&(other * 1.0)), [values(&grown), values(&rows(0, 1))].concat());
+    }
 
     #[test]
     fn cutting_and_joining_match_their_references() {

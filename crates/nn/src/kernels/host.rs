@@ -1,7 +1,7 @@
 //! Reading CPU tensors as slices, and filling new ones in parallel.
 
 use burn::backend::Flex;
-use burn::backend::flex::FlexTensor;
+use burn::backend::flex::{FlexTensor, Layout};
 use burn::tensor::{Tensor, TensorData};
 pub(super) use worldflow_cpu::blocks::pieces;
 use worldflow_cpu::blocks::{OutputBlock, by_blocks};
@@ -23,7 +23,24 @@ pub(super) struct Host(FlexTensor);
 
 impl Host {
     pub fn of(tensor: &Tensor<2>) -> Self {
-        Self(tensor.clone().inner().try_into_primitive::<Flex>().expect("it is on the CPU").to_contiguous())
+        Self::take(tensor.clone())
+    }
+
+    pub fn take(tensor: Tensor<2>) -> Self {
+        let tensor = tensor.inner().try_into_primitive::<Flex>().expect("it is on the CPU");
+        Self(if tensor.layout().contiguous_offsets().is_some() { tensor } else { tensor.to_contiguous() })
+    }
+
+    /// Adds `rows` in place if its memory has room and is not shared, and otherwise in a copy with room for `spare` more.
+    pub fn extended(mut self, rows: &[f32], spare: usize) -> Self {
+        let ([height, width], start) = (self.shape(), self.0.layout().start_offset());
+        let (end, shape) = (start + height * width, [height + rows.len() / width, width]);
+        if let Some(room) = self.0.try_storage_mut().and_then(|all| all.get_mut(end..end + rows.len())) {
+            room.copy_from_slice(rows);
+            return Self(self.0.with_layout(Layout::new(shape.into(), vec![width.cast_signed(), 1], start)));
+        }
+        let values = [self.values(), rows, &vec![0.0; spare * width]].concat();
+        Self(Self::new(values, [shape[0] + spare, width]).0.narrow(0, 0, shape[0]))
     }
 
     pub fn new(values: Vec<f32>, shape: [usize; 2]) -> Self {

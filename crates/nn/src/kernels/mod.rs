@@ -48,7 +48,7 @@ pub use attention::{Mask, attend, attend_all};
 pub use autodiff::with_gradient;
 pub use compute::{Compute, gigabytes, run_briskly_on, run_on};
 pub use convolution::convolve;
-pub use copy::{columns, copy_rows, cut_patches, stack};
+pub use copy::{append, columns, copy_rows, cut_patches, stack};
 pub use delta::DeltaRule;
 pub use dropout::dropout;
 pub use frozen::{Frozen, FrozenConvolution, Map};

@@ -72,12 +72,12 @@ impl Mixer for GatedDelta {
         vec![&self.in_proj_qkv, &self.in_proj_z, &self.in_proj_a, &self.in_proj_b, &self.out_proj]
     }
 
-    fn forward(&self, x: Tensor<2>, past: Option<&Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory) {
+    fn forward(&self, x: Tensor<2>, past: Option<Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory) {
         let [qkv, gate, a, b] = [&self.in_proj_qkv, &self.in_proj_z, &self.in_proj_a, &self.in_proj_b]
             .map(|projection| projection.forward(x.clone(), adapter));
         let log_decay = softplus(a + self.dt_bias.clone()) * self.log_decay_rate.clone();
 
-        let [history, state] = past.cloned().unwrap_or_else(|| self.empty_memory());
+        let [history, state] = past.unwrap_or_else(|| self.empty_memory());
         let inputs = stack([history, qkv]);
         let history = copy_rows(&inputs, pass.runs.trunk..pass.runs.trunk + self.sizes.taps - 1);
         let [queries, keys, values] = self.queries_keys_values(convolve(inputs, &self.convolution, &pass.runs));

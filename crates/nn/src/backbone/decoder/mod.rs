@@ -66,11 +66,11 @@ impl Decoder {
     }
 
     /// Gives the final hidden state of every token, and the past at the end of the trunk.
-    pub fn forward(&self, tokens: &Tokens, past: &Past, adapter: &Adapter) -> (Tensor<2>, Past) {
+    pub fn forward(&self, tokens: &Tokens, past: Past, adapter: &Adapter) -> (Tensor<2>, Past) {
         let pass = self.pass(tokens, past.length);
-        let (mut x, mut layers) = (tokens.embeddings.clone(), Vec::new());
+        let (mut x, mut layers, mut memories) = (tokens.embeddings.clone(), Vec::new(), past.layers.into_iter());
         for (index, block) in self.layers.iter().enumerate() {
-            let (output, memory) = block.forward(x, past.layers.get(index), &pass, adapter);
+            let (output, memory) = block.forward(x, memories.next(), &pass, adapter);
             x = tokens.after_layer(index, output);
             layers.push(memory);
         }
@@ -115,7 +115,7 @@ trait Mixer: Send + Sync {
     fn projections(&self) -> Vec<&Projection>;
 
     /// `[tokens, width]` to the same, with the memory at the end of the trunk.
-    fn forward(&self, x: Tensor<2>, past: Option<&Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory);
+    fn forward(&self, x: Tensor<2>, past: Option<Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory);
 }
 
 struct DecoderBlock {
@@ -147,7 +147,7 @@ impl DecoderBlock {
         [self.mixer.projections(), vec![&self.gate_proj, &self.up_proj, &self.down_proj]].concat()
     }
 
-    fn forward(&self, x: Tensor<2>, past: Option<&Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory) {
+    fn forward(&self, x: Tensor<2>, past: Option<Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory) {
         let (mixed, memory) = self.mixer.forward(self.input_layernorm.forward(x.clone()), past, pass, adapter);
         let x = x + mixed;
         let normed = self.post_attention_layernorm.forward(x.clone());

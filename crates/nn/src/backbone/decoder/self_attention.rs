@@ -5,7 +5,7 @@ use burn::tensor::Tensor;
 use super::{DecoderConfig, Dialect, Memory, Mixer, Pass, norm};
 use crate::backbone::layers::RmsNorm;
 use crate::backbone::{Adapter, Projection};
-use crate::kernels::{attend, columns, sigmoid, stack};
+use crate::kernels::{append, attend, columns, sigmoid};
 use crate::weights::Scope;
 
 pub(super) struct SelfAttention {
@@ -53,23 +53,23 @@ impl Mixer for SelfAttention {
         vec![&self.q_proj, &self.k_proj, &self.v_proj, &self.o_proj]
     }
 
-    fn forward(&self, x: Tensor<2>, past: Option<&Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory) {
+    fn forward(&self, x: Tensor<2>, past: Option<Memory>, pass: &Pass, adapter: &Adapter) -> (Tensor<2>, Memory) {
         let (mut queries, gate) = self.queries_and_gate(self.q_proj.forward(x.clone(), adapter));
         let mut keys = self.k_proj.forward(x.clone(), adapter);
         if let Some([q_norm, k_norm]) = &self.head_norms {
             (queries, keys) = (q_norm.forward(queries), k_norm.forward(keys));
         }
         let (mut keys, mut values) = (pass.rotary.rotate(keys), self.v_proj.forward(x, adapter));
+        let remembered = past.as_ref().map_or(0, |[keys, _]| keys.dims()[0]) + pass.runs.trunk;
         if let Some([past_keys, past_values]) = past {
-            keys = stack([past_keys.clone(), keys]);
-            values = stack([past_values.clone(), values]);
+            keys = append(past_keys, keys);
+            values = append(past_values, values);
         }
         let mut mixed =
             attend([pass.rotary.rotate(queries), keys.clone(), values.clone()], self.head_width, &pass.mask);
         if let Some(gate) = gate {
             mixed = mixed * gate;
         }
-        let remembered = past.map_or(0, |[keys, _]| keys.dims()[0]) + pass.runs.trunk;
         (self.o_proj.forward(mixed, adapter), [keys, values].map(|memory| memory.inner().narrow(0, 0, remembered)))
     }
 }

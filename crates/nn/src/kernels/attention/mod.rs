@@ -3,6 +3,7 @@
 mod blocked;
 #[cfg(test)]
 mod portable;
+mod single;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -81,11 +82,16 @@ impl Mask {
 /// heads share a key head. Gives the shape of the queries.
 pub fn attend(inputs: [Tensor<2>; 3], width: usize, mask: &Mask) -> Tensor<2> {
     on_gpu!(inputs[0], attend(inputs, width, mask));
-    blocked::attend(inputs, width, mask.clone())
+    match &*mask.sights {
+        [only] if only.shared == inputs[1].dims()[0] && !inputs.iter().any(Tensor::is_tracked) => {
+            single::attend(&inputs, width)
+        }
+        _ => blocked::attend(inputs, width, mask.clone()),
+    }
 }
 
-/// The same where each query sees every key, and no heads share one. If it `rounds` and no gradient is needed, the CPU
-/// multiplies in integers.
+/// The same where each query sees every key. If it `rounds` and no gradient is needed, the CPU multiplies in
+/// integers, and no heads may share a key head.
 pub fn attend_all(inputs: [Tensor<2>; 3], width: usize, rounds: bool) -> Tensor<2> {
     let (shape, [keys, _]) = (inputs[0].dims(), inputs[1].dims());
     if !rounds || inputs.iter().any(Tensor::is_tracked) {
@@ -100,6 +106,18 @@ mod tests {
     use super::*;
     use crate::kernels::autodiff::assert_matches_reference;
     use crate::tensors::testing::noise;
+
+    #[test]
+    fn the_kernels_without_gradients_match_the_reference() {
+        use crate::tensors::testing::assert_close;
+        use crate::tensors::values;
+        for (queries, keys, key_width) in [(1, 1, 32), (1, 70, 16), (1, 64, 8), (50, 33, 32)] {
+            let inputs = [noise(0, [queries, 32]) * 3.0, noise(1, [keys, key_width]), noise(2, [keys, key_width])];
+            let expected = values(&portable::attend(inputs.clone(), 8, &Mask::across(queries, keys)));
+            let (rounds, tolerance) = if queries > 1 { (true, 2e-3) } else { (false, 1e-5) };
+            assert_close(&values(&attend_all(inputs, 8, rounds)), &expected, tolerance);
+        }
+    }
 
     #[test]
     fn attention_matches_its_reference() {
