@@ -134,7 +134,7 @@ impl Prompt {
                     let (before, line) = words.rsplit_once('\n').unwrap_or(("", &words));
                     let label = line.strip_suffix(':').filter(|_| has_labels).map(|label| label.trim().to_owned());
                     if label.is_some() {
-                        words.truncate(before.len());
+                        words.truncate(before.trim_end().len());
                     }
                     let number = 1 + self.labels.iter().filter(|label| *label != REFERENCE_LABEL).count();
                     self.labels.push(label.unwrap_or_else(|| format!("View {number}")));
